@@ -1,0 +1,38 @@
+#include "base/pool.h"
+
+#include <stdlib.h>
+
+enum {
+    BLOCK_OBJECTS = 32
+};
+
+void pool_init(pool_t *pool, size_t object_size, size_t limit)
+{
+    *pool = (pool_t){.object_size = round_up(object_size, CACHE_LINE), .limit = limit};
+}
+
+void pool_destroy(pool_t *pool)
+{
+    while (pool->blocks) {
+        pool_link_t *block = pool->blocks;
+        pool->blocks = block->next;
+        free(block);
+    }
+    pool->free = NULL;
+    pool->capacity = 0;
+}
+
+bool pool_grow(pool_t *pool)
+{
+    const size_t count = MIN((size_t)BLOCK_OBJECTS, pool->limit - pool->capacity);
+    pool_link_t *block = count ? aligned_alloc(CACHE_LINE, CACHE_LINE + count * pool->object_size) : NULL;
+
+    if (!block)
+        return false;
+    block->next = pool->blocks;
+    pool->blocks = block;
+    pool->capacity += count;
+    for (size_t i = count; i-- > 0;)
+        pool_put(pool, (char *)block + CACHE_LINE + i * pool->object_size);
+    return true;
+}

@@ -1,0 +1,39 @@
+/* Objects of one size, recycled without the allocator. A pool only grows; destroying it frees all its objects. */
+#ifndef BASE_POOL_H
+#define BASE_POOL_H
+
+#include "base/util.h"
+
+typedef struct pool_link {
+    struct pool_link *next;
+} pool_link_t;
+
+typedef struct {
+    pool_link_t *free, *blocks;
+    size_t object_size;
+    size_t capacity, limit; /* objects made so far, and the most there may be */
+} pool_t;
+
+void pool_init(pool_t *pool, size_t object_size, size_t limit);
+void pool_destroy(pool_t *pool);
+COLD bool pool_grow(pool_t *pool);
+
+/* Aligned to a cache line, with undefined contents. NULL when out of memory or at the limit. */
+static inline void *pool_get(pool_t *pool)
+{
+    if (UNLIKELY(!pool->free) && !pool_grow(pool))
+        return NULL;
+    pool_link_t *object = pool->free;
+    pool->free = object->next;
+    return object;
+}
+
+static inline void pool_put(pool_t *pool, void *object)
+{
+    pool_link_t *link = object;
+
+    link->next = pool->free;
+    pool->free = link;
+}
+
+#endif

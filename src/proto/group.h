@@ -1,0 +1,103 @@
+/*
+ * Group membership. A group's id is derived from its parent's and never reused, so every member knows it on entering
+ * the call that creates the group. Each makes the group then, before it tells the others anything, and fills in the
+ * members later. Frames therefore never come before their group, and one for an unknown id is for a freed group.
+ */
+#ifndef PROTO_GROUP_H
+#define PROTO_GROUP_H
+
+#include "proto/match.h"
+#include "proto/peer.h"
+
+/* What we know of a member that we have dealt with. */
+typedef struct {
+    peer_t *peer;      /* NULL until first use */
+    int8_t status;     /* COMM_OK, or the error of operations that need it */
+    bool watching;     /* we have asked to hear when it frees the group */
+    bool acknowledged; /* the program knows that it has failed */
+    bool ready;        /* watching, with no error on it or on the group */
+} member_t;
+
+enum {
+    MEMBER_PAGE_SHIFT = 6,
+    MEMBER_PAGE = 1 << MEMBER_PAGE_SHIFT
+};
+
+typedef enum {
+    GROUP_WORLD,
+    GROUP_SELF,
+    GROUP_SPLIT,
+    GROUP_DUP,
+    GROUP_SHRINK,
+    GROUP_JOIN
+} group_origin_t;
+
+struct comm_group {
+    engine_t *engine;
+    uint64_t id;
+    int rank, size;   /* size is 0 until the members are known */
+    member_t **pages; /* made as members are used */
+    matcher_t matchers[SPACES];
+
+    proc_t *procs;      /* NULL for the ranks of our own job in order */
+    uint64_t creations; /* groups made from this one */
+    bool revoked;
+    int failed, unacknowledged, closed; /* numbers of members */
+    int lookout;                        /* members before this one are known to be gone, ourselves aside */
+    list_t early;                       /* notices that came before the members were known */
+    list_t sibling;
+
+    struct coll_group *coll; /* the modules above keep their state here */
+    struct recovery_group *recovery;
+};
+
+static inline uint64_t group_derive_id(uint64_t parent, group_origin_t origin, uint64_t sequence, uint64_t color)
+{
+    return hash_mix(hash_mix(hash_mix(parent, origin), sequence), color);
+}
+
+/* A group with no members yet, which holds the messages that come for it. Failures set the thread's error line. */
+comm_status_t group_create(engine_t *engine, uint64_t id, comm_group_t **group);
+/* Copies `procs`, which includes this process; NULL stands for the whole job. */
+comm_status_t group_set_members(comm_group_t *group, const proc_t *procs, int size);
+/* Cancels what is pending, tells the members that asked, and frees it. Not from inside a request's callback. */
+void group_free(comm_group_t *group);
+/* The local effect of a revocation: messages on the group, pending or later, end with COMM_ERR_REVOKED. */
+void group_revoke(comm_group_t *group);
+
+comm_group_t *group_find(engine_t *engine, uint64_t id);
+
+static inline proc_t group_proc(const comm_group_t *group, int rank)
+{
+    return group->procs ? group->procs[rank] : (proc_t){.job = group->engine->self.job, .rank = rank};
+}
+
+/* COMM_NO_RANK if it is not a member. */
+int group_rank_of(const comm_group_t *group, proc_t proc);
+
+/* The member's record if it has one, else NULL. Every failed member has one. */
+static inline member_t *group_peek(const comm_group_t *group, int rank)
+{
+    member_t *page = group->pages[rank >> MEMBER_PAGE_SHIFT];
+
+    return page && page[rank & (MEMBER_PAGE - 1)].peer ? &page[rank & (MEMBER_PAGE - 1)] : NULL;
+}
+
+/* The member's record; from here on its failure or closing shows in `status`. Contact follows in the next progress.
+ * NULL when out of memory. */
+member_t *group_member(comm_group_t *group, int rank);
+/* The lowest rank from `rank` on that has a record, or group->size. */
+int group_next_known(const comm_group_t *group, int rank);
+/* Wildcard receives stop failing on account of this failed member. */
+void group_acknowledge(comm_group_t *group, int rank);
+
+/* ---- For the engine ---- */
+
+/* Marks a failed or leaving peer in every group. */
+void groups_lose_peer(engine_t *engine, peer_t *peer);
+/* Watches one member that might still send, so that a wildcard receive learns when none is left. */
+void group_look_out(comm_group_t *group);
+comm_status_t group_on_watch(peer_t *peer, const frame_t *frame, const void *body);
+comm_status_t group_on_closed(peer_t *peer, const frame_t *frame, const void *body);
+
+#endif

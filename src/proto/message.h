@@ -1,0 +1,35 @@
+/*
+ * Tagged messages. A short one is sent whole, against credit; any other is announced and moves by rendezvous.
+ * Arguments are valid here. Every failure is the request's, and a request may end inside the call that starts it.
+ */
+#ifndef PROTO_MESSAGE_H
+#define PROTO_MESSAGE_H
+
+#include "proto/request.h"
+
+#define TAG_EXACT UINT64_MAX /* as a mask */
+
+/* `request` has been through request_init. `dest` is a member, and may be this process. */
+void message_send(comm_request_t *request, comm_group_t *group, space_t space, int dest, uint64_t tag, layout_t data);
+/* `source` may be COMM_ANY_SOURCE. Only the bits of `tag` that are set in `mask` count. */
+void message_receive(comm_request_t *request, comm_group_t *group, space_t space, int source, uint64_t tag,
+                     uint64_t mask, layout_t data);
+/* Ends `request` with the envelope of the message that such a receive would take, or the error that it would get.
+ * Otherwise it stays COMM_PENDING, and is forgotten. */
+void message_probe(comm_request_t *request, comm_group_t *group, space_t space, int source, uint64_t tag,
+                   uint64_t mask);
+/* Ends a pending send or receive with `status`, whatever the peer thinks: at once, unless a lane holds the buffer.
+ * The request no longer needs its group afterwards. */
+void message_abort(comm_request_t *request, comm_status_t status);
+
+/* ---- For groups and the engine ---- */
+
+/* Ends the group's operations that can no longer succeed; all of them if `status` is an error. */
+void messages_review(comm_group_t *group, comm_status_t status);
+/* Drops the messages of that space that nobody has received. */
+void messages_discard(comm_group_t *group, space_t space, comm_status_t status);
+comm_status_t message_on_eager(peer_t *peer, const frame_t *frame, const void *body);
+comm_status_t message_on_offer(peer_t *peer, const frame_t *frame, const void *body);
+comm_status_t message_on_cancel(peer_t *peer, const frame_t *frame, const void *body);
+
+#endif

@@ -1,0 +1,79 @@
+/* The frame: what peers say to each other, on any lane. Fields are little-endian. */
+#ifndef PROTO_WIRE_H
+#define PROTO_WIRE_H
+
+#include <comm/status.h>
+
+#include "base/util.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the wire format is the host's");
+
+/* Peers compare it at first contact, and it stands in every network packet. */
+enum {
+    WIRE_VERSION = 1
+};
+
+/* A process. `job` is random and differs between the contexts of one process. */
+typedef struct {
+    uint64_t job;
+    int32_t rank;
+    uint32_t zero;
+} proc_t;
+
+static inline bool proc_equal(proc_t a, proc_t b)
+{
+    return a.job == b.job && a.rank == b.rank;
+}
+
+typedef enum {
+    FRAME_EAGER = 1,    /* a whole message */
+    FRAME_OFFER,        /* the announcement of a message, with a bulk offer */
+    FRAME_CANCEL,       /* the sender wants an announced message back; body: its transfer id */
+    FRAME_CREDIT,       /* `value` bytes more of eager credit; 0 says that there is none to give */
+    FRAME_CREDIT_ASK,   /* for at least `value` bytes */
+    FRAME_PULL,         /* the sink is ready for transfer `id` */
+    FRAME_DATA,         /* bytes of transfer `id` at offset `value`; the only frame that may overtake */
+    FRAME_END,          /* this side is done with transfer `id`, with the status in `source` */
+    FRAME_GROUP_WATCH,  /* rank `source` wants to hear when we free group `id` */
+    FRAME_GROUP_CLOSED, /* the sender has freed group `id` */
+    FRAME_LEAVE,        /* the sender is in finalize, at stage `value` */
+    FRAME_COLL,         /* for src/coll, which tells its own kinds apart by `kind` */
+    FRAME_RECOVERY,     /* likewise, for agree and shrink */
+    FRAME_RMA,          /* likewise, for remote memory */
+    FRAME_TYPES
+} frame_type_t;
+
+/* A group keeps these apart, so that a collective never matches the program's receives. */
+typedef enum {
+    SPACE_USER,
+    SPACE_COLL,
+    SPACES
+} space_t;
+
+/* Followed by a body of `length` bytes, which need not be aligned. On network lanes a packet header with
+ * acknowledgement and epoch goes before it. */
+typedef struct {
+    uint32_t sequence; /* the lane's own */
+    uint8_t type;
+    uint8_t kind; /* the space of a message */
+    uint16_t pad; /* bytes at the start of a DATA body that only align the rest */
+    uint32_t length;
+    int32_t source; /* the sender's rank in the group */
+    uint64_t id;    /* a group or a transfer */
+    uint64_t value; /* the tag of a message */
+} frame_t;
+
+/* Every peer takes a body of this length. */
+#define FRAME_BODY_MIN (8 * KIB)
+
+typedef struct peer peer_t;
+
+/* Handlers check what they read, and never run progress. They return COMM_OK; COMM_ERR_NO_MEMORY, having changed
+ * nothing, to be given the frame again later; or COMM_ERR_INVALID for a frame that makes no sense. */
+typedef comm_status_t (*frame_handler_t)(peer_t *peer, const frame_t *frame, const void *body);
+
+/* Hands a frame to its handler, with the handler's results. Lanes call it once per frame and, DATA aside, in the
+ * order sent. */
+comm_status_t frame_deliver(peer_t *peer, const frame_t *frame, const void *body);
+
+#endif

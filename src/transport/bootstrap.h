@@ -1,0 +1,36 @@
+/* How the ranks of a job find each other: through PMIx, the caller's allgather, or not at all. */
+#ifndef TRANSPORT_BOOTSTRAP_H
+#define TRANSPORT_BOOTSTRAP_H
+
+#include "base/settings.h"
+
+typedef struct bootstrap bootstrap_t;
+
+/* Failures set the thread's error line. */
+typedef struct {
+    /* Collective, once: makes `card` visible to the job, or names the ranks missing after COMM_INIT_TIMEOUT.
+     * A rank whose set-up failed passes a NULL card, so that the others fail too instead of waiting. */
+    comm_status_t (*exchange)(bootstrap_t *bootstrap, const void *card, size_t length);
+    /* A copy of that rank's card, which the caller frees. Needs no help from that rank. */
+    comm_status_t (*lookup)(bootstrap_t *bootstrap, int rank, void **card, size_t *length);
+    /* Equal for two ranks exactly when they share a node, and the same answer on every rank. */
+    uint64_t (*node_of)(bootstrap_t *bootstrap, int rank);
+    /* A rank whose death the launcher has reported, each once; -1 when there is no more. Cheap, never blocks. */
+    int (*next_death)(bootstrap_t *bootstrap);
+    /* Asks the launcher, if any, to end the job. May return. */
+    void (*abort)(bootstrap_t *bootstrap, int exit_code);
+    /* Local. Frees the bootstrap. */
+    void (*close)(bootstrap_t *bootstrap);
+} bootstrap_ops_t;
+
+struct bootstrap {
+    const bootstrap_ops_t *ops;
+    int rank, size;
+    int local_size; /* ranks on this node */
+};
+
+/* Collective. Takes `oob` if it is not NULL, else PMIx under a launcher, else a job of one.
+ * `host_id` tells nodes apart where no launcher does. */
+comm_status_t bootstrap_open(const oob_t *oob, const settings_t *settings, uint64_t host_id, bootstrap_t **bootstrap);
+
+#endif

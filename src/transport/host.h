@@ -1,0 +1,52 @@
+/* What processes on one node share: segments of memory, and a bell each that wakes its owner. */
+#ifndef TRANSPORT_HOST_H
+#define TRANSPORT_HOST_H
+
+#include <comm/status.h>
+
+#include "base/util.h"
+
+typedef struct {
+    void *base; /* aligned to a page */
+    size_t length;
+    uint64_t name; /* what another process attaches by; it may be reused once the segment is gone */
+} segment_t;
+
+typedef struct host host_t;
+
+/* Failures set the thread's error line. */
+typedef struct {
+    /* Zeroed memory whose pages cost nothing until touched. It lasts until all have detached or died.
+     * A `sparse` one is not expected to fill, and is kept from forked children and core dumps. */
+    comm_status_t (*create)(host_t *host, size_t length, bool sparse, segment_t *segment);
+    /* Needs no help from the creator. The caller checks that the contents are what it expected. */
+    comm_status_t (*attach)(host_t *host, uint64_t name, segment_t *segment);
+    void (*detach)(host_t *host, segment_t *segment);
+    /* Gives whole pages of a segment back to the system; they read as zeros afterwards. */
+    void (*discard)(host_t *host, void *pages, size_t length);
+    /* Wakes the owner of that bell. */
+    void (*ring)(host_t *host, uint64_t bell);
+    /* False once the owner of that bell has closed it or died. Wakes nobody. */
+    bool (*alive)(host_t *host, uint64_t bell);
+} host_ops_t;
+
+struct host {
+    const host_ops_t *ops;
+    uint64_t id;   /* equal for processes that can reach each other's segments and bells */
+    uint64_t bell; /* our own; never reused */
+};
+
+/* Pages are at most this large on any supported system. */
+#define HOST_PAGE (64 * KIB)
+
+/* The real node. */
+uint64_t host_identify(void);
+comm_status_t host_open(host_t **host);
+void host_close(host_t *host);
+/* Readable once our bell has rung, until host_silence. */
+int host_fd(const host_t *host);
+void host_silence(host_t *host);
+/* In a forked child: lets go of the bell, which would otherwise hide the parent's death. */
+void host_disown(host_t *host);
+
+#endif

@@ -1,0 +1,99 @@
+/*
+ * Network devices and the lanes on them, free of UCX types. A lane carries packets to one device of one peer, and
+ * can move bytes straight between registered buffers. Calls are serialised by the caller and never block.
+ * Failures set the thread's error line.
+ */
+#ifndef TRANSPORT_LANE_H
+#define TRANSPORT_LANE_H
+
+#include "base/settings.h"
+
+enum {
+    LANE_HEADER_MAX = 96, /* every device takes a packet header of this length */
+    LANE_KEY_MAX = 256,   /* a packed registration */
+    LANE_ADDRESS_MAX = 1024
+};
+
+typedef struct device device_t;
+typedef struct registration registration_t; /* a local buffer that a device may use */
+typedef struct remote_key remote_key_t;     /* a peer's registration, valid on one lane */
+
+typedef struct {
+    device_t *device;
+    void *owner; /* the caller's, handed back in events */
+} lane_t;
+
+/* An operation that returned COMM_PENDING. `done` runs exactly once, inside the device's progress and never inside
+ * another call, also when the lane fails or is closed. Until then the operation and its buffers are the device's. */
+typedef struct lane_op {
+    void (*done)(struct lane_op *op, comm_status_t status);
+} lane_op_t;
+
+/* Events run inside the device's progress. They may send, but not connect or close. */
+typedef struct {
+    /* A packet, from anyone: lanes are one-way as far as the caller can tell, and a packet does not say which lane it
+     * came by. Neither part is aligned, and both are valid only during the call. Packets of one lane normally
+     * arrive in order; when it breaks, any may be lost, and some may still arrive after it was closed. */
+    void (*receive)(void *arg, device_t *device, const void *header, size_t header_length, const void *data,
+                    size_t length);
+    /* At most once, and never after close. `refused` means that the peer's host answered and nothing listens at
+     * that address: the process is gone. A silent link gives no event. The lane still has to be closed. */
+    void (*failed)(void *arg, lane_t *lane, bool refused);
+} device_events_t;
+
+typedef enum {
+    REACH_NONE,   /* cannot work, or would not use this device */
+    REACH_ROUTED, /* might work */
+    REACH_DIRECT  /* same subnet or fabric */
+} reach_t;
+
+typedef struct {
+    /* The number of events handled. */
+    unsigned (*progress)(device_t *device);
+    /* True when `fd` will become readable at the next event; false when there is work now. */
+    bool (*arm)(device_t *device);
+    /* A guess from a peer device's address, with no traffic. REACH_NONE for a malformed one. */
+    reach_t (*reach)(device_t *device, const void *address, size_t length);
+    /* The lane takes packets at once, and queues them until it is through. */
+    comm_status_t (*connect)(device_t *device, const void *address, size_t length, void *owner, lane_t **lane);
+    /* Drops what is queued, and frees the lane with its remote keys; pending operations end in later progress. */
+    void (*close)(lane_t *lane);
+    /* COMM_OK when both parts may be reused at once, COMM_PENDING, or an error that means the lane is broken. */
+    comm_status_t (*send)(lane_t *lane, const void *header, size_t header_length, const void *data, size_t length,
+                          lane_op_t *op);
+
+    /* `key` has room for LANE_KEY_MAX bytes. */
+    comm_status_t (*enroll)(device_t *device, void *buffer, size_t length, registration_t **registration, void *key,
+                            size_t *key_length);
+    void (*withdraw)(device_t *device, registration_t *registration);
+    comm_status_t (*key_open)(lane_t *lane, const void *key, size_t length, remote_key_t **remote);
+    /* Only while the lane is open, and once no operation uses the key. */
+    void (*key_close)(lane_t *lane, remote_key_t *remote);
+    /* Results as for send. Success means that the bytes are in place at their destination. */
+    comm_status_t (*put)(lane_t *lane, const void *from, size_t length, uint64_t to, remote_key_t *remote,
+                         lane_op_t *op);
+    comm_status_t (*get)(lane_t *lane, void *to, size_t length, uint64_t from, remote_key_t *remote, lane_op_t *op);
+
+    /* After every lane was closed. Ends the operations that are still pending. */
+    void (*destroy)(device_t *device);
+} device_ops_t;
+
+struct device {
+    const device_ops_t *ops;
+    const device_events_t *events; /* set, with `arg`, by the user before the first progress */
+    void *arg;
+    char name[LIMIT_DEVICE_NAME];
+    uint32_t pinned_weight; /* from COMM_LANES; 0 for none */
+    bool rdma;              /* put and get run in hardware */
+    size_t packet_max;      /* longest `data` of a packet; at least 8 KiB */
+    int fd;
+    const void *address;
+    size_t address_length;
+};
+
+/* Opens one device for each network lane that `settings` names, or those that suit when it says auto: then the
+ * loopback alone if `size` equals `local_size`. An unknown name is COMM_ERR_CONFIG, with the names there are. */
+comm_status_t devices_open(const settings_t *settings, const log_t *log, int size, int local_size,
+                           device_t *devices[LIMIT_LANES], size_t *count);
+
+#endif
