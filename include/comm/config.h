@@ -13,11 +13,13 @@ typedef int (*comm_oob_allgather_fn)(const void *mine, void *all, size_t length,
 /* An empty configuration, which the caller releases with comm_config_destroy. */
 comm_status_t comm_config_create(comm_config_t **config);
 
-/* `name` is the environment variable's without COMM_, such as "LANES". Both strings are copied.
- * Errors: COMM_ERR_CONFIG for an unknown name or a bad value. */
+/* `name` is the environment variable's without COMM_, such as "LANES". Both strings stay the caller's.
+ * A value set here beats the environment, which beats the settings file. A failure changes nothing.
+ * Errors: COMM_ERR_CONFIG for an unknown name or a bad value, COMM_ERR_LIMIT for too many lanes. */
 comm_status_t comm_config_set(comm_config_t *config, const char *name, const char *value);
 
-/* Start through the caller's own allgather (MPI's, say) instead of PMIx. `arg` stays the caller's. */
+/* Start through the caller's own allgather (MPI's, say) instead of PMIx. `arg` stays the caller's.
+ * Errors: COMM_ERR_LIMIT for too many ranks. */
 comm_status_t comm_config_set_oob(comm_config_t *config, int rank, int size, comm_oob_allgather_fn allgather,
                                   void *arg);
 

@@ -30,6 +30,20 @@ typedef struct {
     lane_choice_t network[LIMIT_LANES];
 } lane_choices_t;
 
+enum {
+    SETTINGS_MAX = 32,      /* rows of the table */
+    SETTING_TEXT_MAX = 1024 /* a value as text, with the terminator */
+};
+
+/* In rising order of precedence. */
+typedef enum {
+    ORIGIN_DEFAULT,
+    ORIGIN_FILE,
+    ORIGIN_ENVIRONMENT,
+    ORIGIN_CODE
+} origin_t;
+
+/* A new setting is a field here and a row in the table of settings.c. */
 typedef struct {
     lane_choices_t lanes;
     rndv_mode_t rndv_mode;
@@ -38,7 +52,17 @@ typedef struct {
     nanos_t peer_timeout, init_timeout, stall_report; /* 0 is never */
     progress_mode_t progress;
     log_level_t log;
+    uint8_t origins[SETTINGS_MAX]; /* an origin_t for each row */
+    char config_file[SETTING_TEXT_MAX];
 } settings_t;
+
+typedef struct {
+    const char *name; /* without COMM_ */
+    const char *fallback, *help;
+    origin_t origin;
+    char value[SETTING_TEXT_MAX]; /* in a form that reads back the same */
+    char allowed[SETTING_TEXT_MAX];
+} setting_description_t;
 
 /* Start-up through the caller's allgather; `allgather` is NULL when there is none. */
 typedef struct {
@@ -51,6 +75,10 @@ typedef struct {
 void settings_defaults(settings_t *settings);
 /* `config` may be NULL. Warns of misspelt names. */
 comm_status_t settings_resolve(const comm_config_t *config, settings_t *settings);
+/* Applies the bytes of a settings file to what code and environment left open. `path` is for messages only. */
+comm_status_t settings_apply_file(settings_t *settings, const char *path, const char *bytes, size_t length);
+/* False past the table's last row. */
+bool settings_describe(const settings_t *settings, size_t row, setting_description_t *description);
 /* NULL unless comm_config_set_oob was called. `config` may be NULL. */
 const oob_t *settings_oob(const comm_config_t *config);
 
