@@ -1,0 +1,73 @@
+/* One collective call as a member made it: what the entry points fill in, and what algorithms read. */
+#ifndef COLL_CALL_H
+#define COLL_CALL_H
+
+#include "coll/kernel.h"
+
+typedef enum {
+    COLL_BARRIER,
+    COLL_BCAST,
+    COLL_GATHER,
+    COLL_GATHERV,
+    COLL_SCATTER,
+    COLL_SCATTERV,
+    COLL_ALLGATHER,
+    COLL_ALLGATHERV,
+    COLL_ALLTOALL,
+    COLL_ALLTOALLV,
+    COLL_REDUCE, /* from here on the reductions */
+    COLL_ALLREDUCE,
+    COLL_REDUCE_SCATTER,
+    COLL_REDUCE_SCATTERV,
+    COLL_SCAN,
+    COLL_EXSCAN,
+    COLL_KINDS
+} coll_kind_t;
+
+/* The public call that a collective serves. Members must agree on it, so a split never passes for an allgather. */
+typedef enum {
+    COLL_FOR_ITSELF,
+    COLL_FOR_SPLIT,
+    COLL_FOR_DUP,
+    COLL_FOR_EXACT_SUM,
+    COLL_FOR_JOIN,
+    COLL_PURPOSES
+} coll_purpose_t;
+
+/*
+ * Fields that a kind does not use are zero.
+ *
+ *   kind              length                 arrays, one entry a member
+ *   bcast             of the buffer          none; `in` and `out` are both the buffer
+ *   gatherv           of `in`                out_lengths and out_offsets, at the root only
+ *   scatterv          of `out`               in_lengths and in_offsets, at the root only
+ *   allgatherv        of `in`                out_lengths and out_offsets
+ *   alltoallv         0                      all four
+ *   reduce_scatterv   of `out`               in_lengths, in elements; the blocks of `in` follow each other
+ *   the others        of one member's block  none
+ *
+ * Exscan leaves rank 0's `out` alone.
+ */
+typedef struct {
+    coll_kind_t kind;
+    coll_purpose_t purpose;
+    int root;
+    /* Set by coll_start: `in` is `out`, or the smaller is this member's block of the larger. Members may differ in
+     * it, so it must not change the messages that an algorithm sends. */
+    bool in_place;
+    const void *in;
+    void *out;
+    size_t length; /* bytes, also in a reduction */
+    const size_t *in_lengths, *in_offsets, *out_lengths, *out_offsets;
+    const kernel_t *kernel; /* of a reduction */
+} coll_call_t;
+
+static inline bool coll_reduces(coll_kind_t kind)
+{
+    return kind >= COLL_REDUCE;
+}
+
+/* "allreduce"; any value is safe. */
+const char *coll_kind_name(unsigned kind);
+
+#endif

@@ -1,0 +1,20 @@
+/* Collectives, as the layers and modules around them see them. A group runs its calls one by one, in order. */
+#ifndef COLL_COLL_H
+#define COLL_COLL_H
+
+#include "coll/call.h"
+#include "proto/request.h"
+
+/* Optional, after engine_init: checks the settings, and answers members that ask before our first collective. */
+comm_status_t coll_init(engine_t *engine);
+
+/* `request` has been through request_init, and the arguments are valid. The call and its kernel are copied; its
+ * buffers and arrays are in use until the request ends, which may be inside this call. Every failure is the
+ * request's, and fails the group's collectives from that one on at every member. */
+void coll_start(comm_request_t *request, comm_group_t *group, const coll_call_t *call);
+
+/* Forces algorithms for later calls, in the words of COMM_COLL_ALGORITHM: "auto", "p2p" for no provider, a name such
+ * as "ring" for every kind that has it, or a list such as "p2p,allreduce=ring". Failure sets the thread's line. */
+comm_status_t coll_force(engine_t *engine, const char *choice);
+
+#endif
