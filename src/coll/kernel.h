@@ -54,6 +54,11 @@ void kernel_finish(const kernel_t *kernel, void *out, const void *wide, size_t c
 const char *kernel_type_name(unsigned type);
 const char *kernel_op_name(uint32_t signature, char text[KERNEL_NAME_MAX]);
 
+/* Behind comm_op_create and comm_op_free. `width` is 1 to KERNEL_ELEMENT_MAX. Thread-safe. */
+comm_status_t kernel_user_create(const char *name, comm_op_fn function, void *arg, size_t width, bool commutative,
+                                 comm_op_t *op);
+comm_status_t kernel_user_free(comm_op_t op);
+
 typedef enum {
     KERNEL_PORTABLE,
     KERNEL_AVX2,

@@ -1,0 +1,1 @@
+comm_unit_test(kernel kernel.c)
