@@ -1,4 +1,5 @@
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+add_compile_options(-Wno-conversion)
 
 file(GLOB sim_sources CONFIGURE_DEPENDS sim/*.c)
 if(sim_sources)
@@ -7,12 +8,29 @@ if(sim_sources)
   target_link_libraries(comm_sim PUBLIC comm_internal)
 endif()
 
-# comm_unit_test(NAME SOURCE...): a Criterion program with access to internal names and to the simulator.
+# comm_test(NAME COMMAND word... [ENV NAME=VALUE ...] [LABELS ...] [TIMEOUT seconds]): any test. Exit code 77 skips it.
+# CI runs the label `threads` under ThreadSanitizer, and `network`, which setting COMM_LANES implies, on a newer UCX.
+function(comm_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "TIMEOUT" "COMMAND;ENV;LABELS")
+  if(NOT test_TIMEOUT)
+    set(test_TIMEOUT 120)
+  endif()
+  if(test_ENV MATCHES "(^|;)COMM_LANES=")
+    list(APPEND test_LABELS network)
+  endif()
+  add_test(NAME ${name} COMMAND ${test_COMMAND})
+  set_tests_properties(${name} PROPERTIES TIMEOUT ${test_TIMEOUT} SKIP_RETURN_CODE 77 LABELS "${test_LABELS}"
+                                          ENVIRONMENT "${test_ENV}")
+endfunction()
+
+# comm_unit_test(NAME SOURCE... [LABELS ...]): a Criterion program with access to internal names and to the simulator.
 function(comm_unit_test name)
-  add_executable(test_${name} ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 1 unit "" "" "LABELS")
+  add_executable(test_${name} ${unit_UNPARSED_ARGUMENTS})
+  # Criterion's macros expand to a great deal of code, which is slow to optimise.
+  target_compile_options(test_${name} PRIVATE "$<$<NOT:$<CONFIG:Debug>>:-O1;-g1>")
   target_link_libraries(test_${name} PRIVATE $<TARGET_NAME_IF_EXISTS:comm_sim> comm_internal PkgConfig::CRITERION)
-  add_test(NAME unit.${name} COMMAND test_${name} --jobs 1)
-  set_tests_properties(unit.${name} PROPERTIES TIMEOUT 240 LABELS unit)
+  comm_test(unit.${name} COMMAND test_${name} --jobs 1 LABELS unit ${unit_LABELS} TIMEOUT 240)
 endfunction()
 
 # comm_job_program(NAME SOURCE...): a program on the public interface, built as job_NAME.
@@ -22,11 +40,12 @@ function(comm_job_program name)
   target_link_libraries(job_${name} PRIVATE comm::comm Threads::Threads m)
 endfunction()
 
-# comm_job_test(NAME RANKS TARGET [ARGS ...] [ENV NAME=VALUE ...] [LAUNCH flags ...]): real ranks under commrun.
+# comm_job_test(NAME RANKS TARGET [ARGS ...] [ENV NAME=VALUE ...] [LAUNCH flags ...] [LABELS ...]): real ranks under
+# commrun.
 function(comm_job_test name ranks target)
-  cmake_parse_arguments(PARSE_ARGV 3 job "" "" "ARGS;ENV;LAUNCH")
-  add_test(NAME job.${name} COMMAND commrun -n ${ranks} ${job_LAUNCH} $<TARGET_FILE:${target}> ${job_ARGS})
-  set_tests_properties(job.${name} PROPERTIES TIMEOUT 120 LABELS job ENVIRONMENT "${job_ENV}")
+  cmake_parse_arguments(PARSE_ARGV 3 job "" "" "ARGS;ENV;LAUNCH;LABELS")
+  comm_test(job.${name} COMMAND commrun -n ${ranks} ${job_LAUNCH} $<TARGET_FILE:${target}> ${job_ARGS}
+            ENV ${job_ENV} LABELS job ${job_LABELS})
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -53,9 +53,9 @@ static const char *nearest(text_t name)
 
     text_take(&name, "COMM_");
     for (size_t row = 0; row < COUNT_OF(table); row++) {
-        /* Letters left out count half, so that EAGER is nearer to EAGER_LIMIT than to LANES. */
+        /* Letters left out count a third, so that EAGER is nearer to EAGER_LIMIT than to LANES. */
         const size_t length = strlen(table[row].name);
-        const size_t distance = 2 * text_distance(name, table[row].name) - (length - MIN(length, name.length));
+        const size_t distance = 3 * text_distance(name, table[row].name) - 2 * (length - MIN(length, name.length));
         if (distance < least) {
             least = distance;
             best = table[row].name;

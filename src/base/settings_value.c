@@ -78,10 +78,11 @@ static comm_status_t quantity_parse(const unit_t *units, size_t count, text_t te
     const uint64_t factor = unit_factor(units, count, text);
     if (factor == 0)
         return error_set(COMM_ERR_CONFIG, "\"%.*s\" is not one of its units", TEXT_SHOWN(text));
-    /* 8.192 may be someone's 8192, and a time rounded to 0 would mean never. */
-    const uint64_t below = factor % FRACTION_SCALE * fraction;
-    if (factor == 1 && fraction != 0)
+    /* 64.000 may be someone's 64000. */
+    if (factor == 1 && point)
         return error_set(COMM_ERR_CONFIG, "a fraction needs a larger unit");
+    /* Rounded up, since a time that became 0 would mean never. */
+    const uint64_t below = factor % FRACTION_SCALE * fraction;
     const uint64_t part = factor / FRACTION_SCALE * fraction + (below + FRACTION_SCALE - 1) / FRACTION_SCALE;
     if (whole > (QUANTITY_MAX - part) / factor)
         return error_set(COMM_ERR_CONFIG, "it is too large");
