@@ -9,7 +9,8 @@ typedef struct bootstrap bootstrap_t;
 /* Failures set the thread's error line. */
 typedef struct {
     /* Collective, once: makes `card` visible to the job, or names the ranks missing after COMM_INIT_TIMEOUT.
-     * A rank whose set-up failed passes a NULL card, so that the others fail too instead of waiting. */
+     * A rank whose set-up failed passes a NULL card, so that the others fail too instead of waiting;
+     * they quote its error line, which stays as it was. */
     comm_status_t (*exchange)(bootstrap_t *bootstrap, const void *card, size_t length);
     /* A copy of that rank's card, which the caller frees. Needs no help from that rank. */
     comm_status_t (*lookup)(bootstrap_t *bootstrap, int rank, void **card, size_t *length);
@@ -32,5 +33,7 @@ struct bootstrap {
 /* Collective. Takes `oob` if it is not NULL, else PMIx under a launcher, else a job of one.
  * `host_id` tells nodes apart where no launcher does. */
 comm_status_t bootstrap_open(const oob_t *oob, const settings_t *settings, uint64_t host_id, bootstrap_t **bootstrap);
+/* Of the PMIx library in use, such as "4.2.2". */
+const char *bootstrap_version(void);
 
 #endif

@@ -1,0 +1,249 @@
+/* Start-up through a launcher's PMIx server: each rank publishes its card, all fence, and peers fetch at need. */
+#include "transport/bootstrap_kinds.h"
+
+#include "base/error.h"
+#include "base/system.h"
+#include "transport/bootstrap_session.h"
+
+enum {
+    /* Up to this size the fence brings every card, and each rank checks them all. */
+    SMALL_JOB = 128,
+    MISSING_NAMED = 8
+};
+
+/* A fence that a death cuts short ends before the launcher says whose it was. */
+#define NEWS_DELAY (500 * MILLISECOND)
+#define ROLL_CALL_TIME (3 * SECOND)
+
+/* The first byte of what a rank publishes. Its card follows, or else its error line. */
+typedef enum {
+    ENTRY_CARD,
+    ENTRY_FAILED,
+    ENTRY_TIMED_OUT
+} entry_kind_t;
+
+typedef struct {
+    bootstrap_t base;
+    uint32_t round;
+    nanos_t timeout, deadline;
+    size_t news_cursor;
+    pmix_key_t key;
+} launched_t;
+
+static launched_t *launched(bootstrap_t *bootstrap)
+{
+    return CONTAINER_OF(bootstrap, launched_t, base);
+}
+
+static bool on_one_node(const launched_t *self)
+{
+    return self->base.local_size == self->base.size;
+}
+
+static pmix_status_t publish(const launched_t *self, entry_kind_t kind, const void *bytes, size_t length)
+{
+    char small[1 + ERROR_LINE_MAX]; /* so that running out of memory can be reported */
+    char *entry = length < sizeof small ? small : malloc(1 + length);
+    if (!entry)
+        return PMIX_ERR_NOMEM;
+
+    entry[0] = (char)kind;
+    memcpy(entry + 1, bytes, length);
+    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {entry, 1 + length}};
+    pmix_status_t code = session_publish(self->key, &value);
+    if (entry != small)
+        free(entry);
+    return code;
+}
+
+static void publish_error(const launched_t *self, entry_kind_t kind)
+{
+    publish(self, kind, comm_last_error(), strlen(comm_last_error()));
+}
+
+/* Gives the error of a rank that published one. `card` may be NULL. */
+static comm_status_t fetch(const launched_t *self, int rank, const char *where, void **card, size_t *length)
+{
+    pmix_value_t *value;
+    pmix_status_t code = session_get((pmix_rank_t)rank, self->key, where, &value);
+    if (code != PMIX_SUCCESS) {
+        error_format("cannot get the address of rank %d", rank);
+        comm_status_t status = session_error(code, comm_last_error());
+        return status == COMM_ERR_TIMEOUT ? COMM_ERR_UNREACHABLE : status;
+    }
+
+    const pmix_byte_object_t *entry = &value->data.bo;
+    comm_status_t status = COMM_OK;
+    if (value->type != PMIX_BYTE_OBJECT || entry->size == 0)
+        status = error_set(COMM_ERR_IO, "rank %d published a malformed address", rank);
+    else if (entry->bytes[0] != ENTRY_CARD)
+        status = bootstrap_blame(entry->bytes[0] == ENTRY_TIMED_OUT ? COMM_ERR_TIMEOUT : COMM_ERR_PEER_FAILED, rank,
+                                 entry->bytes + 1, entry->size - 1);
+    else if (card)
+        status = bootstrap_copy_card(entry->bytes + 1, entry->size - 1, card, length);
+    PMIX_VALUE_RELEASE(value);
+    return status;
+}
+
+/* For a rank that may have published nothing, which a server would wait for unless told not to. */
+static comm_status_t probe(const launched_t *self, int rank)
+{
+    return fetch(self, rank, on_one_node(self) ? PMIX_IMMEDIATE : NULL, NULL, NULL);
+}
+
+static comm_status_t name_missing(const launched_t *self)
+{
+    const nanos_t stop = system_now() + ROLL_CALL_TIME;
+    char list[MISSING_NAMED * sizeof ", 2147483647"] = "";
+    int rank = 0, missing = 0;
+
+    for (; rank < self->base.size && missing < MISSING_NAMED && system_now() < stop; rank++) {
+        size_t used = strlen(list);
+
+        if (rank != self->base.rank && probe(self, rank) == COMM_ERR_UNREACHABLE)
+            snprintf(list + used, sizeof list - used, "%s%d", missing++ ? ", " : "", rank);
+    }
+    const double seconds = (double)self->timeout / (double)SECOND;
+    if (missing == 0)
+        return error_set(COMM_ERR_TIMEOUT, "not all %d ranks reached comm_init within COMM_INIT_TIMEOUT (%g s)",
+                         self->base.size, seconds);
+    return error_set(COMM_ERR_TIMEOUT, "rank%s %s%s did not reach comm_init within COMM_INIT_TIMEOUT (%g s)",
+                     missing > 1 ? "s" : "", list, rank < self->base.size ? " and perhaps more" : "", seconds);
+}
+
+static comm_status_t explain_fence(const launched_t *self, pmix_status_t code)
+{
+    if (code == PMIX_ERR_TIMEOUT)
+        return name_missing(self);
+    int rank = session_first_gone(NEWS_DELAY);
+    if (rank < 0)
+        return session_error(code, "cannot exchange addresses");
+
+    /* A rank that gave up and then ended has said why, and that is the better answer. */
+    comm_status_t status = fetch(self, rank, PMIX_IMMEDIATE, NULL, NULL);
+    if (status == COMM_ERR_TIMEOUT || status == COMM_ERR_PEER_FAILED)
+        return status;
+    return error_set(COMM_ERR_PEER_FAILED, "rank %d ended before all ranks had reached comm_init", rank);
+}
+
+/* A large job cannot afford to read every entry, and relies on the event. A rank that misses it gets the same
+ * error from lookup. */
+static comm_status_t check_entries(const launched_t *self)
+{
+    comm_status_t status = COMM_OK;
+    size_t cursor = 0;
+    news_t news;
+
+    if (self->base.size <= SMALL_JOB) {
+        for (int rank = 0; rank < self->base.size && status == COMM_OK; rank++)
+            status = fetch(self, rank, NULL, NULL, NULL);
+        return status;
+    }
+    while (status == COMM_OK && session_next_news(&cursor, NEWS_REFUSED, &news))
+        if (news.round == self->round)
+            status = fetch(self, news.rank, NULL, NULL, NULL);
+    return status;
+}
+
+/* Goes through the fence all the same, so that the next comm_init finds the ranks in step. */
+static void refuse(const launched_t *self)
+{
+    publish_error(self, ENTRY_FAILED);
+    if (self->base.size > SMALL_JOB)
+        session_refuse(self->round);
+    session_fence(self->base.size <= SMALL_JOB, self->deadline);
+}
+
+static comm_status_t launched_exchange(bootstrap_t *bootstrap, const void *card, size_t length)
+{
+    const launched_t *self = launched(bootstrap);
+    comm_status_t status = COMM_ERR_PEER_FAILED;
+    pmix_status_t code = card ? publish(self, ENTRY_CARD, card, length) : PMIX_SUCCESS;
+
+    if (code != PMIX_SUCCESS)
+        status = session_error(code, "cannot publish this rank's address");
+    if (!card || code != PMIX_SUCCESS) {
+        refuse(self);
+        return status;
+    }
+    code = session_fence(bootstrap->size <= SMALL_JOB, self->deadline);
+    if (code == PMIX_SUCCESS)
+        return check_entries(self);
+
+    /* A latecomer may still complete the fence, and must not take this rank for started. */
+    status = explain_fence(self, code);
+    if (status == COMM_ERR_TIMEOUT)
+        publish_error(self, ENTRY_TIMED_OUT);
+    return status;
+}
+
+static comm_status_t launched_lookup(bootstrap_t *bootstrap, int rank, void **card, size_t *length)
+{
+    return fetch(launched(bootstrap), rank, NULL, card, length);
+}
+
+static uint64_t launched_node_of(bootstrap_t *bootstrap, int rank)
+{
+    pmix_value_t *value;
+    uint64_t node = 0;
+
+    if (on_one_node(launched(bootstrap)))
+        return node;
+    /* A rank of unknown place counts as a node of its own, which is slow but safe. */
+    if (session_get((pmix_rank_t)rank, PMIX_HOSTNAME, PMIX_OPTIONAL, &value) != PMIX_SUCCESS)
+        return hash_mix(1, (uint64_t)rank);
+    for (const char *c = value->type == PMIX_STRING ? value->data.string : ""; *c; c++)
+        node = hash_mix(node, (unsigned char)*c);
+    PMIX_VALUE_RELEASE(value);
+    return node;
+}
+
+static int launched_next_death(bootstrap_t *bootstrap)
+{
+    news_t news;
+
+    return session_next_news(&launched(bootstrap)->news_cursor, NEWS_DIED, &news) ? news.rank : -1;
+}
+
+static void launched_abort(bootstrap_t *bootstrap, int exit_code)
+{
+    (void)bootstrap;
+    PMIx_Abort(exit_code, "comm_abort was called", NULL, 0);
+}
+
+static void launched_close(bootstrap_t *bootstrap)
+{
+    session_leave();
+    free(launched(bootstrap));
+}
+
+static const bootstrap_ops_t launched_ops = {
+    .exchange = launched_exchange,
+    .lookup = launched_lookup,
+    .node_of = launched_node_of,
+    .next_death = launched_next_death,
+    .abort = launched_abort,
+    .close = launched_close,
+};
+
+comm_status_t bootstrap_pmix_open(nanos_t timeout, bootstrap_t **bootstrap)
+{
+    const nanos_t now = system_now();
+    launched_t draft = {.timeout = timeout, .deadline = timeout && timeout < NEVER - now ? now + timeout : NEVER};
+    comm_status_t status = session_join(draft.deadline, &draft.base, &draft.round);
+    if (status != COMM_OK)
+        return status;
+
+    draft.base.ops = &launched_ops;
+    snprintf(draft.key, sizeof draft.key, "comm.card.%u", draft.round);
+    launched_t *self = malloc(sizeof *self);
+    if (!self) {
+        status = error_set(COMM_ERR_NO_MEMORY, "no memory to start");
+        refuse(&draft);
+        session_leave();
+        return status;
+    }
+    *self = draft;
+    *bootstrap = &self->base;
+    return COMM_OK;
+}

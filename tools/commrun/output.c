@@ -1,0 +1,270 @@
+#include "output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <termios.h>
+#include <unistd.h>
+
+#define CHUNK (64 * KIB)
+#define LINE_LIMIT MIB /* a longer line may be interleaved with others */
+
+enum {
+    PROMPT_MS = 100, /* of quiet before a terminal is shown an unfinished line */
+    NOTE_MAX = 512
+};
+
+typedef struct stream stream_t;
+
+typedef struct {
+    int fd;
+    int error;                  /* why it takes no more */
+    const stream_t *unfinished; /* whose line is half written */
+} sink_t;
+
+struct stream {
+    int fd; /* -1 once closed */
+    sink_t *sink;
+    char *held; /* the start of a line */
+    size_t length;
+};
+
+static struct {
+    pthread_t thread;
+    sink_t sinks[2];
+    stream_t *streams;   /* two for each rank */
+    atomic_size_t count; /* released once those streams are filled in */
+    stream_t notes;      /* commrun's own; its end tells the thread to finish */
+    int note_fd, wake, done;
+    struct pollfd *events;
+    bool terminal;
+} output;
+
+static void sink_write(sink_t *sink, const char *bytes, size_t length)
+{
+    while (length > 0 && !sink->error) {
+        ssize_t written = write(sink->fd, bytes, length);
+
+        if (written >= 0) {
+            bytes += written;
+            length -= (size_t)written;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){sink->fd, POLLOUT, 0}, 1, -1);
+        } else if (errno != EINTR) {
+            sink->error = errno;
+        }
+    }
+}
+
+/* Writes what the stream holds, and then `bytes`. */
+static void stream_emit(stream_t *stream, const char *bytes, size_t length)
+{
+    sink_t *sink = stream->sink;
+
+    if (stream->length + length == 0)
+        return;
+    if (sink->unfinished && sink->unfinished != stream && !output.terminal)
+        sink_write(sink, "\n", 1);
+    sink_write(sink, stream->held, stream->length);
+    sink_write(sink, bytes, length);
+    sink->unfinished = length > 0 && bytes[length - 1] == '\n' ? NULL : stream;
+    stream->length = 0;
+}
+
+static void stream_hold(stream_t *stream, const char *bytes, size_t length)
+{
+    char *grown = stream->length + length <= LINE_LIMIT ? realloc(stream->held, stream->length + length) : NULL;
+
+    if (!grown) {
+        stream_emit(stream, bytes, length);
+        return;
+    }
+    memcpy(grown + stream->length, bytes, length);
+    stream->held = grown;
+    stream->length += length;
+}
+
+static void stream_close(stream_t *stream)
+{
+    stream_emit(stream, NULL, 0);
+    free(stream->held);
+    stream->held = NULL;
+    if (stream->fd >= 0)
+        close(stream->fd);
+    stream->fd = -1;
+}
+
+/* Returns the bytes taken. When the reader has left, closing the stream lets the rank find out as it would alone. */
+static size_t stream_pump(stream_t *stream)
+{
+    static char chunk[CHUNK];
+    const ssize_t got = read(stream->fd, chunk, sizeof chunk);
+
+    if (got <= 0) {
+        if (got == 0 || (errno != EAGAIN && errno != EINTR))
+            stream_close(stream);
+        return 0;
+    }
+    const char *newline = memrchr(chunk, '\n', (size_t)got);
+    const size_t whole = newline ? (size_t)(newline + 1 - chunk) : 0;
+    if (whole > 0)
+        stream_emit(stream, chunk, whole);
+    if (whole < (size_t)got)
+        stream_hold(stream, chunk + whole, (size_t)got - whole);
+    if (stream->sink->error == EPIPE && stream != &output.notes)
+        stream_close(stream);
+    return (size_t)got;
+}
+
+/* Bounded, because a rank, or a child that it left behind, may write for ever. */
+static void stream_drain(stream_t *stream)
+{
+    for (size_t total = 0, got = 1; stream->fd >= 0 && got > 0 && total < LINE_LIMIT; total += got)
+        got = stream_pump(stream);
+}
+
+static void pump_ready(void)
+{
+    const size_t count = atomic_load_explicit(&output.count, memory_order_acquire);
+    struct pollfd *events = output.events;
+    bool prompt = false;
+    eventfd_t ignored;
+
+    for (size_t i = 0; i < count; i++) {
+        events[i] = (struct pollfd){output.streams[i].fd, POLLIN, 0};
+        prompt |= output.terminal && output.streams[i].length > 0;
+    }
+    events[count] = (struct pollfd){output.notes.fd, POLLIN, 0};
+    events[count + 1] = (struct pollfd){output.wake, POLLIN, 0};
+    const bool quiet = poll(events, count + 2, prompt ? PROMPT_MS : -1) == 0;
+    if (events[count + 1].revents) {
+        eventfd_read(output.wake, &ignored);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (events[count].revents)
+            stream_drain(&output.streams[i]);
+        else if (events[i].revents)
+            stream_pump(&output.streams[i]);
+        else if (quiet)
+            stream_emit(&output.streams[i], NULL, 0);
+    }
+    if (events[count].revents)
+        stream_pump(&output.notes);
+}
+
+static void *pump(void *unused)
+{
+    while (output.notes.fd >= 0)
+        pump_ready();
+    for (size_t i = 0; i < atomic_load_explicit(&output.count, memory_order_acquire); i++) {
+        stream_drain(&output.streams[i]);
+        stream_close(&output.streams[i]);
+    }
+    eventfd_write(output.done, 1);
+    return unused;
+}
+
+/* On a terminal of its own, a rank's C library writes each line at once instead of when its buffer fills. */
+static bool open_terminal(int ends[2])
+{
+    struct termios mode;
+
+    ends[0] = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
+    if (ends[0] < 0)
+        return false;
+    ends[1] = unlockpt(ends[0]) == 0 ? open(ptsname(ends[0]), O_RDWR | O_NOCTTY | O_CLOEXEC) : -1;
+    if (ends[1] < 0) {
+        close(ends[0]);
+        return false;
+    }
+    if (tcgetattr(ends[1], &mode) == 0) {
+        cfmakeraw(&mode);
+        tcsetattr(ends[1], TCSANOW, &mode);
+    }
+    return true;
+}
+
+/* Returns the end to write to, or -1. */
+static int stream_open(stream_t *stream, sink_t *sink, bool terminal)
+{
+    int ends[2];
+
+    if (!(terminal && open_terminal(ends)) && pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    *stream = (stream_t){.fd = ends[0], .sink = sink};
+    return ends[1];
+}
+
+bool output_open(int ranks)
+{
+    output.sinks[0].fd = STDOUT_FILENO;
+    output.sinks[1].fd = STDERR_FILENO;
+    output.terminal = isatty(STDOUT_FILENO);
+    output.streams = calloc(2 * (size_t)ranks, sizeof *output.streams);
+    output.events = calloc(2 * (size_t)ranks + 2, sizeof *output.events);
+    output.wake = eventfd(0, EFD_CLOEXEC);
+    output.done = eventfd(0, EFD_CLOEXEC);
+    output.note_fd = stream_open(&output.notes, &output.sinks[1], false);
+    if (!output.streams || !output.events || output.wake < 0 || output.done < 0 || output.note_fd < 0)
+        return false;
+    fcntl(output.note_fd, F_SETFL, O_NONBLOCK);
+    errno = pthread_create(&output.thread, NULL, pump, NULL);
+    return errno == 0;
+}
+
+int output_connect(int rank, int ends[2])
+{
+    stream_t *streams = &output.streams[2 * (size_t)rank];
+
+    ends[0] = stream_open(&streams[0], &output.sinks[0], output.terminal);
+    if (ends[0] < 0)
+        return errno;
+    ends[1] = stream_open(&streams[1], &output.sinks[1], false);
+    if (ends[1] < 0) {
+        const int error = errno;
+        close(streams[0].fd);
+        close(ends[0]);
+        return error;
+    }
+    atomic_fetch_add_explicit(&output.count, 2, memory_order_release);
+    eventfd_write(output.wake, 1);
+    return 0;
+}
+
+void output_note(const char *format, ...)
+{
+    char text[NOTE_MAX];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    dprintf(output.note_fd, "commrun: %s\n", text);
+}
+
+int output_finish(void)
+{
+    close(output.note_fd);
+    return output.done;
+}
+
+bool output_close(void)
+{
+    pthread_join(output.thread, NULL);
+    free(output.streams);
+    free(output.events);
+    const int error = output.sinks[0].error;
+    if (error == 0 || error == EPIPE)
+        return true;
+    fprintf(stderr, "commrun: cannot write the ranks' output: %s\n", strerror(error));
+    return false;
+}

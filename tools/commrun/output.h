@@ -1,0 +1,17 @@
+/* Passes the ranks' output on in whole lines. It has a thread of its own, so a slow reader never delays a signal. */
+#ifndef COMMRUN_OUTPUT_H
+#define COMMRUN_OUTPUT_H
+
+#include "base/util.h"
+
+bool output_open(int ranks);
+/* Makes that rank's stdout and stderr, which the caller closes. Returns 0 or an errno. Call it in rank order. */
+int output_connect(int rank, int ends[2]);
+/* A line of commrun's own, on stderr, after what the ranks have written so far. */
+void output_note(const char *format, ...) PRINTF(1, 2);
+/* Once no rank runs: returns a descriptor that is readable when all has been passed on. */
+int output_finish(void);
+/* False if output was lost for another reason than that its reader left. */
+bool output_close(void);
+
+#endif

@@ -1,0 +1,31 @@
+/* One rank as a process group that cannot outlive commrun. */
+#ifndef COMMRUN_SPAWN_H
+#define COMMRUN_SPAWN_H
+
+#include <sched.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+typedef struct {
+    pid_t pid; /* 0 when not running */
+    int tether[2];
+} process_t;
+
+typedef struct {
+    char **command, **environment;
+    bool reads_input;
+    int output[2];   /* its stdout and stderr */
+    cpu_set_t *cpus; /* NULL for no binding */
+    size_t cpus_size;
+} spawn_params_t;
+
+/* Notes the signal mask and descriptor limit that ranks are to get, and raises our own limit. */
+void spawn_remember_origin(void);
+/* Returns 0 or an errno. Only the main thread may call it, since the rank dies with the thread that forked it. */
+int spawn_start(const spawn_params_t *params, process_t *process, bool *exec_failed);
+/* To the whole group. */
+void spawn_signal(const process_t *process, int number);
+/* For a rank that has ended, before it is reaped. Its descendants are killed, or else set free. */
+void spawn_forget(process_t *process, bool kill_descendants);
+
+#endif
