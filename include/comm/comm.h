@@ -22,6 +22,7 @@
 #include <comm/group.h>
 #include <comm/lanes.h>
 #include <comm/message.h>
+#include <comm/progress.h>
 #include <comm/reduction.h>
 #include <comm/request.h>
 #include <comm/status.h>

@@ -1,4 +1,4 @@
-/* Start and stop, progress, and memory. */
+/* Start and stop, and memory. */
 #ifndef COMM_CONTEXT_H
 #define COMM_CONTEXT_H
 
@@ -21,9 +21,6 @@ void comm_abort(comm_context_t *context, int exit_code);
 
 /* Monotonic seconds. */
 double comm_time(void);
-
-/* Does the work that is ready, without blocking. */
-comm_status_t comm_progress(comm_context_t *context);
 
 /* Memory that peers on this node can map, aligned to 64 bytes. Any buffer works anywhere.
  * It is the caller's until comm_free or comm_finalize. A forked child shares it. */

@@ -10,7 +10,10 @@
 #include <ucs/datastruct/khash.h>
 
 #define KEY_HASH(key) ((khint32_t)(((key)*0x9e3779b97f4a7c15U) >> 32))
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"
 KHASH_INIT(map, uint64_t, void *, 1, KEY_HASH, kh_int64_hash_equal) /* NOLINT: not our code */
+#pragma GCC diagnostic pop
 
 typedef khash_t(map) table_t;
 

@@ -14,7 +14,50 @@
 #ifndef CORE_ENTRY_H
 #define CORE_ENTRY_H
 
-#include "core/context.h"
+#include <sched.h>
+
+#include "core/wait.h"
+
+/* COMM_ERR_INVALID, with a line that names the argument. */
+static inline comm_status_t entry_null(const char *call, const char *argument)
+{
+    return error_set(COMM_ERR_INVALID, "%s: `%s` is NULL", call, argument);
+}
+
+/* Checks the context and takes its lock, for a call that needs no request. */
+static inline comm_status_t entry_lock(comm_context_t *context, const char *call)
+{
+    return UNLIKELY(!context) ? entry_null(call, "context") : context_enter(context, call);
+}
+
+/* The progress of a call that does not block. True if anything happened. */
+bool entry_poll(comm_context_t *context);
+
+/* Releases the lock. A program that polls in vain on a crowded node is in the way of the rank it waits for. */
+static inline void entry_leave_idle(comm_context_t *context, bool idle)
+{
+    context_leave(context);
+    if (idle && context->oversubscribed)
+        sched_yield();
+}
+
+/* Sets the error line for a request that has failed. */
+COLD void entry_explain(const comm_request_t *request);
+
+static inline void entry_fill_info(comm_info_t *info, int source, comm_status_t status, uint64_t tag, size_t length)
+{
+    if (info)
+        *info = (comm_info_t){.source = source, .status = status, .tag = tag, .length = length};
+}
+
+/* The outcome of a request that has ended. */
+static inline comm_status_t entry_report(const comm_request_t *request, comm_info_t *info)
+{
+    entry_fill_info(info, request->source, request->status, request->tag, request->length);
+    if (UNLIKELY(request->status != COMM_OK))
+        entry_explain(request);
+    return request->status;
+}
 
 /* Takes the lock and readies a request. On failure the lock is not held. */
 comm_status_t entry_begin(comm_context_t *context, const char *call, comm_request_t **handle, comm_request_t *own,

@@ -45,13 +45,15 @@ comm_status_t bulk_offer(bulk_t *bulk, peer_t *peer, frame_t *frame, const void 
 bool bulk_parse(const void *bytes, size_t length, offer_t *offer);
 /* Takes as much of the offer as `data` holds. `done` may run before this returns. */
 void bulk_accept(bulk_t *bulk, peer_t *peer, const offer_t *offer);
-/* The source ends with `status`, an error. */
+/* Ends the source with `status`, without a transfer. */
 void bulk_refuse(peer_t *peer, uint64_t id, comm_status_t status);
 /* Gives up, on either side; both end with an error. `done` may run before this returns. */
 void bulk_abort(bulk_t *bulk, comm_status_t status);
 
 /* ---- For the engine ---- */
 
+/* Ends the transfers of a failed peer, whose link is closed. */
+void bulks_abandon(peer_t *peer);
 /* Copies a few chunks into the peer's ring; true if any. */
 bool bulk_stream(peer_t *peer);
 comm_status_t bulk_on_pull(peer_t *peer, const frame_t *frame, const void *body);

@@ -83,6 +83,7 @@ struct engine {
     map_t groups, peers, transfers;
     list_t group_list, peer_list, observers, alarms;
     size_t failed_peers;
+    uint64_t failed_requests;
     uint64_t last_transfer;
     size_t credit_initial;
     pool_t arrivals;
@@ -92,7 +93,6 @@ struct engine {
     alarm_t tick;
     nanos_t ticked_at;
     int leave_stage; /* 0 until finalize; see leave.h */
-    task_t leave_task;
     nanos_t leave_deadline;
 
     char causes[ENGINE_CAUSES][ERROR_LINE_MAX]; /* why recent requests failed */
@@ -111,7 +111,7 @@ size_t engine_card(const engine_t *engine, void *card);
 comm_status_t engine_start(engine_t *engine);
 void engine_destroy(engine_t *engine);
 
-/* One bounded round of work; nonzero if anything happened. It reads the clock only now and then. */
+/* One bounded round of work; nonzero if anything happened, alarms aside. It looks at those only now and then. */
 unsigned engine_progress(engine_t *engine);
 /* Runs the alarms that are due; nonzero if there were any. */
 unsigned engine_run_alarms(engine_t *engine);

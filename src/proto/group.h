@@ -43,8 +43,9 @@ struct comm_group {
     uint64_t creations; /* groups made from this one */
     bool revoked;
     int failed, unacknowledged, closed; /* numbers of members */
-    int lookout;                        /* members before this one are known to be gone, ourselves aside */
-    list_t early;                       /* notices that came before the members were known */
+    int lookout;                        /* so many members after us are known to be gone */
+    proc_t *watchers;                   /* who wants to hear when we free it */
+    size_t watcher_count;
     list_t sibling;
 
     struct coll_group *coll; /* the modules above keep their state here */
@@ -67,6 +68,13 @@ void group_revoke(comm_group_t *group);
 
 comm_group_t *group_find(engine_t *engine, uint64_t id);
 
+typedef struct {
+    char text[40];
+} group_name_t;
+
+/* What reports call it; the same on every member. */
+group_name_t group_name(const comm_group_t *group);
+
 static inline proc_t group_proc(const comm_group_t *group, int rank)
 {
     return group->procs ? group->procs[rank] : (proc_t){.job = group->engine->self.job, .rank = rank};
@@ -83,9 +91,17 @@ static inline member_t *group_peek(const comm_group_t *group, int rank)
     return page && page[rank & (MEMBER_PAGE - 1)].peer ? &page[rank & (MEMBER_PAGE - 1)] : NULL;
 }
 
+/* The member's record if it is known to be fit for messages, else NULL. */
+static inline member_t *group_ready(const comm_group_t *group, int rank)
+{
+    member_t *page = group->pages[rank >> MEMBER_PAGE_SHIFT];
+
+    return page && page[rank & (MEMBER_PAGE - 1)].ready ? &page[rank & (MEMBER_PAGE - 1)] : NULL;
+}
+
 /* The member's record; from here on its failure or closing shows in `status`. Contact follows in the next progress.
  * NULL when out of memory. */
-member_t *group_member(comm_group_t *group, int rank);
+member_t *group_contact(comm_group_t *group, int rank);
 /* The lowest rank from `rank` on that has a record, or group->size. */
 int group_next_known(const comm_group_t *group, int rank);
 /* Wildcard receives stop failing on account of this failed member. */
@@ -93,8 +109,10 @@ void group_acknowledge(comm_group_t *group, int rank);
 
 /* ---- For the engine ---- */
 
-/* Marks a failed or leaving peer in every group. */
-void groups_lose_peer(engine_t *engine, peer_t *peer);
+/* Marks a failed or leaving peer in every group. False if memory ran out on the way. */
+bool groups_lose_peer(engine_t *engine, peer_t *peer);
+/* COMM_OK, or why a wildcard receive that finds no message fails; `culprit` is then a failed member or COMM_NO_RANK. */
+comm_status_t group_wildcard_status(const comm_group_t *group, int *culprit);
 /* Watches one member that might still send, so that a wildcard receive learns when none is left. */
 void group_look_out(comm_group_t *group);
 comm_status_t group_on_watch(peer_t *peer, const frame_t *frame, const void *body);

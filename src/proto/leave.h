@@ -12,6 +12,8 @@
 void leave_begin(engine_t *engine);
 /* Whether the engine may be destroyed without anyone missing it. */
 bool leave_done(engine_t *engine);
+/* Moves on as far as the news allows, if we are leaving. */
+void leave_advance(engine_t *engine);
 /* Tells a newly opened peer our stage, if we are leaving. */
 void leave_greet(peer_t *peer);
 comm_status_t leave_on_frame(peer_t *peer, const frame_t *frame, const void *body);

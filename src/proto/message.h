@@ -9,6 +9,8 @@
 
 #define TAG_EXACT UINT64_MAX /* as a mask */
 
+extern const request_class_t message_send_class, message_receive_class;
+
 /* `request` has been through request_init. `dest` is a member, and may be this process. */
 void message_send(comm_request_t *request, comm_group_t *group, space_t space, int dest, uint64_t tag, layout_t data);
 /* `source` may be COMM_ANY_SOURCE. Only the bits of `tag` that are set in `mask` count. */
@@ -21,6 +23,25 @@ void message_probe(comm_request_t *request, comm_group_t *group, space_t space, 
 /* Ends a pending send or receive with `status`, whatever the peer thinks: at once, unless a lane holds the buffer.
  * The request no longer needs its group afterwards. */
 void message_abort(comm_request_t *request, comm_status_t status);
+
+/* The two steps of message_receive for a caller who knows that no message waits and that the source is fit. */
+static inline void message_prepare_receive(comm_request_t *request, comm_group_t *group, space_t space, int source,
+                                           uint64_t tag, layout_t data)
+{
+    request_begin(request, &message_receive_class, source, tag);
+    request->space = (uint8_t)space;
+    request->stage = MESSAGE_POSTED;
+    request->group = group;
+    request->data = data;
+}
+
+static inline void message_post_receive(comm_request_t *request, uint64_t mask)
+{
+    request->post.entry.source = request->source;
+    request->post.entry.tag = request->tag;
+    request->post.mask = mask;
+    match_post(&request->group->matchers[request->space], &request->post);
+}
 
 /* ---- For groups and the engine ---- */
 

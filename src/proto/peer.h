@@ -11,6 +11,7 @@ typedef enum {
     PEER_FAILED
 } peer_state_t;
 
+/* Dry lasts until the sends that were queued at the time have gone, by rendezvous. */
 typedef enum {
     CREDIT_FLOWING,
     CREDIT_ASKED,
@@ -42,7 +43,8 @@ struct peer {
     proc_t proc;
     peer_state_t state;
     credit_state_t credit_state;
-    bool starved;    /* we told it that there is no credit */
+    bool stuck;      /* the ring had no room */
+    bool unsettled;  /* its loss is not marked in every group yet */
     bool manual;     /* it has no service thread, so its silence means nothing */
     int leave_stage; /* 0 until it says that it is in finalize */
     size_t references;
@@ -106,12 +108,17 @@ static inline void peer_wake(const peer_t *peer)
 
 /* Attends to newly opened rings. */
 void peers_admit(engine_t *engine);
+/* Takes the peer's card and opens what it describes. Failures set the thread's error line. */
+comm_status_t peer_open(peer_t *peer);
 /* Delivers a bounded batch of frames from the peer's ring, and returns their number. */
 unsigned peer_poll(peer_t *peer);
 /* Writes what is queued, as far as there is room; true if it wrote anything. */
 bool peer_flush(peer_t *peer);
-/* Whether anything waits for room. */
-bool peer_backlogged(const peer_t *peer);
+/* Ends what is queued for a failed peer. */
+void peer_drop_queues(peer_t *peer);
+/* Closes the lanes of a failing peer, and ends all that needs it. */
+void peer_teardown(peer_t *peer);
+/* After teardown, once no transfer is left. */
 void peer_destroy(peer_t *peer);
 
 #endif

@@ -55,6 +55,8 @@ void arena_sweep(arena_t *arena);
 /* ---- A writer ---- */
 
 comm_status_t arena_attach(arena_t *arena, host_t *host, const arena_address_t *address);
+/* A view of our own arena, for writing to ourselves. */
+void arena_borrow(arena_t *arena, const arena_t *own);
 comm_status_t arena_claim(arena_t *arena, const void *note, ring_writer_t *ring);
 void arena_release(arena_t *arena, ring_writer_t *ring);
 /* Whether the owner has stopped reading this ring. */

@@ -51,6 +51,12 @@ static inline uint64_t ring_after(uint64_t position, uint64_t mask, size_t lengt
     return MIN(position + round_up(length, CACHE_LINE), (position | mask) + 1);
 }
 
+/* Where the next record goes. */
+static inline void *ring_next(const ring_writer_t *ring)
+{
+    return ring->data + (ring->tail & ring->mask);
+}
+
 /* Room for a record of `length` bytes, stamp included, or NULL. */
 static ALWAYS_INLINE void *ring_reserve(ring_writer_t *ring, size_t length)
 {
@@ -62,7 +68,7 @@ static ALWAYS_INLINE void *ring_reserve(ring_writer_t *ring, size_t length)
         if (end >= ring->limit)
             return NULL;
     }
-    return ring->data + (ring->tail & ring->mask);
+    return ring_next(ring);
 }
 
 static ALWAYS_INLINE void ring_commit(ring_writer_t *ring, size_t length)

@@ -1,0 +1,95 @@
+/* A context: an engine behind a lock, with what it takes to sleep on it. */
+#ifndef CORE_CONTEXT_H
+#define CORE_CONTEXT_H
+
+#include <comm/comm.h>
+
+#include "core/lock.h"
+#include "proto/request.h"
+
+/* At most one thread sleeps on the descriptors. A call by another thread may change what it waits for, so that call
+ * kicks it. */
+typedef enum {
+    PARK_NONE,
+    PARK_ASLEEP,
+    PARK_KICKED
+} park_t;
+
+struct comm_context {
+    _Atomic uint32_t calls; /* counts entries; a thread that sees it stand still knows that the program is away */
+    unsigned crowding;      /* high while yielding shows that other threads want this core */
+    bool oversubscribed;    /* the node has more ranks than cores */
+    bool news;              /* something has happened since the program last asked */
+    list_t nappers;         /* waiters asleep on their own futex */
+    lock_t lock;
+    engine_t engine;
+
+    _Atomic park_t park;
+    int sleep_fd; /* an epoll set: the bell, the devices and kick_fd */
+    int kick_fd;
+
+    void (*idle)(void *arg); /* the program's progress callback */
+    void *idle_arg;
+
+    int event_fd; /* the set that comm_context_fd hands out: the bell, the devices, news_fd and timer_fd */
+    int news_fd, timer_fd;
+    bool armed; /* the program is waiting on event_fd */
+    uint64_t failures_seen;
+
+    pthread_t service;
+    bool service_running;
+    _Atomic bool stopping;
+    _Atomic uint32_t service_futex;
+
+    device_t *devices[LIMIT_LANES];
+    size_t device_count;
+    bool forked; /* this is the child's copy */
+    list_t sibling;
+};
+
+static inline comm_context_t *context_of(const engine_t *engine)
+{
+    return CONTAINER_OF(engine, comm_context_t, engine);
+}
+
+static ALWAYS_INLINE uint32_t context_count_call(comm_context_t *context)
+{
+    const uint32_t calls = atomic_load_explicit(&context->calls, memory_order_relaxed) + 1;
+
+    atomic_store_explicit(&context->calls, calls, memory_order_relaxed);
+    return calls;
+}
+
+NOINLINE comm_status_t context_enter_slowly(comm_context_t *context, const char *call);
+
+/* Takes the lock for a public call. Fails, with the error line set, only in a forked child. */
+static ALWAYS_INLINE comm_status_t context_enter(comm_context_t *context, const char *call)
+{
+    if (UNLIKELY(!lock_acquire_favoured(&context->lock)))
+        return context_enter_slowly(context, call);
+    context_count_call(context);
+    return COMM_OK;
+}
+
+/* For a small-message path: takes the lock only if that costs nothing. Now and then it makes progress, so that a
+ * program that only ever takes such paths still runs everything else. */
+static ALWAYS_INLINE bool context_enter_quickly(comm_context_t *context)
+{
+    if (UNLIKELY(!lock_acquire_favoured(&context->lock)))
+        return false;
+    if (LIKELY(context_count_call(context) % 256 != 0))
+        return true;
+    engine_progress(&context->engine);
+    context->news = true;
+    return true;
+}
+
+static ALWAYS_INLINE void context_leave(comm_context_t *context)
+{
+    lock_release(&context->lock);
+}
+
+/* Adds a network device to a context whose lock is held. The device is the context's, even on failure. */
+comm_status_t context_add_device(comm_context_t *context, device_t *device);
+
+#endif

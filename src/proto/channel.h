@@ -1,0 +1,32 @@
+/* Frames in a ring: the few steps that the small-message path shares with the general one. */
+#ifndef PROTO_CHANNEL_H
+#define PROTO_CHANNEL_H
+
+#include "proto/peer.h"
+
+/* Publishes the record at `slot`, whose body is in place. The first word is the ring's stamp. */
+static ALWAYS_INLINE void channel_publish(peer_t *peer, frame_t *slot, const frame_t *frame)
+{
+    slot->type = frame->type;
+    slot->kind = frame->kind;
+    slot->pad = frame->pad;
+    slot->length = frame->length;
+    slot->source = frame->source;
+    slot->id = frame->id;
+    slot->value = frame->value;
+    peer->bytes_sent += frame->length;
+    ring_commit(&peer->out, sizeof *frame + frame->length);
+    arena_wake(&peer->arena);
+}
+
+/* After consuming from the peer's ring: wakes it if it sleeps for lack of room. */
+static ALWAYS_INLINE void channel_relieve(const peer_t *peer)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    if (LIKELY(peer_is_local(peer)) &&
+        UNLIKELY(atomic_load_explicit(&peer->arena.header->asleep, memory_order_relaxed)) &&
+        atomic_load(&peer->in.control->stuck))
+        arena_ring_bell(&peer->arena);
+}
+
+#endif

@@ -1,0 +1,77 @@
+#include "proto/liveness.h"
+
+#include "proto/leave.h"
+
+nanos_t liveness_period(const engine_t *engine)
+{
+    const nanos_t usual = 100 * MILLISECOND;
+    const nanos_t timeout = engine->settings.peer_timeout;
+
+    return timeout ? MAX(MIN(usual, timeout / 8), MILLISECOND) : usual;
+}
+
+static bool heard_locally(peer_t *peer)
+{
+    host_t *host = peer->engine->host;
+    const uint32_t pulse = atomic_load_explicit(&peer->arena.header->pulse, memory_order_relaxed);
+    const bool heard = pulse != peer->pulse;
+
+    peer->pulse = pulse;
+    if (!heard && !host->ops->alive(host, peer->arena.bell))
+        peer_fail(peer, COMM_ERR_PEER_FAILED, "has failed: its process has ended");
+    else if (arena_dismissed(&peer->arena, &peer->out))
+        peer_fail(peer, COMM_ERR_PEER_FAILED, "has cut this process off");
+    return heard;
+}
+
+static void check_peer(peer_t *peer, nanos_t listened)
+{
+    const nanos_t timeout = peer->engine->settings.peer_timeout;
+    const bool heard = peer->link ? link_heard(peer->link) : heard_locally(peer);
+
+    peer->silence = heard ? 0 : peer->silence + listened;
+    if (timeout && peer->silence > timeout && !peer->manual)
+        peer_fail(peer, COMM_ERR_PEER_FAILED, "has failed: it was silent for %.3g s (COMM_PEER_TIMEOUT)",
+                  (double)timeout / (double)SECOND);
+}
+
+static void take_launcher_news(engine_t *engine)
+{
+    bootstrap_t *bootstrap = engine->bootstrap;
+
+    for (int rank; (rank = bootstrap->ops->next_death(bootstrap)) >= 0;) {
+        peer_t *peer = rank < bootstrap->size && rank != engine->self.rank
+                           ? peer_get(engine, (proc_t){.job = engine->self.job, .rank = rank})
+                           : NULL;
+        if (peer)
+            peer_fail(peer, COMM_ERR_PEER_FAILED, "has failed: the launcher saw its process end");
+    }
+}
+
+static void tick(alarm_t *alarm)
+{
+    engine_t *engine = CONTAINER_OF(alarm, engine_t, tick);
+    const nanos_t now = engine_now(engine);
+    const nanos_t period = liveness_period(engine);
+    /* Silence counts only while we were listening, so a job that was suspended does not accuse itself. */
+    const nanos_t listened = MIN(now - engine->ticked_at, 2 * period);
+
+    engine->ticked_at = now;
+    alarm_set(engine, alarm, now + period);
+    atomic_fetch_add_explicit(&engine->arena.header->pulse, 1, memory_order_relaxed);
+    LIST_EACH (node, &engine->peer_list) {
+        peer_t *peer = CONTAINER_OF(node, peer_t, sibling);
+        if (peer->state == PEER_OPEN)
+            check_peer(peer, listened);
+    }
+    take_launcher_news(engine);
+    arena_sweep(&engine->arena);
+    leave_advance(engine); /* in case it ran out of memory */
+}
+
+void liveness_start(engine_t *engine)
+{
+    engine->ticked_at = engine_now(engine);
+    alarm_init(&engine->tick, tick);
+    alarm_set(engine, &engine->tick, engine->ticked_at + liveness_period(engine));
+}

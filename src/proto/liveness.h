@@ -1,0 +1,11 @@
+/* Notices peers that have died or fallen silent, in a periodic tick. */
+#ifndef PROTO_LIVENESS_H
+#define PROTO_LIVENESS_H
+
+#include "proto/engine.h"
+
+void liveness_start(engine_t *engine);
+/* The time between ticks. Someone has to run the engine this often, or its peers hear nothing from it. */
+nanos_t liveness_period(const engine_t *engine);
+
+#endif

@@ -1,0 +1,215 @@
+/*
+ * Segments are System V shared memory, marked for removal as soon as they are attached: others can still attach them
+ * by id, nothing outlives the last user, and the size of /dev/shm does not matter. A bell is a datagram socket in the
+ * abstract namespace, which also shows whether its owner is still there.
+ */
+#include "transport/host.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/system.h"
+
+#define PRIVATE_SEGMENT UINT64_MAX
+
+typedef struct {
+    host_t host;
+    int bell_fd;
+    int probe_fd; /* a connected socket hears only its partner, so the bell cannot do the probing */
+} node_t;
+
+static int open_socket(void)
+{
+    return socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
+static socklen_t bell_address(uint64_t bell, struct sockaddr_un *address)
+{
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    const int length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "libcomm-%016" PRIx64, bell);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+}
+
+static void keep_to_ourselves(const segment_t *segment)
+{
+    madvise(segment->base, segment->length, MADV_DONTFORK);
+    madvise(segment->base, segment->length, MADV_DONTDUMP);
+}
+
+static comm_status_t segment_create(host_t *host, size_t length, bool sparse, segment_t *segment)
+{
+    const int id = shmget(IPC_PRIVATE, length, IPC_CREAT | 0600 | (sparse ? SHM_NORESERVE : 0));
+    void *base;
+    int code;
+
+    (void)host;
+    if (id >= 0) {
+        base = shmat(id, NULL, 0);
+        code = errno;
+        shmctl(id, IPC_RMID, NULL);
+    } else {
+        /* Private memory still serves a process that shares nothing; a peer that tries to attach it says why not. */
+        base = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | (sparse ? MAP_NORESERVE : 0), -1,
+                    0);
+        code = errno;
+    }
+    if (base == MAP_FAILED)
+        return error_from_errno(code, "mapping shared memory");
+    *segment = (segment_t){.base = base, .length = length, .name = id >= 0 ? (uint64_t)id : PRIVATE_SEGMENT};
+    if (sparse)
+        keep_to_ourselves(segment);
+    return COMM_OK;
+}
+
+static comm_status_t segment_attach(host_t *host, uint64_t name, segment_t *segment)
+{
+    struct shmid_ds facts;
+
+    (void)host;
+    if (name > INT_MAX)
+        return error_set(COMM_ERR_UNREACHABLE, "its owner could get no System V shared memory (see ipcs -l)");
+    void *base = shmat((int)name, NULL, 0);
+    if (base == MAP_FAILED)
+        return error_from_errno(errno, "shmat");
+    if (shmctl((int)name, IPC_STAT, &facts) != 0) {
+        const comm_status_t status = error_from_errno(errno, "shmctl");
+        shmdt(base);
+        return status;
+    }
+    *segment = (segment_t){.base = base, .length = facts.shm_segsz, .name = name};
+    keep_to_ourselves(segment);
+    return COMM_OK;
+}
+
+static void segment_detach(host_t *host, segment_t *segment)
+{
+    (void)host;
+    if (segment->name == PRIVATE_SEGMENT)
+        munmap(segment->base, segment->length);
+    else
+        shmdt(segment->base);
+    segment->base = NULL;
+}
+
+static void segment_discard(host_t *host, void *pages, size_t length)
+{
+    (void)host;
+    if (madvise(pages, length, MADV_REMOVE) != 0)
+        explicit_bzero(pages, length);
+}
+
+static void bell_ring(host_t *host, uint64_t bell)
+{
+    struct sockaddr_un address;
+    const socklen_t length = bell_address(bell, &address);
+    const struct sockaddr *to = (const struct sockaddr *)&address;
+
+    if (sendto(CONTAINER_OF(host, node_t, host)->bell_fd, "", 1, MSG_NOSIGNAL, to, length) >= 0 || errno != EAGAIN)
+        return;
+    /* Rings that others have not read yet count against our socket. If a fresh one is refused too, the bell's own
+     * queue is full, and so it has rung. */
+    const int spare = open_socket();
+    if (spare >= 0) {
+        sendto(spare, "", 1, MSG_NOSIGNAL, to, length);
+        close(spare);
+    }
+}
+
+static bool bell_alive(host_t *host, uint64_t bell)
+{
+    struct sockaddr_un address;
+    const socklen_t length = bell_address(bell, &address);
+
+    return connect(CONTAINER_OF(host, node_t, host)->probe_fd, (const struct sockaddr *)&address, length) == 0 ||
+           errno != ECONNREFUSED;
+}
+
+static const host_ops_t node_ops = {segment_create,  segment_attach, segment_detach,
+                                    segment_discard, bell_ring,      bell_alive};
+
+uint64_t host_identify(void)
+{
+    static const char *const spaces[] = {"/proc/self/ns/ipc", "/proc/self/ns/net"};
+    char boot[HOST_NAME_MAX + 1] = "";
+    const int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    uint64_t id = 0;
+
+    if (fd < 0 || read(fd, boot, sizeof boot - 1) <= 0)
+        gethostname(boot, sizeof boot - 1);
+    if (fd >= 0)
+        close(fd);
+    for (const char *c = boot; *c; c++)
+        id = hash_mix(id, (unsigned char)*c);
+    for (size_t i = 0; i < COUNT_OF(spaces); i++) {
+        struct stat space;
+        if (stat(spaces[i], &space) == 0)
+            id = hash_mix(id, space.st_ino);
+    }
+    return hash_mix(id, geteuid());
+}
+
+comm_status_t host_open(host_t **host)
+{
+    struct sockaddr_un address;
+    node_t *node = malloc(sizeof *node);
+
+    if (!node)
+        return error_set(COMM_ERR_NO_MEMORY, "out of memory");
+    *node = (node_t){.host = {.ops = &node_ops, .id = host_identify()}, .bell_fd = -1, .probe_fd = -1};
+    comm_status_t status = system_random(&node->host.bell, sizeof node->host.bell);
+    if (status == COMM_OK) {
+        node->host.bell |= 1;
+        node->bell_fd = open_socket();
+        node->probe_fd = open_socket();
+        const socklen_t length = bell_address(node->host.bell, &address);
+        if (node->bell_fd < 0 || node->probe_fd < 0 || bind(node->bell_fd, (struct sockaddr *)&address, length) != 0)
+            status = error_from_errno(errno, "opening the wake-up socket");
+    }
+    if (status != COMM_OK) {
+        host_close(&node->host);
+        return status;
+    }
+    *host = &node->host;
+    return COMM_OK;
+}
+
+void host_disown(host_t *host)
+{
+    node_t *node = CONTAINER_OF(host, node_t, host);
+
+    if (node->bell_fd >= 0)
+        close(node->bell_fd);
+    if (node->probe_fd >= 0)
+        close(node->probe_fd);
+    node->bell_fd = node->probe_fd = -1;
+}
+
+void host_close(host_t *host)
+{
+    host_disown(host);
+    free(CONTAINER_OF(host, node_t, host));
+}
+
+int host_fd(const host_t *host)
+{
+    return CONTAINER_OF(host, const node_t, host)->bell_fd;
+}
+
+void host_silence(host_t *host)
+{
+    struct mmsghdr rings[16] = {0};
+
+    recvmmsg(host_fd(host), rings, COUNT_OF(rings), 0, NULL);
+}
