@@ -1,0 +1,99 @@
+#include "proto/link_meter.h"
+
+#define FIRST_RATE 0.25 /* 2 Gbit/s */
+#define LEAST_RATE 1e-5
+#define FADE_PERIOD (16 * MILLISECOND)
+#define FADE 0.75
+#define FIRST_WINDOW (128 * KIB)
+#define LARGEST_WINDOW (64 * MIB)
+#define TRUSTED_BYTES (4.0 * MIB)
+#define FEEDBACK_MAX (4 * MILLISECOND) /* beyond the latency */
+#define ABSENCE (4 * MILLISECOND)      /* a longer delay is put down to the peer's scheduler */
+
+void meter_init(meter_t *meter, nanos_t now)
+{
+    *meter = (meter_t){.rate = FIRST_RATE, .bytes = 4.0 * KIB, .time = 4.0 * KIB / FIRST_RATE, .faded_at = now};
+}
+
+static void fade(meter_t *meter, nanos_t now)
+{
+    const nanos_t periods = (now - meter->faded_at) / FADE_PERIOD;
+
+    meter->faded_at += periods * FADE_PERIOD;
+    for (nanos_t i = 0; i < MIN(periods, 64); i++) {
+        meter->recent *= FADE;
+        /* Enough is kept that one small sample cannot overturn it. */
+        if (meter->time > (double)MILLISECOND) {
+            meter->bytes *= FADE;
+            meter->time *= FADE;
+        }
+    }
+}
+
+/* A minimum that can also creep up, by samples that met no queue of ours: routes change and clocks drift. */
+static int64_t track_floor(int64_t floor, int64_t value, bool alone, nanos_t latency)
+{
+    if (value < floor)
+        return value;
+    return alone ? floor + (int64_t)MIN(((uint64_t)value - (uint64_t)floor) / 8, latency / 16 + 1) : floor;
+}
+
+/* When the packet arrived, as the time at which it could have been sent had there been no queue. */
+static nanos_t time_arrival(meter_t *meter, const meter_sample_t *sample)
+{
+    const nanos_t elapsed = sample->now - sample->sent;
+
+    if (!sample->stamp)
+        return sample->now - MIN(meter->latency, elapsed / 2);
+
+    const int64_t trip = (int64_t)(elapsed - MIN(sample->held, elapsed)) + 1;
+    const int64_t offset = (int64_t)(sample->stamp - sample->sent);
+
+    meter->offset = meter->latency ? track_floor(meter->offset, offset, sample->alone, meter->latency) : offset;
+    meter->latency =
+        (nanos_t)(meter->latency ? track_floor((int64_t)meter->latency, trip, sample->alone, meter->latency) : trip);
+    return sample->sent + MIN((uint64_t)offset - (uint64_t)meter->offset, elapsed);
+}
+
+void meter_record(meter_t *meter, const meter_sample_t *sample)
+{
+    const nanos_t arrival = time_arrival(meter, sample);
+    const nanos_t start = MAX(meter->last_arrival, sample->started);
+
+    if (!sample->bytes)
+        return;
+    fade(meter, sample->now);
+
+    nanos_t service = MAX(arrival > start ? arrival - start : 0, sample->bytes / 64);
+    if (!sample->lane_to_blame)
+        service = MIN(service, ABSENCE + 4 * meter_duration(meter, sample->bytes));
+    meter->last_arrival = MAX(arrival, start);
+    meter->bytes += (double)sample->bytes;
+    meter->recent += (double)sample->bytes;
+    meter->time += (double)service;
+    meter->rate = MAX(meter->bytes / meter->time, LEAST_RATE);
+    meter->feedback = (7 * meter->feedback + MIN(sample->now - arrival, meter->latency + FEEDBACK_MAX)) / 8;
+}
+
+void meter_age(meter_t *meter, nanos_t now, double hopeful)
+{
+    fade(meter, now);
+    if (meter->rate < hopeful) {
+        meter->rate = MIN(meter->rate * 1.5, hopeful);
+        meter->bytes = meter->rate * meter->time;
+    }
+}
+
+size_t meter_window(const meter_t *meter, nanos_t queue)
+{
+    const double wanted = meter->rate * (double)(queue + MAX(meter->feedback, meter->latency));
+    /* A shaper lets a burst through at any speed, so the window grows only with what has been delivered. */
+    const double earned = (double)FIRST_WINDOW + meter->recent / (meter_trusted(meter) ? 1 : 4);
+
+    return (size_t)MIN(MIN(wanted, earned), (double)LARGEST_WINDOW);
+}
+
+bool meter_trusted(const meter_t *meter)
+{
+    return meter->recent >= TRUSTED_BYTES;
+}

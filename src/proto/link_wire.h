@@ -1,0 +1,65 @@
+/* What links say to each other: the packet header, the handshake, and the descriptions of devices and windows. */
+#ifndef PROTO_LINK_WIRE_H
+#define PROTO_LINK_WIRE_H
+
+#include "base/limits.h"
+#include "proto/wire.h"
+
+typedef enum {
+    PACKET_HELLO = 1, /* its data is a hello_t */
+    PACKET_ACK,       /* only the header; takes no sequence number, but repeats the last */
+    PACKET_PING,      /* only the header */
+    PACKET_FRAME,     /* the header goes on with a frame_t, and the data is its body */
+    PACKET_BYE        /* the link is being closed */
+} packet_kind_t;
+
+enum {
+    PACKET_URGENT = 1 /* answer at once */
+};
+
+typedef struct {
+    uint16_t version;
+    uint8_t kind, flags;
+    uint32_t sequence;  /* on this lane in this epoch, from 1 */
+    uint64_t token;     /* the receiver's choice for this lane and epoch; 0 in a hello that does not know it yet */
+    uint32_t ack;       /* the last sequence number that came by this lane */
+    uint32_t delivered; /* ordered frames handed up so far, from any lane */
+    uint64_t stamp;     /* when packet `ack` came, by the clock of whoever says so */
+    uint64_t held;      /* and how long ago that was */
+} packet_t;
+
+/* `frame.sequence` counts ordered frames, or separately DATA frames, over the whole link. */
+typedef struct {
+    packet_t packet;
+    frame_t frame;
+} header_t;
+
+/* An ordered frame between the links themselves: the sender has given up the lane from its device `kind` to our
+ * device `pad`, and is now in epoch `value`. It precedes the news that any put or get on that lane is over. */
+enum {
+    FRAME_LANE_LOST = 0
+};
+
+typedef struct {
+    proc_t from, to;
+    uint64_t secret;        /* from the receiver's card */
+    uint64_t token;         /* for the receiver to show from now on */
+    uint64_t link, to_link; /* tell a link from an earlier one between the same two; 0 if not known */
+    uint32_t epoch;         /* rises whenever either side gives up a working lane; the higher one wins */
+    uint16_t from_device, to_device;
+} hello_t;
+
+/* An address is one of these for each device, each followed by the device's own. */
+typedef struct {
+    char name[LIMIT_DEVICE_NAME];
+    uint32_t packet_max, length;
+    uint32_t rdma;
+} device_card_t;
+
+/* Followed by the keys, in the order of the owner's devices. */
+typedef struct {
+    uint64_t address, length;
+    uint16_t key_lengths[LIMIT_LANES];
+} window_card_t;
+
+#endif
