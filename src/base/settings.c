@@ -209,7 +209,12 @@ bool settings_describe(const settings_t *settings, size_t row, setting_descripti
                                            .fallback = setting->fallback,
                                            .help = setting->help,
                                            .origin = (origin_t)settings->origins[row]};
-    setting->kind->format(setting, (const char *)settings + setting->offset, description->value);
+    const void *field = (const char *)settings + setting->offset;
+    if (setting->kind == &value_size)
+        description->number = *(const size_t *)field;
+    else if (setting->kind == &value_time)
+        description->number = *(const nanos_t *)field;
+    setting->kind->format(setting, field, description->value);
     value_allowed(setting, description->allowed);
     return true;
 }

@@ -60,6 +60,7 @@ typedef struct {
     const char *name; /* without COMM_ */
     const char *fallback, *help;
     origin_t origin;
+    uint64_t number;              /* of a size or a time */
     char value[SETTING_TEXT_MAX]; /* in a form that reads back the same */
     char allowed[SETTING_TEXT_MAX];
 } setting_description_t;

@@ -4,7 +4,7 @@
 
 #include <comm/status.h>
 
-#include "base/settings_text.h"
+#include "base/text.h"
 
 typedef struct {
     text_t rest;

@@ -3,7 +3,7 @@
 #define BASE_SETTINGS_VALUE_H
 
 #include "base/settings.h"
-#include "base/settings_text.h"
+#include "base/text.h"
 
 typedef struct setting setting_t;
 

@@ -1,10 +1,43 @@
-/* Lines built piece by piece in a fixed buffer. */
+/* Lines built piece by piece in a fixed buffer, and pieces of typed text, read without regard to the locale. */
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 
+#include <string.h>
+
 #include "base/util.h"
 
-/* Adds to the string in `text`, as far as it fits. */
-void text_append(char *text, size_t capacity, const char *format, ...) PRINTF(3, 4);
+typedef struct {
+    const char *at;
+    size_t length;
+} text_t;
+
+/* The arguments of "%.*s", cut so that the rest of a message still fits its line. */
+#define TEXT_SHOWN(text) (int)MIN((text).length, (size_t)100), (text).at
+
+static inline text_t text_of(const char *string)
+{
+    return (text_t){string, strlen(string)};
+}
+
+static inline text_t text_after(text_t text, size_t count)
+{
+    return (text_t){text.at + count, text.length - count};
+}
+
+/* These three ignore letter case. */
+bool text_is(text_t text, const char *word);
+/* Removes `prefix` if it is there. */
+bool text_take(text_t *text, const char *prefix);
+/* The edits that turn `text` into `word`, which is under 64 bytes. */
+size_t text_distance(text_t text, const char *word);
+
+/* Without the spaces, tabs, line ends and no-break spaces around it. */
+text_t text_trim(text_t text);
+/* Trimmed, and without one pair of straight or typographic quotes. */
+text_t text_unquote(text_t text);
+/* Moves what precedes the first `separator` to `head`, and drops the separator. With none, moves all and is false. */
+bool text_split(text_t *text, char separator, text_t *head);
+/* Adds to the string in `buffer` as much as fits in `size`. */
+void text_append(char *buffer, size_t size, const char *format, ...) PRINTF(3, 4);
 
 #endif
