@@ -1,3 +1,6 @@
+# Builds every shared library and nothing else.
+add_custom_target(comm_libraries)
+
 # comm_add_library(TARGET EXPORT_NAME name DESCRIPTION text SOURCES file... [USES library] [PACKAGES prefix...])
 #
 # Compiles the sources once and makes, for TARGET comm_offload with EXPORT_NAME offload:
@@ -60,7 +63,7 @@ function(comm_add_library target)
   add_library(comm::${arg_EXPORT_NAME} ALIAS ${target})
   add_library(comm::${arg_EXPORT_NAME}_static ALIAS ${static})
   install(TARGETS ${target} ${static} EXPORT comm)
-  set_property(GLOBAL APPEND PROPERTY COMM_LIBRARIES ${target})
+  add_dependencies(comm_libraries ${target})
 
   # The pkg-config file finds the prefix from its own place, so that an installation can be moved.
   file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})

@@ -1,0 +1,477 @@
+<abi-corpus version='2.1' soname='libcomm.so.1'>
+  <elf-function-symbols>
+    <elf-symbol name='comm_abort' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_alloc' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_cancel' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_config_create' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_config_destroy' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_config_set' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_config_set_oob' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_context_arm' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_context_fd' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_finalize' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_free' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_group_free' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_group_translate' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_init' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_irecv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_irecv_masked' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_isend' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_lanes' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_last_error' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_op_create' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_op_free' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_probe' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_progress' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_rank' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_recv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_recv_alloc' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_recv_masked' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_self' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_send' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_sendrecv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_service_set_affinity' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_set_progress_callback' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_size' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_strerror' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_test' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_time' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_wait' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_wait_all' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_wait_any' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_world' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+  </elf-function-symbols>
+  <abi-instr address-size='64' path='error.c' language='LANG_C11'>
+    <type-decl name='char' size-in-bits='8' id='a84c031d'/>
+    <enum-decl name='comm_status_t' naming-typedef-id='7744e840' id='dea0d7d4'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='COMM_OK' value='0'/>
+      <enumerator name='COMM_PENDING' value='1'/>
+      <enumerator name='COMM_ERR_INVALID' value='-1'/>
+      <enumerator name='COMM_ERR_NO_MEMORY' value='-2'/>
+      <enumerator name='COMM_ERR_UNSUPPORTED' value='-3'/>
+      <enumerator name='COMM_ERR_CONFIG' value='-4'/>
+      <enumerator name='COMM_ERR_UNREACHABLE' value='-5'/>
+      <enumerator name='COMM_ERR_TIMEOUT' value='-6'/>
+      <enumerator name='COMM_ERR_TRUNCATED' value='-7'/>
+      <enumerator name='COMM_ERR_CANCELED' value='-8'/>
+      <enumerator name='COMM_ERR_PEER_FAILED' value='-9'/>
+      <enumerator name='COMM_ERR_PEER_CLOSED' value='-10'/>
+      <enumerator name='COMM_ERR_REVOKED' value='-11'/>
+      <enumerator name='COMM_ERR_MISMATCH' value='-12'/>
+      <enumerator name='COMM_ERR_ACCESS' value='-13'/>
+      <enumerator name='COMM_ERR_LIMIT' value='-14'/>
+      <enumerator name='COMM_ERR_IO' value='-15'/>
+    </enum-decl>
+    <typedef-decl name='comm_status_t' type-id='dea0d7d4' id='7744e840'/>
+    <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee'/>
+    <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
+    <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
+    <function-decl name='comm_strerror' mangled-name='comm_strerror' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_strerror@@COMM_1'>
+      <parameter type-id='7744e840'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='comm_last_error' mangled-name='comm_last_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_last_error@@COMM_1'>
+      <return type-id='80f4b756'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='settings.c' language='LANG_C11'>
+    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
+    <typedef-decl name='comm_config_t' type-id='64a43374' id='d9f7cc00'/>
+    <typedef-decl name='comm_oob_allgather_fn' type-id='9aa9b18f' id='ca216255'/>
+    <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce'/>
+    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
+    <pointer-type-def type-id='d9f7cc00' size-in-bits='64' id='0689bef7'/>
+    <pointer-type-def type-id='0689bef7' size-in-bits='64' id='27d775e7'/>
+    <pointer-type-def type-id='60bfa96b' size-in-bits='64' id='9aa9b18f'/>
+    <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
+    <type-decl name='void' id='48b5725f'/>
+    <class-decl name='comm_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='64a43374'/>
+    <function-decl name='comm_config_create' mangled-name='comm_config_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_create@@COMM_1'>
+      <parameter type-id='27d775e7'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_config_set' mangled-name='comm_config_set' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_set@@COMM_1'>
+      <parameter type-id='0689bef7'/>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='80f4b756'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_config_set_oob' mangled-name='comm_config_set_oob' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_set_oob@@COMM_1'>
+      <parameter type-id='0689bef7'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='ca216255'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_config_destroy' mangled-name='comm_config_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_destroy@@COMM_1'>
+      <parameter type-id='0689bef7'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='60bfa96b'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='95e97e5e'/>
+    </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='context.c' language='LANG_C11'>
+    <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
+    <typedef-decl name='comm_context_t' type-id='2ba185e5' id='0300f433'/>
+    <pointer-type-def type-id='0300f433' size-in-bits='64' id='b43d01a4'/>
+    <pointer-type-def type-id='b43d01a4' size-in-bits='64' id='4a09728a'/>
+    <qualified-type-def type-id='d9f7cc00' const='yes' id='f5d02310'/>
+    <pointer-type-def type-id='f5d02310' size-in-bits='64' id='30a7744e'/>
+    <class-decl name='comm_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='64a43375'/>
+    <function-decl name='comm_init' mangled-name='comm_init' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_init@@COMM_1'>
+      <parameter type-id='30a7744e'/>
+      <parameter type-id='4a09728a'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_finalize' mangled-name='comm_finalize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_finalize@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_abort' mangled-name='comm_abort' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_abort@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='comm_time' mangled-name='comm_time' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_time@@COMM_1'>
+      <return type-id='a0eb0f08'/>
+    </function-decl>
+    <class-decl name='comm_context' is-struct='yes' visibility='default' is-declaration-only='yes' id='2ba185e5'/>
+  </abi-instr>
+  <abi-instr address-size='64' path='group.c' language='LANG_C11'>
+    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='256' id='16dc656a'>
+      <subrange length='32' type-id='f0981eeb' id='ae5bde82'/>
+    </array-type-def>
+    <class-decl name='comm_lane_info_t' size-in-bits='1024' is-struct='yes' naming-typedef-id='e5ee3983' visibility='default' id='b9b31f66'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='name' type-id='16dc656a' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='up' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='288'>
+        <var-decl name='weight' type-id='8f92235e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='bytes_sent' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='reserved' type-id='af07be37' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='__uint32_t' type-id='f0981eec' id='62f1140c'/>
+    <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
+    <typedef-decl name='comm_group_t' type-id='3299746d' id='07852cc3'/>
+    <typedef-decl name='comm_lane_info_t' type-id='b9b31f66' id='e5ee3983'/>
+    <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
+    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='640' id='af07be37'>
+      <subrange length='10' type-id='f0981eeb' id='487da03a'/>
+    </array-type-def>
+    <type-decl name='unsigned int' size-in-bits='32' id='f0981eec'/>
+    <pointer-type-def type-id='07852cc3' size-in-bits='64' id='2382369c'/>
+    <pointer-type-def type-id='e5ee3983' size-in-bits='64' id='2cd4036c'/>
+    <qualified-type-def type-id='07852cc3' const='yes' id='cc99a693'/>
+    <pointer-type-def type-id='cc99a693' size-in-bits='64' id='cee1753b'/>
+    <pointer-type-def type-id='b59d7dce' size-in-bits='64' id='78c01427'/>
+    <function-decl name='comm_world' mangled-name='comm_world' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_world@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <return type-id='2382369c'/>
+    </function-decl>
+    <function-decl name='comm_self' mangled-name='comm_self' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_self@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <return type-id='2382369c'/>
+    </function-decl>
+    <function-decl name='comm_rank' mangled-name='comm_rank' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_rank@@COMM_1'>
+      <parameter type-id='cee1753b'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='comm_size' mangled-name='comm_size' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_size@@COMM_1'>
+      <parameter type-id='cee1753b'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='comm_group_translate' mangled-name='comm_group_translate' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_group_translate@@COMM_1'>
+      <parameter type-id='cee1753b'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='cee1753b'/>
+      <return type-id='95e97e5e'/>
+    </function-decl>
+    <function-decl name='comm_group_free' mangled-name='comm_group_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_group_free@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_lanes' mangled-name='comm_lanes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_lanes@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='2cd4036c'/>
+      <parameter type-id='78c01427'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <class-decl name='comm_group' is-struct='yes' visibility='default' is-declaration-only='yes' id='3299746d'/>
+  </abi-instr>
+  <abi-instr address-size='64' path='memory.c' language='LANG_C11'>
+    <pointer-type-def type-id='eaa32e2f' size-in-bits='64' id='63e171df'/>
+    <function-decl name='comm_alloc' mangled-name='comm_alloc' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_alloc@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='63e171df'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_free' mangled-name='comm_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_free@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='message.c' language='LANG_C11'>
+    <class-decl name='comm_info_t' size-in-bits='384' is-struct='yes' naming-typedef-id='b10b4dd2' visibility='default' id='05546b69'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='source' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='status' type-id='7744e840' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='tag' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='length' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='reserved' type-id='c5bff621' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='comm_info_t' type-id='05546b69' id='b10b4dd2'/>
+    <typedef-decl name='comm_request_t' type-id='d80f1e57' id='39d5924d'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='192' id='c5bff621'>
+      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
+    </array-type-def>
+    <pointer-type-def type-id='b10b4dd2' size-in-bits='64' id='f55de8c1'/>
+    <pointer-type-def type-id='39d5924d' size-in-bits='64' id='f45c9e12'/>
+    <pointer-type-def type-id='f45c9e12' size-in-bits='64' id='e5cd1228'/>
+    <function-decl name='comm_send' mangled-name='comm_send' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_send@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_isend' mangled-name='comm_isend' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_isend@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_recv' mangled-name='comm_recv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_recv@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='f55de8c1'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_irecv' mangled-name='comm_irecv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_irecv@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_recv_masked' mangled-name='comm_recv_masked' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_recv_masked@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='f55de8c1'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_irecv_masked' mangled-name='comm_irecv_masked' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_irecv_masked@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_sendrecv' mangled-name='comm_sendrecv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_sendrecv@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='f55de8c1'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_probe' mangled-name='comm_probe' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_probe@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='f55de8c1'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_recv_alloc' mangled-name='comm_recv_alloc' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_recv_alloc@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='63e171df'/>
+      <parameter type-id='f55de8c1'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <class-decl name='comm_request' is-struct='yes' visibility='default' is-declaration-only='yes' id='d80f1e57'/>
+  </abi-instr>
+  <abi-instr address-size='64' path='progress.c' language='LANG_C11'>
+    <typedef-decl name='comm_progress_fn' type-id='b7f9d8e6' id='ede7d0ff'/>
+    <pointer-type-def type-id='95e97e5e' size-in-bits='64' id='7292109c'/>
+    <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
+    <function-decl name='comm_progress' mangled-name='comm_progress' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_progress@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_set_progress_callback' mangled-name='comm_set_progress_callback' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_set_progress_callback@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='ede7d0ff'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_context_fd' mangled-name='comm_context_fd' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_context_fd@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='7292109c'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_context_arm' mangled-name='comm_context_arm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_context_arm@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='c5c76c9c'>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='reduction.c' language='LANG_C11'>
+    <enum-decl name='comm_op_t' naming-typedef-id='215d45d5' id='da2be719'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='COMM_SUM' value='0'/>
+      <enumerator name='COMM_PROD' value='1'/>
+      <enumerator name='COMM_MIN' value='2'/>
+      <enumerator name='COMM_MAX' value='3'/>
+      <enumerator name='COMM_AVG' value='4'/>
+      <enumerator name='COMM_BAND' value='5'/>
+      <enumerator name='COMM_BOR' value='6'/>
+      <enumerator name='COMM_BXOR' value='7'/>
+      <enumerator name='COMM_LAND' value='8'/>
+      <enumerator name='COMM_LOR' value='9'/>
+      <enumerator name='COMM_MINLOC' value='10'/>
+      <enumerator name='COMM_MAXLOC' value='11'/>
+      <enumerator name='COMM_OP_RANGE' value='2147483647'/>
+    </enum-decl>
+    <enum-decl name='comm_type_t' naming-typedef-id='baaac602' id='b6553f5e'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='COMM_INT8' value='0'/>
+      <enumerator name='COMM_INT16' value='1'/>
+      <enumerator name='COMM_INT32' value='2'/>
+      <enumerator name='COMM_INT64' value='3'/>
+      <enumerator name='COMM_UINT8' value='4'/>
+      <enumerator name='COMM_UINT16' value='5'/>
+      <enumerator name='COMM_UINT32' value='6'/>
+      <enumerator name='COMM_UINT64' value='7'/>
+      <enumerator name='COMM_FLOAT16' value='8'/>
+      <enumerator name='COMM_BFLOAT16' value='9'/>
+      <enumerator name='COMM_FLOAT' value='10'/>
+      <enumerator name='COMM_DOUBLE' value='11'/>
+      <enumerator name='COMM_INT32_LOC' value='12'/>
+      <enumerator name='COMM_INT64_LOC' value='13'/>
+      <enumerator name='COMM_FLOAT_LOC' value='14'/>
+      <enumerator name='COMM_DOUBLE_LOC' value='15'/>
+    </enum-decl>
+    <typedef-decl name='comm_op_fn' type-id='7ea4c985' id='40a7a5c3'/>
+    <typedef-decl name='comm_op_t' type-id='da2be719' id='215d45d5'/>
+    <typedef-decl name='comm_type_t' type-id='b6553f5e' id='baaac602'/>
+    <pointer-type-def type-id='215d45d5' size-in-bits='64' id='8760f78c'/>
+    <pointer-type-def type-id='06f0baa1' size-in-bits='64' id='7ea4c985'/>
+    <function-decl name='comm_op_create' mangled-name='comm_op_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_op_create@@COMM_1'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='40a7a5c3'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='f0981eec'/>
+      <parameter type-id='8760f78c'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_op_free' mangled-name='comm_op_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_op_free@@COMM_1'>
+      <parameter type-id='215d45d5'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='06f0baa1'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='baaac602'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='request.c' language='LANG_C11'>
+    <function-decl name='comm_test' mangled-name='comm_test' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_test@@COMM_1'>
+      <parameter type-id='e5cd1228'/>
+      <parameter type-id='f55de8c1'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_wait' mangled-name='comm_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_wait@@COMM_1'>
+      <parameter type-id='e5cd1228'/>
+      <parameter type-id='f55de8c1'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_wait_all' mangled-name='comm_wait_all' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_wait_all@@COMM_1'>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='e5cd1228'/>
+      <parameter type-id='f55de8c1'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_wait_any' mangled-name='comm_wait_any' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_wait_any@@COMM_1'>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='e5cd1228'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='78c01427'/>
+      <parameter type-id='f55de8c1'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_cancel' mangled-name='comm_cancel' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_cancel@@COMM_1'>
+      <parameter type-id='f45c9e12'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='service.c' language='LANG_C11'>
+    <qualified-type-def type-id='95e97e5e' const='yes' id='2448a865'/>
+    <pointer-type-def type-id='2448a865' size-in-bits='64' id='6d60f45d'/>
+    <function-decl name='comm_service_set_affinity' mangled-name='comm_service_set_affinity' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_service_set_affinity@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='6d60f45d'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+  </abi-instr>
+</abi-corpus>
