@@ -1,0 +1,146 @@
+/* Progress while the program is away, in its event loop, or busy with another runtime. Two ranks. */
+#include <dirent.h>
+#include <poll.h>
+#include <sched.h>
+
+#include "job.h"
+
+enum {
+    LARGE = 4 << 20
+};
+
+static pid_t service_thread(void)
+{
+    DIR *tasks = opendir("/proc/self/task");
+    pid_t found = 0;
+
+    CHECK(tasks != NULL);
+    for (const struct dirent *task; (task = readdir(tasks));) {
+        char path[300];
+        char name[32] = "";
+        snprintf(path, sizeof path, "/proc/self/task/%s/comm", task->d_name);
+        FILE *file = fopen(path, "r");
+        if (file && fgets(name, sizeof name, file) && strcmp(name, "comm-service\n") == 0)
+            found = (pid_t)strtol(task->d_name, NULL, 10);
+        if (file)
+            fclose(file);
+    }
+    closedir(tasks);
+    return found;
+}
+
+/* Each rank in turn makes no call on the context until a second context tells it that the other is done. */
+static void away(const job_t *job)
+{
+    const job_t side = job_start(NULL);
+    char *out = job_malloc(LARGE);
+    char *in = job_malloc(LARGE);
+    comm_request_t *requests[2];
+
+    for (int absent = 0; absent < 2; absent++) {
+        job_fill(out, LARGE, absent + job->rank);
+        if (job->rank == absent) {
+            OK(comm_irecv(job->world, job->next, 1, in, LARGE, &requests[0]));
+            OK(comm_isend(job->world, job->next, 1, out, LARGE, &requests[1]));
+            OK(comm_recv(side.world, job->next, 1, NULL, 0, NULL));
+            OK(comm_wait_all(2, requests, NULL));
+        } else {
+            OK(comm_sendrecv(job->world, absent, 1, out, LARGE, absent, 1, in, LARGE, NULL));
+            OK(comm_send(side.world, absent, 1, NULL, 0));
+        }
+        CHECK(job_filled(in, LARGE, absent + job->next));
+    }
+    OK(comm_finalize(side.context));
+    free(out);
+    free(in);
+}
+
+static void await_in_loop(const job_t *job, int fd, comm_request_t *request)
+{
+    for (;;) {
+        OK(comm_progress(job->context));
+        comm_status_t status = comm_test(&request, NULL);
+        if (status == COMM_OK)
+            return;
+        CHECK(status == COMM_PENDING);
+        status = comm_context_arm(job->context);
+        CHECK(status == COMM_PENDING || (status == COMM_OK && poll(&(struct pollfd){fd, POLLIN, 0}, 1, -1) == 1));
+    }
+}
+
+static void event_loop(const job_t *job)
+{
+    char *data = job_malloc(LARGE);
+    comm_request_t *request;
+    int fd;
+
+    OK(comm_context_fd(job->context, &fd));
+    for (int round = 0; round < 300; round++) {
+        const size_t length = round % 50 ? 8 : LARGE;
+        if (round % 2 == job->rank) {
+            job_sleep(round % 29 == 0 ? 10 : 0);
+            job_fill(data, length, round);
+            OK(comm_isend(job->world, job->next, 1, data, length, &request));
+        } else {
+            OK(comm_irecv(job->world, job->next, 1, data, length, &request));
+        }
+        await_in_loop(job, fd, request);
+        CHECK(job_filled(data, length, round));
+    }
+    free(data);
+}
+
+typedef struct {
+    const job_t *job;
+    int calls;
+} runtime_t;
+
+/* The other runtime's own work is what ends the wait, and only after the waiter has begun to sleep. */
+static void other_runtime(void *arg)
+{
+    runtime_t *runtime = arg;
+
+    if (runtime->calls < 3)
+        job_sleep(1);
+    if (++runtime->calls == 60)
+        OK(comm_send(comm_self(runtime->job->context), 0, 1, NULL, 0));
+}
+
+static void callback(const job_t *job)
+{
+    runtime_t runtime = {job, 0};
+
+    OK(comm_set_progress_callback(job->context, other_runtime, &runtime));
+    OK(comm_recv(comm_self(job->context), 0, 1, NULL, 0, NULL));
+    OK(comm_set_progress_callback(job->context, NULL, NULL));
+    const int calls = runtime.calls;
+    CHECK(comm_probe(comm_self(job->context), 0, 1, 2, NULL) == COMM_PENDING && runtime.calls == calls);
+}
+
+static void affinity(const job_t *job)
+{
+    const int cpu = sched_getcpu();
+    cpu_set_t set;
+
+    OK(comm_service_set_affinity(job->context, 1, &cpu));
+    CHECK(service_thread() && sched_getaffinity(service_thread(), sizeof set, &set) == 0);
+    CHECK(CPU_COUNT(&set) == 1 && CPU_ISSET(cpu, &set));
+    REFUSED(comm_service_set_affinity(job->context, 1, &(int){-1}), COMM_ERR_INVALID, "no CPU -1");
+    REFUSED(comm_service_set_affinity(job->context, 1, &(int){CPU_SETSIZE - 1}), COMM_ERR_INVALID, "none of those");
+}
+
+static void no_thread(const job_t *job)
+{
+    CHECK(service_thread() == 0);
+    REFUSED(comm_service_set_affinity(job->context, 1, &(int){0}), COMM_ERR_UNSUPPORTED, "manual");
+}
+
+int main(int argc, char **argv)
+{
+    static const job_case_t cases[] = {
+        {"away", away, false},         {"event_loop", event_loop, false}, {"callback", callback, false},
+        {"affinity", affinity, false}, {"no_thread", no_thread, true},
+    };
+
+    return job_main(argc, argv, cases, JOB_COUNT(cases));
+}
