@@ -18,8 +18,9 @@ enum {
 /* The first byte of what a rank publishes. Its card follows, or else its error line. */
 typedef enum {
     ENTRY_CARD,
-    ENTRY_FAILED,
-    ENTRY_TIMED_OUT
+    ENTRY_FAILED,    /* in its own set-up */
+    ENTRY_TIMED_OUT, /* waiting for others */
+    ENTRY_BEREAVED   /* another ended meanwhile */
 } entry_kind_t;
 
 typedef struct {
@@ -76,9 +77,11 @@ static comm_status_t fetch(const launched_t *self, int rank, const char *where, 
     comm_status_t status = COMM_OK;
     if (value->type != PMIX_BYTE_OBJECT || entry->size == 0)
         status = error_set(COMM_ERR_IO, "rank %d published a malformed address", rank);
+    else if (entry->bytes[0] == ENTRY_FAILED)
+        status = bootstrap_blame(COMM_ERR_PEER_FAILED, rank, entry->bytes + 1, entry->size - 1);
     else if (entry->bytes[0] != ENTRY_CARD)
-        status = bootstrap_blame(entry->bytes[0] == ENTRY_TIMED_OUT ? COMM_ERR_TIMEOUT : COMM_ERR_PEER_FAILED, rank,
-                                 entry->bytes + 1, entry->size - 1);
+        status = error_set(entry->bytes[0] == ENTRY_TIMED_OUT ? COMM_ERR_TIMEOUT : COMM_ERR_PEER_FAILED, "%.*s",
+                           (int)MIN(entry->size - 1, ERROR_LINE_MAX), entry->bytes + 1);
     else if (card)
         status = bootstrap_copy_card(entry->bytes + 1, entry->size - 1, card, length);
     PMIX_VALUE_RELEASE(value);
@@ -170,10 +173,9 @@ static comm_status_t launched_exchange(bootstrap_t *bootstrap, const void *card,
     if (code == PMIX_SUCCESS)
         return check_entries(self);
 
-    /* A latecomer may still complete the fence, and must not take this rank for started. */
+    /* A latecomer may still complete the fence, and must take this rank neither for started nor for the cause. */
     status = explain_fence(self, code);
-    if (status == COMM_ERR_TIMEOUT)
-        publish_error(self, ENTRY_TIMED_OUT);
+    publish_error(self, status == COMM_ERR_TIMEOUT ? ENTRY_TIMED_OUT : ENTRY_BEREAVED);
     return status;
 }
 
@@ -202,6 +204,7 @@ static int launched_next_death(bootstrap_t *bootstrap)
 {
     news_t news;
 
+    session_poll();
     return session_next_news(&launched(bootstrap)->news_cursor, NEWS_DIED, &news) ? news.rank : -1;
 }
 

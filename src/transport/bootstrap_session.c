@@ -8,6 +8,7 @@
 
 #define EVENT_REFUSED (PMIX_EXTERNAL_ERR_BASE - 0xc033)
 #define ROUND_KEY "comm.round"
+#define POLL_INTERVAL (200 * MILLISECOND)
 
 /* A call whose answer comes on PMIx's thread, perhaps after its caller has given up. */
 typedef struct {
@@ -22,6 +23,7 @@ static struct {
     pmix_proc_t self;
     bootstrap_t job;
     uint32_t rounds, users;
+    bool must_poll;
 } session = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* What PMIx's thread tells the others. */
@@ -33,6 +35,8 @@ static struct {
     news_t *news;
     size_t count;
     call_t fence, subscription;
+    size_t handler;
+    nanos_t next_poll;
 } inbox = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .gone = -1};
 
 const char *bootstrap_version(void)
@@ -73,9 +77,21 @@ static bool inbox_wait(nanos_t deadline)
     return !inbox.lost && pthread_cond_clockwait(&inbox.changed, &inbox.lock, CLOCK_MONOTONIC, &until) == 0;
 }
 
-static pmix_status_t inbox_silence(void)
+/* With the inbox locked. Waits for the fence, if `fence`, or else for a rank to end. */
+static pmix_status_t inbox_await(bool fence, nanos_t deadline)
 {
-    return inbox.lost ? PMIX_ERR_LOST_CONNECTION : PMIX_ERR_TIMEOUT;
+    while ((!fence || inbox.fence.pending) && inbox.gone < 0) {
+        const nanos_t now = system_now();
+
+        if (inbox.lost || now >= deadline)
+            return inbox.lost ? PMIX_ERR_LOST_CONNECTION : PMIX_ERR_TIMEOUT;
+        if (inbox_wait(MIN(deadline, now + POLL_INTERVAL)))
+            continue;
+        pthread_mutex_unlock(&inbox.lock);
+        session_poll();
+        pthread_mutex_lock(&inbox.lock);
+    }
+    return inbox.fence.pending ? PMIX_ERR_PARTIAL_SUCCESS : PMIX_SUCCESS;
 }
 
 static void inbox_add(news_t news)
@@ -146,12 +162,19 @@ static void on_done(pmix_status_t code, void *arg)
 
 static void on_subscribed(pmix_status_t code, size_t id, void *arg)
 {
-    (void)id;
+    pthread_mutex_lock(&inbox.lock);
+    inbox.handler = id;
+    pthread_mutex_unlock(&inbox.lock);
     on_done(code, arg);
 }
 
+static void on_unsubscribed(pmix_status_t code, void *arg)
+{
+    (void)code, (void)arg;
+}
+
 /* A launcher without events still runs jobs, so a refusal is no error. */
-static void subscribe(nanos_t deadline)
+static void subscribe(void)
 {
     static pmix_status_t codes[] = {
         PMIX_ERR_LOST_CONNECTION,      PMIX_ERR_PROC_ABORTED,
@@ -160,14 +183,32 @@ static void subscribe(nanos_t deadline)
         PMIX_ERR_PROC_REQUESTED_ABORT, PMIX_ERR_EXIT_NONZERO_TERM,
         PMIX_EVENT_PROC_TERMINATED,    EVENT_REFUSED,
     };
+    pmix_status_t code =
+        PMIx_Register_event_handler(codes, COUNT_OF(codes), NULL, 0, on_event, on_subscribed, &inbox.subscription);
 
-    inbox.subscription.pending = true;
-    if (PMIx_Register_event_handler(codes, COUNT_OF(codes), NULL, 0, on_event, on_subscribed, &inbox.subscription) < 0)
+    if (code < 0)
+        on_done(code, &inbox.subscription);
+}
+
+void session_poll(void)
+{
+    if (!session.must_poll)
         return;
+
+    const nanos_t now = system_now();
     pthread_mutex_lock(&inbox.lock);
-    while (inbox.subscription.pending && inbox_wait(deadline))
-        continue;
+    const size_t handler = inbox.handler;
+    const bool due =
+        now >= inbox.next_poll && !inbox.lost && !inbox.subscription.pending && inbox.subscription.code == PMIX_SUCCESS;
+    if (due) {
+        inbox.subscription.pending = true;
+        inbox.next_poll = now + POLL_INTERVAL;
+    }
     pthread_mutex_unlock(&inbox.lock);
+    if (due) {
+        PMIx_Deregister_event_handler(handler, on_unsubscribed, NULL);
+        subscribe();
+    }
 }
 
 /* With a context still open the launcher is to see an unclean exit. A forked child owns nothing. */
@@ -223,7 +264,13 @@ static comm_status_t connect_to_launcher(nanos_t deadline)
     }
     session.job.rank = (int)session.self.rank;
     session.owner = getpid();
-    subscribe(deadline);
+    session.must_poll = getenv("OMPI_MCA_orte_enable_recovery") != NULL;
+    inbox.subscription.pending = true;
+    subscribe();
+    pthread_mutex_lock(&inbox.lock);
+    while (inbox.subscription.pending && inbox_wait(deadline))
+        continue;
+    pthread_mutex_unlock(&inbox.lock);
     return COMM_OK;
 }
 
@@ -286,22 +333,13 @@ pmix_status_t session_get(pmix_rank_t rank, const char *key, const char *where, 
     return code == PMIX_SUCCESS && !*value ? PMIX_ERR_NOT_FOUND : code;
 }
 
-/* With the inbox locked. */
-static pmix_status_t await_fence(nanos_t deadline)
-{
-    while (inbox.fence.pending && inbox.gone < 0)
-        if (!inbox_wait(deadline) && inbox.fence.pending)
-            return inbox_silence();
-    return inbox.fence.pending ? PMIX_ERR_PARTIAL_SUCCESS : PMIX_SUCCESS;
-}
-
 pmix_status_t session_fence(bool collect, nanos_t deadline)
 {
     static pmix_info_t info; /* PMIx may read it until the fence ends */
 
     pthread_mutex_lock(&inbox.lock);
     /* A fence that an earlier init gave up on would count this rank twice. */
-    pmix_status_t code = await_fence(deadline);
+    pmix_status_t code = inbox_await(true, deadline);
     if (code == PMIX_SUCCESS && inbox.gone >= 0)
         code = PMIX_ERR_PARTIAL_SUCCESS;
     if (code == PMIX_SUCCESS)
@@ -316,7 +354,7 @@ pmix_status_t session_fence(bool collect, nanos_t deadline)
         on_done(code == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : code, &inbox.fence);
 
     pthread_mutex_lock(&inbox.lock);
-    code = await_fence(deadline);
+    code = inbox_await(true, deadline);
     if (code == PMIX_SUCCESS)
         code = inbox.fence.code;
     pthread_mutex_unlock(&inbox.lock);
@@ -328,8 +366,7 @@ int session_first_gone(nanos_t patience)
     const nanos_t deadline = system_now() + patience;
 
     pthread_mutex_lock(&inbox.lock);
-    while (inbox.gone < 0 && inbox_wait(deadline))
-        continue;
+    inbox_await(false, deadline);
     int rank = inbox.gone;
     pthread_mutex_unlock(&inbox.lock);
     return rank;

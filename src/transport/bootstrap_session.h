@@ -42,6 +42,9 @@ pmix_status_t session_fence(bool collect, nanos_t deadline);
 /* The first rank that ended, in good order or not; -1 if the launcher names none within `patience`. */
 int session_first_gone(nanos_t patience);
 
+/* Asks for news where it does not come by itself; never blocks. Open MPI 4.1 addresses its events in a way that
+ * PMIx 4.2 stores but does not deliver, so they reach only a client that subscribes afterwards. */
+void session_poll(void);
 /* Takes the next item of that kind. Start with *cursor = 0. */
 bool session_next_news(size_t *cursor, news_kind_t kind, news_t *news);
 /* Sends NEWS_REFUSED to every rank, where the launcher carries events. */
