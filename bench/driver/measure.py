@@ -1,0 +1,105 @@
+"""Runs a plan, and keeps every run's figures."""
+import sys
+import time
+from collections import defaultdict
+from statistics import median
+
+from . import rows
+
+# After a run, a set-up this many times slower than the best of its kind is not raced again in that heat. It cannot
+# be the best peer, and the slowest ones would take most of the time.
+OUT_OF_THE_RUNNING = 1.5
+
+
+class Results:
+    def __init__(self, setups):
+        self.setups = setups
+        self.heats = defaultdict(list)  # (heat, set-up's name): for each run, (nanoseconds, speed-up) by side
+        self.figures = defaultdict(list)  # (probe, key, library's name): a value for each run
+        self.versions = {}
+        self.failures = 0
+
+    def time(self, heat, setup, side):
+        return median(run[side][0] for run in self.heats[heat, setup.name])
+
+    def ratio(self, heat, setup, side=1):
+        return median(run[side][1] for run in self.heats[heat, setup.name])
+
+    def raced(self, heat):
+        return [setup for setup in self.setups if self.heats.get((heat, setup.name))]
+
+    def best(self, heat, tuned):
+        """The set-up that libcomm gains least on. Tuning is optional, so the best tuned one may be untuned."""
+        field = [setup for setup in self.raced(heat) if tuned or not setup.tuned]
+        if tuned and not any(setup.tuned for setup in field):
+            return None
+        return min(field, key=lambda setup: self.ratio(heat, setup), default=None)
+
+    def figure(self, probe, key, library="libcomm"):
+        values = self.figures.get((probe, key, library))
+        return median(values) if values else None
+
+    def fail(self, what, complaint):
+        self.failures += 1
+        print(f"race: {what} failed: {complaint}", file=sys.stderr)
+
+
+def due(results, heat, setup):
+    """Whether this heat is to be raced in this set-up's next run."""
+    if "mpi" not in heat.sides:
+        return setup is results.setups[0]
+    if heat.ranks > 2 and setup.tuned and not all(other.tuned for other in results.setups):
+        return False  # the tuning concerns large messages only
+    if "comm" not in heat.sides or setup not in results.raced(heat):
+        return True
+    kindest = min(run[1][1] for run in results.heats[heat, setup.name])
+    return kindest < OUT_OF_THE_RUNNING * results.ratio(heat, results.best(heat, setup.tuned))
+
+
+def race(programs, results, setup, heats, turns):
+    by_argument = {heat.argument(): heat for heat in heats}
+    lines, complaint = programs.turns(setup, heats[0].ranks, [turns, *by_argument])
+    for kind, _, rest in (line.partition(" ") for line in lines):
+        if kind == "version":
+            results.versions[setup.mpi.name] = " ".join(rest.split())
+        elif kind == "result":
+            argument, *numbers = rest.split()
+            numbers = [float(number) for number in numbers]
+            results.heats[by_argument.pop(argument), setup.name].append(list(zip(numbers[::2], numbers[1::2])))
+    if complaint or by_argument:
+        results.fail(f"{next(iter(by_argument), 'finalize')} beside {setup.name}", complaint)
+
+
+def probe(programs, results, setup, job):
+    library = setup.name if setup else "libcomm"
+    start = time.monotonic()
+    lines, complaint = programs.probe(setup, job.ranks, [job.name, job.number])
+    printed = defaultdict(list, wall=[time.monotonic() - start])
+    for _, key, value in (line.split() for line in lines if line.startswith("result ")):
+        printed[key].append(float(value))
+    if job.name == "kill":  # the job is meant to fail
+        complaint = None if len(printed["ms"]) == job.ranks - 1 else complaint or "a survivor was silent"
+    if complaint:
+        results.fail(f"{job.name} on {library}", complaint)
+        return
+    for key, values in printed.items():
+        results.figures[job, key, library].append(rows.WORST.get((job.name, key), max)(values))
+
+
+def measure(programs, plan, setups, runs, turns):
+    results = Results(setups)
+    start = time.monotonic()
+    for run in range(runs):
+        work = [(setup, [heat for heat in plan.heats() if due(results, heat, setup)]) for setup in setups]
+        for setup, heats in work:
+            for ranks in sorted({heat.ranks for heat in heats}):
+                race(programs, results, setup, [heat for heat in heats if heat.ranks == ranks], turns)
+        for job in plan.probes():
+            probe(programs, results, None, job)
+            # Only launch time is judged against the peers. Their other figures are for show, and slow to get.
+            if job.peers and (run == 0 or job.name == "launch"):
+                for setup in (setup for setup in setups if not setup.tuned):
+                    probe(programs, results, setup, job)
+        if time.monotonic() - start > 10:
+            print(f"race: run {run + 1} of {runs} done at {time.monotonic() - start:.0f} s", file=sys.stderr)
+    return results

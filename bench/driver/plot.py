@@ -1,0 +1,123 @@
+"""Draws the two plots as SVG."""
+import csv
+import math
+from xml.sax.saxutils import escape
+
+from . import rows
+from .peers import Failure
+
+WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 820, 430, 64, 790, 84, 374
+BLUE, ORANGE, GREEN, GREY = "#0b62b0", "#d9590b", "#20855a", "#777777"
+
+
+class Chart:
+    """A frame with linear axes; the y axis starts at 0."""
+
+    def __init__(self, title, x_label, x_ticks, y_label, y_most):
+        self.x_range = (min(x_ticks), max(max(x_ticks), min(x_ticks) + 1e-9))
+        y_ticks = ticks(y_most * 1.05)
+        self.y_top = y_ticks[-1]
+        self.legend_x = LEFT
+        self.parts = [f'<rect width="{WIDTH}" height="{HEIGHT}" fill="white"/>']
+        self.text(LEFT, 26, title, "start", size=16)
+        self.text((LEFT + RIGHT) / 2, HEIGHT - 14, x_label)
+        self.parts.append(f'<text transform="translate(18 {(TOP + BOTTOM) / 2}) rotate(-90)" text-anchor="middle" '
+                          f'font-size="12">{escape(y_label)}</text>')
+        for y in y_ticks:
+            self.line([(LEFT, self.y(y)), (RIGHT, self.y(y))], "#e2e2e2" if y else "black", 1)
+            self.text(LEFT - 8, self.y(y) + 4, f"{y:g}", "end")
+        for x, label in x_ticks.items():
+            self.line([(self.x(x), BOTTOM), (self.x(x), BOTTOM + 5)], "black", 1)
+            self.text(self.x(x), BOTTOM + 19, label)
+
+    def x(self, value):
+        low, high = self.x_range
+        return LEFT + (RIGHT - LEFT) * (value - low) / (high - low)
+
+    def y(self, value):
+        return BOTTOM - (BOTTOM - TOP) * value / self.y_top
+
+    def text(self, x, y, words, anchor="middle", size=12):
+        self.parts.append(f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}" font-size="{size}">'
+                          f'{escape(words)}</text>')
+
+    def line(self, points, colour, width, dashed=False):
+        path = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
+        dashes = ' stroke-dasharray="5 4"' if dashed else ""
+        self.parts.append(f'<polyline points="{path}" fill="none" stroke="{colour}" stroke-width="{width}" '
+                          f'stroke-linejoin="round"{dashes}/>')
+
+    def series(self, points, colour, label=None, dashed=False):
+        if not points:
+            return
+        self.line([(self.x(x), self.y(y)) for x, y in points], colour, 2, dashed)
+        if label:
+            self.line([(self.legend_x, 52), (self.legend_x + 22, 52)], colour, 2, dashed)
+            self.text(self.legend_x + 28, 56, label, "start")
+            self.legend_x += 44 + 6.2 * len(label)
+
+    def save(self, path):
+        path.write_text(f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{HEIGHT}" '
+                        f'viewBox="0 0 {WIDTH} {HEIGHT}" font-family="sans-serif">\n' + "\n".join(self.parts)
+                        + "\n</svg>\n")
+
+
+def ticks(most):
+    """Round values from 0 to `most` or just beyond."""
+    most = most or 1
+    power = 10 ** math.floor(math.log10(most / 8))
+    step = next(power * factor for factor in (1, 2, 5, 10) if most / (power * factor) <= 8)
+    return [index * step for index in range(math.ceil(most / step) + 1)]
+
+
+def speed_up(path, results, heats):
+    def curve(case, tuned, side):
+        chosen = [(heat, results.best(heat, tuned)) for heat in heats if heat.case == case and "comm" in heat.sides]
+        return sorted((math.log2(heat.size), results.ratio(heat, setup, side)) for heat, setup in chosen if setup)
+
+    heats = [heat for heat in heats if heat.ranks == 2 and heat.sides[0] == "mpi"]
+    tuned = any(setup.tuned for setup in results.setups)
+    curves = [(curve("latency", False, 1), BLUE, "ping-pong", False),
+              (curve("latency", True, 1), BLUE, "over tuned", True),
+              (curve("allreduce", False, 1), ORANGE, "allreduce", False),
+              (curve("allreduce", True, 1), ORANGE, "over tuned", True),
+              (curve("latency", tuned, 2), GREEN, "bare ping-pong loop" + ", over tuned" * tuned, tuned)]
+    points = [point for values, *_ in curves for point in values]
+    low, high = math.floor(min(points)[0]), math.ceil(max(points)[0])
+    marks = {power: rows.size_text(1 << power) for power in (*range(low, high - 1, 3), high)}
+    chart = Chart("libcomm's speed-up over the best MPI, two ranks on one node", "message size", marks,
+                  "times as fast", max(1, *(y for _, y in points)))
+    chart.line([(LEFT, chart.y(1)), (RIGHT, chart.y(1))], GREY, 1.5)
+    for values in curves:
+        chart.series(*values)
+    chart.save(path)
+
+
+def read_timeline(source):
+    """Lines of seconds, MiB/s and an optional event, under an optional header."""
+    samples = []
+    try:
+        with open(source, newline="") as file:
+            for number, cells in enumerate(csv.reader(file), 1):
+                try:
+                    samples.append((float(cells[0]), float(cells[1]), "".join(cells[2:3]).strip()))
+                except (ValueError, IndexError):
+                    if cells and number > 1:
+                        raise Failure(f"{source}, line {number}: expected seconds, MiB/s and an event") from None
+    except OSError as error:
+        raise Failure(f"cannot read {source}: {error.strerror}") from error
+    if not samples:
+        raise Failure(f"{source} has no samples")
+    return samples
+
+
+def throughput(path, samples):
+    chart = Chart("Throughput between two hosts as their links change", "seconds",
+                  {second: f"{second:g}" for second in ticks(max(samples)[0])}, "MiB/s",
+                  max(rate for _, rate, _ in samples))
+    for index, (second, _, event) in enumerate(sample for sample in samples if sample[2]):
+        x, y = chart.x(second), TOP - 10 - 16 * (index % 2)
+        chart.line([(x, y - 10), (x, BOTTOM)], GREY, 1, dashed=True)
+        chart.text(*((x + 5, y, event, "start") if x + 7 * len(event) < WIDTH else (x - 5, y, event, "end")))
+    chart.series([(second, rate) for second, rate, _ in samples], BLUE)
+    chart.save(path)

@@ -1,0 +1,158 @@
+"""What the race measures, and the targets."""
+from dataclasses import dataclass
+
+KIB, MIB = 1 << 10, 1 << 20
+
+COLLECTIVES = ("bcast gather gatherv scatter scatterv allgather allgatherv alltoall alltoallv reduce allreduce "
+               "reduce_scatter reduce_scatterv scan exscan").split()
+COLLECTIVE_SIZES = [8 << 3 * step for step in range(8)]  # to 16 MiB
+SWEEP_SIZES = [8 << step for step in range(24)]  # to 64 MiB
+COLLECTIVE_MEAN = 1.5
+NOISE = 0.08  # how far from 1 an MPI reads against itself
+
+# (case, size): speed-up wanted over the best peer as installed, and over the best tuned one. Any other needs 1.
+HEADLINE = {
+    ("latency", 8): (1.0, 1.0),
+    ("rate", 8): (1.5, 1.5),
+    ("latency", 4 * KIB): (1.05, 1.05),
+    ("latency", 64 * KIB): (1.15, 1.1),
+    ("latency", MIB): (1.8, 1.0),
+    ("allreduce", 8): (1.5, 1.5),
+    ("allreduce", 64 * KIB): (2.2, 1.5),
+    ("allreduce", 4 * MIB): (1.7, 1.5),
+}
+BARE_CASES = ("latency", "rate", "bandwidth", "allreduce")
+
+
+@dataclass(frozen=True)
+class Heat:
+    """One case at one size, raced in turns. Every side is compared with the first."""
+    case: str
+    size: int
+    sides: tuple
+    ranks: int = 2
+
+    def argument(self):
+        return f"{self.case}:{self.size}:{','.join(self.sides)}"
+
+    def targets(self):
+        return HEADLINE.get((self.case, self.size), (1.0, 1.0)) if self.ranks == 2 else (1.0, 1.0)
+
+
+def versus(case, size):
+    return Heat(case, size, ("mpi", "comm", "bare") if case in BARE_CASES else ("mpi", "comm"))
+
+
+# name: (title, heats)
+SECTIONS = {
+    "headline": ("Two ranks on one node", [versus(*key) for key in HEADLINE]),
+    "sweep": ("Ping-pong by size", [versus("latency", size) for size in SWEEP_SIZES]),
+    "collectives": ("Collectives, by the size of a rank's block",
+                    [versus("barrier", 8)] + [versus(case, size) for case in COLLECTIVES for size in COLLECTIVE_SIZES]),
+    "programs": ("Whole programs, by a rank's share of the data", [versus("cg", 2 * KIB), versus("sort", 64 * KIB)]),
+    "crowd": ("8 ranks on 2 cores", [Heat("allreduce", 8, ("mpi", "comm"), ranks=8)]),
+    "alloc": ("Buffers from comm_alloc against ordinary ones", [Heat(*key, ("comm", "alloc")) for key in HEADLINE]),
+    "calibration": ("Each MPI against itself",
+                    [Heat(*key, ("mpi", "mpi")) for key in (("latency", 8), ("latency", MIB), ("allreduce", 64 * KIB))]),
+}
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One job of a single library. Where several ranks print a figure, `worst` picks among them."""
+    name: str
+    number: int = 0
+    ranks: int = 2
+    peers: bool = True
+
+
+WORST = {("overlap", "percent"): min, ("overlap", "ready"): min, ("mismatch", "caught"): min}  # otherwise max
+
+
+@dataclass(frozen=True)
+class Check:
+    """A row of "Where MPI hurts": a figure from a probe, and `met(ours, best peer's, ours at the baseline)`."""
+    title: str
+    probe: Probe
+    key: str
+    form: str
+    target: str
+    met: object
+    baseline: Probe = None
+
+    def probes(self):
+        return [self.probe] + ([self.baseline] if self.baseline else [])
+
+
+def matching(title, name):
+    return Check(title, Probe(name, 30000), "ns", "{:.0f} ns", "within 3 times the cost at 100",
+                 lambda ours, peer, base: ours <= 3 * base, Probe(name, 100, peers=False))
+
+
+CHECKS = [
+    matching("30,000 receives matched in reverse", "match"),
+    matching("the same, from any source", "match-any"),
+    Check("CPU used by a blocked receive", Probe("idle"), "percent", "{:.1f}%", "under 2%", lambda ours, *_: ours < 2),
+    # Starting and testing take some time even if they do none of the work.
+    Check("16 MiB iallreduce done while away", Probe("overlap", 16 * MIB), "percent", "{:.1f}%",
+          "all but the two calls: 95%", lambda ours, *_: ours >= 95),
+    Check("and complete at the first test", Probe("overlap", 16 * MIB), "ready", "", "yes", lambda ours, *_: ours == 1),
+    Check("growth under 3 million unread sends", Probe("flood", 3000000), "MiB", "{:.1f} MiB",
+          "under COMM_UNEXPECTED_LIMIT, 64 MiB", lambda ours, *_: ours < 64),
+    Check("launch, init and finalize of 2 ranks", Probe("launch"), "wall", "{:.3f} s", "level with the best",
+          lambda ours, peer, _: None if peer is None else ours <= peer),
+    Check("mismatched operators are reported", Probe("mismatch"), "caught", "", "yes", lambda ours, *_: ours == 1),
+    Check("from a kill to an error at all survivors", Probe("kill", ranks=3, peers=False), "ms", "{:.1f} ms",
+          "within 1 s", lambda ours, *_: ours < 1000),
+]
+
+# (what grows, the unit of time, the probes from small to large)
+SCALING = [
+    ("messages", "message", [Probe("messages", count, peers=False) for count in (10**6, 10**7)]),
+    ("bytes in a message", "KiB", [Probe("size", size, peers=False) for size in (MIB, 10 * MIB)]),
+    ("posted receives", "message", [Probe("match", count, peers=False) for count in (3000, 30000)]),
+    ("ranks on 2 cores", "message", [Probe("ranks", count, count, peers=False) for count in (3, 32)]),
+]
+
+GROUPS = [*SECTIONS, "hurts", "scaling"]
+CASES = ["latency", "rate", "bandwidth", "barrier", *COLLECTIVES, "cg", "sort"]
+CHECK_NAMES = list(dict.fromkeys(check.probe.name for check in CHECKS))
+
+
+@dataclass
+class Plan:
+    sections: dict  # name: (title, heats)
+    checks: list
+    scaling: list
+
+    def heats(self):
+        return list(dict.fromkeys(heat for _, heats in self.sections.values() for heat in heats))
+
+    def probes(self):
+        wanted = [probe for check in self.checks for probe in check.probes()]
+        return list(dict.fromkeys(wanted + [probe for *_, probes in self.scaling for probe in probes]))
+
+
+def plan(names, sizes):
+    """`names` are groups, checks and cases. `sizes` replaces the sizes of every case that they select."""
+    sections = {name: SECTIONS[name] for name in SECTIONS if name in names}
+    listed = [heat for name in ("headline", "collectives", "programs") for heat in SECTIONS[name][1]]
+    singles = []
+    for case in (name for name in names if name in CASES):
+        usual = [heat for heat in listed if heat.case == case] or [versus(case, MIB)]
+        singles += [heat for heat in usual if (case, heat.size) in HEADLINE] or usual
+    if singles:
+        sections["cases"] = ("Two ranks on one node", singles)
+    if sizes:
+        sections = {name: (title, list(dict.fromkeys(Heat(heat.case, size, heat.sides, heat.ranks)
+                                                     for heat in heats for size in sizes)))
+                    for name, (title, heats) in sections.items()}
+    return Plan(sections, [check for check in CHECKS if "hurts" in names or check.probe.name in names],
+                SCALING if "scaling" in names else [])
+
+
+def size_text(size):
+    for unit, name in ((MIB, "MiB"), (KIB, "KiB")):
+        if size % unit == 0:
+            return f"{size // unit} {name}"
+    return f"{size} B"
