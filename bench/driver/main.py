@@ -6,7 +6,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-from . import measure, peers, plot, report, rows
+from . import machine, measure, peers, plot, report, rows
 
 
 def names_from(allowed):
@@ -60,19 +60,8 @@ def parse_arguments():
     return parser.parse_args()
 
 
-def keep_to_two_cores():
-    """The first two CPUs that are not threads of one core. Every job inherits them."""
-    cores = {}
-    for cpu in sorted(os.sched_getaffinity(0)):
-        siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
-        cores.setdefault(siblings.read_text() if siblings.exists() else cpu, cpu)
-    if len(cores) < 2:
-        raise peers.Failure("the race needs two cores")
-    os.sched_setaffinity(0, list(cores.values())[:2])
-
-
 def race(options, out):
-    setups, advice = peers.find_setups(options.prefix, options.peers)
+    setups, advice = peers.find_setups(options.prefix, options.peers, machine.leave_the_network())
     for line in advice:
         print(line)
     if not setups:
@@ -85,7 +74,7 @@ def race(options, out):
     if not options.no_make:
         programs.make_library()
     programs.make({setup.mpi for setup in setups})
-    keep_to_two_cores()
+    machine.keep_to_two_cores()
     plan = rows.plan(options.rows, options.sizes)
     results = measure.measure(programs, plan, setups, options.runs, options.turns)
     report.Report(results).show(plan)

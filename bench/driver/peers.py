@@ -18,8 +18,7 @@ JOB_SECONDS = 180
 
 LOOPBACK = {
     "UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo", "FI_SOCKETS_IFACE": "lo", "FI_UDP_IFACE": "lo",
-    "OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_oob_tcp_if_include": "lo",
-    "PRTE_MCA_oob_tcp_if_include": "lo", "PRTE_MCA_prte_if_include": "lo",
+    "OMPI_MCA_btl_tcp_if_include": "lo",
     "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
 }
 UCX_TUNING = {"UCX_TLS": "posix,self", "UCX_MM_SEG_SIZE": "32k"}
@@ -52,7 +51,8 @@ class Mpi:
         binding = "core" if ranks <= 2 else "none"
         if self.name.startswith("ompi"):
             crowding = ["--host", "localhost:2", "--oversubscribe"] if ranks > 2 else []
-            return [self.launcher, "-n", str(ranks), "--bind-to", binding, *crowding]
+            pinning = ["--mca", "oob_tcp_if_include", "lo"] if self.name == "ompi4" else []
+            return [self.launcher, "-n", str(ranks), "--bind-to", binding, *crowding, *pinning]
         return [self.launcher, "-n", str(ranks), "-bind-to", binding, "-hosts", "127.0.0.1", "-iface", "lo"]
 
 
@@ -90,9 +90,11 @@ def find_mpis(prefixes):
     return found
 
 
-def find_setups(prefixes, wanted):
+def find_setups(prefixes, wanted, isolated):
     """Returns the wanted set-ups that are here, and a line on how to get each peer that is not."""
     mpis, setups, advice = find_mpis(prefixes), [], []
+    if not isolated and mpis.pop("ompi5", None):
+        advice.append("Open MPI 5 is left out: it keeps to loopback only in a network namespace, which is not allowed")
     for name, (mpi, settings, tuning, hint) in PEERS.items():
         if mpi in mpis:
             setups += [Setup(name, mpis[mpi], False, settings),

@@ -264,7 +264,7 @@ static void print_versions(void)
 
     MPI_Get_library_version(mpi, &length);
     *(void **)&ucx = dlsym(RTLD_DEFAULT, "ucp_get_version_string");
-    printf("version %.*s, UCX %s\n", (int)strcspn(mpi, ",\n"), mpi, ucx ? ucx() : "unknown");
+    printf("version %.*s%s%s\n", (int)strcspn(mpi, ",\n"), mpi, ucx ? ", UCX " : "", ucx ? ucx() : "");
 }
 
 int main(int argc, char **argv)
