@@ -56,7 +56,8 @@ typedef struct {
     reach_t (*reach)(device_t *device, const void *address, size_t length);
     /* The lane takes packets at once, and queues them until it is through. */
     comm_status_t (*connect)(device_t *device, const void *address, size_t length, void *owner, lane_t **lane);
-    /* Drops what is queued, and frees the lane with its remote keys; pending operations end in later progress. */
+    /* Drops what is queued, and frees the lane with its remote keys; pending operations end in later progress.
+     * The peer's lane in the other direction may share the connection, and then fails. */
     void (*close)(lane_t *lane);
     /* COMM_OK when both parts may be reused at once, COMM_PENDING, or an error that means the lane is broken. */
     comm_status_t (*send)(lane_t *lane, const void *header, size_t header_length, const void *data, size_t length,
@@ -65,6 +66,7 @@ typedef struct {
     /* `key` has room for LANE_KEY_MAX bytes. */
     comm_status_t (*enroll)(device_t *device, void *buffer, size_t length, registration_t **registration, void *key,
                             size_t *key_length);
+    /* Without `rdma` this revokes nothing: a put or get that is on its way still reaches the buffer. */
     void (*withdraw)(device_t *device, registration_t *registration);
     comm_status_t (*key_open)(lane_t *lane, const void *key, size_t length, remote_key_t **remote);
     /* Only while the lane is open, and once no operation uses the key. */
@@ -95,5 +97,23 @@ struct device {
  * loopback alone if `size` equals `local_size`. An unknown name is COMM_ERR_CONFIG, with the names there are. */
 comm_status_t devices_open(const settings_t *settings, const log_t *log, int size, int local_size,
                            device_t *devices[LIMIT_LANES], size_t *count);
+/* The same check of the names, for a job that needs no device yet. Opens nothing. */
+comm_status_t devices_check(const settings_t *settings);
+/* One device, at any time. `size` and `local_size` are estimates of the peers in all and on this node. */
+comm_status_t device_open(const char *name, const log_t *log, int size, int local_size, device_t **device);
+/* In a forked child, for a device from these calls: lets go of its sockets, which would otherwise hide the parent's
+ * death. Async-signal-safe. The device is of no further use there. */
+void device_disown(device_t *device);
+
+typedef struct {
+    char name[LIMIT_DEVICE_NAME];
+    const char *kind; /* "tcp" or "rdma" */
+} device_info_t;
+
+/* The devices that are up, without opening any. Returns their number, and fills in as many as fit. */
+size_t devices_describe(device_info_t *devices, size_t capacity);
+
+/* Of the libraries in use, as text in static storage. */
+void transport_versions(const char **ucx, const char **pmix);
 
 #endif

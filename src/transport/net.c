@@ -1,0 +1,187 @@
+#include "transport/net.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <netinet/tcp.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    IPV4_OFFSET = 12, /* within a mapped address */
+    PROBE_TIMEOUT_MS = 500,
+    CLAIM_MARK = 61 /* kept as the socket's I/O signal, which means nothing without O_ASYNC */
+};
+
+typedef union {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+} socket_address_t;
+
+bool net_address_from(const struct sockaddr *address, const struct sockaddr *netmask, net_address_t *result)
+{
+    socket_address_t copy;
+    net_address_t mask;
+
+    *result = (net_address_t){.prefix = 128};
+    if (address->sa_family == AF_INET) {
+        memcpy(&copy, address, sizeof copy.v4);
+        memset(&result->ip.s6_addr[IPV4_OFFSET - 2], 0xff, 2);
+        memcpy(&result->ip.s6_addr[IPV4_OFFSET], &copy.v4.sin_addr, sizeof copy.v4.sin_addr);
+        result->port = copy.v4.sin_port;
+    } else if (address->sa_family == AF_INET6) {
+        memcpy(&copy, address, sizeof copy.v6);
+        result->ip = copy.v6.sin6_addr;
+        result->port = copy.v6.sin6_port;
+    } else {
+        return false;
+    }
+    if (netmask && net_address_from(netmask, NULL, &mask))
+        for (size_t i = net_is_ipv4(result) ? IPV4_OFFSET : 0; i < sizeof mask.ip; i++)
+            result->prefix = (uint16_t)(result->prefix - 8 + __builtin_popcount(mask.ip.s6_addr[i]));
+    return true;
+}
+
+bool net_is_loopback(const net_address_t *address)
+{
+    return net_is_ipv4(address) ? address->ip.s6_addr[IPV4_OFFSET] == IN_LOOPBACKNET
+                                : IN6_IS_ADDR_LOOPBACK(&address->ip);
+}
+
+bool net_in_subnet(const net_address_t *subnet, const net_address_t *address)
+{
+    for (unsigned bit = 0; bit < MIN(subnet->prefix, 128U); bit++)
+        if ((subnet->ip.s6_addr[bit / 8] ^ address->ip.s6_addr[bit / 8]) & 0x80 >> bit % 8)
+            return false;
+    return true;
+}
+
+uint64_t net_identify(void)
+{
+    uint64_t boot[5] = {0};
+    struct stat space = {0};
+    const int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0 || read(fd, boot, sizeof boot) <= 0)
+        gethostname((char *)boot, sizeof boot);
+    if (fd >= 0)
+        close(fd);
+    stat("/proc/thread-self/ns/net", &space);
+
+    uint64_t id = space.st_ino;
+    for (size_t i = 0; i < COUNT_OF(boot); i++)
+        id = hash_mix(id, boot[i]);
+    return id;
+}
+
+/* A socket that is connected or connecting to `target`, or minus the error. */
+static int connect_to(const net_address_t *target, int type)
+{
+    socket_address_t to = {.v6 = {.sin6_family = AF_INET6, .sin6_port = target->port, .sin6_addr = target->ip}};
+
+    if (net_is_ipv4(target)) {
+        to.v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = target->port};
+        memcpy(&to.v4.sin_addr, &target->ip.s6_addr[IPV4_OFFSET], sizeof to.v4.sin_addr);
+    }
+
+    const int fd = socket(to.any.sa_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return -errno;
+    if (connect(fd, &to.any, sizeof to) == 0 || errno == EINPROGRESS)
+        return fd;
+
+    const int error = errno;
+    close(fd);
+    return -error;
+}
+
+static bool local_end(int fd, net_address_t *local)
+{
+    socket_address_t address = {0};
+    socklen_t length = sizeof address;
+
+    return getsockname(fd, &address.any, &length) == 0 && net_address_from(&address.any, NULL, local);
+}
+
+bool net_route(const net_address_t *target, net_address_t *source)
+{
+    const int fd = connect_to(target, SOCK_DGRAM);
+
+    if (fd < 0)
+        return false;
+
+    const bool found = local_end(fd, source);
+    close(fd);
+    return found;
+}
+
+int net_probe_start(const net_address_t *target)
+{
+    const int timeout = PROBE_TIMEOUT_MS;
+    const int fd = connect_to(target, SOCK_STREAM);
+
+    if (fd >= 0)
+        setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &timeout, sizeof timeout);
+    return fd;
+}
+
+int net_probe_result(int fd)
+{
+    struct tcp_info info;
+    socklen_t length = sizeof info;
+    int error = 0;
+
+    if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &length) == 0 && info.tcpi_state == TCP_SYN_SENT)
+        return EINPROGRESS;
+    length = sizeof error;
+    return getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &length) == 0 ? error : errno;
+}
+
+void net_each_descriptor(void (*visit)(int fd, void *arg), void *arg)
+{
+    _Alignas(struct dirent64) char entries[2048];
+    const int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (folder < 0)
+        return;
+    for (ssize_t length; (length = getdents64(folder, entries, sizeof entries)) > 0;) {
+        for (ssize_t at = 0; at < length;) {
+            const struct dirent64 *entry = (const void *)(entries + at);
+            int fd = 0;
+
+            at += entry->d_reclen;
+            if (entry->d_name[0] == '.')
+                continue;
+            for (const char *digit = entry->d_name; *digit; digit++)
+                fd = 10 * fd + (*digit - '0');
+            visit(fd, arg);
+        }
+    }
+    close(folder);
+}
+
+bool net_socket_ends(int fd, net_address_t *local, net_address_t *remote)
+{
+    socket_address_t address = {0};
+    int protocol = 0;
+    socklen_t length = sizeof protocol;
+
+    if (getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &length) || protocol != IPPROTO_TCP || !local_end(fd, local))
+        return false;
+    length = net_is_ipv4(local) ? sizeof address.v4 : sizeof address.v6;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &address, &length) || !net_address_from(&address.any, NULL, remote))
+        *remote = (net_address_t){0};
+    return true;
+}
+
+void net_socket_claim(int fd)
+{
+    fcntl(fd, F_SETFD, FD_CLOEXEC);
+    fcntl(fd, F_SETSIG, CLAIM_MARK);
+}
+
+bool net_socket_claimed(int fd)
+{
+    return fcntl(fd, F_GETSIG) == CLAIM_MARK && !(fcntl(fd, F_GETFL) & O_ASYNC);
+}

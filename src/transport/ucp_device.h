@@ -1,0 +1,107 @@
+/* The device on UCP: a context and a worker of its own, with one endpoint for each lane. */
+#ifndef TRANSPORT_UCP_DEVICE_H
+#define TRANSPORT_UCP_DEVICE_H
+
+#include "base/list.h"
+#include "base/map.h"
+#include "base/pool.h"
+#include "transport/lane.h"
+#include "transport/net.h"
+#include "transport/ucp_process.h"
+
+typedef enum {
+    FABRIC_TCP,
+    FABRIC_INFINIBAND,
+    FABRIC_ROCE
+} fabric_t;
+
+/* A device as the system lists it. */
+typedef struct {
+    char name[LIMIT_DEVICE_NAME];
+    fabric_t fabric;
+    net_address_t net; /* for TCP */
+    bool near;         /* for RDMA: on the NUMA node where we run */
+} adapter_t;
+
+/* Precedes UCX's address, which UCX would trust whatever its length and contents. */
+typedef struct {
+    uint64_t check; /* of all that follows, UCX's part too */
+    uint64_t stack; /* from net_identify */
+    net_address_t net;
+    uint32_t fabric;
+} ucx_address_t;
+
+typedef struct {
+    device_t base;
+    ucp_context_h context;
+    ucp_worker_h worker;
+    log_t log;
+    bool stirred; /* UCX may have work that its descriptor does not show */
+    pool_t operations;
+    list_t pending, finished; /* operations that UCX holds, and those whose `done` is due */
+    list_t failing;           /* lanes whose event is due, once their probe has an answer */
+    map_t targets;            /* the ports that we have connected to since the last sweep */
+    nanos_t connected_at, sweep_at, sweep_earliest;
+    union {
+        ucx_address_t address;
+        char address_bytes[LANE_ADDRESS_MAX];
+    };
+} ucx_device_t;
+
+enum {
+    UCX_PACKET_ID = 0 /* of the one active-message handler */
+};
+
+static inline ucx_device_t *ucx_device(device_t *device)
+{
+    return CONTAINER_OF(device, ucx_device_t, base);
+}
+
+/* ---- ucp_device.c ---- */
+
+comm_status_t ucx_device_open(const adapter_t *adapter, const log_t *log, int size, int local_size, device_t **result);
+
+/* ---- ucp_address.c ---- */
+
+/* Finds accidents, not forgeries. */
+uint64_t ucx_checksum(uint64_t seed, const void *bytes, size_t length);
+/* Puts UCX's address behind the header, which is filled in but for its check. */
+comm_status_t ucx_address_seal(ucx_device_t *device);
+/* False if it is malformed. */
+bool ucx_address_read(const void *bytes, size_t length, ucx_address_t *address);
+reach_t ucx_reach(device_t *base, const void *bytes, size_t length);
+
+/* ---- ucp_sockets.c ---- */
+
+/* Claims the port that the new worker listens on, and notes it in the address. */
+void ucx_sockets_find_listener(ucx_device_t *device);
+/* After UCX has connected to `target`. */
+void ucx_sockets_note(ucx_device_t *device, const net_address_t *target);
+/* After any activity: now and then, makes new sockets close on exec. */
+void ucx_sockets_sweep(ucx_device_t *device);
+
+/* ---- ucp_lane.c ---- */
+
+typedef struct {
+    list_t link;
+    lane_op_t *op;
+    struct ucx_lane *lane;
+    unsigned requests; /* that UCX still holds */
+    comm_status_t status;
+} ucx_operation_t;
+
+comm_status_t ucx_connect(device_t *base, const void *address, size_t length, void *owner, lane_t **result);
+void ucx_close(lane_t *base);
+comm_status_t ucx_send(lane_t *base, const void *header, size_t header_length, const void *data, size_t length,
+                       lane_op_t *op);
+comm_status_t ucx_enroll(device_t *base, void *buffer, size_t length, registration_t **registration, void *key,
+                         size_t *key_length);
+void ucx_withdraw(device_t *base, registration_t *registration);
+comm_status_t ucx_key_open(lane_t *base, const void *key, size_t length, remote_key_t **result);
+void ucx_key_close(lane_t *base, remote_key_t *remote);
+comm_status_t ucx_put(lane_t *base, const void *from, size_t length, uint64_t to, remote_key_t *remote, lane_op_t *op);
+comm_status_t ucx_get(lane_t *base, void *to, size_t length, uint64_t from, remote_key_t *remote, lane_op_t *op);
+/* Runs the callbacks of finished operations and failed lanes, and returns their number. */
+unsigned ucx_lanes_report(ucx_device_t *device);
+
+#endif
