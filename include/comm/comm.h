@@ -23,6 +23,7 @@
 #include <comm/lanes.h>
 #include <comm/message.h>
 #include <comm/progress.h>
+#include <comm/query.h>
 #include <comm/reduction.h>
 #include <comm/request.h>
 #include <comm/status.h>

@@ -31,8 +31,7 @@ Test(settings_file, reads_the_same_however_it_was_saved)
         "LANES = lo=3,lo=1\rEAGER_LIMIT = 16k\r",
         "\xef\xbb\xbf# caf\xe9\n\n  ; a = b\n// c\nLANES = lo=3,lo=1 # two\nEAGER_LIMIT = 16k#x\n#LOG = none\n",
         "LANES = \"lo=3, lo=1\" ; two\nEAGER_LIMIT = '16 KiB' // big\n",
-        "LANES = \xe2\x80\x9clo=3,lo=1\xe2\x80\x9d\nEAGER_LIMIT\xc2\xa0=\xc2\xa0"
-        "16\xc2\xa0kB\n",
+        "LANES = \xe2\x80\x9clo=3,lo=1\xe2\x80\x9d\nEAGER_LIMIT\xc2\xa0=\xc2\xa0 16\xc2\xa0kB\n",
         "\t comm_lanes\t=\tlo=3,lo=1  \n  Eager_Limit =16k\t\n",
         "export COMM_LANES=lo=3,lo=1\nexport  COMM_EAGER_LIMIT=\"16k\"\n",
     };

@@ -1,0 +1,3 @@
+add_executable(comm-info main.c)
+target_link_libraries(comm-info PRIVATE comm::comm)
+comm_install_tool(comm-info)
