@@ -181,10 +181,10 @@ static void transmit(path_t *path, flight_t *flight, size_t header_length, const
     const comm_status_t status =
         path->lane->device->ops->send(path->lane, &flight->header, header_length, data, length, &flight->op);
 
-    /* The device's `failed` event tells more than this error, but may not come. */
     if (status != COMM_PENDING)
         on_sent(&flight->op, COMM_OK);
-    if (UNLIKELY(status < 0))
+    /* A path that is greeting waits for the device's event, which tells whether it was refused. */
+    if (UNLIKELY(status < 0) && path->state == PATH_UP)
         path_drop(path, LOSS_BROKEN);
     /* The answer should not have to wait for an idle device's turn. */
     path->link->links->ports[path->local].idle = 0;
