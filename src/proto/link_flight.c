@@ -3,7 +3,6 @@
 
 #define PACKET_COST ((size_t)128) /* what a packet takes on the wire besides its body, roughly */
 #define UNASKED_MAX (16 * KIB)    /* small packets are acknowledged in batches of this */
-#define SLACK (250 * MICROSECOND) /* how much later than expected a flight may be, at least */
 
 static const size_t capacities[CARGO_CLASSES] = {48, 432, 2 * KIB, 8 * KIB + 256, 16 * KIB + 256, LINK_BODY_MAX};
 
@@ -134,9 +133,7 @@ static void flight_board(flight_t *flight, list_t *list, bool urgent)
     path->loaded |= body >= METER_FRAGMENT_MIN;
     list_append(list, &flight->sibling);
 
-    const nanos_t expected =
-        meter_duration(&path->meter, path->in_flight) + MAX(path->meter.feedback, path->meter.latency);
-    flight->due = flight->sent + 2 * expected + (urgent && body ? SLACK : 2 * LINK_TICK);
+    flight->due = flight->sent + meter_patience(&path->meter, path->in_flight) + (urgent && body ? 0 : 2 * LINK_TICK);
 }
 
 static void on_sent(lane_op_t *op, comm_status_t status)
@@ -260,6 +257,7 @@ bool path_on_ack(path_t *path, const packet_t *packet)
     }
     if (any) {
         meter_record(&path->meter, &sample);
+        path->unasked = MIN(path->unasked, path->in_flight);
         if (path->late || !list_empty(&link->transfers))
             link_touch(link);
     }

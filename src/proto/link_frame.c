@@ -4,16 +4,19 @@
 /* Another lane must be this much quicker, and by a quarter, since frames that change lanes may have to wait for
  * each other. */
 #define SWITCH_GAIN (30 * MICROSECOND)
+#define CHAT_TIME (20 * MILLISECOND)
 
 size_t link_body_max(const link_t *link)
 {
     return MIN(link->packet_max, LINK_BODY_MAX);
 }
 
+/* A small frame does not go by the queue of the moment, but by the shortest that bulk data can leave. */
 static nanos_t time_to_deliver(const path_t *path, size_t length)
 {
+    const size_t queue = length < METER_FRAGMENT_MIN ? 2 * METER_FRAGMENT_MIN : path->in_flight;
     return (path->late ? 60 * SECOND : 0) + (path->meter.latency ? path->meter.latency / 2 : MILLISECOND) +
-           meter_duration(&path->meter, path->in_flight + length);
+           meter_duration(&path->meter, queue + length);
 }
 
 static path_t *route(link_t *link, size_t length)
@@ -26,8 +29,7 @@ static path_t *route(link_t *link, size_t length)
     const bool small = length < METER_FRAGMENT_MIN;
     nanos_t best_time = time_to_deliver(best, length);
 
-    if (small)
-        best_time -= MIN(best_time, best_time / 4 + SWITCH_GAIN);
+    best_time -= MIN(best_time, best_time / 4 + SWITCH_GAIN);
     for (size_t i = 0; i < link->stripe_count; i++) {
         const nanos_t time = time_to_deliver(link->stripe[i], length);
 
@@ -81,6 +83,9 @@ void link_commit(link_t *link, const frame_t *frame)
     keep(link, link->reserved, frame);
     link->reserved = NULL;
     links_read_clock(link->links);
+    if (UNLIKELY(!list_empty(&link->transfers)) && frame->length < METER_FRAGMENT_MIN &&
+        (frame->type == FRAME_EAGER || frame->type >= FRAME_COLL))
+        link->chat_until = link->links->now + CHAT_TIME;
     link_send_frames(link);
 }
 

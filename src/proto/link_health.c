@@ -30,7 +30,7 @@ nanos_t path_patience(const path_t *path)
     const link_t *link = path->link;
 
     if (link->peer->manual && link->silence > SECOND)
-        return MIN(link->silence, 60 * SECOND);
+        return MIN(link->silence, 300 * SECOND); /* past the kernel's own, so that a dead route shows */
     if (!path->proven && link->met)
         return MIN(SECOND << MIN(path->attempts, 6), path->reach == REACH_DIRECT ? 3 * SECOND : NEVER);
     if (link->stripe_count || !link->met || link->peer->manual)
@@ -75,7 +75,8 @@ void link_judge(link_t *link)
         gone |= path->refused && path->proven && !path->blocked;
         refused |= path->refused;
         all_erred &= path->erred;
-        hopeless &= path->erred && path->attempts > 3 && (path->reach == REACH_ROUTED || link->peer->manual);
+        hopeless &=
+            path->erred && path->attempts > 3 && (path->reach == REACH_ROUTED || link->silence > timeout_of(link));
     }
     if (gone && link->stripe_count)
         gone = !link->peer->manual && link->silence >= REFUSAL_WAIT;
@@ -132,8 +133,10 @@ static void tick_down(path_t *path)
     }
     if (path->state == PATH_GREETING && link->heard_in_tick)
         path->deadline = MIN(path->deadline, now + 2 * path_patience(path));
-    if (path->state == PATH_GREETING && now >= path->deadline && !path->heard)
+    if (path->state == PATH_GREETING && now >= path->deadline && !path->heard) {
+        path->erred = path->refused = false;
         path_drop(path, LOSS_SILENT);
+    }
     /* Another job lets us in only once it has heard of us. */
     if (!link->met && link->age < SECOND && link->peer->proc.job != link->links->engine->self.job)
         path->hello_owed = true;

@@ -6,8 +6,9 @@
 
 #include "proto/link_state.h"
 
-#define QUEUE_TIME MILLISECOND            /* how long a lane's own data should queue */
-#define FRAGMENT_TIME (250 * MICROSECOND) /* how long a fragment should take */
+#define QUEUE_TIME MILLISECOND             /* how long a lane's own data should queue */
+#define FRAGMENT_TIME (250 * MICROSECOND)  /* how long a fragment should take */
+#define CHAT_QUEUE_TIME (50 * MICROSECOND) /* both, on a lane that small messages share */
 #define MOVE_MAX MIB
 #define RDMA_MIN (64 * KIB) /* below this, registering costs more than copying */
 #define TURN (4 * MIB)      /* of one transfer, while others wait */
@@ -25,9 +26,15 @@ move_t link_choose_move(const link_t *link, size_t length)
     return link->stripe_count && length >= RDMA_MIN ? MOVE_GET : MOVE_FRAGMENTS;
 }
 
+static bool carries_chat(const path_t *path)
+{
+    return path == path->link->quickest && path->link->links->now < path->link->chat_until;
+}
+
 static weight_input_t weigh(const path_t *path)
 {
-    const size_t largest = (size_t)(path->meter.rate * FRAGMENT_TIME) & ~(LAYOUT_GRAIN - 1);
+    const nanos_t time = carries_chat(path) ? CHAT_QUEUE_TIME : FRAGMENT_TIME;
+    const size_t largest = (size_t)(path->meter.rate * (double)time) & ~(LAYOUT_GRAIN - 1);
 
     return (weight_input_t){.rate = path->link->pinned ? path_device(path)->pinned_weight : path->meter.rate,
                             .smallest = METER_FRAGMENT_MIN,
@@ -55,12 +62,13 @@ typedef struct {
     size_t allowances[LIMIT_LANES];
 } plan_t;
 
-/* What counts against a lane's share. Its latency is worth the bytes that it could have carried meanwhile. */
+/* What counts against a lane's share. Its latency is worth the bytes that it could have carried meanwhile, and some
+ * more, so that there is time to send them again. */
 static size_t commitment(const path_t *path, nanos_t least_latency)
 {
     if (path->link->pinned)
         return path->striped;
-    return path->in_flight + (size_t)(path->meter.rate * (double)(path->meter.latency - least_latency));
+    return path->in_flight + (size_t)(path->meter.rate * (double)(path->meter.latency - least_latency) * 1.5);
 }
 
 static bool make_plan(const link_t *link, plan_t *plan)
@@ -101,7 +109,8 @@ static size_t pick_lane(const plan_t *plan)
         const size_t least = i == plan->weights.heaviest ? 1 : lane->smallest;
 
         if ((plan->allowances[i] >= least || (plan->allowances[i] && !path->in_flight)) && time < best_time &&
-            path->in_flight < MAX(meter_window(&path->meter, QUEUE_TIME), 2 * lane->smallest)) {
+            path->in_flight <
+                MAX(meter_window(&path->meter, carries_chat(path) ? 0 : QUEUE_TIME), 2 * lane->smallest)) {
             best = i;
             best_time = time;
         }

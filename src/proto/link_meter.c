@@ -8,7 +8,8 @@
 #define LARGEST_WINDOW (64 * MIB)
 #define TRUSTED_BYTES (4.0 * MIB)
 #define FEEDBACK_MAX (4 * MILLISECOND) /* beyond the latency */
-#define ABSENCE (4 * MILLISECOND)      /* a longer delay is put down to the peer's scheduler */
+#define SLACK (250 * MICROSECOND)
+#define ABSENCE (4 * MILLISECOND) /* a longer delay is put down to the peer's scheduler */
 
 void meter_init(meter_t *meter, nanos_t now)
 {
@@ -91,6 +92,13 @@ size_t meter_window(const meter_t *meter, nanos_t queue)
     const double earned = (double)FIRST_WINDOW + meter->recent / (meter_trusted(meter) ? 1 : 4);
 
     return (size_t)MIN(MIN(wanted, earned), (double)LARGEST_WINDOW);
+}
+
+nanos_t meter_patience(const meter_t *meter, size_t bytes)
+{
+    const nanos_t variable = meter_duration(meter, bytes) + MAX(meter->feedback, meter->latency) - meter->latency;
+
+    return meter->latency + meter->latency / 8 + 2 * variable + SLACK;
 }
 
 bool meter_trusted(const meter_t *meter)

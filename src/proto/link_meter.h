@@ -39,6 +39,8 @@ void meter_age(meter_t *meter, nanos_t now, double hopeful);
 
 /* The most bytes to have in flight so that they queue for about `queue`. */
 size_t meter_window(const meter_t *meter, nanos_t queue);
+/* How long to wait for the answer to a packet that brings the bytes in flight to `bytes`. */
+nanos_t meter_patience(const meter_t *meter, size_t bytes);
 /* Whether it has carried more of late than a shaper's burst would explain. */
 bool meter_trusted(const meter_t *meter);
 

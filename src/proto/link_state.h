@@ -139,6 +139,7 @@ struct link {
     uint32_t next_frame, hurried; /* the latter is next_frame as of the last link_flushed that sent a ping */
     bool starved;                 /* link_reserve was refused */
     path_t *quickest;
+    nanos_t chat_until; /* small messages have met bulk data lately, so that lane keeps its queue short */
 
     uint32_t delivered;
     list_t early; /* ordered frames that wait for earlier ones, or for memory; by number */

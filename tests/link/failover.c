@@ -73,7 +73,7 @@ Test(failover, a_kill_shows_at_once_and_is_not_blamed_on_lanes)
         if (variant == 2)
             sim_cut(bench.sim, 1);
         sim_kill(bench.sim, 1);
-        cr_assert(group_member(sim_world(bench.sim, 0), 1));
+        cr_assert(group_contact(sim_world(bench.sim, 0), 1));
         bench_run(&bench, (variant == 2 ? 700 : 10) * MILLISECOND);
         cr_expect_eq(bench_peer(&bench, 0, 1)->failure, COMM_ERR_PEER_FAILED, "variant %d", variant);
         cr_expect(variant == 2 || log_count("lane") == 0);

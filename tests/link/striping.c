@@ -23,7 +23,8 @@ static void expect_sum(const unsigned *rates, size_t length, int depth, rndv_mod
 
     for (size_t i = 0; rates[i]; i++)
         sum += rates[i];
-    cr_expect(rate >= 0.93 * sum, "%.0f of %u Mbit/s, %d of %zu bytes at once, mode %d", rate, sum, depth, length, mode);
+    cr_expect(rate >= 0.93 * sum, "%.0f of %u Mbit/s, %d of %zu bytes at once, mode %d", rate, sum, depth, length,
+              mode);
 }
 
 Test(striping, unequal_lanes_deliver_their_sum)
@@ -120,8 +121,8 @@ Test(striping, a_far_slower_lane_does_not_slow_a_transfer)
             const nanos_t both = time_taken(RATES(20, 2000), delay, length, gap, &longest[1]);
 
             cr_expect(both <= alone * 1.02 + MILLISECOND && longest[1] <= longest[0] + 2 * MILLISECOND,
-                      "%zu bytes, variant %d: %lu against %lu ns, longest %lu against %lu", length, variant, both, alone,
-                      longest[1], longest[0]);
+                      "%zu bytes, variant %d: %lu against %lu ns, longest %lu against %lu", length, variant, both,
+                      alone, longest[1], longest[0]);
         }
     }
 }
