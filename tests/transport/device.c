@@ -1,0 +1,140 @@
+/* The UCP device against the contract in transport/lane.h. */
+#include <string.h>
+
+#include "fixture.h"
+
+static end_t a, b;
+static const device_ops_t *ops;
+static tracked_t sent[256];
+static uint8_t remote[PATTERN_SIZE], local[PATTERN_SIZE];
+
+static void set_up(void)
+{
+    end_open(&a);
+    end_open(&b);
+    ops = a.device->ops;
+}
+
+static void tear_down(void)
+{
+    end_close(&a);
+    end_close(&b);
+}
+
+TestSuite(device, .init = set_up, .fini = tear_down, .timeout = 60);
+
+Test(device, packets_of_every_length_arrive_in_order)
+{
+    const size_t max = a.device->packet_max;
+    lane_t *lane = end_connect(&a, &b);
+
+    cr_assert(max == 256 * KIB);
+    for (uint32_t i = 0; i < COUNT_OF(sent); i++)
+        end_send(lane, i, i % 2 ? max : (max - 1) >> i / 2 % 20, &sent[i]);
+    RUN_UNTIL(b.received == COUNT_OF(sent));
+    for (size_t i = 0; i < COUNT_OF(sent); i++) {
+        RUN_UNTIL(sent[i].status != COMM_PENDING);
+        cr_assert(sent[i].status == COMM_OK);
+    }
+    ops->close(lane);
+}
+
+Test(device, closing_a_full_lane_ends_each_send_later_and_a_new_lane_works)
+{
+    lane_t *lane = end_connect(&a, &b);
+    lane_t *back = end_connect(&b, &a);
+
+    end_send(lane, 0, 8, &sent[0]);
+    RUN_UNTIL(b.received == 1);
+    for (uint32_t i = 1; i < COUNT_OF(sent); i++)
+        end_send(lane, i, a.device->packet_max, &sent[i]);
+    ops->close(lane);
+    for (size_t i = 0; i < COUNT_OF(sent); i++)
+        RUN_UNTIL(sent[i].status != COMM_PENDING);
+    cr_assert(sent[COUNT_OF(sent) - 1].status == COMM_ERR_CANCELED && a.failures == 0);
+
+    ops->close(back);
+    back = end_connect(&b, &a);
+    end_send(back, 0, 8, &sent[0]);
+    RUN_UNTIL(a.received == 1 && sent[0].status == COMM_OK);
+    ops->close(back);
+}
+
+Test(device, put_and_get_move_bytes_and_a_closed_put_does_not_succeed)
+{
+    lane_t *lane = end_connect(&a, &b);
+    registration_t *registration;
+    remote_key_t *key;
+    char packed[LANE_KEY_MAX];
+    size_t length;
+
+    cr_assert(ops->enroll(b.device, remote, sizeof remote, &registration, packed, &length) == COMM_OK);
+    cr_assert(ops->key_open(lane, packed, length - 1, &key) == COMM_ERR_INVALID);
+    cr_assert(ops->key_open(lane, packed, 0, &key) == COMM_ERR_INVALID);
+    cr_assert(ops->key_open(lane, packed, length, &key) == COMM_OK);
+    for (size_t size = 1; size <= sizeof remote; size *= 4) {
+        cr_assert(ops->put(lane, pattern, size, (uintptr_t)remote, key, track(sent)) == COMM_PENDING);
+        RUN_UNTIL(sent->calls);
+        cr_assert(sent->status == COMM_OK && memcmp(remote, pattern, size) == 0);
+        cr_assert(ops->get(lane, local, size, (uintptr_t)remote, key, track(sent)) == COMM_PENDING);
+        RUN_UNTIL(sent->calls);
+        cr_assert(sent->status == COMM_OK && memcmp(local, pattern, size) == 0);
+    }
+    cr_assert(ops->put(lane, pattern, 8, (uintptr_t)remote, key, track(&sent[0])) == COMM_PENDING);
+    cr_assert(ops->get(lane, local, 8, (uintptr_t)remote, key, track(&sent[1])) == COMM_PENDING);
+    ops->close(lane);
+    RUN_UNTIL(sent[0].calls && sent[1].calls);
+    cr_assert(sent[0].status != COMM_OK && sent[1].status != COMM_OK);
+    ops->withdraw(b.device, registration);
+}
+
+Test(device, destroy_ends_what_is_pending)
+{
+    lane_t *lane = end_connect(&a, &b);
+
+    end_send(lane, 0, 8, sent);
+    cr_assert(sent->status == COMM_PENDING);
+    ops->close(lane);
+    end_close(&a);
+    cr_assert(sent->calls == 1 && sent->status == COMM_ERR_CANCELED);
+}
+
+Test(device, a_damaged_address_is_refused)
+{
+    const size_t length = b.device->address_length;
+    char address[LANE_ADDRESS_MAX];
+    lane_t *lane;
+
+    memcpy(address, b.device->address, length);
+    cr_assert(ops->reach(a.device, address, length) == REACH_DIRECT);
+    for (size_t i = 0; i < length; i++) {
+        cr_assert(ops->reach(a.device, address, i) == REACH_NONE);
+        address[i] ^= 4;
+        cr_assert(ops->connect(a.device, address, length, &a, &lane) == COMM_ERR_INVALID);
+        address[i] ^= 4;
+    }
+}
+
+Test(devices, names_are_checked_and_one_node_takes_the_loopback)
+{
+    const log_t log = {LOG_WARN, 0};
+    device_t *devices[LIMIT_LANES];
+    settings_t settings;
+    size_t count;
+
+    settings_defaults(&settings);
+    cr_assert(devices_open(&settings, &log, 4, 4, devices, &count) == COMM_OK);
+    cr_assert(count == 1 && strcmp(devices[0]->name, "lo") == 0);
+    devices[0]->ops->destroy(devices[0]);
+
+    settings.lanes = (lane_choices_t){.count = 2, .network = {{"lo", 3}, {"lo", 1}}};
+    cr_assert(devices_open(&settings, &log, 4, 4, devices, &count) == COMM_OK);
+    cr_assert(count == 2 && devices[0]->pinned_weight == 3 && devices[1]->pinned_weight == 1);
+    while (count--)
+        devices[count]->ops->destroy(devices[count]);
+
+    settings.lanes.network[1] = (lane_choice_t){"nowhere0", 1};
+    cr_assert(devices_check(&settings) == COMM_ERR_CONFIG);
+    cr_assert(devices_open(&settings, &log, 4, 4, devices, &count) == COMM_ERR_CONFIG && count == 0);
+    cr_assert(strstr(comm_last_error(), "nowhere0") && strstr(comm_last_error(), ", lo"));
+}
