@@ -24,6 +24,7 @@
 #include <comm/message.h>
 #include <comm/progress.h>
 #include <comm/query.h>
+#include <comm/recovery.h>
 #include <comm/reduction.h>
 #include <comm/request.h>
 #include <comm/status.h>

@@ -1,22 +1,49 @@
 #include "base/log.h"
 
+#include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
+
+bool log_write(int fd, const char *text, size_t length)
+{
+    sigset_t broken_pipe;
+    sigset_t before;
+    int code = 0;
+
+    sigemptyset(&broken_pipe);
+    sigaddset(&broken_pipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+    for (size_t done = 0; done < length && !code;) {
+        const ssize_t written = write(fd, text + done, length - done);
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno != EINTR)
+            code = errno;
+    }
+    if (code == EPIPE && !sigismember(&before, SIGPIPE))
+        sigtimedwait(&broken_pipe, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = code;
+    return code == 0;
+}
 
 void log_line(const log_t *log, log_level_t level, const char *format, ...)
 {
     static const char *const names[] = {"", "error", "warning", "info", "debug"};
-    char text[2048];
+    char line[2048];
     va_list args;
 
     if (level > log->level)
         return;
+    size_t length = (size_t)(log->rank >= 0 ? snprintf(line, sizeof line, "libcomm[%d] %s: ", log->rank, names[level])
+                                            : snprintf(line, sizeof line, "libcomm %s: ", names[level]));
     va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
+    vsnprintf(line + length, sizeof line - length, format, args);
     va_end(args);
-    if (log->rank >= 0)
-        dprintf(2, "libcomm[%d] %s: %s\n", log->rank, names[level], text);
-    else
-        dprintf(2, "libcomm %s: %s\n", names[level], text);
+    length = strlen(line);
+    line[length] = '\n';
+    log_write(STDERR_FILENO, line, length + 1);
 }

@@ -18,5 +18,7 @@ typedef struct {
 } log_t;
 
 COLD void log_line(const log_t *log, log_level_t level, const char *format, ...) PRINTF(3, 4);
+/* Writes it all, and raises no SIGPIPE. False with errno set. */
+bool log_write(int fd, const char *text, size_t length);
 
 #endif

@@ -1,6 +1,7 @@
 #include "base/pool.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     BLOCK_OBJECTS = 32
@@ -29,10 +30,21 @@ bool pool_grow(pool_t *pool)
 
     if (!block)
         return false;
+    memset(block, 0, CACHE_LINE + count * pool->object_size);
     block->next = pool->blocks;
     pool->blocks = block;
     pool->capacity += count;
     for (size_t i = count; i-- > 0;)
         pool_put(pool, (char *)block + CACHE_LINE + i * pool->object_size);
     return true;
+}
+
+void pool_each(const pool_t *pool, void (*visit)(void *object, void *arg), void *arg)
+{
+    /* Only the newest block can be short. */
+    size_t count = (pool->capacity + BLOCK_OBJECTS - 1) % BLOCK_OBJECTS + 1;
+
+    for (pool_link_t *block = pool->blocks; block; block = block->next, count = BLOCK_OBJECTS)
+        for (size_t i = 0; i < count; i++)
+            visit((char *)block + CACHE_LINE + i * pool->object_size, arg);
 }

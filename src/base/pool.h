@@ -17,6 +17,8 @@ typedef struct {
 void pool_init(pool_t *pool, size_t object_size, size_t limit);
 void pool_destroy(pool_t *pool);
 COLD bool pool_grow(pool_t *pool);
+/* Visits every object, in use or not. But for its first word, a free one is as it was left, or zeros. */
+void pool_each(const pool_t *pool, void (*visit)(void *object, void *arg), void *arg);
 
 /* Aligned to a cache line, with undefined contents. NULL when out of memory or at the limit. */
 static inline void *pool_get(pool_t *pool)

@@ -7,6 +7,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "coll/recovery.h"
 #include "core/service.h"
 #include "core/sleep.h"
 #include "core/wait.h"
@@ -34,6 +35,8 @@ static void disown_contexts(void)
         context->forked = true;
         lock_unbias(&context->lock);
         host_disown(context->engine.host);
+        for (size_t i = 0; i < context->device_count; i++)
+            device_disown(context->devices[i]);
     }
     list_init(&contexts);
     unlock_contexts();
@@ -81,7 +84,7 @@ static comm_status_t open_devices(comm_context_t *context)
     if (!lanes->automatic && lanes->count == 0)
         return COMM_OK;
     if ((lanes->automatic || lanes->shm) && bootstrap->size == bootstrap->local_size)
-        return COMM_OK;
+        return devices_check(settings);
     comm_status_t status =
         devices_open(settings, &context->engine.log, bootstrap->size, bootstrap->local_size, devices, &count);
     if (status != COMM_OK)
@@ -130,10 +133,13 @@ static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, 
         goto close_host;
 
     lock_init(&context->lock);
+    list_init(&context->waiters);
     list_init(&context->nappers);
     context->oversubscribed = bootstrap->local_size > sysconf(_SC_NPROCESSORS_ONLN);
     enlist(context);
     status = sleep_open(context);
+    if (status == COMM_OK)
+        status = recovery_init(&context->engine);
     if (status == COMM_OK)
         status = open_devices(context);
     if (status == COMM_OK)

@@ -42,18 +42,6 @@ comm_status_t comm_group_free(comm_group_t *group)
     return COMM_OK;
 }
 
-static size_t describe_lanes(const peer_t *peer, size_t capacity, comm_lane_info_t *lanes)
-{
-    if (peer && peer->link)
-        return link_lanes(peer->link, capacity, lanes);
-    if (!peer || !peer_is_local(peer))
-        return 0;
-    if (capacity)
-        lanes[0] = (comm_lane_info_t){
-            .name = "shm", .up = 1, .weight = 1U << COMM_WEIGHT_SHIFT, .bytes_sent = peer->bytes_sent};
-    return 1;
-}
-
 comm_status_t comm_lanes(comm_group_t *group, int rank, size_t capacity, comm_lane_info_t *lanes, size_t *count)
 {
     if (!group || !count || (!lanes && capacity))
@@ -64,7 +52,8 @@ comm_status_t comm_lanes(comm_group_t *group, int rank, size_t capacity, comm_la
     const comm_status_t status = context_enter(context, "comm_lanes");
     if (status != COMM_OK)
         return status;
-    *count = describe_lanes(peer_find(group->engine, group_proc(group, rank)), capacity, lanes);
+    const peer_t *peer = peer_find(group->engine, group_proc(group, rank));
+    *count = peer ? peer_lanes(peer, capacity, lanes) : 0;
     context_leave(context);
     return COMM_OK;
 }

@@ -15,7 +15,7 @@ typedef struct waiter {
     void (*aside)(struct waiter *waiter);
     void *arg;
 
-    list_t link;
+    list_t sibling, link;
     _Atomic uint32_t *futex;
     bool deep; /* it relies on the parked thread, and has to be woken when that one leaves */
 } waiter_t;

@@ -117,6 +117,7 @@ static NOINLINE bool pace(wait_t *wait, int timeout_ms, bool idle)
 
     if (!wait->began) {
         wait->began = now;
+        list_append(&context->waiters, &wait->waiter->sibling);
         wait->deadline = timeout_ms < 0 ? NEVER : now + (nanos_t)timeout_ms * MILLISECOND;
     }
     if (now >= wait->deadline)
@@ -161,6 +162,8 @@ bool wait_until(comm_context_t *context, waiter_t *waiter, int timeout_ms)
             break;
         }
     }
+    if (wait.began)
+        list_remove(&waiter->sibling);
     if (UNLIKELY(wait.slept) && atomic_load(&context->park) == PARK_NONE && !context->armed)
         engine_disarm(&context->engine);
     if (UNLIKELY(!list_empty(&context->nappers)))

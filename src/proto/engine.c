@@ -34,6 +34,7 @@ comm_status_t engine_init(engine_t *engine, const engine_params_t *params)
     list_init(&engine->tasks);
     list_init(&engine->group_list);
     list_init(&engine->peer_list);
+    list_init(&engine->joined_groups);
     list_init(&engine->observers);
     list_init(&engine->alarms);
     pool_init(&engine->requests, sizeof(comm_request_t), LIMIT_REQUESTS);

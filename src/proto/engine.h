@@ -82,7 +82,8 @@ struct engine {
     comm_group_t *world, *alone;
     map_t groups, peers, transfers;
     list_t group_list, peer_list, observers, alarms;
-    size_t failed_peers;
+    list_t joined_groups; /* those with members of other jobs */
+    int watched;          /* how many ranks after us the one that we watch is; see news.h */
     uint64_t failed_requests;
     uint64_t last_transfer;
     size_t credit_initial;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "proto/message.h"
+#include "proto/news.h"
 
 static size_t page_count(const comm_group_t *group)
 {
@@ -23,6 +24,7 @@ comm_status_t group_create(engine_t *engine, uint64_t id, comm_group_t **group)
     }
     made->engine = engine;
     made->id = id;
+    list_init(&made->joined);
     for (size_t space = 0; space < SPACES; space++)
         match_init(&made->matchers[space]);
     list_append(&engine->group_list, &made->sibling);
@@ -99,6 +101,7 @@ static void announce_change(comm_group_t *group)
     messages_review(group, group->revoked ? COMM_ERR_REVOKED : COMM_OK);
     if (group->matchers[SPACE_USER].posted_wild)
         group_look_out(group);
+    news_spread_revocation(group);
     LIST_EACH (node, &group->engine->observers) {
         observer_t *observer = CONTAINER_OF(node, observer_t, link);
         if (observer->group_changed)
@@ -159,6 +162,10 @@ comm_status_t group_set_members(comm_group_t *group, const proc_t *procs, int si
         if (peer_status(peer) != COMM_OK && lose_peer(group, peer) == COMM_ERR_NO_MEMORY)
             return error_set(COMM_ERR_NO_MEMORY, "out of memory for a group of %d", size);
     }
+    for (int rank = 0; procs && rank < size && list_empty(&group->joined); rank++)
+        if (procs[rank].job != engine->self.job)
+            list_append(&engine->joined_groups, &group->joined);
+    news_spread_revocation(group);
     return COMM_OK;
 }
 
@@ -186,16 +193,11 @@ void group_look_out(comm_group_t *group)
     }
 }
 
-static bool has_failed(const member_t *member)
-{
-    return member && member->status != COMM_OK && member->status != COMM_ERR_PEER_CLOSED;
-}
-
 comm_status_t group_wildcard_status(const comm_group_t *group, int *culprit)
 {
     for (int rank = 0; group->unacknowledged && (rank = group_next_known(group, rank)) < group->size; rank++) {
         const member_t *member = group_peek(group, rank);
-        if (has_failed(member) && !member->acknowledged) {
+        if (member_failed(member) && !member->acknowledged) {
             *culprit = rank;
             return (comm_status_t)member->status;
         }
@@ -208,7 +210,7 @@ void group_acknowledge(comm_group_t *group, int rank)
 {
     member_t *member = group_peek(group, rank);
 
-    if (has_failed(member) && !member->acknowledged) {
+    if (member_failed(member) && !member->acknowledged) {
         member->acknowledged = true;
         group->unacknowledged--;
     }
@@ -236,6 +238,7 @@ void group_free(comm_group_t *group)
     engine_t *engine = group->engine;
 
     list_remove(&group->sibling);
+    list_remove(&group->joined);
     LIST_EACH (node, &engine->observers) {
         observer_t *observer = CONTAINER_OF(node, observer_t, link);
         if (observer->group_freed)
@@ -248,6 +251,9 @@ void group_free(comm_group_t *group)
     }
     for (size_t i = 0; i < group->watcher_count; i++) {
         peer_t *peer = peer_find(engine, group->watchers[i]);
+        /* Ahead of the news that is going round, so that its operations end as revoked. */
+        if (peer && group->revoked)
+            peer_post(peer, &(frame_t){.type = FRAME_REVOKE, .id = group->id}, NULL);
         if (peer)
             say_closed(peer, group->id);
     }

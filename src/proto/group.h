@@ -18,6 +18,11 @@ typedef struct {
     bool ready;        /* watching, with no error on it or on the group */
 } member_t;
 
+static inline bool member_failed(const member_t *member)
+{
+    return member && member->status != COMM_OK && member->status != COMM_ERR_PEER_CLOSED;
+}
+
 enum {
     MEMBER_PAGE_SHIFT = 6,
     MEMBER_PAGE = 1 << MEMBER_PAGE_SHIFT
@@ -46,7 +51,8 @@ struct comm_group {
     int lookout;                        /* so many members after us are known to be gone */
     proc_t *watchers;                   /* who wants to hear when we free it */
     size_t watcher_count;
-    list_t sibling;
+    int watched, told_revoked; /* how many members after us the one is that has our news; see news.h */
+    list_t sibling, joined;
 
     struct coll_group *coll; /* the modules above keep their state here */
     struct recovery_group *recovery;
@@ -63,7 +69,7 @@ comm_status_t group_create(engine_t *engine, uint64_t id, comm_group_t **group);
 comm_status_t group_set_members(comm_group_t *group, const proc_t *procs, int size);
 /* Cancels what is pending, tells the members that asked, and frees it. Not from inside a request's callback. */
 void group_free(comm_group_t *group);
-/* The local effect of a revocation: messages on the group, pending or later, end with COMM_ERR_REVOKED. */
+/* Messages on the group, pending or later, end with COMM_ERR_REVOKED: here at once, and soon at every member. */
 void group_revoke(comm_group_t *group);
 
 comm_group_t *group_find(engine_t *engine, uint64_t id);

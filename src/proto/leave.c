@@ -14,6 +14,11 @@ static int last_stage(const engine_t *engine)
     return stage;
 }
 
+bool leave_complete(const engine_t *engine)
+{
+    return engine->leave_stage >= last_stage(engine);
+}
+
 void leave_greet(peer_t *peer)
 {
     const engine_t *engine = peer->engine;
@@ -80,7 +85,7 @@ bool leave_done(engine_t *engine)
 {
     bool done = true;
 
-    if (engine->leave_stage < last_stage(engine))
+    if (!leave_complete(engine))
         return false;
     /* Our own job is all in finalize and wants no more data, but a joined one may. */
     const bool late = engine_now(engine) >= engine->leave_deadline;

@@ -10,6 +10,8 @@
 
 /* Frees every group and starts the barrier. */
 void leave_begin(engine_t *engine);
+/* Whether all ranks are known to have left or failed. */
+bool leave_complete(const engine_t *engine);
 /* Whether the engine may be destroyed without anyone missing it. */
 bool leave_done(engine_t *engine);
 /* Moves on as far as the news allows, if we are leaving. */

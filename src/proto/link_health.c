@@ -84,7 +84,7 @@ void link_judge(link_t *link)
     if (link->parted)
         peer_fail(link->peer, COMM_ERR_PEER_FAILED, "has closed its link to this rank");
     else if (gone || (refused && all_erred && !link->met))
-        peer_fail(link->peer, COMM_ERR_PEER_FAILED, "is gone: its host refuses the connection");
+        peer_declare(link->peer, FATE_GONE);
     else if (!link->met && hopeless)
         link_fail_unreachable(link);
 }

@@ -1,6 +1,7 @@
 #include "proto/liveness.h"
 
 #include "proto/leave.h"
+#include "proto/news.h"
 
 nanos_t liveness_period(const engine_t *engine)
 {
@@ -17,10 +18,11 @@ static bool heard_locally(peer_t *peer)
     const bool heard = pulse != peer->pulse;
 
     peer->pulse = pulse;
-    if (!heard && !host->ops->alive(host, peer->arena.bell))
-        peer_fail(peer, COMM_ERR_PEER_FAILED, "has failed: its process has ended");
-    else if (arena_dismissed(&peer->arena, &peer->out))
+    /* In this order, since a peer that gave up on us and has ended since may have gone on without us. */
+    if (arena_dismissed(&peer->arena, &peer->out))
         peer_fail(peer, COMM_ERR_PEER_FAILED, "has cut this process off");
+    else if (!heard && !host->ops->alive(host, peer->arena.bell))
+        peer_declare(peer, FATE_GONE);
     return heard;
 }
 
@@ -31,8 +33,7 @@ static void check_peer(peer_t *peer, nanos_t listened)
 
     peer->silence = heard ? 0 : peer->silence + listened;
     if (timeout && peer->silence > timeout && !peer->manual)
-        peer_fail(peer, COMM_ERR_PEER_FAILED, "has failed: it was silent for %.3g s (COMM_PEER_TIMEOUT)",
-                  (double)timeout / (double)SECOND);
+        peer_declare(peer, FATE_SILENT);
 }
 
 static void take_launcher_news(engine_t *engine)
@@ -44,7 +45,7 @@ static void take_launcher_news(engine_t *engine)
                            ? peer_get(engine, (proc_t){.job = engine->self.job, .rank = rank})
                            : NULL;
         if (peer)
-            peer_fail(peer, COMM_ERR_PEER_FAILED, "has failed: the launcher saw its process end");
+            peer_declare(peer, FATE_GONE);
     }
 }
 
@@ -65,6 +66,7 @@ static void tick(alarm_t *alarm)
             check_peer(peer, listened);
     }
     take_launcher_news(engine);
+    news_keep_watch(engine);
     arena_sweep(&engine->arena);
     leave_advance(engine); /* in case it ran out of memory */
 }

@@ -8,6 +8,7 @@
 #include "proto/bulk.h"
 #include "proto/group.h"
 #include "proto/leave.h"
+#include "proto/news.h"
 
 /* Jobs are random, so two of them overlap here with negligible odds; peer_get refuses if they do. */
 static uint64_t peer_key(proc_t proc)
@@ -99,6 +100,8 @@ void peer_connect(peer_t *peer)
         peer->eager_max = MIN(peer->body_max, peer->engine->settings.eager_limit);
         leave_greet(peer);
         peer_resume(peer);
+    } else if (status == COMM_ERR_PEER_FAILED) {
+        peer_declare(peer, FATE_GONE);
     } else {
         peer_fail(peer, status, "cannot be reached: %s", comm_last_error());
     }
@@ -123,6 +126,26 @@ void peer_fail(peer_t *peer, comm_status_t status, const char *format, ...)
     peer->state = PEER_FAILING;
     peer->direct_below = 0;
     peer_resume(peer);
+}
+
+void peer_declare(peer_t *peer, peer_fate_t fate)
+{
+    if (peer->state < PEER_FAILING || fate == FATE_GONE)
+        peer->fate = fate;
+    peer_fail(peer, COMM_ERR_PEER_FAILED, "has failed: %s",
+              fate == FATE_GONE ? "its process has ended" : "it was silent for longer than COMM_PEER_TIMEOUT");
+}
+
+size_t peer_lanes(const peer_t *peer, size_t capacity, comm_lane_info_t *lanes)
+{
+    if (peer->link)
+        return link_lanes(peer->link, capacity, lanes);
+    if (!peer_is_local(peer))
+        return 0;
+    if (capacity)
+        lanes[0] = (comm_lane_info_t){
+            .name = "shm", .up = 1, .weight = 1U << COMM_WEIGHT_SHIFT, .bytes_sent = peer->bytes_sent};
+    return 1;
 }
 
 const char *peer_cause(const peer_t *peer)
@@ -162,18 +185,17 @@ void peer_teardown(peer_t *peer)
         peer->failure = COMM_ERR_PEER_CLOSED;
     else if (!engine->leave_stage)
         log_line(&engine->log, LOG_INFO, "%s", peer_cause(peer));
-    engine->failed_peers++;
     engine->credit_free += peer->granted;
     peer->granted = peer->grant_below = 0;
     close_lanes(peer);
     peer_drop_queues(peer);
     bulks_abandon(peer);
     announce_loss(peer);
+    news_spread_failure(peer);
 }
 
 void peer_destroy(peer_t *peer)
 {
-    peer->engine->failed_peers--;
     task_stop(&peer->task);
     list_remove(&peer->sibling);
     map_remove(&peer->engine->peers, peer_key(peer->proc));

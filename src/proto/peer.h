@@ -11,6 +11,13 @@ typedef enum {
     PEER_FAILED
 } peer_state_t;
 
+/* What is known of a failed peer. Any fate but the first is news to the others. */
+typedef enum {
+    FATE_UNKNOWN, /* it is out of our own reach, and may be well */
+    FATE_SILENT,  /* it may still be running, beyond a partition */
+    FATE_GONE
+} peer_fate_t;
+
 /* Dry lasts until the sends that were queued at the time have gone, by rendezvous. */
 typedef enum {
     CREDIT_FLOWING,
@@ -58,6 +65,7 @@ struct peer {
     uint32_t pulse;
     nanos_t silence;
     comm_status_t failure;
+    peer_fate_t fate;
     char *cause;
 
     void *card; /* only of a peer from another job; the bootstrap has the others' */
@@ -76,8 +84,13 @@ void peer_connect(peer_t *peer);
 /* Declares the peer failed, for good; safe anywhere, since the work follows in progress. `status` is what operations
  * that need it will get, and the text completes "rank 3 ...". */
 COLD void peer_fail(peer_t *peer, comm_status_t status, const char *format, ...) PRINTF(3, 4);
+/* Likewise, for a peer that is silent or gone. */
+COLD void peer_declare(peer_t *peer, peer_fate_t fate);
 /* One line: who failed and why. */
 const char *peer_cause(const peer_t *peer);
+
+/* As comm_lanes. */
+size_t peer_lanes(const peer_t *peer, size_t capacity, comm_lane_info_t *lanes);
 
 /* ---- Writing frames ---- */
 

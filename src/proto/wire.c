@@ -4,6 +4,7 @@
 #include "proto/credit.h"
 #include "proto/leave.h"
 #include "proto/message.h"
+#include "proto/news.h"
 
 static const frame_handler_t handlers[FRAME_TYPES] = {
     [FRAME_EAGER] = message_on_eager,     [FRAME_OFFER] = message_on_offer,
@@ -11,7 +12,8 @@ static const frame_handler_t handlers[FRAME_TYPES] = {
     [FRAME_CREDIT_ASK] = credit_on_ask,   [FRAME_PULL] = bulk_on_pull,
     [FRAME_DATA] = bulk_on_data,          [FRAME_END] = bulk_on_end,
     [FRAME_GROUP_WATCH] = group_on_watch, [FRAME_GROUP_CLOSED] = group_on_closed,
-    [FRAME_LEAVE] = leave_on_frame,
+    [FRAME_LEAVE] = leave_on_frame,       [FRAME_FAILED] = news_on_failure,
+    [FRAME_REVOKE] = news_on_revocation,
 };
 
 comm_status_t frame_deliver(peer_t *peer, const frame_t *frame, const void *body)

@@ -37,6 +37,8 @@ typedef enum {
     FRAME_GROUP_WATCH,  /* rank `source` wants to hear when we free group `id` */
     FRAME_GROUP_CLOSED, /* the sender has freed group `id` */
     FRAME_LEAVE,        /* the sender is in finalize, at stage `value` */
+    FRAME_FAILED,       /* rank `source` of job `id` has met the fate in `kind` */
+    FRAME_REVOKE,       /* group `id` is revoked */
     FRAME_COLL,         /* for src/coll, which tells its own kinds apart by `kind` */
     FRAME_RECOVERY,     /* likewise, for agree and shrink */
     FRAME_RMA,          /* likewise, for remote memory */

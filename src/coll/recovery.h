@@ -1,0 +1,22 @@
+/*
+ * Agree and shrink: one ballot each, which the survivors decide alike whoever dies on the way.
+ *
+ * The leader is the lowest member not known to be lost, and its rank is its ballot number. Each member promises to
+ * the leader it believes in, and reports what it has accepted before. Once all who are not lost have promised, and
+ * they are a quorum, the leader proposes the verdict that was accepted last, or else a fresh one. It decides when they
+ * have all accepted. So whoever has decided may free the group: every later leader finds that verdict among the rest.
+ */
+#ifndef COLL_RECOVERY_H
+#define COLL_RECOVERY_H
+
+#include "proto/request.h"
+
+/* After engine_init, since others' frames may come before our first call. */
+comm_status_t recovery_init(engine_t *engine);
+
+/* `request` has been through request_init. Every failure is the request's. Outputs are written on success, as the
+ * request ends. */
+void recovery_agree(comm_request_t *request, comm_group_t *group, uint64_t *flags);
+void recovery_shrink(comm_request_t *request, comm_group_t *group, comm_group_t **survivors);
+
+#endif
