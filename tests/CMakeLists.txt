@@ -1,5 +1,8 @@
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 add_compile_options(-Wno-conversion)
+if(COMM_SANITIZE)
+  set_directory_properties(PROPERTIES TEST_INCLUDE_FILES ${CMAKE_CURRENT_SOURCE_DIR}/sanitizers.cmake)
+endif()
 
 file(GLOB sim_sources CONFIGURE_DEPENDS sim/*.c)
 if(sim_sources)
