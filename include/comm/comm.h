@@ -17,6 +17,7 @@
 #ifndef COMM_COMM_H
 #define COMM_COMM_H
 
+#include <comm/collective.h>
 #include <comm/config.h>
 #include <comm/context.h>
 #include <comm/group.h>

@@ -51,6 +51,8 @@ typedef struct {
     size_t unexpected_limit;
     nanos_t peer_timeout, init_timeout, stall_report; /* 0 is never */
     progress_mode_t progress;
+    size_t coll_quota;
+    char coll_algorithm[SETTING_TEXT_MAX]; /* src/coll reads and checks it */
     log_level_t log;
     uint8_t origins[SETTINGS_MAX]; /* an origin_t for each row */
     char config_file[SETTING_TEXT_MAX];

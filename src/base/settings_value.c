@@ -237,6 +237,7 @@ const value_kind_t value_choice = {choice_parse, choice_format, NULL};
 const value_kind_t value_lanes = {lanes_parse, lanes_format,
                                   "auto, or a list such as shm,eth0,mlx5_0:1 or, with weights, eth0=3,eth1=1"};
 const value_kind_t value_path = {path_parse, path_format, "the path of a file"};
+const value_kind_t value_algorithms = {path_parse, path_format, "auto, p2p, or a list such as p2p,allreduce=ring"};
 
 void value_allowed(const setting_t *setting, char *text)
 {

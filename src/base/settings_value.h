@@ -23,11 +23,12 @@ struct setting {
     const char *const *choices; /* for value_choice: the enum's names in order, then NULL */
 };
 
-extern const value_kind_t value_size;   /* size_t */
-extern const value_kind_t value_time;   /* nanos_t */
-extern const value_kind_t value_choice; /* an enum */
-extern const value_kind_t value_lanes;  /* lane_choices_t */
-extern const value_kind_t value_path;   /* char[SETTING_TEXT_MAX] */
+extern const value_kind_t value_size;       /* size_t */
+extern const value_kind_t value_time;       /* nanos_t */
+extern const value_kind_t value_choice;     /* an enum */
+extern const value_kind_t value_lanes;      /* lane_choices_t */
+extern const value_kind_t value_path;       /* char[SETTING_TEXT_MAX] */
+extern const value_kind_t value_algorithms; /* likewise */
 
 /* What the setting takes, in words; `text` has SETTING_TEXT_MAX bytes. */
 void value_allowed(const setting_t *setting, char *text);

@@ -52,7 +52,7 @@ typedef struct {
     coll_kind_t kind;
     coll_purpose_t purpose;
     int root;
-    /* Set by coll_start: `in` is `out`, or the smaller is this member's block of the larger. Members may differ in
+    /* Set by the executor: `in` is `out`, or the smaller is this member's block of the larger. Members may differ in
      * it, so it must not change the messages that an algorithm sends. */
     bool in_place;
     const void *in;
@@ -66,6 +66,32 @@ static inline bool coll_reduces(coll_kind_t kind)
 {
     return kind >= COLL_REDUCE;
 }
+
+static inline bool coll_has_root(coll_kind_t kind)
+{
+    return (kind >= COLL_BCAST && kind <= COLL_SCATTERV) || kind == COLL_REDUCE;
+}
+
+/* Whether `in` is one block of `out`. */
+static inline bool coll_gathers(coll_kind_t kind)
+{
+    return kind == COLL_GATHER || kind == COLL_GATHERV || kind == COLL_ALLGATHER || kind == COLL_ALLGATHERV;
+}
+
+/* Whether members' blocks may differ in length. */
+static inline bool coll_is_uneven(coll_kind_t kind)
+{
+    return kind == COLL_GATHERV || kind == COLL_SCATTERV || kind == COLL_ALLGATHERV || kind == COLL_ALLTOALLV ||
+           kind == COLL_REDUCE_SCATTERV;
+}
+
+/* The bytes of all blocks in an allgatherv or a reduce-scatter. Without arrays, each has `length`. */
+size_t coll_total(const coll_call_t *call, int members);
+/* Where the block of `rank` starts in the larger buffer of a gather, scatter, allgather or reduce-scatter, even or
+ * not; 0 in other calls. Only where the call has its arrays. */
+size_t coll_block_offset(const coll_call_t *call, int rank);
+/* What `in_place` should be for the member `rank`. */
+bool coll_is_in_place(const coll_call_t *call, int rank, int members);
 
 /* "allreduce"; any value is safe. */
 const char *coll_kind_name(unsigned kind);

@@ -13,6 +13,17 @@ comm_status_t coll_init(engine_t *engine);
  * request's, and fails the group's collectives from that one on at every member. */
 void coll_start(comm_request_t *request, comm_group_t *group, const coll_call_t *call);
 
+/* For a blocking call whose request is pending: looks at shared memory up to `looks` times, and does nothing else. */
+void coll_spin(comm_request_t *request, unsigned looks);
+
+typedef struct {
+    const char *provider; /* NULL for point-to-point messages */
+    const char *algorithm;
+} coll_route_t;
+
+/* How such a call would run; it needs no buffers or arrays. Before the group's first collective, a forecast. */
+coll_route_t coll_route(comm_group_t *group, const coll_call_t *call);
+
 /* Forces algorithms for later calls, in the words of COMM_COLL_ALGORITHM: "auto", "p2p" for no provider, a name such
  * as "ring" for every kind that has it, or a list such as "p2p,allreduce=ring". Failure sets the thread's line. */
 comm_status_t coll_force(engine_t *engine, const char *choice);

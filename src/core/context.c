@@ -7,6 +7,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "coll/coll.h"
 #include "coll/recovery.h"
 #include "core/service.h"
 #include "core/sleep.h"
@@ -140,6 +141,8 @@ static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, 
     context->oversubscribed = bootstrap->local_size > sysconf(_SC_NPROCESSORS_ONLN);
     enlist(context);
     status = sleep_open(context);
+    if (status == COMM_OK)
+        status = coll_init(&context->engine);
     if (status == COMM_OK)
         status = recovery_init(&context->engine);
     if (status == COMM_OK)

@@ -1,0 +1,300 @@
+/*
+ * The rounds of a call. A flag's release store publishes the slot behind it, and the release store of `done` lets
+ * every member write over its slots before that position.
+ */
+#include "coll/slots.h"
+
+#include "proto/layout.h"
+
+enum {
+    STACK_DEPTH = 7 /* operands that wait to be combined */
+};
+
+_Static_assert(SLOTS_MEMBERS <= 1 << (STACK_DEPTH - 1), "every order of reduction fits the stack");
+
+/* A slot's two flags, by their offset. */
+typedef enum {
+    FLAG_POSTED = 0,
+    FLAG_SHARED = CACHE_LINE
+} flag_t;
+
+typedef struct {
+    size_t offset, length;
+} part_t;
+
+static inline uint64_t position_of(const slots_t *slots, size_t round)
+{
+    return slots->position + round * slots->span;
+}
+
+static inline char *slot_at(const slots_t *slots, int member, uint64_t position)
+{
+    return slots->boards[member].ring + position % SLOTS_RING;
+}
+
+static inline _Atomic uint64_t *flag_at(const slots_t *slots, int member, uint64_t position, flag_t flag)
+{
+    return (_Atomic uint64_t *)(void *)(slot_at(slots, member, position) + flag);
+}
+
+static inline bool is_raised(const slots_t *slots, int member, uint64_t position, flag_t flag)
+{
+    return member == slots->rank ||
+           atomic_load_explicit(flag_at(slots, member, position, flag), memory_order_acquire) == slots->hash + position;
+}
+
+static ALWAYS_INLINE void wake_all(const slots_t *slots)
+{
+    for (int member = 0; member < slots->size; member++)
+        if (slots->peers[member])
+            peer_wake(slots->peers[member]);
+}
+
+static ALWAYS_INLINE void raise_flag(const slots_t *slots, uint64_t position, flag_t flag)
+{
+    atomic_store_explicit(flag_at(slots, slots->rank, position, flag), slots->hash + position, memory_order_release);
+    wake_all(slots);
+}
+
+/* Where `writer` puts what is meant for `reader`. Its share of a result comes last. */
+static inline char *piece_at(const slots_t *slots, int writer, uint64_t position, int reader)
+{
+    const int index = !slots->each ? 0 : reader == writer ? slots->size - 1 : reader - (reader > writer);
+
+    return slot_at(slots, writer, position) + slots->header + (size_t)index * slots->piece;
+}
+
+/* The part of a member's block that a round covers, as an offset into the larger buffer. It may be empty. */
+static ALWAYS_INLINE part_t part_of(const slots_t *slots, int member, size_t round)
+{
+    const size_t before = round * slots->chunk;
+    size_t offset = (size_t)member * slots->stride;
+    size_t length = slots->block;
+
+    if (UNLIKELY(slots->uneven)) {
+        offset = slots->blocks[member].offset;
+        length = slots->blocks[member].length;
+    } else if (UNLIKELY(slots->shares)) {
+        length = MIN(length, slots->total - MIN(offset, slots->total));
+    }
+    return (part_t){offset + before, MIN(length - MIN(before, length), slots->chunk)};
+}
+
+static inline uint64_t done_by(const slots_t *slots, int member)
+{
+    return atomic_load_explicit(&slots->boards[member].done, memory_order_acquire);
+}
+
+static inline bool has_room(const slots_t *slots, uint64_t done)
+{
+    return position_of(slots, slots->posted + 1) <= done + SLOTS_RING;
+}
+
+static NOINLINE bool find_room(slots_t *slots)
+{
+    uint64_t floor = done_by(slots, slots->rank);
+
+    /* The others' lines are not worth fetching while we are in our own way. */
+    for (int member = 0; member < slots->size && has_room(slots, floor); member++) {
+        const uint64_t done = done_by(slots, member);
+
+        floor = MIN(floor, done);
+    }
+    if (!has_room(slots, floor))
+        return false;
+    slots->floor = floor;
+    return true;
+}
+
+static ALWAYS_INLINE bool post(slots_t *slots)
+{
+    const size_t round = slots->posted;
+    const uint64_t position = position_of(slots, round);
+
+    if (round == slots->rounds || (UNLIKELY(!has_room(slots, slots->floor)) && !find_room(slots)))
+        return false;
+    if (slots->each) {
+        for (int reader = 0; reader < slots->size; reader++) {
+            const part_t part = part_of(slots, reader, round);
+
+            if (reader != slots->rank && part.length)
+                copy_bytes(piece_at(slots, slots->rank, position, reader), slots->in + part.offset, part.length);
+        }
+    } else {
+        const size_t length = part_of(slots, slots->rank, round).length;
+
+        if (length)
+            copy_bytes(piece_at(slots, slots->rank, position, 0), slots->in + round * slots->chunk, length);
+    }
+    raise_flag(slots, position, FLAG_POSTED);
+    slots->posted++;
+    return true;
+}
+
+/* What `member` has for us in a round that is not empty. */
+static ALWAYS_INLINE const char *operand(const slots_t *slots, int member, size_t round)
+{
+    if (member != slots->rank)
+        return piece_at(slots, member, position_of(slots, round), slots->rank);
+    return slots->in + (slots->each ? part_of(slots, member, round).offset : round * slots->chunk);
+}
+
+/* Only the last step writes `to`, which may be our own operand. The steps before it stay in the nearest cache. */
+static NOINLINE void reduce_many(const slots_t *slots, size_t round, char *to, size_t length)
+{
+    _Alignas(CACHE_LINE) char partial[STACK_DEPTH - 1][KERNEL_ELEMENT_MAX];
+    const kernel_t *kernel = slots->kernel;
+    const uint8_t *merges = slots->merges[slots->order];
+    const size_t most = KERNEL_ELEMENT_MAX / kernel->size;
+    const char *stack[STACK_DEPTH] = {NULL};
+
+    for (size_t offset = 0; offset < length; offset += most * kernel->size) {
+        const size_t count = MIN(most, (length - offset) / kernel->size);
+        int depth = 0;
+
+        for (int member = 0; member < slots->sources; member++) {
+            stack[depth++] = operand(slots, member, round) + offset;
+            for (int i = 0; i < merges[member] && depth > 1; i++, depth--) {
+                char *result = member == slots->sources - 1 && depth == 2 ? to + offset : partial[depth - 2];
+
+                kernel_combine(kernel, result, stack[depth - 2], stack[depth - 1], count);
+                stack[depth - 2] = result;
+            }
+        }
+    }
+}
+
+static ALWAYS_INLINE void copy_unless_same(char *to, const char *from, size_t length)
+{
+    if (to != from)
+        copy_bytes(to, from, length);
+}
+
+static ALWAYS_INLINE void reduce(const slots_t *slots, size_t round)
+{
+    const size_t length = part_of(slots, slots->rank, round).length;
+
+    if (!length || !slots->sources)
+        return;
+    char *to = slots->shares ? piece_at(slots, slots->rank, position_of(slots, round), slots->rank)
+                             : slots->out + round * slots->chunk;
+    if (slots->sources == 2)
+        kernel_combine(slots->kernel, to, operand(slots, 0, round), operand(slots, 1, round),
+                       length / slots->kernel->size);
+    else if (slots->sources == 1)
+        copy_unless_same(to, operand(slots, 0, round), length);
+    else
+        reduce_many(slots, round, to, length);
+}
+
+static ALWAYS_INLINE void copy_from(const slots_t *slots, int member, size_t round)
+{
+    const part_t part = part_of(slots, member, round);
+
+    if (part.length)
+        copy_unless_same(slots->out + (slots->spreads ? part.offset : round * slots->chunk),
+                         operand(slots, member, round), part.length);
+}
+
+/* Where all are sources, each starts with itself: that needs no waiting, and spreads the readers over the writers. */
+static inline int source_at(const slots_t *slots, int turn)
+{
+    if (slots->sources != slots->size)
+        return slots->first + turn;
+    return slots->rank + turn - (slots->rank + turn < slots->size ? 0 : slots->size);
+}
+
+static ALWAYS_INLINE void end_round(const slots_t *slots, slots_cursor_t *cursor, bool last_reader)
+{
+    cursor->round++;
+    cursor->ready = 0;
+    if (last_reader) {
+        atomic_store_explicit(&slots->boards[slots->rank].done, position_of(slots, cursor->round),
+                              memory_order_release);
+        wake_all(slots);
+    }
+}
+
+/* A chunk is taken only after our own is posted, so a call may write over its input. */
+static ALWAYS_INLINE bool take(slots_t *slots)
+{
+    slots_cursor_t *cursor = &slots->taken;
+    const size_t round = cursor->round;
+    const uint64_t position = position_of(slots, round);
+
+    if (round == slots->posted)
+        return false;
+    for (; cursor->ready < slots->sources; cursor->ready++) {
+        const int member = source_at(slots, cursor->ready);
+
+        if (!is_raised(slots, member, position, FLAG_POSTED))
+            return false;
+        if (!slots->kernel)
+            copy_from(slots, member, round);
+    }
+    if (slots->kernel)
+        reduce(slots, round);
+    if (slots->shares)
+        raise_flag(slots, position, FLAG_SHARED);
+    end_round(slots, cursor, !slots->collects);
+    return true;
+}
+
+static NOINLINE bool collect(slots_t *slots)
+{
+    slots_cursor_t *cursor = &slots->collected;
+    const uint64_t position = position_of(slots, cursor->round);
+
+    if (cursor->round == slots->taken.round)
+        return false;
+    for (; cursor->ready < slots->size; cursor->ready++) {
+        const int member = source_at(slots, cursor->ready);
+        const part_t part = part_of(slots, member, cursor->round);
+
+        if (!is_raised(slots, member, position, FLAG_SHARED))
+            return false;
+        if (part.length)
+            memcpy(slots->out + part.offset, piece_at(slots, member, position, member), part.length);
+    }
+    end_round(slots, cursor, true);
+    return true;
+}
+
+turn_t slots_advance(slots_t *slots)
+{
+    const slots_cursor_t *last = slots->collects ? &slots->collected : &slots->taken;
+
+    for (size_t spent = 0; spent < TURN_BUDGET; spent += slots->span) {
+        bool moved = post(slots);
+
+        moved |= take(slots);
+        if (slots->collects)
+            moved |= collect(slots);
+        if (last->round == slots->rounds) {
+            slots->position = position_of(slots, slots->rounds);
+            return TURN_DONE;
+        }
+        if (!moved)
+            return spent ? TURN_MOVED : TURN_IDLE;
+    }
+    return TURN_MOVED;
+}
+
+uint64_t slots_awaited(const slots_t *slots)
+{
+    const bool taking = slots->taken.round < slots->posted;
+    const bool collecting = slots->collects && slots->collected.round < slots->taken.round;
+    uint64_t members = 0;
+
+    for (int member = 0; member < slots->size; member++) {
+        const bool source = member >= slots->first && member < slots->first + slots->sources;
+
+        if (member == slots->rank)
+            continue;
+        if ((taking && source && !is_raised(slots, member, position_of(slots, slots->taken.round), FLAG_POSTED)) ||
+            (collecting && !is_raised(slots, member, position_of(slots, slots->collected.round), FLAG_SHARED)) ||
+            (slots->posted < slots->rounds && !has_room(slots, done_by(slots, member))))
+            members |= (uint64_t)1 << member;
+    }
+    return members;
+}
