@@ -38,8 +38,6 @@ static void disown_contexts(void)
         host_disown(context->engine.host);
         for (size_t i = 0; i < context->device_count; i++)
             device_disown(context->devices[i]);
-        for (size_t i = 0; i < context->device_count; i++)
-            device_disown(context->devices[i]);
     }
     list_init(&contexts);
     unlock_contexts();
