@@ -1,0 +1,9 @@
+comm_job_program(traffic traffic.c)
+
+foreach(mode am get put)
+  comm_job_test(lanes.${mode} 4 job_traffic ARGS NAMES=lo,lo ENV COMM_LANES=lo,lo COMM_RNDV_MODE=${mode})
+endforeach()
+
+foreach(case pairing one_subnet no_lane fragments put get sole_link)
+  comm_test(hosts.${case} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE:job_traffic> ${case} LABELS network)
+endforeach()
