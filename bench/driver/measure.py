@@ -92,7 +92,6 @@ def measure(programs, plan, setups, runs, turns):
     for run in range(runs):
         work = [(setup, [heat for heat in plan.heats() if due(results, heat, setup)]) for setup in setups]
         for setup, heats in work:
-            heats = [heat for heat in heats if heat.case in rows.CASES[:3]]  # until collectives are built
             for ranks in sorted({heat.ranks for heat in heats}):
                 race(programs, results, setup, [heat for heat in heats if heat.ranks == ranks], turns)
         for job in plan.probes():

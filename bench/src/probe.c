@@ -7,7 +7,6 @@
 
 #include <signal.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <time.h>
 
 enum {
@@ -31,12 +30,20 @@ static void expect(bool condition)
         bench_fail("wrong data at rank %d", job.rank);
 }
 
+/* Not from getrusage, whose peak includes the launcher's from before exec. */
 static double peak_mib(void)
 {
-    struct rusage usage;
+    FILE *status = fopen("/proc/self/status", "r");
+    char line[256];
+    double kib = 0;
 
-    getrusage(RUSAGE_SELF, &usage);
-    return (double)usage.ru_maxrss / 1024;
+    if (!status)
+        bench_fail("cannot read /proc/self/status");
+    while (fgets(line, sizeof line, status))
+        if (strncmp(line, "VmHWM:", 6) == 0)
+            kib = strtod(line + 6, NULL);
+    fclose(status);
+    return kib / 1024;
 }
 
 static double cpu_seconds(void)
@@ -165,7 +172,6 @@ static void flood(void)
     result("MiB", peak_mib() - before);
 }
 
-#ifdef HAVE_COLLECTIVES
 /* The share of an allreduce of `number` bytes that costs no time in the library when the program sleeps through it. */
 static void overlap(void)
 {
@@ -209,7 +215,6 @@ static void mismatch(void)
 
     result("caught", status == COMM_ERR_MISMATCH);
 }
-#endif
 
 /* The last rank names a moment and is killed at it, when the others have long been waiting for it. */
 static void kill_one(void)
@@ -292,9 +297,7 @@ static const struct {
     {"launch", launch},       {"match", match},
     {"match-any", match_any}, {"idle", idle},
     {"flood", flood},
-#ifdef HAVE_COLLECTIVES
     {"overlap", overlap},     {"mismatch", mismatch},
-#endif
     {"kill", kill_one},       {"messages", scale_messages},
     {"size", scale_size},     {"ranks", scale_ranks},
 };

@@ -27,11 +27,6 @@ static const double CROWDED_TURN_SECONDS = 10e-3; /* long enough to span the sch
 static const double LONGEST_TURN = 8;             /* in turns: a far slower side makes fewer steps */
 
 extern const bench_case_t mpi_messages[], mpi_collectives[], mpi_programs[], bare_messages[], bare_collectives[];
-#pragma weak mpi_collectives
-#pragma weak mpi_programs
-#pragma weak bare_collectives
-#pragma weak bench_collectives
-#pragma weak bench_programs
 
 typedef struct {
     const char *name;

@@ -1,0 +1,60 @@
+"""The race's choice of rows and peers, its verdicts and its plots, on made-up figures."""
+import contextlib
+import io
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from xml.etree import ElementTree
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
+from driver import measure, peers, plot, report, rows  # noqa: E402
+
+MPI = peers.Mpi("mpi", "", "")
+SLOW, QUICK, TUNED = peers.Setup("slow", MPI, False), peers.Setup("quick", MPI, False), peers.Setup("tuned", MPI, True)
+LARGE = rows.versus("latency", rows.MIB)
+
+
+def results_with(speed_ups, heats=(LARGE,)):
+    results = measure.Results([SLOW, QUICK, TUNED])
+    for heat in heats:
+        for setup, runs in zip(results.setups, speed_ups):
+            results.heats[heat, setup.name] = [[(100 * ratio, 1), (100, ratio), (50, 2 * ratio)] for ratio in runs]
+    return results
+
+
+class Race(unittest.TestCase):
+    def test_judges_by_the_median_run_against_the_best_peer(self):
+        judge = report.Report(results_with([[4], [9, 1.7, 1.6], [1.2]]))
+        with contextlib.redirect_stdout(io.StringIO()) as shown:
+            judge.show(rows.plan(["latency"], [rows.MIB]))
+        self.assertRegex(shown.getvalue(), r"quick .* 1\.70 +1\.80 +MISSED.* tuned .* 1\.20 +1\.00 +met")
+        self.assertIn("1 met, 1 missed", shown.getvalue())
+
+    def test_tuning_that_hurts_does_not_lower_the_bar(self):
+        self.assertIs(results_with([[4], [1.1], [3]]).best(LARGE, tuned=True), QUICK)
+
+    def test_drops_only_peers_that_are_far_behind_their_kind(self):
+        results = results_with([[4], [2], [1]])
+        self.assertEqual([measure.due(results, LARGE, setup) for setup in results.setups], [False, True, True])
+
+    def test_a_failed_probe_misses_its_target(self):
+        judge = report.Report(measure.Results([]))
+        with contextlib.redirect_stdout(io.StringIO()):
+            judge.checks(rows.CHECKS)
+        self.assertEqual(list(judge.verdicts.values()), [False] * len(rows.CHECKS))
+
+    def test_plots_are_well_formed(self):
+        heats = rows.SECTIONS["sweep"][1]
+        with tempfile.TemporaryDirectory() as name:
+            source, picture = Path(name, "links.csv"), Path(name, "plot.svg")
+            plot.speed_up(picture, results_with([[4], [2], [1]], heats), heats)
+            self.assertIn("64 MiB", "".join(ElementTree.parse(picture).getroot().itertext()))
+            source.write_text("seconds,MiB/s,event\n0,280,\n1.5,57,<cut>\n")
+            plot.throughput(picture, plot.read_timeline(source))
+            self.assertIn("<cut>", "".join(ElementTree.parse(picture).getroot().itertext()))
+            source.write_text("0,280,\n1,fast,\n")
+            self.assertRaisesRegex(peers.Failure, "line 2", plot.read_timeline, source)
+
+
+unittest.main()
