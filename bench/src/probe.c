@@ -294,12 +294,10 @@ static const struct {
     const char *name;
     void (*run)(void);
 } probes[] = {
-    {"launch", launch},       {"match", match},
-    {"match-any", match_any}, {"idle", idle},
-    {"flood", flood},
-    {"overlap", overlap},     {"mismatch", mismatch},
-    {"kill", kill_one},       {"messages", scale_messages},
-    {"size", scale_size},     {"ranks", scale_ranks},
+    {"launch", launch},     {"match", match},       {"match-any", match_any},
+    {"idle", idle},         {"flood", flood},       {"overlap", overlap},
+    {"mismatch", mismatch}, {"kill", kill_one},     {"messages", scale_messages},
+    {"size", scale_size},   {"ranks", scale_ranks},
 };
 
 int main(int argc, char **argv)
