@@ -27,6 +27,7 @@
 #include <comm/query.h>
 #include <comm/recovery.h>
 #include <comm/reduction.h>
+#include <comm/remote.h>
 #include <comm/request.h>
 #include <comm/status.h>
 #include <comm/types.h>

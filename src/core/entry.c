@@ -5,9 +5,14 @@ comm_status_t entry_begin(comm_context_t *context, const char *call, comm_reques
 {
     const comm_status_t status = entry_lock(context, call);
 
-    if (UNLIKELY(status != COMM_OK))
-        return status;
+    return UNLIKELY(status != COMM_OK) ? status : entry_begin_locked(context, call, handle, own, request);
+}
+
+comm_status_t entry_begin_locked(comm_context_t *context, const char *call, comm_request_t **handle,
+                                 comm_request_t *own, comm_request_t **request)
+{
     pool_t *pool = &context->engine.requests;
+
     *request = handle ? pool_get(pool) : own;
     if (UNLIKELY(!*request)) {
         const bool full = pool->capacity == pool->limit;

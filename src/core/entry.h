@@ -62,6 +62,9 @@ static inline comm_status_t entry_report(const comm_request_t *request, comm_inf
 /* Takes the lock and readies a request. On failure the lock is not held. */
 comm_status_t entry_begin(comm_context_t *context, const char *call, comm_request_t **handle, comm_request_t *own,
                           comm_request_t **request);
+/* The same, for a caller that has the lock already. */
+comm_status_t entry_begin_locked(comm_context_t *context, const char *call, comm_request_t **handle,
+                                 comm_request_t *own, comm_request_t **request);
 /* Hands the request out through `handle` or waits for it and reports it. Releases the lock. */
 comm_status_t entry_end(comm_context_t *context, comm_request_t *request, comm_request_t **handle, comm_info_t *info);
 /* Instead of entry_end, when the operation could not be started: releases the request and the lock. */

@@ -189,7 +189,7 @@ static void describe_request(const waiter_t *waiter, char *text, size_t capacity
     wait_describe_request(waiter->arg, text, capacity);
 }
 
-void wait_for_request(comm_context_t *context, comm_request_t *request)
+bool wait_for_request_within(comm_context_t *context, comm_request_t *request, int timeout_ms)
 {
     waiter_t waiter;
 
@@ -197,5 +197,5 @@ void wait_for_request(comm_context_t *context, comm_request_t *request)
     waiter.describe = describe_request;
     waiter.aside = NULL;
     waiter.arg = request;
-    wait_until(context, &waiter, -1);
+    return wait_until(context, &waiter, timeout_ms);
 }

@@ -8,7 +8,13 @@
  * never does. */
 bool wait_until(comm_context_t *context, waiter_t *waiter, int timeout_ms);
 /* Likewise, until a pending request has ended. */
-void wait_for_request(comm_context_t *context, comm_request_t *request);
+bool wait_for_request_within(comm_context_t *context, comm_request_t *request, int timeout_ms);
+
+static inline void wait_for_request(comm_context_t *context, comm_request_t *request)
+{
+    wait_for_request_within(context, request, -1);
+}
+
 /* What a stall report says of a pending request. */
 void wait_describe_request(const comm_request_t *request, char *text, size_t capacity);
 

@@ -65,6 +65,14 @@ typedef enum {
 /* How `length` contiguous bytes should travel, by COMM_RNDV_MODE and the devices. */
 move_t link_choose_move(const link_t *link, size_t length);
 
+/* A buffer whose registrations are kept. Each device makes its own for the first window that lies within it. */
+typedef struct link_pin link_pin_t;
+
+/* NULL when out of memory. */
+link_pin_t *links_pin(links_t *links, void *buffer, size_t length);
+/* The registrations go with the last window that uses them. Before links_destroy. */
+void links_unpin(link_pin_t *pin);
+
 /* A local buffer that the peer may put to or get from. */
 typedef struct link_window link_window_t;
 

@@ -59,6 +59,7 @@ static links_t *links_new(engine_t *engine)
     list_init(&links->knocks);
     list_init(&links->all);
     list_init(&links->lingering);
+    list_init(&links->pins);
     pool_init(&links->flights, sizeof(flight_t), SIZE_MAX);
     pool_init(&links->transfers, sizeof(transfer_t), SIZE_MAX);
     cargo_pools_init(links);

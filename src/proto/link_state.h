@@ -190,6 +190,7 @@ struct links {
     map_t tokens;
     pool_t flights, transfers, cargo[CARGO_CLASSES];
     list_t all, lingering;
+    list_t pins; /* newest first */
     alarm_t tick;
     nanos_t ticked_at;
 };

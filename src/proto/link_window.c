@@ -8,24 +8,98 @@
 
 #define LINGER LINK_TICK
 
+struct link_pin {
+    list_t sibling; /* in links->pins, unless it is one window's own */
+    links_t *links;
+    char *base;
+    size_t length, references;
+    struct {
+        registration_t *registration;
+        size_t key_length;
+        char key[LANE_KEY_MAX];
+    } devices[LIMIT_LANES]; /* as links->ports */
+};
+
 struct link_window {
     list_t sibling; /* in link->windows, then in links->lingering */
     links_t *links;
     link_t *link; /* NULL once that is closed */
-    registration_t *registrations[LIMIT_LANES];
+    link_pin_t *pin;
     nanos_t opened_at, safe_at;
     void (*closed)(void *arg);
     void *arg;
 };
 
+static link_pin_t *pin_new(links_t *links, void *buffer, size_t length)
+{
+    link_pin_t *pin = malloc(sizeof *pin);
+
+    if (pin) {
+        *pin = (link_pin_t){.links = links, .base = buffer, .length = length, .references = 1};
+        list_init(&pin->sibling);
+    }
+    return pin;
+}
+
+static void pin_release(link_pin_t *pin)
+{
+    if (--pin->references)
+        return;
+    for (size_t i = 0; i < pin->links->count; i++) {
+        device_t *device = pin->links->ports[i].device;
+
+        if (pin->devices[i].registration)
+            device->ops->withdraw(device, pin->devices[i].registration);
+    }
+    free(pin);
+}
+
+link_pin_t *links_pin(links_t *links, void *buffer, size_t length)
+{
+    link_pin_t *pin = pin_new(links, buffer, length);
+
+    if (pin)
+        list_append(links->pins.next, &pin->sibling);
+    return pin;
+}
+
+void links_unpin(link_pin_t *pin)
+{
+    list_remove(&pin->sibling);
+    pin_release(pin);
+}
+
+static link_pin_t *pin_for(links_t *links, void *buffer, size_t length)
+{
+    LIST_EACH (node, &links->pins) {
+        link_pin_t *pin = CONTAINER_OF(node, link_pin_t, sibling);
+        const size_t offset = (uintptr_t)buffer - (uintptr_t)pin->base;
+
+        if (offset < pin->length && length <= pin->length - offset) {
+            pin->references++;
+            return pin;
+        }
+    }
+    return pin_new(links, buffer, length);
+}
+
+static comm_status_t pin_enroll(link_pin_t *pin, size_t port)
+{
+    device_t *device = pin->links->ports[port].device;
+    registration_t *registration = pin->devices[port].registration;
+    const comm_status_t status = registration
+                                     ? COMM_OK
+                                     : device->ops->enroll(device, pin->base, pin->length, &registration,
+                                                           pin->devices[port].key, &pin->devices[port].key_length);
+
+    if (status == COMM_OK)
+        pin->devices[port].registration = registration;
+    return status;
+}
+
 static void window_free(link_window_t *window)
 {
-    for (size_t i = 0; i < window->links->count; i++) {
-        device_t *device = window->links->ports[i].device;
-
-        if (window->registrations[i])
-            device->ops->withdraw(device, window->registrations[i]);
-    }
+    pin_release(window->pin);
     list_remove(&window->sibling);
     free(window);
 }
@@ -35,30 +109,30 @@ comm_status_t link_window_open(link_t *link, void *buffer, size_t length, link_w
 {
     window_card_t card = {.address = (uintptr_t)buffer, .length = length};
     link_window_t *made = malloc(sizeof *made);
+    link_pin_t *pin = made ? pin_for(link->links, buffer, length) : NULL;
     size_t used = sizeof card;
     unsigned devices = 0;
 
-    if (!made)
+    if (!pin) {
+        free(made);
         return COMM_ERR_NO_MEMORY;
-    *made = (link_window_t){.links = link->links, .link = link, .opened_at = links_read_clock(link->links)};
+    }
+    *made = (link_window_t){.links = link->links, .link = link, .pin = pin, .opened_at = links_read_clock(link->links)};
     list_append(&link->windows, &made->sibling);
     LINK_EACH_PATH(path, link)
     devices |= 1U << path->local;
     for (size_t i = 0; i < link->links->count; i++) {
-        device_t *device = link->links->ports[i].device;
-        registration_t *registration = NULL;
-        size_t key_length = 0;
-        const comm_status_t status = devices >> i & 1 ? device->ops->enroll(device, buffer, length, &registration,
-                                                                            (char *)description + used, &key_length)
-                                                      : COMM_OK;
+        if (!(devices >> i & 1))
+            continue;
+        const comm_status_t status = pin_enroll(pin, i);
 
         if (status != COMM_OK) {
             window_free(made);
             return status;
         }
-        made->registrations[i] = registration;
-        card.key_lengths[i] = (uint16_t)key_length;
-        used += key_length;
+        memcpy((char *)description + used, pin->devices[i].key, pin->devices[i].key_length);
+        card.key_lengths[i] = (uint16_t)pin->devices[i].key_length;
+        used += pin->devices[i].key_length;
     }
     memcpy(description, &card, sizeof card);
     *description_length = used;

@@ -9,6 +9,7 @@
 #include "proto/group.h"
 #include "proto/leave.h"
 #include "proto/news.h"
+#include "proto/rma.h"
 
 /* Jobs are random, so two of them overlap here with negligible odds; peer_get refuses if they do. */
 static uint64_t peer_key(proc_t proc)
@@ -190,6 +191,7 @@ void peer_teardown(peer_t *peer)
     close_lanes(peer);
     peer_drop_queues(peer);
     bulks_abandon(peer);
+    rma_lose_peer(peer);
     announce_loss(peer);
     news_spread_failure(peer);
 }

@@ -61,6 +61,7 @@ struct peer {
     list_t streams; /* transfers being copied into the ring */
     list_t bulks;   /* all transfers under way */
     task_t task;
+    struct rma_peer *rma; /* NULL until we access its regions */
 
     uint32_t pulse;
     nanos_t silence;

@@ -5,6 +5,7 @@
 #include "proto/leave.h"
 #include "proto/message.h"
 #include "proto/news.h"
+#include "proto/rma.h"
 
 static const frame_handler_t handlers[FRAME_TYPES] = {
     [FRAME_EAGER] = message_on_eager,     [FRAME_OFFER] = message_on_offer,
@@ -13,7 +14,7 @@ static const frame_handler_t handlers[FRAME_TYPES] = {
     [FRAME_DATA] = bulk_on_data,          [FRAME_END] = bulk_on_end,
     [FRAME_GROUP_WATCH] = group_on_watch, [FRAME_GROUP_CLOSED] = group_on_closed,
     [FRAME_LEAVE] = leave_on_frame,       [FRAME_FAILED] = news_on_failure,
-    [FRAME_REVOKE] = news_on_revocation,
+    [FRAME_REVOKE] = news_on_revocation,  [FRAME_RMA] = rma_on_frame,
 };
 
 comm_status_t frame_deliver(peer_t *peer, const frame_t *frame, const void *body)

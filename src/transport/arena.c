@@ -128,6 +128,17 @@ void arena_sweep(arena_t *arena)
     }
 }
 
+bool arena_visited(const arena_t *arena, uint64_t what)
+{
+    for (size_t i = 0; i < arena->ring_count; i++) {
+        const uint64_t writer = atomic_load(&claim_at(arena, i)->writer);
+        if (writer && atomic_load(&block_at(arena, i)->control.visiting) == what &&
+            arena->host->ops->alive(arena->host, writer))
+            return true;
+    }
+    return false;
+}
+
 static bool plausible(const segment_t *segment, uint64_t bell)
 {
     const arena_header_t *header = segment->base;

@@ -20,9 +20,10 @@ enum {
 typedef struct {
     uint64_t bell; /* also tells this arena from a later segment of the same name */
     uint32_t ring_size, ring_count;
-    _Alignas(128) _Atomic uint32_t asleep; /* whoever clears it rings the bell */
-    _Alignas(128) _Atomic uint32_t knocks; /* counts rings opened */
-    _Alignas(128) _Atomic uint32_t pulse;  /* the owner's heartbeat */
+    _Alignas(128) _Atomic uint32_t asleep;   /* whoever clears it rings the bell */
+    _Alignas(128) _Atomic uint32_t watching; /* the owner waits for a word of a region to change */
+    _Alignas(128) _Atomic uint32_t knocks;   /* counts rings opened */
+    _Alignas(128) _Atomic uint32_t pulse;    /* the owner's heartbeat */
 } arena_header_t;
 
 /* Our own arena, or a view of a peer's. */
@@ -51,6 +52,8 @@ void arena_answer(arena_t *arena, bool (*admit)(void *arg, const void *note, con
 void arena_dismiss(arena_t *arena, ring_reader_t *ring);
 /* Recycles the dismissed rings that can be. */
 void arena_sweep(arena_t *arena);
+/* Whether a writer that is still alive says that it is visiting `what`. */
+bool arena_visited(const arena_t *arena, uint64_t what);
 
 /* ---- A writer ---- */
 
