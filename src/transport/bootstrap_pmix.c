@@ -3,11 +3,10 @@
 
 #include "base/error.h"
 #include "base/system.h"
+#include "transport/bootstrap_inbox.h"
 #include "transport/bootstrap_session.h"
 
 enum {
-    /* Up to this size the fence brings every card, and each rank checks them all. */
-    SMALL_JOB = 128,
     MISSING_NAMED = 8
 };
 
@@ -114,19 +113,30 @@ static comm_status_t name_missing(const launched_t *self)
                      missing > 1 ? "s" : "", list, rank < self->base.size ? " and perhaps more" : "", seconds);
 }
 
+/* A rank that gave up and then ended has said why, and that is a better answer than its end. */
+static comm_status_t last_words(const launched_t *self, int rank)
+{
+    const comm_status_t status = fetch(self, rank, PMIX_IMMEDIATE, NULL, NULL);
+
+    return status == COMM_ERR_TIMEOUT || status == COMM_ERR_PEER_FAILED ? status : COMM_OK;
+}
+
 static comm_status_t explain_fence(const launched_t *self, pmix_status_t code)
 {
+    comm_status_t status = COMM_OK;
+
     if (code == PMIX_ERR_TIMEOUT)
         return name_missing(self);
-    int rank = session_first_gone(NEWS_DELAY);
-    if (rank < 0)
-        return session_error(code, "cannot exchange addresses");
-
-    /* A rank that gave up and then ended has said why, and that is the better answer. */
-    comm_status_t status = fetch(self, rank, PMIX_IMMEDIATE, NULL, NULL);
-    if (status == COMM_ERR_TIMEOUT || status == COMM_ERR_PEER_FAILED)
-        return status;
-    return error_set(COMM_ERR_PEER_FAILED, "rank %d ended before all ranks had reached comm_init", rank);
+    const int gone = inbox_first_gone(NEWS_DELAY);
+    if (gone >= 0) {
+        status = last_words(self, gone);
+        if (status != COMM_OK)
+            return status;
+        return error_set(COMM_ERR_PEER_FAILED, "rank %d ended before all ranks had reached comm_init", gone);
+    }
+    for (int rank = 0; rank < MIN(self->base.size, SMALL_JOB) && status == COMM_OK; rank++)
+        status = last_words(self, rank);
+    return status != COMM_OK ? status : session_error(code, "cannot exchange addresses");
 }
 
 /* A large job cannot afford to read every entry, and relies on the event. A rank that misses it gets the same
@@ -142,7 +152,7 @@ static comm_status_t check_entries(const launched_t *self)
             status = fetch(self, rank, NULL, NULL, NULL);
         return status;
     }
-    while (status == COMM_OK && session_next_news(&cursor, NEWS_REFUSED, &news))
+    while (status == COMM_OK && inbox_next_news(&cursor, NEWS_REFUSED, &news))
         if (news.round == self->round)
             status = fetch(self, news.rank, NULL, NULL, NULL);
     return status;
@@ -153,8 +163,8 @@ static void refuse(const launched_t *self)
 {
     publish_error(self, ENTRY_FAILED);
     if (self->base.size > SMALL_JOB)
-        session_refuse(self->round);
-    session_fence(self->base.size <= SMALL_JOB, self->deadline);
+        inbox_refuse(self->round);
+    inbox_fence(self->base.size <= SMALL_JOB, self->deadline);
 }
 
 static comm_status_t launched_exchange(bootstrap_t *bootstrap, const void *card, size_t length)
@@ -169,7 +179,7 @@ static comm_status_t launched_exchange(bootstrap_t *bootstrap, const void *card,
         refuse(self);
         return status;
     }
-    code = session_fence(bootstrap->size <= SMALL_JOB, self->deadline);
+    code = inbox_fence(bootstrap->size <= SMALL_JOB, self->deadline);
     if (code == PMIX_SUCCESS)
         return check_entries(self);
 
@@ -204,8 +214,8 @@ static int launched_next_death(bootstrap_t *bootstrap)
 {
     news_t news;
 
-    session_poll();
-    return session_next_news(&launched(bootstrap)->news_cursor, NEWS_DIED, &news) ? news.rank : -1;
+    inbox_poll();
+    return inbox_next_news(&launched(bootstrap)->news_cursor, NEWS_DIED, &news) ? news.rank : -1;
 }
 
 static void launched_abort(bootstrap_t *bootstrap, int exit_code)

@@ -1,0 +1,261 @@
+#include "transport/bootstrap_inbox.h"
+
+#include <pthread.h>
+
+#include "base/system.h"
+
+#define EVENT_REFUSED (PMIX_EXTERNAL_ERR_BASE - 0xc033)
+#define ROUND_KEY "comm.round"
+#define CENSUS_INTERVAL (250 * MILLISECOND)
+
+/* A call whose answer comes on PMIx's thread, perhaps after its caller has given up. */
+typedef struct {
+    bool pending;
+    pmix_status_t code;
+} call_t;
+
+/* What PMIx's thread tells the others. */
+static struct {
+    pmix_proc_t self; /* these three never change once open */
+    int size;
+    bool events_lost;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    bool lost; /* the launcher is gone */
+    int gone;  /* the first rank to end, or -1 */
+    news_t *news;
+    size_t count;
+    call_t fence, subscription;
+    call_t census;
+    nanos_t next_census;
+} inbox = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .gone = -1};
+
+/* With the inbox locked. False once the deadline has passed or nothing more can come. */
+static bool inbox_wait(nanos_t deadline)
+{
+    const struct timespec until = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
+
+    return !inbox.lost && pthread_cond_clockwait(&inbox.changed, &inbox.lock, CLOCK_MONOTONIC, &until) == 0;
+}
+
+/* With the inbox locked. */
+static void inbox_add(const pmix_proc_t *proc, news_t news)
+{
+    if (!PMIX_CHECK_NSPACE(proc->nspace, inbox.self.nspace) || proc->rank >= (pmix_rank_t)inbox.size ||
+        proc->rank == inbox.self.rank)
+        return;
+    news.rank = (int)proc->rank;
+    if (news.kind != NEWS_REFUSED && inbox.gone < 0)
+        inbox.gone = news.rank;
+    for (size_t i = 0; i < inbox.count; i++)
+        if (inbox.news[i].kind == news.kind && inbox.news[i].rank == news.rank && inbox.news[i].round == news.round)
+            return;
+    /* Without memory the item is dropped; the lanes notice a death too. */
+    news_t *grown = realloc(inbox.news, (inbox.count + 1) * sizeof *grown);
+    if (grown) {
+        inbox.news = grown;
+        grown[inbox.count++] = news;
+    }
+}
+
+bool inbox_next_news(size_t *cursor, news_kind_t kind, news_t *news)
+{
+    bool found = false;
+
+    pthread_mutex_lock(&inbox.lock);
+    while (!found && *cursor < inbox.count) {
+        *news = inbox.news[(*cursor)++];
+        found = news->kind == kind;
+    }
+    pthread_mutex_unlock(&inbox.lock);
+    return found;
+}
+
+static void on_event(size_t id, pmix_status_t code, const pmix_proc_t *source, pmix_info_t info[], size_t count,
+                     pmix_info_t *results, size_t result_count, pmix_event_notification_cbfunc_fn_t next, void *arg)
+{
+    news_t news = {.kind = code == EVENT_REFUSED ? NEWS_REFUSED : NEWS_DIED};
+    const pmix_proc_t *proc = NULL;
+
+    (void)id, (void)source, (void)results, (void)result_count;
+    if (code == PMIX_EVENT_PROC_TERMINATED)
+        news.kind = NEWS_EXITED;
+    for (size_t i = 0; i < count; i++) {
+        if (PMIX_CHECK_KEY(&info[i], PMIX_EVENT_AFFECTED_PROC) && info[i].value.type == PMIX_PROC)
+            proc = info[i].value.data.proc;
+        else if (PMIX_CHECK_KEY(&info[i], ROUND_KEY))
+            news.round = info[i].value.data.uint32;
+    }
+    pthread_mutex_lock(&inbox.lock);
+    if (code == PMIX_ERR_LOST_CONNECTION)
+        inbox.lost = true;
+    else if (proc)
+        inbox_add(proc, news);
+    pthread_cond_broadcast(&inbox.changed);
+    pthread_mutex_unlock(&inbox.lock);
+    /* The chain goes on, since an MPI in this process may have handlers too. */
+    if (next)
+        next(PMIX_SUCCESS, NULL, 0, NULL, NULL, arg);
+}
+
+static void on_done(pmix_status_t code, void *arg)
+{
+    pthread_mutex_lock(&inbox.lock);
+    *(call_t *)arg = (call_t){.code = code};
+    pthread_cond_broadcast(&inbox.changed);
+    pthread_mutex_unlock(&inbox.lock);
+}
+
+static void on_subscribed(pmix_status_t code, size_t id, void *arg)
+{
+    (void)id;
+    on_done(code, arg);
+}
+
+void inbox_open(const pmix_proc_t *self, int size, nanos_t deadline)
+{
+    static pmix_status_t codes[] = {
+        PMIX_ERR_LOST_CONNECTION,      PMIX_ERR_PROC_ABORTED,
+        PMIX_ERR_PROC_ABORTED_BY_SIG,  PMIX_ERR_PROC_TERM_WO_SYNC,
+        PMIX_ERR_PROC_KILLED_BY_CMD,   PMIX_ERR_PROC_FAILED_TO_START,
+        PMIX_ERR_PROC_REQUESTED_ABORT, PMIX_ERR_EXIT_NONZERO_TERM,
+        PMIX_EVENT_PROC_TERMINATED,    EVENT_REFUSED,
+    };
+
+    inbox.self = *self;
+    inbox.size = size;
+    inbox.events_lost = getenv("OMPI_MCA_orte_enable_recovery") != NULL;
+    inbox.subscription.pending = true;
+    /* A launcher without events still runs jobs, so a refusal is no error. */
+    if (PMIx_Register_event_handler(codes, COUNT_OF(codes), NULL, 0, on_event, on_subscribed, &inbox.subscription) < 0)
+        return;
+    pthread_mutex_lock(&inbox.lock);
+    while (inbox.subscription.pending && inbox_wait(deadline))
+        continue;
+    pthread_mutex_unlock(&inbox.lock);
+}
+
+/* Open MPI 4.1 wraps each row in a pmix_info_t. */
+static const pmix_proc_info_t *census_row(const pmix_data_array_t *table, size_t index)
+{
+    if (table->type != PMIX_INFO)
+        return table->type == PMIX_PROC_INFO ? (const pmix_proc_info_t *)table->array + index : NULL;
+    const pmix_value_t *value = &((const pmix_info_t *)table->array)[index].value;
+    return value->type == PMIX_PROC_INFO ? value->data.pinfo : NULL;
+}
+
+static void on_census(pmix_status_t code, pmix_info_t *info, size_t count, void *arg, pmix_release_cbfunc_t release,
+                      void *release_arg)
+{
+    const bool valid = code == PMIX_SUCCESS && count > 0 && info->value.type == PMIX_DATA_ARRAY;
+    const pmix_data_array_t *table = valid ? info->value.data.darray : NULL;
+
+    pthread_mutex_lock(&inbox.lock);
+    for (size_t i = 0; table && i < table->size; i++) {
+        const pmix_proc_info_t *row = census_row(table, i);
+
+        if (row && row->state > PMIX_PROC_STATE_ERROR && row->state != PMIX_PROC_STATE_MIGRATING)
+            inbox_add(&row->proc, (news_t){.kind = NEWS_DIED});
+    }
+    pthread_mutex_unlock(&inbox.lock);
+    on_done(code, arg);
+    if (release)
+        release(release_arg);
+}
+
+/* Asks for the state of every rank, without waiting for the answer. Events are not enough: Open MPI 5 keeps none
+ * for a rank that connects later, and PMIx 4.2 refuses to deliver those of Open MPI 4.1. */
+static void take_census(void)
+{
+    static char *keys[] = {PMIX_QUERY_PROC_TABLE, NULL};
+    static pmix_info_t qualifiers[] = {
+        {.key = PMIX_NSPACE, .value = {.type = PMIX_STRING, .data.string = inbox.self.nspace}},
+        {.key = PMIX_QUERY_REFRESH_CACHE, .value = {.type = PMIX_BOOL, .data.flag = true}},
+    };
+    static pmix_query_t query = {keys, qualifiers, COUNT_OF(qualifiers)};
+    const nanos_t now = system_now();
+
+    pthread_mutex_lock(&inbox.lock);
+    const bool due = inbox.size <= SMALL_JOB && now >= inbox.next_census && !inbox.census.pending &&
+                     inbox.census.code == PMIX_SUCCESS;
+    if (due) {
+        inbox.census.pending = true;
+        inbox.next_census = now + CENSUS_INTERVAL;
+    }
+    pthread_mutex_unlock(&inbox.lock);
+    const pmix_status_t code = due ? PMIx_Query_info_nb(&query, 1, on_census, &inbox.census) : PMIX_SUCCESS;
+    if (code != PMIX_SUCCESS)
+        on_done(code, &inbox.census);
+}
+
+void inbox_poll(void)
+{
+    if (inbox.events_lost)
+        take_census();
+}
+
+/* With the inbox locked. Waits for the fence, if `fence`, or else for a rank to end. */
+static pmix_status_t inbox_await(bool fence, nanos_t deadline)
+{
+    while ((!fence || inbox.fence.pending) && inbox.gone < 0) {
+        const nanos_t now = system_now();
+
+        if (inbox.lost || now >= deadline)
+            return inbox.lost ? PMIX_ERR_LOST_CONNECTION : PMIX_ERR_TIMEOUT;
+        if (inbox_wait(MIN(deadline, now + CENSUS_INTERVAL)))
+            continue;
+        pthread_mutex_unlock(&inbox.lock);
+        take_census();
+        pthread_mutex_lock(&inbox.lock);
+    }
+    return inbox.fence.pending ? PMIX_ERR_PARTIAL_SUCCESS : PMIX_SUCCESS;
+}
+
+pmix_status_t inbox_fence(bool collect, nanos_t deadline)
+{
+    static pmix_info_t info; /* PMIx may read it until the fence ends */
+
+    pthread_mutex_lock(&inbox.lock);
+    /* A fence that an earlier init gave up on would count this rank twice. */
+    pmix_status_t code = inbox_await(true, deadline);
+    if (code == PMIX_SUCCESS && inbox.gone >= 0)
+        code = PMIX_ERR_PARTIAL_SUCCESS;
+    if (code == PMIX_SUCCESS)
+        inbox.fence.pending = true;
+    pthread_mutex_unlock(&inbox.lock);
+    if (code != PMIX_SUCCESS)
+        return code;
+
+    PMIx_Info_load(&info, PMIX_COLLECT_DATA, &collect, PMIX_BOOL);
+    code = PMIx_Fence_nb(NULL, 0, &info, 1, on_done, &inbox.fence);
+    if (code != PMIX_SUCCESS)
+        on_done(code == PMIX_OPERATION_SUCCEEDED ? PMIX_SUCCESS : code, &inbox.fence);
+
+    pthread_mutex_lock(&inbox.lock);
+    code = inbox_await(true, deadline);
+    if (code == PMIX_SUCCESS)
+        code = inbox.fence.code;
+    pthread_mutex_unlock(&inbox.lock);
+    return code;
+}
+
+int inbox_first_gone(nanos_t patience)
+{
+    const nanos_t deadline = system_now() + patience;
+
+    pthread_mutex_lock(&inbox.lock);
+    inbox_await(false, deadline);
+    int rank = inbox.gone;
+    pthread_mutex_unlock(&inbox.lock);
+    return rank;
+}
+
+void inbox_refuse(uint32_t round)
+{
+    pmix_info_t info[2] = {0};
+
+    PMIx_Info_load(&info[0], PMIX_EVENT_AFFECTED_PROC, &inbox.self, PMIX_PROC);
+    PMIx_Info_load(&info[1], ROUND_KEY, &round, PMIX_UINT32);
+    PMIx_Notify_event(EVENT_REFUSED, &inbox.self, PMIX_RANGE_NAMESPACE, info, COUNT_OF(info), NULL, NULL);
+    PMIX_INFO_DESTRUCT(&info[0]);
+}

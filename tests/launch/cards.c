@@ -1,0 +1,127 @@
+/* The PMIx bootstrap without an engine above it: cards [death]. */
+#include "rank.h"
+
+#include <dirent.h>
+#include <signal.h>
+
+#include "base/error.h"
+#include "transport/bootstrap.h"
+
+enum {
+    CARD_MAX = 9 * 1024
+};
+
+static size_t write_card(char *card, int rank, int round)
+{
+    const size_t length = (rank + round) % 2 ? CARD_MAX - (size_t)rank : 100 + (size_t)rank;
+
+    for (size_t i = 0; i < length; i++)
+        card[i] = (char)hash_mix(hash_mix(rank, round), i);
+    return length;
+}
+
+static void check_card(bootstrap_t *bootstrap, int rank, int round)
+{
+    char expected[CARD_MAX];
+    void *card;
+    size_t length;
+
+    OK(bootstrap->ops->lookup(bootstrap, rank, &card, &length));
+    CHECK(length == write_card(expected, rank, round) && memcmp(card, expected, length) == 0);
+    CHECK(bootstrap->ops->node_of(bootstrap, rank) == bootstrap->ops->node_of(bootstrap, bootstrap->rank));
+    free(card);
+}
+
+/* In round 1, rank 1 has no card to give. */
+static bootstrap_t *meet(int round)
+{
+    char card[CARD_MAX];
+    bootstrap_t *bootstrap;
+    settings_t settings;
+
+    settings_defaults(&settings);
+    OK(bootstrap_open(NULL, &settings, 0, &bootstrap));
+    CHECK(bootstrap->rank == launched_rank() && bootstrap->local_size == bootstrap->size);
+    const bool refuses = round == 1 && bootstrap->rank == 1;
+    error_format("no luck");
+    const comm_status_t status =
+        bootstrap->ops->exchange(bootstrap, refuses ? NULL : card, write_card(card, bootstrap->rank, round));
+    if (round == 1) {
+        CHECK(status == COMM_ERR_PEER_FAILED);
+        CHECK(strcmp(comm_last_error(), refuses ? "no luck" : "rank 1 could not start: no luck") == 0);
+    } else {
+        OK(status);
+        check_card(bootstrap, (bootstrap->rank + 1) % bootstrap->size, round);
+    }
+    return bootstrap;
+}
+
+static unsigned long long signal_set(const char *task, const char *field)
+{
+    char text[4096] = "";
+
+    snprintf(text, sizeof text, "/proc/self/task/%s/status", task);
+    FILE *file = fopen(text, "r");
+    CHECK(file && fread(text, 1, sizeof text - 1, file) > 0 && strstr(text, field));
+    fclose(file);
+    /* Only the standard signals: the C library takes a real-time one with the first thread. */
+    return strtoull(strstr(text, field) + strlen(field), NULL, 16) & 0x7fffffff;
+}
+
+static uint64_t own_signal_state(const char *self)
+{
+    return hash_mix(hash_mix(signal_set(self, "SigCgt:"), signal_set(self, "SigIgn:")), signal_set(self, "SigBlk:"));
+}
+
+static void check_other_threads_block_signals(const char *self)
+{
+    const unsigned long long wanted = 1U << (SIGINT - 1) | 1U << (SIGUSR1 - 1) | 1U << (SIGPIPE - 1);
+    DIR *tasks = opendir("/proc/self/task");
+    int others = 0;
+
+    CHECK(tasks);
+    for (const struct dirent *task; (task = readdir(tasks));) {
+        if (task->d_name[0] != '.' && strcmp(task->d_name, self) != 0) {
+            CHECK((signal_set(task->d_name, "SigBlk:") & wanted) == wanted);
+            others++;
+        }
+    }
+    CHECK(others > 0);
+    closedir(tasks);
+}
+
+static void hear_of_death(bootstrap_t *bootstrap)
+{
+    int dead;
+
+    while ((dead = bootstrap->ops->next_death(bootstrap)) < 0)
+        job_sleep(10);
+    CHECK(dead == 1 && bootstrap->ops->next_death(bootstrap) == -1);
+    check_card(bootstrap, 1, 0);
+}
+
+int main(int argc, char **argv)
+{
+    char self[16];
+
+    snprintf(self, sizeof self, "%d", getpid());
+    const uint64_t signals = own_signal_state(self);
+    bootstrap_t *first = meet(0);
+    CHECK(own_signal_state(self) == signals);
+    check_other_threads_block_signals(self);
+
+    if (argc > 1 && strcmp(argv[1], "death") == 0) {
+        if (first->rank == 1)
+            raise(SIGKILL);
+        hear_of_death(first);
+    } else {
+        for (int round = 1; round <= 2; round++) {
+            bootstrap_t *later = meet(round);
+            later->ops->close(later);
+        }
+        check_card(first, 0, 0);
+        CHECK(first->ops->next_death(first) == -1);
+    }
+    first->ops->close(first);
+    return passed();
+}

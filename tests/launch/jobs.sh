@@ -1,0 +1,119 @@
+#!/usr/bin/env bash
+# The same programs alone, under commrun and under Open MPI's mpirun.
+# shellcheck source=tests/launch/harness.sh
+source "$(dirname "$0")/harness.sh"
+
+run=(commrun --no-bind)
+
+use_mpirun() {
+    command -v mpirun.openmpi >/dev/null || skip "Debian's Open MPI is not installed"
+    # Its session folder is not safe for two launchers that start at once.
+    export TMPDIR=$PWD OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    run=(mpirun.openmpi --oversubscribe --bind-to none --mca oob_tcp_if_include lo --mca pml ob1 --mca btl 'self,vader'
+        --mca odls_base_sigkill_timeout 0 "$@")
+}
+
+# passes COUNT ARGUMENT...
+passes() {
+    rm -f noticed 'given up'
+    expect 0 "${run[@]}" "${@:2}"
+    has out '^passed$' "$1"
+}
+
+starts_well() {
+    passes 3 -n 3 job_cards
+    passes 3 -n 3 job_life contexts
+    passes 3 -n 3 job_life bad_setting
+}
+
+deaths_are_named() {
+    passes 2 -n 3 job_life killed_before_init
+    passes 2 -n 3 job_life killed_in_init
+    passes 2 -n 3 job_cards death
+}
+
+test_alone() {
+    expect 0 job_life contexts
+    has out '^passed$'
+    PMIX_NAMESPACE=gone PMIX_RANK=0 expect 1 job_life plain
+    has err 'comm_init: cannot connect to the launcher'
+}
+
+test_commrun() {
+    starts_well
+    passes 1 -n 1 job_life plain
+    passes 2 -n 2 job_life quick_exit_after_finalize
+    ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 passes 2 -n 2 job_life forks
+    passes 4 -n 2 "${run[@]}" -n 2 job_life plain
+}
+
+test_too_large_to_collect() {
+    passes 129 -n 129 job_cards
+}
+
+test_deaths() {
+    run+=(--keep-going)
+    deaths_are_named
+    passes 3 -n 3 job_life one_init_too_few
+}
+
+test_init_timeout() {
+    passes 3 -n 3 job_life late
+}
+
+test_abort() {
+    expect 42 "${run[@]}" -n 3 --keep-going job_life aborts
+    has err 'rank 1 aborted the job with code 42'
+    has err . 1
+    ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 expect 1 "${run[@]}" -n 3 job_life no_finalize
+    has err 'rank 1 .* without calling comm_finalize'
+}
+
+owns_no_segment() {
+    ! grep -qxFf <(printf '%s\n' "${pids[@]}") <(awk '{ print $5 }' /proc/sysvipc/shm)
+}
+
+test_killed_commrun_leaves_nothing() {
+    mkdir tmp
+    TMPDIR=$PWD/tmp launch 3 job_life hold
+    ! owns_no_segment || die "the ranks made no segment"
+    kill -KILL "$launcher"
+    ends_with 137
+    eventually all_in Z "${pids[@]}"
+    eventually owns_no_segment
+    rmdir tmp
+}
+
+# In sessions of their own the ranks outlive commrun, as they might another launcher.
+test_launcher_is_lost() {
+    "${run[@]}" -n 2 sh -c 'setsid timeout 100 job_life orphaned >>out 2>>err; true' &
+    launcher=$!
+    eventually test -e ready
+    kill -KILL "$launcher"
+    ends_with 137
+    eventually lines_are '^passed$' 2
+}
+
+test_mpirun() {
+    use_mpirun
+    starts_well
+    passes 3 -n 3 job_life late
+    expect 42 "${run[@]}" -n 3 job_life aborts
+}
+
+test_mpirun_recovery() {
+    use_mpirun --enable-recovery
+    deaths_are_named
+}
+
+test_inside_mpi() {
+    use_mpirun
+    command -v with_mpi >/dev/null || skip "Open MPI's headers are not installed"
+    # Open MPI leaks.
+    export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
+    expect 0 "${run[@]}" -n 3 with_mpi
+    has out 'got [0-2] from' 3
+    passes 3 -n 3 job_beside_mpi
+}
+
+main

@@ -1,0 +1,222 @@
+/* How jobs start and end, well and badly: life SCENARIO. Ranks signal each other with files in the working folder. */
+#include "rank.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+static void post(const char *flag)
+{
+    CHECK(close(open(flag, O_CREAT | O_WRONLY, 0600)) == 0);
+}
+
+static void await(const char *flag)
+{
+    while (access(flag, F_OK) != 0)
+        job_sleep(2);
+}
+
+static comm_context_t *start(void)
+{
+    comm_context_t *context = NULL;
+
+    OK(comm_init(NULL, &context));
+    CHECK(comm_rank(comm_world(context)) == launched_rank());
+    return context;
+}
+
+static void start_fails(comm_status_t status, const char *words)
+{
+    comm_context_t *context = NULL;
+
+    REFUSED(comm_init(NULL, &context), status, words);
+    CHECK(!context);
+}
+
+static void plain(void)
+{
+    comm_context_t *context = start();
+
+    pass_round(context, 1);
+    OK(comm_finalize(context));
+}
+
+static int count_descriptors(void)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    int count = 0;
+
+    CHECK(folder);
+    while (readdir(folder))
+        count++;
+    closedir(folder);
+    return count;
+}
+
+static void contexts(void)
+{
+    plain();
+    const int descriptors = count_descriptors();
+    comm_context_t *older = start();
+    for (int i = 0; i < 10; i++) {
+        comm_context_t *newer = start();
+
+        pass_round(newer, 100 * i);
+        pass_round(older, -100 * i);
+        OK(comm_finalize(older));
+        older = newer;
+    }
+    OK(comm_finalize(older));
+    CHECK(count_descriptors() == descriptors);
+}
+
+static void bad_setting(void)
+{
+    if (launched_rank() == 1) {
+        setenv("COMM_EAGER_LIMIT", "plenty", 1);
+        start_fails(COMM_ERR_CONFIG, "plenty");
+        unsetenv("COMM_EAGER_LIMIT");
+    } else {
+        start_fails(COMM_ERR_PEER_FAILED, "rank 1 ");
+        CHECK(strstr(comm_last_error(), "EAGER_LIMIT"));
+    }
+    plain();
+}
+
+/* Rank 0 hears of the death as it waits; the others come when all that is over. */
+static void survive_rank_1(void)
+{
+    if (launched_rank() > 1)
+        await("noticed");
+    start_fails(COMM_ERR_PEER_FAILED, "rank 1 ");
+    post("noticed");
+}
+
+static void killed_before_init(void)
+{
+    if (launched_rank() == 1)
+        raise(SIGKILL);
+    survive_rank_1();
+}
+
+static void *kill_soon(void *unused)
+{
+    job_sleep(100);
+    raise(SIGKILL);
+    return unused;
+}
+
+static void killed_in_init(void)
+{
+    pthread_t killer;
+
+    if (launched_rank() == 1) {
+        CHECK(pthread_create(&killer, NULL, kill_soon, NULL) == 0);
+        start();
+    }
+    survive_rank_1();
+}
+
+static void one_init_too_few(void)
+{
+    plain();
+    if (launched_rank() != 1)
+        survive_rank_1();
+}
+
+static void late(void)
+{
+    setenv("COMM_INIT_TIMEOUT", "200ms", 1);
+    if (launched_rank() != 0)
+        await("given up");
+    start_fails(COMM_ERR_TIMEOUT, "ranks 1, 2 did not reach");
+    post("given up");
+}
+
+static void aborts(void)
+{
+    comm_context_t *context = start();
+
+    if (launched_rank() == 1)
+        comm_abort(context, 42);
+    pause();
+}
+
+static void no_finalize(void)
+{
+    start();
+    if (launched_rank() == 1)
+        _exit(0);
+    pause();
+}
+
+static void quick_exit_after_finalize(void)
+{
+    plain();
+    _exit(passed());
+}
+
+static void forks(void)
+{
+    comm_context_t *context = start();
+    int status;
+
+    OK(comm_finalize(context));
+    if (fork() == 0) {
+        start_fails(COMM_ERR_INVALID, "forked child");
+        exit(0);
+    }
+    CHECK(wait(&status) > 0 && status == 0);
+    plain();
+}
+
+static void hold(void)
+{
+    pass_round(start(), 0);
+    printf("pid %d\n", getpid());
+    fflush(stdout);
+    pause();
+}
+
+/* Rank 0 waits in a second init, which the others never enter, when the script kills the launcher. */
+static void orphaned(void)
+{
+    comm_context_t *context = start();
+
+    pass_round(context, 0);
+    if (launched_rank() == 0) {
+        post("ready");
+        start_fails(COMM_ERR_UNREACHABLE, "launcher");
+        post("noticed");
+    }
+    await("noticed");
+    pass_round(context, 1);
+    OK(comm_finalize(context));
+}
+
+int main(int argc, char **argv)
+{
+#define SCENARIO(name) #name, name
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } scenarios[] = {
+        {SCENARIO(plain)},          {SCENARIO(contexts)},
+        {SCENARIO(bad_setting)},    {SCENARIO(killed_before_init)},
+        {SCENARIO(killed_in_init)}, {SCENARIO(one_init_too_few)},
+        {SCENARIO(late)},           {SCENARIO(aborts)},
+        {SCENARIO(no_finalize)},    {SCENARIO(quick_exit_after_finalize)},
+        {SCENARIO(forks)},          {SCENARIO(hold)},
+        {SCENARIO(orphaned)},
+    };
+
+    for (size_t i = 0; argc == 2 && i < JOB_COUNT(scenarios); i++) {
+        if (strcmp(argv[1], scenarios[i].name) == 0) {
+            scenarios[i].run();
+            return passed();
+        }
+    }
+    return 2;
+}
