@@ -14,7 +14,7 @@ static const setting_t table[] = {
     {"LANES", FIELD(lanes), &value_lanes, "auto", "Which lanes carry traffic, and any pinned weights.", NULL},
     {"RNDV_MODE", FIELD(rndv_mode), &value_choice, "auto", "How a large message crosses a network lane.",
      CHOICES("auto", "get", "put", "am")},
-    {"EAGER_LIMIT", FIELD(eager_limit), &value_size, "8k",
+    {"EAGER_LIMIT", FIELD(eager_limit), &value_size, "32k",
      "The longest message that is sent before its receive is posted.", NULL},
     {"UNEXPECTED_LIMIT", FIELD(unexpected_limit), &value_size, "64M",
      "The most that a rank holds of messages that it has not asked for yet.", NULL},

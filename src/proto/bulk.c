@@ -310,7 +310,7 @@ static size_t chunk_size(const peer_t *peer, const link_job_t *job)
 {
     const size_t largest = peer->arena.ring_size / 8;
 
-    return MIN(MAX(round_up(job->end / 8, 4 * KIB), 8 * KIB), largest);
+    return MIN(MAX(round_up(job->end / 8, 4 * KIB), 16 * KIB), largest);
 }
 
 bool bulk_stream(peer_t *peer)

@@ -76,7 +76,7 @@ Test(settings, defaults)
 
     cr_assert_eq(settings_resolve(NULL, &settings), COMM_OK);
     cr_expect(settings.lanes.automatic && settings.lanes.shm && settings.lanes.count == 0);
-    cr_expect(settings.eager_limit == 8 * KIB && settings.unexpected_limit == 64 * MIB);
+    cr_expect(settings.eager_limit == 32 * KIB && settings.unexpected_limit == 64 * MIB);
     cr_expect(settings.peer_timeout == 30 * SECOND && settings.init_timeout == 300 * SECOND &&
               settings.stall_report == 60 * SECOND);
     cr_expect(settings.rndv_mode == RNDV_AUTO && settings.progress == PROGRESS_AUTO && settings.log == LOG_WARN);
