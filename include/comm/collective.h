@@ -104,6 +104,13 @@ comm_status_t comm_exscan(comm_group_t *group, const void *in, void *out, size_t
 comm_status_t comm_iexscan(comm_group_t *group, const void *in, void *out, size_t count, comm_type_t type, comm_op_t op,
                            comm_request_t **request);
 
+/* The correctly rounded sum of all members' values, however they are spread over however many; `count` is this
+ * member's. Only the result can overflow. It is NaN if a value is, or if there are infinities of both signs. */
+comm_status_t comm_exact_sum(comm_group_t *group, const double *values, size_t count, double *sum);
+/* `values` may be reused as soon as this returns. */
+comm_status_t comm_iexact_sum(comm_group_t *group, const double *values, size_t count, double *sum,
+                              comm_request_t **request);
+
 /* ---- How a collective runs ---- */
 
 typedef enum {

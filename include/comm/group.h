@@ -21,6 +21,25 @@ int comm_size(const comm_group_t *group);
 /* That member's rank in `to`, or COMM_NO_RANK. */
 int comm_group_translate(const comm_group_t *from, int rank, const comm_group_t *to);
 
+/*
+ * Making groups. These are collectives on `group`, with the order and the errors of <comm/collective.h>. The new handle
+ * is written when the call or its request succeeds; release it with comm_group_free, or leave it to comm_finalize.
+ * COMM_ERR_LIMIT: the member in info.source has too many groups. No member gets a new one, and `group` stays usable.
+ * A member that runs out of memory at the very end fails alone, and the others find that it has freed the new group.
+ */
+
+/* Members with the same `color`, 0 or more, form a group, ranked by `key` and then by their old ranks. */
+comm_status_t comm_group_split(comm_group_t *group, int color, int key, comm_group_t **part);
+comm_status_t comm_igroup_split(comm_group_t *group, int color, int key, comm_group_t **part, comm_request_t **request);
+
+/* The same, with one color for each set of members that can share memory. */
+comm_status_t comm_group_split_node(comm_group_t *group, int key, comm_group_t **part);
+comm_status_t comm_igroup_split_node(comm_group_t *group, int key, comm_group_t **part, comm_request_t **request);
+
+/* The same members in the same order, with messages and collectives of their own. */
+comm_status_t comm_group_dup(comm_group_t *group, comm_group_t **copy);
+comm_status_t comm_igroup_dup(comm_group_t *group, comm_group_t **copy, comm_request_t **request);
+
 /* Local. Pending requests complete as canceled; completed sends are still delivered.
  * The world and self groups cannot be freed. */
 comm_status_t comm_group_free(comm_group_t *group);

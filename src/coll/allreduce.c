@@ -1,5 +1,8 @@
 #include "coll/builders.h"
 
+/* Halving has no scratch of its own, but the executor stages messages whose elements have an odd size. */
+#define HALVING_SLICE (4 * MIB)
+
 /* log P rounds of N bytes, and two more unless P is a power of two. Partners work out the same expression. */
 void allreduce_doubling(schedule_t *schedule, const coll_call_t *call)
 {
@@ -21,27 +24,28 @@ void allreduce_doubling(schedule_t *schedule, const coll_call_t *call)
     phase_unfold(schedule, fold, out, span.length);
 }
 
-/* Recursive halving, then the same way back: 2 log P rounds and no scratch. A member sends under 2N, and N more if it
- * holds a pair's seat. */
+/* Recursive halving, then the same way back: 2 log P rounds a slice. A member sends under 2N, and N more if it holds a
+ * pair's seat. */
 void allreduce_halving(schedule_t *schedule, const coll_call_t *call)
 {
     int rank = schedule->rank;
     fold_t fold = fold_of(schedule->size, 0);
-    place_t own = phase_fold(schedule, fold, place_in(0), place_out(0), call->length);
+    span_t span = phase_slice(schedule, call->length, HALVING_SLICE, call->kernel->size);
+    place_t out = place_out(span.offset), own = phase_fold(schedule, fold, place_in(span.offset), out, span.length);
     halving_t halving;
 
     if (fold_is_seated(fold, rank)) {
-        halving_even(&halving, fold, rank, call->length, call->kernel->size);
-        phase_halve(schedule, fold, &halving, own, place_out(0));
+        halving_even(&halving, fold, rank, span.length, call->kernel->size);
+        phase_halve(schedule, fold, &halving, own, out);
         for (int level = fold.levels - 1; level >= 0; level--) {
             int peer = fold_partner(fold, rank, level);
 
-            schedule_receive(schedule, peer, place_out(halving.give[level].offset), halving.give[level].length);
-            schedule_send(schedule, peer, place_out(halving.keep[level].offset), halving.keep[level].length);
+            schedule_receive(schedule, peer, place_after(out, halving.give[level].offset), halving.give[level].length);
+            schedule_send(schedule, peer, place_after(out, halving.keep[level].offset), halving.keep[level].length);
             schedule_wait(schedule);
         }
     }
-    phase_unfold(schedule, fold, place_out(0), call->length);
+    phase_unfold(schedule, fold, out, span.length);
 }
 
 /* 2 (P - 1) rounds, in which a member sends 2N (P - 1) / P for any P. */

@@ -279,6 +279,17 @@ void coll_start(comm_request_t *request, comm_group_t *group, const coll_call_t 
     }
 }
 
+void coll_refuse(comm_request_t *request, comm_group_t *group)
+{
+    coll_group_t *state = first_call(request, group);
+
+    if (!state)
+        return;
+    failure_declare(state, state->accepted, COMM_ERR_NO_MEMORY, group->rank, "rank %d ran out of memory in its %s",
+                    group->rank, request->type->name);
+    fail(state, request);
+}
+
 void coll_spin(comm_request_t *request, unsigned looks)
 {
     coll_group_t *state = request->state;

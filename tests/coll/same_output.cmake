@@ -1,0 +1,10 @@
+# Runs PROGRAM under LAUNCHER on 1 to 5 ranks, and fails unless each run prints the same.
+foreach(ranks RANGE 1 5)
+  execute_process(COMMAND ${LAUNCHER} -n ${ranks} ${PROGRAM} OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
+  if(ranks EQUAL 1)
+    set(expected "${output}")
+  endif()
+  if(NOT output MATCHES "step  50  residual .*solved" OR NOT output STREQUAL expected)
+    message(FATAL_ERROR "One rank printed\n${expected}\nand ${ranks} printed\n${output}")
+  endif()
+endforeach()
