@@ -99,6 +99,7 @@ void engine_destroy(engine_t *engine)
         peer_destroy(CONTAINER_OF(node, peer_t, sibling));
     LIST_EACH (node, &engine->observers) {
         observer_t *observer = CONTAINER_OF(node, observer_t, link);
+        list_remove(node);
         if (observer->destroyed)
             observer->destroyed(observer);
     }
