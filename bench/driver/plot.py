@@ -72,10 +72,10 @@ def ticks(most):
 
 def speed_up(path, results, heats):
     def curve(case, tuned, side):
-        chosen = [(heat, results.best(heat, tuned)) for heat in heats if heat.case == case and "comm" in heat.sides]
+        chosen = [(heat, results.best(heat, tuned)) for heat in heats if heat.case == case and side < len(heat.sides)]
         return sorted((math.log2(heat.size), results.ratio(heat, setup, side)) for heat, setup in chosen if setup)
 
-    heats = [heat for heat in heats if heat.ranks == 2 and heat.sides[0] == "mpi"]
+    heats = [heat for heat in heats if heat.ranks == 2 and heat.sides[:2] == ("mpi", "comm")]
     tuned = any(setup.tuned for setup in results.setups)
     curves = [(curve("latency", False, 1), BLUE, "ping-pong", False),
               (curve("latency", True, 1), BLUE, "over tuned", True),

@@ -7,12 +7,15 @@ from . import rows
 
 
 def time_text(nanoseconds):
-    for unit, name in ((1e6, "ms"), (1e3, "us"), (1, "ns")):
-        if nanoseconds >= unit or unit == 1:
-            return f"{nanoseconds / unit:.3g} {name}" if nanoseconds < 999 * unit else f"{nanoseconds / unit:.0f} {name}"
+    for unit, name in ((1, "ns"), (1e3, "us"), (1e6, "ms")):
+        if nanoseconds < 999 * unit:
+            return f"{nanoseconds / unit:.3g} {name}"
+    return f"{nanoseconds / 1e9:.2f} s"
 
 
 def print_table(title, header, lines):
+    if not lines:
+        return
     table = [header, *lines]
     used = [column for column in range(len(header)) if any(line[column] for line in lines)]
     widths = {column: max(len(line[column]) for line in table) for column in used}
@@ -36,39 +39,37 @@ class Report:
         close = " (within noise)" if target * (1 - rows.NOISE) <= ratio < target else ""
         return [f"{ratio:.2f}", f"{target:.2f}", self.judge(what, ratio >= target) + close]
 
+    def times(self, heat, setup):
+        return [time_text(self.results.time(heat, setup, side)) for side in (0, 1)]
+
     def against_best(self, heat, tuned):
-        """Cells for the peer, the bare loop's speed-up, and libcomm's with its target and verdict."""
+        """Cells for the peer, both times from its runs, the bare loop's speed-up, and libcomm's with its verdict."""
         setup = self.results.best(heat, tuned)
         if not setup:
-            return [""] * 5
+            return [""] * 7
         bare = f"{self.results.ratio(heat, setup, 2):.2f}" if "bare" in heat.sides else ""
         verdict = self.judge_ratio((heat, tuned), self.results.ratio(heat, setup), heat.targets()[tuned])
-        return [f"{setup.name} {time_text(self.results.time(heat, setup, 0))}", bare, *verdict]
+        return [setup.name, *self.times(heat, setup), bare, *verdict]
 
     def versus(self, name, title, heats):
-        lines = []
-        for heat in heats:
-            setup = self.results.best(heat, True) or self.results.best(heat, False)
-            lines.append([heat.case, rows.size_text(heat.size), time_text(self.results.time(heat, setup, 1)),
-                          *self.against_best(heat, False), *self.against_best(heat, True)])
+        lines = [[*heat.label(), *self.against_best(heat, False), *self.against_best(heat, True)] for heat in heats]
         if name == "collectives":
             others = [heat for heat in heats if (heat.case, heat.size) not in rows.HEADLINE]
-            lines.append(["geometric mean", "", "", *self.mean(others, False), *self.mean(others, True)])
-        columns = ["bare", "speed-up", "target", ""]
-        print_table(title, ["case", "size", "libcomm", "best default", *columns, "best tuned", *columns], lines)
+            lines.append(["geometric mean", "", *self.mean(others, False), *self.mean(others, True)])
+        columns = ["MPI", "libcomm", "bare", "speed-up", "target", ""]
+        print_table(title, ["case", "size", "best default", *columns, "best tuned", *columns], lines)
 
     def mean(self, heats, tuned):
         ratios = [self.results.ratio(heat, setup) for heat in heats if (setup := self.results.best(heat, tuned))]
         if not ratios:
-            return [""] * 5
-        return ["", "", *self.judge_ratio(("mean", tuned), geometric_mean(ratios), 1.0 if tuned else rows.COLLECTIVE_MEAN)]
+            return [""] * 7
+        return [""] * 4 + self.judge_ratio(("mean", tuned), geometric_mean(ratios), rows.COLLECTIVE_MEAN[tuned])
 
     def alloc(self, title, heats):
         lines = []
         for heat in heats:
             setup = self.results.raced(heat)[0]
-            lines.append([heat.case, rows.size_text(heat.size),
-                          *(time_text(self.results.time(heat, setup, side)) for side in (0, 1)),
+            lines.append([*heat.label(), *self.times(heat, setup),
                           *self.judge_ratio(heat, self.results.ratio(heat, setup), 1.0)])
         print_table(title, ["case", "size", "ordinary", "comm_alloc", "speed-up", "target", ""], lines)
 
@@ -76,7 +77,7 @@ class Report:
         lines = [[setup.name, *(f"{self.results.ratio(heat, setup):.2f}" if setup in self.results.raced(heat) else "-"
                                 for heat in heats)] for setup in self.results.setups]
         print_table(f"{title}: the distance from 1 is the method's noise",
-                    ["peer", *(f"{heat.case} {rows.size_text(heat.size)}" for heat in heats)], lines)
+                    ["peer", *(" ".join(heat.label()) for heat in heats)], lines)
 
     def checks(self, checks):
         lines = []

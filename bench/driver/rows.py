@@ -7,7 +7,7 @@ COLLECTIVES = ("bcast gather gatherv scatter scatterv allgather allgatherv allto
                "reduce_scatter reduce_scatterv scan exscan").split()
 COLLECTIVE_SIZES = [8 << 3 * step for step in range(8)]  # to 16 MiB
 SWEEP_SIZES = [8 << step for step in range(24)]  # to 64 MiB
-COLLECTIVE_MEAN = 1.5
+COLLECTIVE_MEAN = (1.5, 1.0)  # the geometric mean wanted over the best default peer, and over the best tuned
 NOISE = 0.08  # how far from 1 an MPI reads against itself
 
 # (case, size): speed-up wanted over the best peer as installed, and over the best tuned one. Any other needs 1.
@@ -22,6 +22,7 @@ HEADLINE = {
     ("allreduce", 4 * MIB): (1.7, 1.5),
 }
 BARE_CASES = ("latency", "rate", "bandwidth", "allreduce")
+BARE_LARGEST = 4 * MIB  # beyond it a third side costs minutes
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,15 @@ class Heat:
     def argument(self):
         return f"{self.case}:{self.size}:{','.join(self.sides)}"
 
+    def label(self):
+        return [self.case, "" if self.case == "barrier" else size_text(self.size)]
+
     def targets(self):
         return HEADLINE.get((self.case, self.size), (1.0, 1.0)) if self.ranks == 2 else (1.0, 1.0)
 
 
 def versus(case, size):
-    return Heat(case, size, ("mpi", "comm", "bare") if case in BARE_CASES else ("mpi", "comm"))
+    return Heat(case, size, ("mpi", "comm", "bare") if case in BARE_CASES and size <= BARE_LARGEST else ("mpi", "comm"))
 
 
 # name: (title, heats)
@@ -59,14 +63,15 @@ SECTIONS = {
 
 @dataclass(frozen=True)
 class Probe:
-    """One job of a single library. Where several ranks print a figure, `worst` picks among them."""
+    """One job of a single library."""
     name: str
     number: int = 0
     ranks: int = 2
     peers: bool = True
 
 
-WORST = {("overlap", "percent"): min, ("overlap", "ready"): min, ("mismatch", "caught"): min}  # otherwise max
+# Where several ranks print a figure the worst counts, which is the largest unless listed here.
+WORST = {("overlap", "percent"): min, ("overlap", "ready"): min, ("mismatch", "caught"): min}
 
 
 @dataclass(frozen=True)

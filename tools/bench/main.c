@@ -38,9 +38,12 @@ static size_t choose_steps(bench_t *b)
         bench_run(b, options.iterations / 10);
         return options.iterations;
     }
+    const double sample = options.seconds / 20;
     for (size_t steps = 1;; steps *= 2) {
-        const double seconds = combine(b, bench_run(b, steps), COMM_MAX);
-        if (seconds >= options.seconds / 10)
+        double seconds = combine(b, bench_run(b, steps), COMM_MAX);
+        if (seconds >= sample) /* perhaps only through an interruption */
+            seconds = fmin(seconds, combine(b, bench_run(b, steps), COMM_MAX));
+        if (seconds >= sample)
             return (size_t)ceil((double)steps * options.seconds / seconds);
     }
 }
