@@ -6,9 +6,9 @@ from statistics import median
 
 from . import rows
 
-# After a run, a set-up this many times slower than the best of its kind is not raced again in that heat. It cannot
-# be the best peer, and the slowest ones would take most of the time.
-OUT_OF_THE_RUNNING = 1.5
+# Only the best peer counts, and the slowest take most of the time. So, the headline rows aside, later runs of a heat
+# race just this many set-ups of each kind, tuned or not: those that lead so far.
+FINALISTS = 2
 
 
 class Results:
@@ -50,10 +50,10 @@ def due(results, heat, setup):
         return setup is results.setups[0]
     if heat.ranks > 2 and setup.tuned and not all(other.tuned for other in results.setups):
         return False  # the tuning concerns large messages only
-    if "comm" not in heat.sides or setup not in results.raced(heat):
+    if "comm" not in heat.sides or heat.is_headline() or setup not in results.raced(heat):
         return True
-    kindest = min(run[1][1] for run in results.heats[heat, setup.name])
-    return kindest < OUT_OF_THE_RUNNING * results.ratio(heat, results.best(heat, setup.tuned))
+    kind = [other for other in results.raced(heat) if other.tuned == setup.tuned]
+    return setup in sorted(kind, key=lambda other: results.ratio(heat, other))[:FINALISTS]
 
 
 def race(programs, results, setup, heats, turns):

@@ -54,7 +54,7 @@ class Report:
     def versus(self, name, title, heats):
         lines = [[*heat.label(), *self.against_best(heat, False), *self.against_best(heat, True)] for heat in heats]
         if name == "collectives":
-            others = [heat for heat in heats if (heat.case, heat.size) not in rows.HEADLINE]
+            others = [heat for heat in heats if not heat.is_headline()]
             lines.append(["geometric mean", "", *self.mean(others, False), *self.mean(others, True)])
         columns = ["MPI", "libcomm", "bare", "speed-up", "target", ""]
         print_table(title, ["case", "size", "best default", *columns, "best tuned", *columns], lines)

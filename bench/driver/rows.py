@@ -39,8 +39,11 @@ class Heat:
     def label(self):
         return [self.case, "" if self.case == "barrier" else size_text(self.size)]
 
+    def is_headline(self):
+        return self.ranks == 2 and (self.case, self.size) in HEADLINE
+
     def targets(self):
-        return HEADLINE.get((self.case, self.size), (1.0, 1.0)) if self.ranks == 2 else (1.0, 1.0)
+        return HEADLINE[self.case, self.size] if self.is_headline() else (1.0, 1.0)
 
 
 def versus(case, size):
@@ -145,7 +148,7 @@ def plan(names, sizes):
     singles = []
     for case in (name for name in names if name in CASES):
         usual = [heat for heat in listed if heat.case == case] or [versus(case, MIB)]
-        singles += [heat for heat in usual if (case, heat.size) in HEADLINE] or usual
+        singles += [heat for heat in usual if heat.is_headline()] or usual
     if singles:
         sections["cases"] = ("Two ranks on one node", singles)
     if sizes:

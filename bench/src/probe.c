@@ -199,7 +199,10 @@ static void overlap(void)
         for (size_t j = 0; j < count; j++)
             expect(out[j] == 2 * in[j]);
     }
-    const double share = 1 - bench_median(inside, 3) / bench_median(plain, 5);
+    double quickest = plain[0];
+    for (size_t i = 1; i < 5; i++)
+        quickest = plain[i] < quickest ? plain[i] : quickest;
+    const double share = 1 - bench_median(inside, 3) / quickest;
     result("percent", share > 0 ? 100 * share : 0);
     result("ready", ready == 3);
     free(out);

@@ -10,13 +10,13 @@ from xml.etree import ElementTree
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
 from driver import measure, peers, plot, report, rows  # noqa: E402
 
-MPI = peers.Mpi("mpi", "", "")
-SLOW, QUICK, TUNED = peers.Setup("slow", MPI, False), peers.Setup("quick", MPI, False), peers.Setup("tuned", MPI, True)
+SETUPS = [peers.Setup(name, None, name == "tuned") for name in ("slow", "quick", "tuned", "third")]
+SLOW, QUICK = SETUPS[:2]
 LARGE = rows.versus("latency", rows.MIB)
 
 
 def results_with(speed_ups, heats=(LARGE,)):
-    results = measure.Results([SLOW, QUICK, TUNED])
+    results = measure.Results(SETUPS)
     for heat in heats:
         for setup, runs in zip(results.setups, speed_ups):
             results.heats[heat, setup.name] = [[(100 * ratio, 1), (100, ratio), (50, 2 * ratio)] for ratio in runs]
@@ -34,9 +34,11 @@ class Race(unittest.TestCase):
     def test_tuning_that_hurts_does_not_lower_the_bar(self):
         self.assertIs(results_with([[4], [1.1], [3]]).best(LARGE, tuned=True), QUICK)
 
-    def test_drops_only_peers_that_are_far_behind_their_kind(self):
-        results = results_with([[4], [2], [1]])
-        self.assertEqual([measure.due(results, LARGE, setup) for setup in results.setups], [False, True, True])
+    def test_later_runs_keep_the_leaders_of_each_kind_and_every_headline_peer(self):
+        other = rows.versus("bcast", 8)
+        results = results_with([[4], [2], [9], [3]], (LARGE, other))
+        self.assertEqual([measure.due(results, other, setup) for setup in SETUPS], [False, True, True, True])
+        self.assertTrue(measure.due(results, LARGE, SLOW))
 
     def test_a_failed_probe_misses_its_target(self):
         judge = report.Report(measure.Results([]))
