@@ -24,9 +24,6 @@ static const struct {
     {"", "ADAPTIVE_PROGRESS", "n", true},
     {"", "MAX_EAGER_RAILS", "1", true}, /* keeps packets in order */
     {"", "RCACHE_ENABLE", "n", false},  /* it would hook the process's memory calls */
-    /* A "short" send on TCP writes straight from the caller's buffer, and copies only what the socket refuses.
-     * A zero-copy one would hold the buffer, and cannot be cancelled half way. */
-    {"", "ZCOPY_THRESH", "inf", false},
     {"TCP_", "PUT_ENABLE", "n", false},
     {"TCP_", "CONN_NB", "y", false},
     {"TCP_", "TX_SEG_SIZE", "257k", false}, /* a packet with its headers */
@@ -34,6 +31,15 @@ static const struct {
     {"TCP_", "TX_BUFS_GROW", "2", false}, /* an endpoint holds a segment only while it is in mid-packet */
     {"TCP_", "RX_BUFS_GROW", "2", false},
 };
+
+/* Makes every packet a "short" send, which on TCP writes straight from the caller's buffer and copies only what the
+ * socket refuses. ucx_send would wait for ever on any other kind, so the environment has no say. */
+static bool configure_short_sends(ucp_config_t *config)
+{
+    return ucp_config_modify(config, "ZCOPY_THRESH", "inf") == UCS_OK &&
+           ucp_config_modify(config, "RNDV_THRESH", "inf") == UCS_OK &&
+           ucp_config_modify(config, "PROTO_ENABLE", "n") == UCS_OK;
+}
 
 static ucs_status_t configure(ucp_config_t *config, const adapter_t *adapter)
 {
@@ -71,6 +77,7 @@ static ucs_status_t open_context(ucx_device_t *device, const adapter_t *adapter,
 
     if (status != UCS_OK)
         return status;
+    device->short_only = !device->base.rdma && configure_short_sends(config);
     status = configure(config, adapter);
     if (status == UCS_OK)
         status = ucp_init(&params, config, &device->context);
@@ -113,6 +120,7 @@ static ucs_status_t open_worker(ucx_device_t *device)
     /* The longest header is what one segment holds. With small segments, UCX joins a packet from two. */
     const size_t room = attributes.max_am_header - LANE_HEADER_MAX;
     device->base.packet_max = MAX(PACKET_MIN, MIN(PACKET_MAX, room / KIB * KIB));
+    device->short_only &= room >= PACKET_MIN;
     return ucp_worker_set_am_recv_handler(device->worker, &handler);
 }
 
@@ -122,8 +130,10 @@ static unsigned progress(device_t *base)
     const log_t *outer = ucx_divert_log(&device->log);
     unsigned events = ucp_worker_progress(device->worker);
 
-    ucx_log = outer;
     device->stirred = events != 0;
+    if (!list_empty(&device->waiting))
+        ucx_lanes_resume(device);
+    ucx_log = outer;
     if (!list_empty(&device->finished) || !list_empty(&device->failing))
         events += ucx_lanes_report(device);
     if (events)
@@ -223,6 +233,7 @@ comm_status_t ucx_device_open(const adapter_t *adapter, const log_t *log, int si
     device->stirred = true;
     device->address = (ucx_address_t){.stack = net_identify(), .net = adapter->net, .fabric = adapter->fabric};
     pool_init(&device->operations, sizeof(ucx_operation_t), LIMIT_REQUESTS);
+    list_init(&device->waiting);
     list_init(&device->pending);
     list_init(&device->finished);
     list_init(&device->failing);

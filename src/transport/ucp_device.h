@@ -36,8 +36,10 @@ typedef struct {
     ucp_context_h context;
     ucp_worker_h worker;
     log_t log;
-    bool stirred; /* UCX may have work that its descriptor does not show */
+    bool stirred;    /* UCX may have work that its descriptor does not show */
+    bool short_only; /* see ucx_send */
     pool_t operations;
+    list_t waiting;           /* lanes with a backlog */
     list_t pending, finished; /* operations that UCX holds, and those whose `done` is due */
     list_t failing;           /* lanes whose event is due, once their probe has an answer */
     map_t targets;            /* the ports that we have connected to since the last sweep */
@@ -83,25 +85,54 @@ void ucx_sockets_sweep(ucx_device_t *device);
 /* ---- ucp_lane.c ---- */
 
 typedef struct {
+    lane_t base;
+    ucp_ep_h ep; /* NULL if UCX could not make one */
+    ucx_address_t peer;
+    bool broken, closed;
+    size_t operations; /* a closed lane lasts until they have ended */
+    list_t keys;
+    list_t backlog, waiting; /* packets that the socket has not taken yet; in device->waiting while there are any */
+    list_t failing;
+    int probe; /* as from net_probe_start, while the lane is failing */
+} ucx_lane_t;
+
+struct remote_key {
+    list_t link;
+    ucp_rkey_h rkey;
+};
+
+static inline ucx_lane_t *ucx_lane(lane_t *base)
+{
+    return CONTAINER_OF(base, ucx_lane_t, base);
+}
+
+typedef struct {
     list_t link;
     lane_op_t *op;
-    struct ucx_lane *lane;
+    ucx_lane_t *lane;
     unsigned requests; /* that UCX still holds */
     comm_status_t status;
+    const void *header, *data; /* of a packet in a backlog */
+    size_t header_length, length;
 } ucx_operation_t;
 
 comm_status_t ucx_connect(device_t *base, const void *address, size_t length, void *owner, lane_t **result);
 void ucx_close(lane_t *base);
 comm_status_t ucx_send(lane_t *base, const void *header, size_t header_length, const void *data, size_t length,
                        lane_op_t *op);
+comm_status_t ucx_put(lane_t *base, const void *from, size_t length, uint64_t to, remote_key_t *remote, lane_op_t *op);
+comm_status_t ucx_get(lane_t *base, void *to, size_t length, uint64_t from, remote_key_t *remote, lane_op_t *op);
+/* Sends what it can of the backlogs. */
+void ucx_lanes_resume(ucx_device_t *device);
+/* Runs the callbacks of finished operations and failed lanes, and returns their number. */
+unsigned ucx_lanes_report(ucx_device_t *device);
+
+/* ---- ucp_memory.c ---- */
+
 comm_status_t ucx_enroll(device_t *base, void *buffer, size_t length, registration_t **registration, void *key,
                          size_t *key_length);
 void ucx_withdraw(device_t *base, registration_t *registration);
 comm_status_t ucx_key_open(lane_t *base, const void *key, size_t length, remote_key_t **result);
 void ucx_key_close(lane_t *base, remote_key_t *remote);
-comm_status_t ucx_put(lane_t *base, const void *from, size_t length, uint64_t to, remote_key_t *remote, lane_op_t *op);
-comm_status_t ucx_get(lane_t *base, void *to, size_t length, uint64_t from, remote_key_t *remote, lane_op_t *op);
-/* Runs the callbacks of finished operations and failed lanes, and returns their number. */
-unsigned ucx_lanes_report(ucx_device_t *device);
 
 #endif

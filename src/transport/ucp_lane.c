@@ -6,25 +6,19 @@
 
 #include "transport/ucp_device.h"
 
-typedef struct ucx_lane {
-    lane_t base;
-    ucp_ep_h ep; /* NULL if UCX could not make one */
-    ucx_address_t peer;
-    bool broken, closed;
-    size_t operations; /* a closed lane lasts until they have ended */
-    list_t keys;
-    list_t failing;
-    int probe; /* as from net_probe_start, while the lane is failing */
-} ucx_lane_t;
-
-struct remote_key {
-    list_t link;
-    ucp_rkey_h rkey;
-};
-
-static ucx_lane_t *lane_of(lane_t *base)
+static void operation_finish(ucx_operation_t *operation, comm_status_t status)
 {
-    return CONTAINER_OF(base, ucx_lane_t, base);
+    operation->status = status;
+    list_remove(&operation->link);
+    list_append(&ucx_device(operation->lane->base.device)->finished, &operation->link);
+}
+
+static void lane_stop(ucx_lane_t *lane, comm_status_t status)
+{
+    lane->broken = true;
+    LIST_EACH (node, &lane->backlog)
+        operation_finish(CONTAINER_OF(node, ucx_operation_t, link), status);
+    list_remove(&lane->waiting);
 }
 
 /* UCX reports a refusal, a reset and a time-out alike, so we knock at the peer's port ourselves. */
@@ -35,7 +29,7 @@ static COLD void lane_break(ucx_lane_t *lane)
 
     if (lane->broken)
         return;
-    lane->broken = true;
+    lane_stop(lane, COMM_ERR_UNREACHABLE);
     lane->probe = lane->peer.net.port ? net_probe_start(&lane->peer.net) : -ENOTSUP;
     if (lane->probe >= 0 && epoll_ctl(device->base.fd, EPOLL_CTL_ADD, lane->probe, &event)) {
         close(lane->probe);
@@ -74,6 +68,8 @@ comm_status_t ucx_connect(device_t *base, const void *address, size_t length, vo
     lane->base = (lane_t){.device = base, .owner = owner};
     lane->peer = peer;
     list_init(&lane->keys);
+    list_init(&lane->backlog);
+    list_init(&lane->waiting);
     list_init(&lane->failing);
 
     const ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
@@ -110,11 +106,12 @@ static void lane_drop_keys(ucx_lane_t *lane)
 
 void ucx_close(lane_t *base)
 {
-    ucx_lane_t *lane = lane_of(base);
+    ucx_lane_t *lane = ucx_lane(base);
     ucx_device_t *device = ucx_device(base->device);
     const ucp_request_param_t force = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS, .flags = UCP_EP_CLOSE_FLAG_FORCE};
 
-    lane->broken = lane->closed = true;
+    lane->closed = true;
+    lane_stop(lane, COMM_ERR_CANCELED);
     lane_end_probe(lane);
     if (!lane->operations)
         lane_drop_keys(lane);
@@ -138,10 +135,8 @@ static void on_request_done(void *request, ucs_status_t status, void *arg)
     ucp_request_free(request);
     if (operation->status == COMM_OK)
         operation->status = ucx_status(status);
-    if (--operation->requests == 0) {
-        list_remove(&operation->link);
-        list_append(&ucx_device(operation->lane->base.device)->finished, &operation->link);
-    }
+    if (--operation->requests == 0)
+        operation_finish(operation, operation->status);
 }
 
 /* An operation while it is being handed to UCX. */
@@ -205,15 +200,77 @@ static ALWAYS_INLINE comm_status_t call_end(const call_t *call)
                : status;
 }
 
+/* Sends the packet whole, or leaves it alone and returns UCS_ERR_NO_RESOURCE. */
+static ALWAYS_INLINE ucs_status_ptr_t send_short(const ucx_operation_t *packet)
+{
+    static const ucp_request_param_t at_once = {.op_attr_mask = UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL};
+
+    return ucp_am_send_nbx(packet->lane->ep, UCX_PACKET_ID, packet->header, packet->header_length, packet->data,
+                           packet->length, &at_once);
+}
+
+static void lane_resume(ucx_lane_t *lane)
+{
+    while (!list_empty(&lane->backlog)) {
+        ucx_operation_t *packet = CONTAINER_OF(lane->backlog.next, ucx_operation_t, link);
+        ucs_status_ptr_t result = send_short(packet);
+        const ucs_status_t status = UCS_PTR_STATUS(result);
+
+        if (status == UCS_ERR_NO_RESOURCE)
+            return;
+        if (status == UCS_OK)
+            operation_finish(packet, COMM_OK);
+        else
+            lane_break(lane);
+    }
+    list_remove(&lane->waiting);
+}
+
+void ucx_lanes_resume(ucx_device_t *device)
+{
+    LIST_EACH (node, &device->waiting)
+        lane_resume(CONTAINER_OF(node, ucx_lane_t, waiting));
+}
+
+static comm_status_t call_defer(const call_t *call)
+{
+    ucx_lane_t *lane = call->operation->lane;
+
+    ucx_log = call->outer_log;
+    if (list_empty(&lane->backlog))
+        list_append(&ucx_device(lane->base.device)->waiting, &lane->waiting);
+    list_append(&lane->backlog, &call->operation->link);
+    lane->operations++;
+    return COMM_PENDING;
+}
+
+/* A send that UCX has to queue starts its wireup exchange, and older versions abort if an endpoint fails with the
+ * answer still unsent. So on TCP we queue packets ourselves, which also saves that round trip. */
 comm_status_t ucx_send(lane_t *base, const void *header, size_t header_length, const void *data, size_t length,
                        lane_op_t *op)
 {
-    ucx_lane_t *lane = lane_of(base);
+    ucx_lane_t *lane = ucx_lane(base);
     call_t call;
     const comm_status_t status = call_begin(&call, lane, op);
 
     if (UNLIKELY(status != COMM_OK))
         return status;
+    if (ucx_device(base->device)->short_only) {
+        ucx_operation_t *packet = call.operation;
+
+        packet->header = header;
+        packet->header_length = header_length;
+        packet->data = data;
+        packet->length = length;
+        if (!list_empty(&lane->backlog))
+            return call_defer(&call);
+
+        ucs_status_ptr_t result = send_short(packet);
+        if (UCS_PTR_STATUS(result) == UCS_ERR_NO_RESOURCE && !lane->broken)
+            return call_defer(&call);
+        call_add(&call, result);
+        return call_end(&call);
+    }
     call.param.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
     call.param.flags = UCP_AM_SEND_FLAG_EAGER;
     call_add(&call, ucp_am_send_nbx(lane->ep, UCX_PACKET_ID, header, header_length, data, length, &call.param));
@@ -222,7 +279,7 @@ comm_status_t ucx_send(lane_t *base, const void *header, size_t header_length, c
 
 comm_status_t ucx_put(lane_t *base, const void *from, size_t length, uint64_t to, remote_key_t *remote, lane_op_t *op)
 {
-    ucx_lane_t *lane = lane_of(base);
+    ucx_lane_t *lane = ucx_lane(base);
     call_t call;
     const comm_status_t status = call_begin(&call, lane, op);
 
@@ -236,7 +293,7 @@ comm_status_t ucx_put(lane_t *base, const void *from, size_t length, uint64_t to
 
 comm_status_t ucx_get(lane_t *base, void *to, size_t length, uint64_t from, remote_key_t *remote, lane_op_t *op)
 {
-    ucx_lane_t *lane = lane_of(base);
+    ucx_lane_t *lane = ucx_lane(base);
     call_t call;
     const comm_status_t status = call_begin(&call, lane, op);
 
@@ -283,79 +340,4 @@ unsigned ucx_lanes_report(ucx_device_t *device)
         events++;
     }
     return events;
-}
-
-/* A key is UCX's, behind a checksum that also ties it to the address of its device. */
-comm_status_t ucx_enroll(device_t *base, void *buffer, size_t length, registration_t **registration, void *key,
-                         size_t *key_length)
-{
-    const ucx_device_t *device = ucx_device(base);
-    const ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
-                                         .address = buffer,
-                                         .length = length};
-    ucp_mem_h memory;
-    void *packed;
-    size_t packed_length;
-    ucs_status_t status = ucp_mem_map(device->context, &params, &memory);
-
-    if (status != UCS_OK)
-        return ucx_error(status, base->name, "registering memory");
-    status = ucp_rkey_pack(device->context, memory, &packed, &packed_length);
-    if (status == UCS_OK) {
-        const uint64_t check = ucx_checksum(device->address.check, packed, packed_length);
-
-        *key_length = sizeof check + packed_length;
-        if (*key_length <= LANE_KEY_MAX)
-            memcpy(mempcpy(key, &check, sizeof check), packed, packed_length);
-        else
-            status = UCS_ERR_EXCEEDS_LIMIT;
-        ucp_rkey_buffer_release(packed);
-    }
-    if (status != UCS_OK) {
-        ucp_mem_unmap(device->context, memory);
-        return ucx_error(status, base->name, "packing a key");
-    }
-    *registration = (registration_t *)memory;
-    return COMM_OK;
-}
-
-void ucx_withdraw(device_t *base, registration_t *registration)
-{
-    ucp_mem_unmap(ucx_device(base)->context, (ucp_mem_h)registration);
-}
-
-comm_status_t ucx_key_open(lane_t *base, const void *key, size_t length, remote_key_t **result)
-{
-    ucx_lane_t *lane = lane_of(base);
-    const char *name = base->device->name;
-    uint64_t check;
-
-    if (lane->broken)
-        return error_set(COMM_ERR_UNREACHABLE, "the lane on %s is broken", name);
-    if (length <= sizeof check)
-        return error_set(COMM_ERR_INVALID, "a peer's key for %s is too short", name);
-
-    const char *packed = (const char *)key + sizeof check;
-    memcpy(&check, key, sizeof check);
-    if (check != ucx_checksum(lane->peer.check, packed, length - sizeof check))
-        return error_set(COMM_ERR_INVALID, "a peer's key for %s is damaged, or from another device", name);
-
-    remote_key_t *remote = malloc(sizeof *remote);
-    const ucs_status_t status = remote ? ucp_ep_rkey_unpack(lane->ep, packed, &remote->rkey) : UCS_ERR_NO_MEMORY;
-    if (status != UCS_OK) {
-        free(remote);
-        return ucx_error(status, name, "opening a key");
-    }
-    list_append(&lane->keys, &remote->link);
-    *result = remote;
-    return COMM_OK;
-}
-
-void ucx_key_close(lane_t *base, remote_key_t *remote)
-{
-    /* The worker takes its keys with it, should it be destroyed with an operation still pending. */
-    if (ucx_device(base->device)->worker)
-        ucp_rkey_destroy(remote->rkey);
-    list_remove(&remote->link);
-    free(remote);
 }

@@ -1,7 +1,9 @@
 /* The UCP device against the contract in transport/lane.h. */
+#include <sched.h>
 #include <string.h>
 
 #include "fixture.h"
+#include "sim/sim.h"
 
 static end_t a, b;
 static const device_ops_t *ops;
@@ -97,6 +99,44 @@ Test(device, destroy_ends_what_is_pending)
     ops->close(lane);
     end_close(&a);
     cr_assert(sent->calls == 1 && sent->status == COMM_ERR_CANCELED);
+}
+
+/* UCX 1.13 aborts if an endpoint fails while its answer to a wireup request is queued. */
+Test(device, a_peer_may_go_at_any_moment)
+{
+    SIM_EACH_SEED(seed, 100)
+    {
+        end_t *const ends[] = {&a, &b};
+        lane_t *lanes[] = {NULL, NULL};
+        uint64_t state = seed;
+        const uint32_t steps = (uint32_t)sim_draw(&state, 60);
+
+        a.lossy = b.lossy = true;
+        for (uint32_t step = 0; step < steps; step++) {
+            const uint64_t side = sim_draw(&state, 2), action = sim_draw(&state, 8);
+
+            if (action > 2) {
+                end_progress(ends[side]);
+                sched_yield(); /* connections are accepted on UCX's thread */
+            } else if (!lanes[side] || action > 0) {
+                lanes[side] = lanes[side] ? lanes[side] : end_connect(ends[side], ends[!side]);
+                end_send(lanes[side], step, a.device->packet_max >> sim_draw(&state, 20), &sent[step]);
+            } else {
+                ops->close(lanes[side]);
+                lanes[side] = NULL;
+            }
+        }
+        for (int side = 1; side >= 0; side--) {
+            if (lanes[side])
+                ops->close(lanes[side]);
+            end_close(ends[side]);
+            for (int round = 0; side && round < 20; round++)
+                end_progress(&a);
+        }
+        for (uint32_t step = 0; step < steps; step++)
+            cr_assert(sent[step].status != COMM_PENDING);
+        set_up();
+    }
 }
 
 Test(device, a_damaged_address_is_refused)

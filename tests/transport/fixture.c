@@ -16,8 +16,8 @@ static void on_receive(void *arg, device_t *device, const void *header, size_t h
 
     memcpy(fields, header, sizeof fields);
     cr_assert(device == end->device && header_length == LANE_HEADER_MAX);
-    cr_assert(fields[0] == end->received && fields[1] == length);
-    cr_assert(length == 0 || memcmp(data, pattern + end->received, length) == 0);
+    cr_assert((end->lossy || fields[0] == end->received) && fields[1] == length);
+    cr_assert(length == 0 || memcmp(data, pattern + fields[0], length) == 0);
     end->received++;
 }
 
@@ -57,7 +57,7 @@ void end_open(end_t *end)
     static const device_events_t events = {on_receive, on_failed};
     const log_t log = {LOG_WARN, 0};
 
-    for (size_t i = 0; i < sizeof pattern; i++)
+    for (size_t i = pattern[1] ? sizeof pattern : 0; i < sizeof pattern; i++)
         pattern[i] = (uint8_t)(i + i / 251);
     *end = (end_t){0};
     cr_assert(device_open("lo", &log, 2, 2, &end->device) == COMM_OK, "%s", comm_last_error());
@@ -95,17 +95,23 @@ void end_send(lane_t *lane, uint32_t number, size_t length, tracked_t *tracked)
     tracked->status = lane->device->ops->send(lane, tracked->header, LANE_HEADER_MAX, pattern + number, length, op);
 }
 
+unsigned end_progress(end_t *end)
+{
+    progressing = true;
+    const unsigned events = end->device->ops->progress(end->device);
+    progressing = false;
+    return events;
+}
+
 void ends_turn(void)
 {
     struct pollfd fds[COUNT_OF(ends)];
     unsigned events = 0;
     nfds_t count = 0;
 
-    progressing = true;
     for (size_t i = 0; i < COUNT_OF(ends); i++)
         if (ends[i])
-            events += ends[i]->device->ops->progress(ends[i]->device);
-    progressing = false;
+            events += end_progress(ends[i]);
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         if (events || (ends[i] && !ends[i]->device->ops->arm(ends[i]->device)))
             return;

@@ -12,6 +12,7 @@ typedef struct {
     uint32_t received; /* packets, which must be those of end_send in order */
     int failures;
     bool refused;
+    bool lossy; /* any packet may be missing */
 } end_t;
 
 typedef struct {
@@ -32,6 +33,7 @@ void end_send(lane_t *lane, uint32_t number, size_t length, tracked_t *tracked);
 
 lane_op_t *track(tracked_t *tracked);
 
+unsigned end_progress(end_t *end);
 /* Progresses every open end once, and sleeps if all are idle: so a lost wake-up runs into the test's time-out. */
 void ends_turn(void);
 #define RUN_UNTIL(condition)                                                                                           \

@@ -1,0 +1,79 @@
+/* Registered memory, and the keys to a peer's. */
+#include <stdlib.h>
+
+#include "transport/ucp_device.h"
+
+/* A key is UCX's, behind a checksum that also ties it to the address of its device. */
+comm_status_t ucx_enroll(device_t *base, void *buffer, size_t length, registration_t **registration, void *key,
+                         size_t *key_length)
+{
+    const ucx_device_t *device = ucx_device(base);
+    const ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
+                                         .address = buffer,
+                                         .length = length};
+    ucp_mem_h memory;
+    void *packed;
+    size_t packed_length;
+    ucs_status_t status = ucp_mem_map(device->context, &params, &memory);
+
+    if (status != UCS_OK)
+        return ucx_error(status, base->name, "registering memory");
+    status = ucp_rkey_pack(device->context, memory, &packed, &packed_length);
+    if (status == UCS_OK) {
+        const uint64_t check = ucx_checksum(device->address.check, packed, packed_length);
+
+        *key_length = sizeof check + packed_length;
+        if (*key_length <= LANE_KEY_MAX)
+            memcpy(mempcpy(key, &check, sizeof check), packed, packed_length);
+        else
+            status = UCS_ERR_EXCEEDS_LIMIT;
+        ucp_rkey_buffer_release(packed);
+    }
+    if (status != UCS_OK) {
+        ucp_mem_unmap(device->context, memory);
+        return ucx_error(status, base->name, "packing a key");
+    }
+    *registration = (registration_t *)memory;
+    return COMM_OK;
+}
+
+void ucx_withdraw(device_t *base, registration_t *registration)
+{
+    ucp_mem_unmap(ucx_device(base)->context, (ucp_mem_h)registration);
+}
+
+comm_status_t ucx_key_open(lane_t *base, const void *key, size_t length, remote_key_t **result)
+{
+    ucx_lane_t *lane = ucx_lane(base);
+    const char *name = base->device->name;
+    uint64_t check;
+
+    if (lane->broken)
+        return error_set(COMM_ERR_UNREACHABLE, "the lane on %s is broken", name);
+    if (length <= sizeof check)
+        return error_set(COMM_ERR_INVALID, "a peer's key for %s is too short", name);
+
+    const char *packed = (const char *)key + sizeof check;
+    memcpy(&check, key, sizeof check);
+    if (check != ucx_checksum(lane->peer.check, packed, length - sizeof check))
+        return error_set(COMM_ERR_INVALID, "a peer's key for %s is damaged, or from another device", name);
+
+    remote_key_t *remote = malloc(sizeof *remote);
+    const ucs_status_t status = remote ? ucp_ep_rkey_unpack(lane->ep, packed, &remote->rkey) : UCS_ERR_NO_MEMORY;
+    if (status != UCS_OK) {
+        free(remote);
+        return ucx_error(status, name, "opening a key");
+    }
+    list_append(&lane->keys, &remote->link);
+    *result = remote;
+    return COMM_OK;
+}
+
+void ucx_key_close(lane_t *base, remote_key_t *remote)
+{
+    /* The worker takes its keys with it, should it be destroyed with an operation still pending. */
+    if (ucx_device(base->device)->worker)
+        ucp_rkey_destroy(remote->rkey);
+    list_remove(&remote->link);
+    free(remote);
+}
