@@ -37,10 +37,10 @@ def count(text):
 def parse_arguments():
     lists = (("groups of rows", rows.GROUPS), ("single cases", rows.CASES), ("single checks", rows.CHECK_NAMES),
              ("peers", peers.SETUP_NAMES))
+    paragraphs = [textwrap.fill(f"{title}: {', '.join(names)}", 100, subsequent_indent="  ") for title, names in lists]
     parser = argparse.ArgumentParser(
         prog="race", description="Races libcomm against every MPI found, and judges each ratio against its target.",
-        epilog="\n".join(textwrap.fill(f"{title}: {', '.join(names)}", 100, subsequent_indent="  ")
-                         for title, names in lists) + "\n\nexample: race --rows latency --sizes 8 --peers ompi4 --runs 1",
+        epilog="\n".join([*paragraphs, "", "example: race --rows latency --sizes 8 --peers ompi4 --runs 1"]),
         formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
     add("--rows", type=names_from(rows.GROUPS + rows.CASES + rows.CHECK_NAMES), default=rows.GROUPS,
@@ -96,7 +96,7 @@ def main():
             plot.throughput(out / "throughput.svg", plot.read_timeline(timeline))
             print(f"wrote {out / 'throughput.svg'}")
         elif options.rows == rows.GROUPS:
-            print(f"no plot of throughput over time: bench/links has not written {timeline}")
+            print(f"for the plot of throughput over time, first run: bench/links --timeline {timeline}")
         return 0 if options.plot_only else race(options, out)
     except (peers.Failure, OSError) as error:
         print(f"race: {error}", file=sys.stderr)

@@ -43,7 +43,7 @@ class Mpi:
         flags = shlex.split(run([self.compiler, "-show"]))[1:]
         if self.prefix:
             # A process has one UCX. Naming all its parts keeps libcomm from mixing the system's into the prefix's.
-            parts = [f"-l{part}" for part in ("ucp", "uct", "ucs", "ucm") if (self.prefix / f"lib/lib{part}.so").exists()]
+            parts = ["-lucp", "-luct", "-lucs", "-lucm"] if (self.prefix / "lib/libucp.so").exists() else []
             flags += [f"-Wl,-rpath,{self.prefix / 'lib'}", "-Wl,--allow-shlib-undefined,--no-as-needed", *parts]
         return flags
 
@@ -142,21 +142,20 @@ class Programs:
         def cases(library, flags=()):
             return [compile_as(library, CASES / f"{family}.c", flags) for family in FAMILIES]
 
-        libcomm = [f"-L{self.build / 'lib'}", "-lcomm"]
-        where = [f"-Wl,-rpath,{self.build / 'lib'}"]
+        libcomm = [f"-L{self.build / 'lib'}", "-lcomm", f"-Wl,-rpath,{self.build / 'lib'}"]
         common, ours = compile_as("any", CASES / "bench.c"), cases("comm")
         # The loop stands for the hardware, so it gets all of it.
         bare = [*cases("bare", ["-include", SOURCES / "as_bare.h"]),
                 compile_as("bare", SOURCES / "bare.c", ["-march=native"])]
-        link("probe-comm", [compile_as("comm", SOURCES / "probe.c"), ours[0], common], libcomm + where)
+        link("probe-comm", [compile_as("comm", SOURCES / "probe.c"), ours[0], common], libcomm)
         for mpi in mpis:
             flags = mpi.flags()
             includes = [flag for flag in flags if flag.startswith("-I")]
             mapped = [*includes, "-include", SOURCES / "as_mpi.h"]
             theirs = cases(mpi.name, mapped)
             link(f"probe-{mpi.name}", [compile_as(mpi.name, SOURCES / "probe.c", mapped), theirs[0], common], flags)
-            link(f"turns-{mpi.name}", [compile_as(mpi.name, SOURCES / "turns.c", includes), *theirs, *ours, *bare, common],
-                 flags + libcomm + where)
+            turns = compile_as(mpi.name, SOURCES / "turns.c", includes)
+            link(f"turns-{mpi.name}", [turns, *theirs, *ours, *bare, common], flags + libcomm)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             for steps in (objects, programs):
                 list(pool.map(lambda step: self._update(*step), steps))

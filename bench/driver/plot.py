@@ -94,30 +94,26 @@ def speed_up(path, results, heats):
 
 
 def read_timeline(source):
-    """Lines of seconds, MiB/s and an optional event, under an optional header."""
-    samples = []
-    try:
-        with open(source, newline="") as file:
-            for number, cells in enumerate(csv.reader(file), 1):
-                try:
-                    samples.append((float(cells[0]), float(cells[1]), "".join(cells[2:3]).strip()))
-                except (ValueError, IndexError):
-                    if cells and number > 1:
-                        raise Failure(f"{source}, line {number}: expected seconds, MiB/s and an event") from None
-    except OSError as error:
-        raise Failure(f"cannot read {source}: {error.strerror}") from error
+    """What `bench/links --timeline` writes, as samples of (seconds, MiB/s, library, event)."""
+    with open(source, newline="") as file:
+        lines = csv.DictReader(file)
+        try:
+            samples = [(float(line["seconds"]), float(line["mib_per_second"]), line["library"], line["event"])
+                       for line in lines]
+        except (KeyError, TypeError, ValueError):
+            raise Failure(f"{source}, line {lines.line_num}: expected library,seconds,mib_per_second,event") from None
     if not samples:
         raise Failure(f"{source} has no samples")
     return samples
 
 
 def throughput(path, samples):
-    chart = Chart("Throughput between two hosts as their links change", "seconds",
+    chart = Chart("Throughput between two hosts on two links, as one of them changes", "seconds",
                   {second: f"{second:g}" for second in ticks(max(samples)[0])}, "MiB/s",
-                  max(rate for _, rate, _ in samples))
-    for index, (second, _, event) in enumerate(sample for sample in samples if sample[2]):
-        x, y = chart.x(second), TOP - 10 - 16 * (index % 2)
-        chart.line([(x, y - 10), (x, BOTTOM)], GREY, 1, dashed=True)
-        chart.text(*((x + 5, y, event, "start") if x + 7 * len(event) < WIDTH else (x - 5, y, event, "end")))
-    chart.series([(second, rate) for second, rate, _ in samples], BLUE)
+                  max(rate for _, rate, *_ in samples))
+    for second, event in sorted({(second, event) for second, *_, event in samples if event}):
+        chart.line([(chart.x(second), TOP - 18), (chart.x(second), BOTTOM)], GREY, 1, dashed=True)
+        chart.text(chart.x(second) + 5, TOP - 7, event, "start")
+    for library, colour, label in (("comm", BLUE, "libcomm"), ("mpi", ORANGE, "Open MPI")):
+        chart.series([(second, rate) for second, rate, whose, _ in samples if whose == library], colour, label)
     chart.save(path)

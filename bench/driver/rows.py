@@ -60,7 +60,8 @@ SECTIONS = {
     "crowd": ("8 ranks on 2 cores", [Heat("allreduce", 8, ("mpi", "comm"), ranks=8)]),
     "alloc": ("Buffers from comm_alloc against ordinary ones", [Heat(*key, ("comm", "alloc")) for key in HEADLINE]),
     "calibration": ("Each MPI against itself",
-                    [Heat(*key, ("mpi", "mpi")) for key in (("latency", 8), ("latency", MIB), ("allreduce", 64 * KIB))]),
+                    [Heat(case, size, ("mpi", "mpi"))
+                     for case, size in (("latency", 8), ("latency", MIB), ("allreduce", 64 * KIB))]),
 }
 
 

@@ -70,7 +70,7 @@ static inline comm_status_t as_mpi_test(MPI_Request *request)
 #define comm_wait(request, info) ((comm_status_t)MPI_Wait(request, MPI_STATUS_IGNORE))
 #define comm_wait_all(count, requests, infos) ((comm_status_t)MPI_Waitall((int)(count), requests, MPI_STATUSES_IGNORE))
 
-#define comm_barrier(group) ((comm_status_t)MPI_Barrier(MPI_COMM_WORLD))
+#define comm_barrier(group) ((void)(group), (comm_status_t)MPI_Barrier(MPI_COMM_WORLD))
 #define comm_bcast(group, buffer, length, root) ON_WORLD(Bcast, BYTES(buffer, length), root)
 #define comm_gather(group, in, out, length, root) ON_WORLD(Gather, BYTES(in, length), BYTES(out, length), root)
 #define comm_scatter(group, in, out, length, root) ON_WORLD(Scatter, BYTES(in, length), BYTES(out, length), root)

@@ -180,7 +180,7 @@ static void sum_chunks(const float *in, float *out, size_t count)
 
 void bare_sum(const float *in, float *out, size_t count)
 {
-    float theirs[SLOT_BYTES / sizeof(float)];
+    float theirs[SLOT_BYTES / sizeof(float)] = {0};
 
     if (count * sizeof(float) > sizeof theirs) {
         sum_chunks(in, out, count);

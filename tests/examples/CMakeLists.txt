@@ -29,8 +29,8 @@ endforeach()
 comm_job_test(bench.one_rank 1 comm-bench ARGS --alloc --iterations 2 --sizes 4:8k collectives programs)
 expect(job.bench.table 0 "# latency.*\n8 .*shm=100.0/100.0\n16 .*# barrier.*\n0 " ${run} 3 ${bench} -t 1 -s 8:16 latency
        barrier)
-expect(job.bench.csv 0 "^case,.*,lanes\nbandwidth,2,4194304,2,.*,lo=75.0/7[45].. lo=25.0/2[45]..\n$" ${two_lanes} ${run} 2
-       ${bench} --csv -i 2 -s 4m bandwidth)
+expect(job.bench.csv 0 "^case,.*,lanes\nbandwidth,2,4194304,2,.*,lo=75.0/7[45].. lo=25.0/2[45]..\n$"
+       ${two_lanes} ${run} 2 ${bench} --csv -i 2 -s 4m bandwidth)
 expect(job.bench.alone 1 "latency needs two ranks" ${bench})
 expect(job.bench.bad_case 2 "'latenzy' is not a case" ${bench} latenzy)
 expect(job.bench.bad_flag 2 "'--fast' is not an option" ${bench} latency --fast)

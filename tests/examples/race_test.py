@@ -52,10 +52,11 @@ class Race(unittest.TestCase):
             source, picture = Path(name, "links.csv"), Path(name, "plot.svg")
             plot.speed_up(picture, results_with([[4], [2], [1]], heats), heats)
             self.assertIn("64 MiB", "".join(ElementTree.parse(picture).getroot().itertext()))
-            source.write_text("seconds,MiB/s,event\n0,280,\n1.5,57,<cut>\n")
+            header = "library,seconds,mib_per_second,event\n"
+            source.write_text(header + "comm,0,280,\ncomm,1.5,57,<cut>\n")
             plot.throughput(picture, plot.read_timeline(source))
             self.assertIn("<cut>", "".join(ElementTree.parse(picture).getroot().itertext()))
-            source.write_text("0,280,\n1,fast,\n")
+            source.write_text(header + "comm,1,fast,\n")
             self.assertRaisesRegex(peers.Failure, "line 2", plot.read_timeline, source)
 
 
