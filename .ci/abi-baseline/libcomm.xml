@@ -8,10 +8,16 @@
     <elf-symbol name='comm_config_set' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_config_set_oob' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_context_arm' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_context_dump' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_context_fd' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_finalize' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_free' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_group_ack_failure' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_group_agree' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_group_failed' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_group_free' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_group_revoke' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_group_shrink' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_group_translate' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_init' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_irecv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -23,6 +29,7 @@
     <elf-symbol name='comm_op_free' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_probe' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_progress' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_query' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_rank' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_recv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_recv_alloc' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -75,18 +82,108 @@
       <return type-id='80f4b756'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='context.c' language='LANG_C11'>
+    <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
+    <typedef-decl name='comm_context_t' type-id='2ba185e5' id='0300f433'/>
+    <pointer-type-def type-id='0300f433' size-in-bits='64' id='b43d01a4'/>
+    <pointer-type-def type-id='b43d01a4' size-in-bits='64' id='4a09728a'/>
+    <qualified-type-def type-id='d9f7cc00' const='yes' id='f5d02310'/>
+    <pointer-type-def type-id='f5d02310' size-in-bits='64' id='30a7744e'/>
+    <class-decl name='comm_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='64a43374'/>
+    <function-decl name='comm_init' mangled-name='comm_init' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_init@@COMM_1'>
+      <parameter type-id='30a7744e'/>
+      <parameter type-id='4a09728a'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_finalize' mangled-name='comm_finalize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_finalize@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_abort' mangled-name='comm_abort' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_abort@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='comm_time' mangled-name='comm_time' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_time@@COMM_1'>
+      <return type-id='a0eb0f08'/>
+    </function-decl>
+    <class-decl name='comm_context' is-struct='yes' visibility='default' is-declaration-only='yes' id='2ba185e5'/>
+  </abi-instr>
+  <abi-instr address-size='64' path='reduction.c' language='LANG_C11'>
+    <enum-decl name='comm_op_t' naming-typedef-id='215d45d5' id='da2be719'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='COMM_SUM' value='0'/>
+      <enumerator name='COMM_PROD' value='1'/>
+      <enumerator name='COMM_MIN' value='2'/>
+      <enumerator name='COMM_MAX' value='3'/>
+      <enumerator name='COMM_AVG' value='4'/>
+      <enumerator name='COMM_BAND' value='5'/>
+      <enumerator name='COMM_BOR' value='6'/>
+      <enumerator name='COMM_BXOR' value='7'/>
+      <enumerator name='COMM_LAND' value='8'/>
+      <enumerator name='COMM_LOR' value='9'/>
+      <enumerator name='COMM_MINLOC' value='10'/>
+      <enumerator name='COMM_MAXLOC' value='11'/>
+      <enumerator name='COMM_OP_RANGE' value='2147483647'/>
+    </enum-decl>
+    <enum-decl name='comm_type_t' naming-typedef-id='baaac602' id='b6553f5e'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='COMM_INT8' value='0'/>
+      <enumerator name='COMM_INT16' value='1'/>
+      <enumerator name='COMM_INT32' value='2'/>
+      <enumerator name='COMM_INT64' value='3'/>
+      <enumerator name='COMM_UINT8' value='4'/>
+      <enumerator name='COMM_UINT16' value='5'/>
+      <enumerator name='COMM_UINT32' value='6'/>
+      <enumerator name='COMM_UINT64' value='7'/>
+      <enumerator name='COMM_FLOAT16' value='8'/>
+      <enumerator name='COMM_BFLOAT16' value='9'/>
+      <enumerator name='COMM_FLOAT' value='10'/>
+      <enumerator name='COMM_DOUBLE' value='11'/>
+      <enumerator name='COMM_INT32_LOC' value='12'/>
+      <enumerator name='COMM_INT64_LOC' value='13'/>
+      <enumerator name='COMM_FLOAT_LOC' value='14'/>
+      <enumerator name='COMM_DOUBLE_LOC' value='15'/>
+    </enum-decl>
+    <typedef-decl name='comm_op_fn' type-id='7ea4c985' id='40a7a5c3'/>
+    <typedef-decl name='comm_op_t' type-id='da2be719' id='215d45d5'/>
+    <typedef-decl name='comm_type_t' type-id='b6553f5e' id='baaac602'/>
+    <pointer-type-def type-id='215d45d5' size-in-bits='64' id='8760f78c'/>
+    <pointer-type-def type-id='06f0baa1' size-in-bits='64' id='7ea4c985'/>
+    <function-decl name='comm_op_create' mangled-name='comm_op_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_op_create@@COMM_1'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='40a7a5c3'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='f0981eeb'/>
+      <parameter type-id='8760f78c'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_op_free' mangled-name='comm_op_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_op_free@@COMM_1'>
+      <parameter type-id='215d45d5'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='06f0baa1'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='baaac602'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+  </abi-instr>
   <abi-instr address-size='64' path='settings.c' language='LANG_C11'>
     <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
-    <typedef-decl name='comm_config_t' type-id='64a43374' id='d9f7cc00'/>
+    <typedef-decl name='comm_config_t' type-id='64a43375' id='d9f7cc00'/>
     <typedef-decl name='comm_oob_allgather_fn' type-id='9aa9b18f' id='ca216255'/>
-    <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce'/>
-    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
+    <typedef-decl name='size_t' type-id='f0981eec' id='b59d7dce'/>
+    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eec'/>
     <pointer-type-def type-id='d9f7cc00' size-in-bits='64' id='0689bef7'/>
     <pointer-type-def type-id='0689bef7' size-in-bits='64' id='27d775e7'/>
     <pointer-type-def type-id='60bfa96b' size-in-bits='64' id='9aa9b18f'/>
     <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
     <type-decl name='void' id='48b5725f'/>
-    <class-decl name='comm_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='64a43374'/>
+    <class-decl name='comm_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='64a43375'/>
     <function-decl name='comm_config_create' mangled-name='comm_config_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_create@@COMM_1'>
       <parameter type-id='27d775e7'/>
       <return type-id='7744e840'/>
@@ -117,36 +214,16 @@
       <return type-id='95e97e5e'/>
     </function-type>
   </abi-instr>
-  <abi-instr address-size='64' path='context.c' language='LANG_C11'>
-    <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
-    <typedef-decl name='comm_context_t' type-id='2ba185e5' id='0300f433'/>
-    <pointer-type-def type-id='0300f433' size-in-bits='64' id='b43d01a4'/>
-    <pointer-type-def type-id='b43d01a4' size-in-bits='64' id='4a09728a'/>
-    <qualified-type-def type-id='d9f7cc00' const='yes' id='f5d02310'/>
-    <pointer-type-def type-id='f5d02310' size-in-bits='64' id='30a7744e'/>
-    <class-decl name='comm_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='64a43375'/>
-    <function-decl name='comm_init' mangled-name='comm_init' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_init@@COMM_1'>
-      <parameter type-id='30a7744e'/>
-      <parameter type-id='4a09728a'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-decl name='comm_finalize' mangled-name='comm_finalize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_finalize@@COMM_1'>
-      <parameter type-id='b43d01a4'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-decl name='comm_abort' mangled-name='comm_abort' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_abort@@COMM_1'>
+  <abi-instr address-size='64' path='dump.c' language='LANG_C11'>
+    <function-decl name='comm_context_dump' mangled-name='comm_context_dump' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_context_dump@@COMM_1'>
       <parameter type-id='b43d01a4'/>
       <parameter type-id='95e97e5e'/>
-      <return type-id='48b5725f'/>
+      <return type-id='7744e840'/>
     </function-decl>
-    <function-decl name='comm_time' mangled-name='comm_time' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_time@@COMM_1'>
-      <return type-id='a0eb0f08'/>
-    </function-decl>
-    <class-decl name='comm_context' is-struct='yes' visibility='default' is-declaration-only='yes' id='2ba185e5'/>
   </abi-instr>
   <abi-instr address-size='64' path='group.c' language='LANG_C11'>
     <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='256' id='16dc656a'>
-      <subrange length='32' type-id='f0981eeb' id='ae5bde82'/>
+      <subrange length='32' type-id='f0981eec' id='ae5bde82'/>
     </array-type-def>
     <class-decl name='comm_lane_info_t' size-in-bits='1024' is-struct='yes' naming-typedef-id='e5ee3983' visibility='default' id='b9b31f66'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -165,16 +242,16 @@
         <var-decl name='reserved' type-id='af07be37' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='__uint32_t' type-id='f0981eec' id='62f1140c'/>
-    <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
+    <typedef-decl name='__uint32_t' type-id='f0981eeb' id='62f1140c'/>
+    <typedef-decl name='__uint64_t' type-id='f0981eec' id='8910171f'/>
     <typedef-decl name='comm_group_t' type-id='3299746d' id='07852cc3'/>
     <typedef-decl name='comm_lane_info_t' type-id='b9b31f66' id='e5ee3983'/>
     <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
     <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
     <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='640' id='af07be37'>
-      <subrange length='10' type-id='f0981eeb' id='487da03a'/>
+      <subrange length='10' type-id='f0981eec' id='487da03a'/>
     </array-type-def>
-    <type-decl name='unsigned int' size-in-bits='32' id='f0981eec'/>
+    <type-decl name='unsigned int' size-in-bits='32' id='f0981eeb'/>
     <pointer-type-def type-id='07852cc3' size-in-bits='64' id='2382369c'/>
     <pointer-type-def type-id='e5ee3983' size-in-bits='64' id='2cd4036c'/>
     <qualified-type-def type-id='07852cc3' const='yes' id='cc99a693'/>
@@ -251,7 +328,7 @@
     <typedef-decl name='comm_info_t' type-id='05546b69' id='b10b4dd2'/>
     <typedef-decl name='comm_request_t' type-id='d80f1e57' id='39d5924d'/>
     <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='192' id='c5bff621'>
-      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
+      <subrange length='3' type-id='f0981eec' id='56f209d2'/>
     </array-type-def>
     <pointer-type-def type-id='b10b4dd2' size-in-bits='64' id='f55de8c1'/>
     <pointer-type-def type-id='39d5924d' size-in-bits='64' id='f45c9e12'/>
@@ -371,68 +448,86 @@
       <return type-id='48b5725f'/>
     </function-type>
   </abi-instr>
-  <abi-instr address-size='64' path='reduction.c' language='LANG_C11'>
-    <enum-decl name='comm_op_t' naming-typedef-id='215d45d5' id='da2be719'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='COMM_SUM' value='0'/>
-      <enumerator name='COMM_PROD' value='1'/>
-      <enumerator name='COMM_MIN' value='2'/>
-      <enumerator name='COMM_MAX' value='3'/>
-      <enumerator name='COMM_AVG' value='4'/>
-      <enumerator name='COMM_BAND' value='5'/>
-      <enumerator name='COMM_BOR' value='6'/>
-      <enumerator name='COMM_BXOR' value='7'/>
-      <enumerator name='COMM_LAND' value='8'/>
-      <enumerator name='COMM_LOR' value='9'/>
-      <enumerator name='COMM_MINLOC' value='10'/>
-      <enumerator name='COMM_MAXLOC' value='11'/>
-      <enumerator name='COMM_OP_RANGE' value='2147483647'/>
-    </enum-decl>
-    <enum-decl name='comm_type_t' naming-typedef-id='baaac602' id='b6553f5e'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='COMM_INT8' value='0'/>
-      <enumerator name='COMM_INT16' value='1'/>
-      <enumerator name='COMM_INT32' value='2'/>
-      <enumerator name='COMM_INT64' value='3'/>
-      <enumerator name='COMM_UINT8' value='4'/>
-      <enumerator name='COMM_UINT16' value='5'/>
-      <enumerator name='COMM_UINT32' value='6'/>
-      <enumerator name='COMM_UINT64' value='7'/>
-      <enumerator name='COMM_FLOAT16' value='8'/>
-      <enumerator name='COMM_BFLOAT16' value='9'/>
-      <enumerator name='COMM_FLOAT' value='10'/>
-      <enumerator name='COMM_DOUBLE' value='11'/>
-      <enumerator name='COMM_INT32_LOC' value='12'/>
-      <enumerator name='COMM_INT64_LOC' value='13'/>
-      <enumerator name='COMM_FLOAT_LOC' value='14'/>
-      <enumerator name='COMM_DOUBLE_LOC' value='15'/>
-    </enum-decl>
-    <typedef-decl name='comm_op_fn' type-id='7ea4c985' id='40a7a5c3'/>
-    <typedef-decl name='comm_op_t' type-id='da2be719' id='215d45d5'/>
-    <typedef-decl name='comm_type_t' type-id='b6553f5e' id='baaac602'/>
-    <pointer-type-def type-id='215d45d5' size-in-bits='64' id='8760f78c'/>
-    <pointer-type-def type-id='06f0baa1' size-in-bits='64' id='7ea4c985'/>
-    <function-decl name='comm_op_create' mangled-name='comm_op_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_op_create@@COMM_1'>
+  <abi-instr address-size='64' path='query.c' language='LANG_C11'>
+    <class-decl name='comm_fact_t' size-in-bits='1024' is-struct='yes' naming-typedef-id='26812918' visibility='default' id='7a38532b'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='topic' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='name' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='value' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='help' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='256'>
+        <var-decl name='origin' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='fallback' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='allowed' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='448'>
+        <var-decl name='number' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='512'>
+        <var-decl name='reserved' type-id='c5d13f42' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='comm_fact_fn' type-id='6eabd243' id='f37f9f00'/>
+    <typedef-decl name='comm_fact_t' type-id='7a38532b' id='26812918'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='512' id='c5d13f42'>
+      <subrange length='8' type-id='f0981eec' id='56e0c0b1'/>
+    </array-type-def>
+    <qualified-type-def type-id='26812918' const='yes' id='5261d308'/>
+    <pointer-type-def type-id='5261d308' size-in-bits='64' id='d1ff5e86'/>
+    <pointer-type-def type-id='90e7ce5f' size-in-bits='64' id='6eabd243'/>
+    <function-decl name='comm_query' mangled-name='comm_query' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_query@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
       <parameter type-id='80f4b756'/>
-      <parameter type-id='40a7a5c3'/>
+      <parameter type-id='f37f9f00'/>
       <parameter type-id='eaa32e2f'/>
-      <parameter type-id='b59d7dce'/>
-      <parameter type-id='f0981eec'/>
-      <parameter type-id='8760f78c'/>
       <return type-id='7744e840'/>
     </function-decl>
-    <function-decl name='comm_op_free' mangled-name='comm_op_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_op_free@@COMM_1'>
-      <parameter type-id='215d45d5'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-type size-in-bits='64' id='06f0baa1'>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='b59d7dce'/>
-      <parameter type-id='baaac602'/>
+    <function-type size-in-bits='64' id='90e7ce5f'>
+      <parameter type-id='d1ff5e86'/>
       <parameter type-id='eaa32e2f'/>
       <return type-id='48b5725f'/>
     </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='recovery.c' language='LANG_C11'>
+    <pointer-type-def type-id='2382369c' size-in-bits='64' id='9bfc2082'/>
+    <pointer-type-def type-id='9c313c2d' size-in-bits='64' id='5d6479ae'/>
+    <function-decl name='comm_group_failed' mangled-name='comm_group_failed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_group_failed@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='7292109c'/>
+      <parameter type-id='78c01427'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_group_ack_failure' mangled-name='comm_group_ack_failure' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_group_ack_failure@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_group_revoke' mangled-name='comm_group_revoke' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_group_revoke@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_group_agree' mangled-name='comm_group_agree' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_group_agree@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='5d6479ae'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_group_shrink' mangled-name='comm_group_shrink' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_group_shrink@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='9bfc2082'/>
+      <return type-id='7744e840'/>
+    </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='request.c' language='LANG_C11'>
     <function-decl name='comm_test' mangled-name='comm_test' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_test@@COMM_1'>
