@@ -1,8 +1,18 @@
 <abi-corpus version='2.1' soname='libcomm.so.1'>
   <elf-function-symbols>
     <elf-symbol name='comm_abort' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_allgather' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_allgatherv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_alloc' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_allreduce' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_alltoall' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_alltoallv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_atomic' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_barrier' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_bcast' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_cancel' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_collective_query' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_compare_swap' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_config_create' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_config_destroy' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_config_set' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -10,35 +20,83 @@
     <elf-symbol name='comm_context_arm' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_context_dump' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_context_fd' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_exact_sum' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_exscan' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_finalize' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_free' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_gather' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_gatherv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_get' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_group_ack_failure' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_group_agree' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_group_dup' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_group_failed' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_group_free' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_group_revoke' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_group_shrink' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_group_split' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_group_split_node' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_group_translate' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_iallgather' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_iallgatherv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_iallreduce' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_ialltoall' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_ialltoallv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_iatomic' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_ibarrier' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_ibcast' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_icompare_swap' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_iexact_sum' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_iexscan' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_igather' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_igatherv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_iget' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_igroup_dup' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_igroup_split' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_igroup_split_node' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_init' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_iput' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_iput_signal' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_irecv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_irecv_masked' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_ireduce' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_ireduce_scatter' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_ireduce_scatterv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_iscan' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_iscatter' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_iscatterv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_isend' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_isignal_wait' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_lanes' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_last_error' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_op_create' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_op_free' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_probe' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_progress' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_put' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_put_signal' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_query' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_rank' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_recv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_recv_alloc' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_recv_masked' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_reduce' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_reduce_scatter' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_reduce_scatterv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_region_deregister' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_region_key' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_region_map' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_region_register' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_region_unmap' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_scan' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_scatter' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_scatterv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_self' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_send' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_sendrecv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_service_set_affinity' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_set_progress_callback' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_signal_wait' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_size' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_strerror' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_test' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -48,68 +106,26 @@
     <elf-symbol name='comm_wait_any' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_world' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
-  <abi-instr address-size='64' path='error.c' language='LANG_C11'>
-    <type-decl name='char' size-in-bits='8' id='a84c031d'/>
-    <enum-decl name='comm_status_t' naming-typedef-id='7744e840' id='dea0d7d4'>
+  <abi-instr address-size='64' path='collective.c' language='LANG_C11'>
+    <enum-decl name='comm_collective_t' naming-typedef-id='f9a4a1da' id='9399e46e'>
       <underlying-type type-id='9cac1fee'/>
-      <enumerator name='COMM_OK' value='0'/>
-      <enumerator name='COMM_PENDING' value='1'/>
-      <enumerator name='COMM_ERR_INVALID' value='-1'/>
-      <enumerator name='COMM_ERR_NO_MEMORY' value='-2'/>
-      <enumerator name='COMM_ERR_UNSUPPORTED' value='-3'/>
-      <enumerator name='COMM_ERR_CONFIG' value='-4'/>
-      <enumerator name='COMM_ERR_UNREACHABLE' value='-5'/>
-      <enumerator name='COMM_ERR_TIMEOUT' value='-6'/>
-      <enumerator name='COMM_ERR_TRUNCATED' value='-7'/>
-      <enumerator name='COMM_ERR_CANCELED' value='-8'/>
-      <enumerator name='COMM_ERR_PEER_FAILED' value='-9'/>
-      <enumerator name='COMM_ERR_PEER_CLOSED' value='-10'/>
-      <enumerator name='COMM_ERR_REVOKED' value='-11'/>
-      <enumerator name='COMM_ERR_MISMATCH' value='-12'/>
-      <enumerator name='COMM_ERR_ACCESS' value='-13'/>
-      <enumerator name='COMM_ERR_LIMIT' value='-14'/>
-      <enumerator name='COMM_ERR_IO' value='-15'/>
+      <enumerator name='COMM_COLLECTIVE_BARRIER' value='0'/>
+      <enumerator name='COMM_COLLECTIVE_BCAST' value='1'/>
+      <enumerator name='COMM_COLLECTIVE_GATHER' value='2'/>
+      <enumerator name='COMM_COLLECTIVE_GATHERV' value='3'/>
+      <enumerator name='COMM_COLLECTIVE_SCATTER' value='4'/>
+      <enumerator name='COMM_COLLECTIVE_SCATTERV' value='5'/>
+      <enumerator name='COMM_COLLECTIVE_ALLGATHER' value='6'/>
+      <enumerator name='COMM_COLLECTIVE_ALLGATHERV' value='7'/>
+      <enumerator name='COMM_COLLECTIVE_ALLTOALL' value='8'/>
+      <enumerator name='COMM_COLLECTIVE_ALLTOALLV' value='9'/>
+      <enumerator name='COMM_COLLECTIVE_REDUCE' value='10'/>
+      <enumerator name='COMM_COLLECTIVE_ALLREDUCE' value='11'/>
+      <enumerator name='COMM_COLLECTIVE_REDUCE_SCATTER' value='12'/>
+      <enumerator name='COMM_COLLECTIVE_REDUCE_SCATTERV' value='13'/>
+      <enumerator name='COMM_COLLECTIVE_SCAN' value='14'/>
+      <enumerator name='COMM_COLLECTIVE_EXSCAN' value='15'/>
     </enum-decl>
-    <typedef-decl name='comm_status_t' type-id='dea0d7d4' id='7744e840'/>
-    <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee'/>
-    <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
-    <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
-    <function-decl name='comm_strerror' mangled-name='comm_strerror' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_strerror@@COMM_1'>
-      <parameter type-id='7744e840'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='comm_last_error' mangled-name='comm_last_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_last_error@@COMM_1'>
-      <return type-id='80f4b756'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='context.c' language='LANG_C11'>
-    <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
-    <typedef-decl name='comm_context_t' type-id='2ba185e5' id='0300f433'/>
-    <pointer-type-def type-id='0300f433' size-in-bits='64' id='b43d01a4'/>
-    <pointer-type-def type-id='b43d01a4' size-in-bits='64' id='4a09728a'/>
-    <qualified-type-def type-id='d9f7cc00' const='yes' id='f5d02310'/>
-    <pointer-type-def type-id='f5d02310' size-in-bits='64' id='30a7744e'/>
-    <class-decl name='comm_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='64a43374'/>
-    <function-decl name='comm_init' mangled-name='comm_init' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_init@@COMM_1'>
-      <parameter type-id='30a7744e'/>
-      <parameter type-id='4a09728a'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-decl name='comm_finalize' mangled-name='comm_finalize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_finalize@@COMM_1'>
-      <parameter type-id='b43d01a4'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-decl name='comm_abort' mangled-name='comm_abort' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_abort@@COMM_1'>
-      <parameter type-id='b43d01a4'/>
-      <parameter type-id='95e97e5e'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='comm_time' mangled-name='comm_time' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_time@@COMM_1'>
-      <return type-id='a0eb0f08'/>
-    </function-decl>
-    <class-decl name='comm_context' is-struct='yes' visibility='default' is-declaration-only='yes' id='2ba185e5'/>
-  </abi-instr>
-  <abi-instr address-size='64' path='reduction.c' language='LANG_C11'>
     <enum-decl name='comm_op_t' naming-typedef-id='215d45d5' id='da2be719'>
       <underlying-type type-id='9cac1fee'/>
       <enumerator name='COMM_SUM' value='0'/>
@@ -145,74 +161,359 @@
       <enumerator name='COMM_FLOAT_LOC' value='14'/>
       <enumerator name='COMM_DOUBLE_LOC' value='15'/>
     </enum-decl>
-    <typedef-decl name='comm_op_fn' type-id='7ea4c985' id='40a7a5c3'/>
+    <class-decl name='comm_collective_info_t' size-in-bits='512' is-struct='yes' naming-typedef-id='1bd8a379' visibility='default' id='fd792af8'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='accelerated' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='provider' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='algorithm' type-id='80f4b756' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='reserved' type-id='81c40843' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
+    <typedef-decl name='comm_collective_info_t' type-id='fd792af8' id='1bd8a379'/>
+    <typedef-decl name='comm_collective_t' type-id='9399e46e' id='f9a4a1da'/>
+    <typedef-decl name='comm_group_t' type-id='3299746d' id='07852cc3'/>
     <typedef-decl name='comm_op_t' type-id='da2be719' id='215d45d5'/>
+    <typedef-decl name='comm_request_t' type-id='d80f1e57' id='39d5924d'/>
     <typedef-decl name='comm_type_t' type-id='b6553f5e' id='baaac602'/>
-    <pointer-type-def type-id='215d45d5' size-in-bits='64' id='8760f78c'/>
-    <pointer-type-def type-id='06f0baa1' size-in-bits='64' id='7ea4c985'/>
-    <function-decl name='comm_op_create' mangled-name='comm_op_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_op_create@@COMM_1'>
-      <parameter type-id='80f4b756'/>
-      <parameter type-id='40a7a5c3'/>
+    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='320' id='81c40843'>
+      <subrange length='5' type-id='f0981eeb' id='53010e10'/>
+    </array-type-def>
+    <pointer-type-def type-id='1bd8a379' size-in-bits='64' id='00467ede'/>
+    <pointer-type-def type-id='07852cc3' size-in-bits='64' id='2382369c'/>
+    <pointer-type-def type-id='39d5924d' size-in-bits='64' id='f45c9e12'/>
+    <pointer-type-def type-id='f45c9e12' size-in-bits='64' id='e5cd1228'/>
+    <qualified-type-def type-id='b59d7dce' const='yes' id='d0fa5dde'/>
+    <pointer-type-def type-id='d0fa5dde' size-in-bits='64' id='ee21e71c'/>
+    <function-decl name='comm_barrier' mangled-name='comm_barrier' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_barrier@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_ibarrier' mangled-name='comm_ibarrier' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_ibarrier@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_bcast' mangled-name='comm_bcast' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_bcast@@COMM_1'>
+      <parameter type-id='2382369c'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
-      <parameter type-id='f0981eeb'/>
-      <parameter type-id='8760f78c'/>
+      <parameter type-id='95e97e5e'/>
       <return type-id='7744e840'/>
     </function-decl>
-    <function-decl name='comm_op_free' mangled-name='comm_op_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_op_free@@COMM_1'>
-      <parameter type-id='215d45d5'/>
+    <function-decl name='comm_ibcast' mangled-name='comm_ibcast' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_ibcast@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='e5cd1228'/>
       <return type-id='7744e840'/>
     </function-decl>
-    <function-type size-in-bits='64' id='06f0baa1'>
+    <function-decl name='comm_gather' mangled-name='comm_gather' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_gather@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_igather' mangled-name='comm_igather' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_igather@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_scatter' mangled-name='comm_scatter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_scatter@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_iscatter' mangled-name='comm_iscatter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_iscatter@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_allgather' mangled-name='comm_allgather' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_allgather@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_iallgather' mangled-name='comm_iallgather' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_iallgather@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_alltoall' mangled-name='comm_alltoall' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_alltoall@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_ialltoall' mangled-name='comm_ialltoall' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_ialltoall@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_gatherv' mangled-name='comm_gatherv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_gatherv@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_igatherv' mangled-name='comm_igatherv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_igatherv@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_scatterv' mangled-name='comm_scatterv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_scatterv@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_iscatterv' mangled-name='comm_iscatterv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_iscatterv@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_allgatherv' mangled-name='comm_allgatherv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_allgatherv@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='ee21e71c'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_iallgatherv' mangled-name='comm_iallgatherv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_iallgatherv@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_alltoallv' mangled-name='comm_alltoallv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_alltoallv@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='ee21e71c'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_ialltoallv' mangled-name='comm_ialltoallv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_ialltoallv@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_reduce' mangled-name='comm_reduce' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_reduce@@COMM_1'>
+      <parameter type-id='2382369c'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
       <parameter type-id='baaac602'/>
-      <parameter type-id='eaa32e2f'/>
-      <return type-id='48b5725f'/>
-    </function-type>
-  </abi-instr>
-  <abi-instr address-size='64' path='settings.c' language='LANG_C11'>
-    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
-    <typedef-decl name='comm_config_t' type-id='64a43375' id='d9f7cc00'/>
-    <typedef-decl name='comm_oob_allgather_fn' type-id='9aa9b18f' id='ca216255'/>
-    <typedef-decl name='size_t' type-id='f0981eec' id='b59d7dce'/>
-    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eec'/>
-    <pointer-type-def type-id='d9f7cc00' size-in-bits='64' id='0689bef7'/>
-    <pointer-type-def type-id='0689bef7' size-in-bits='64' id='27d775e7'/>
-    <pointer-type-def type-id='60bfa96b' size-in-bits='64' id='9aa9b18f'/>
-    <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
-    <type-decl name='void' id='48b5725f'/>
-    <class-decl name='comm_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='64a43375'/>
-    <function-decl name='comm_config_create' mangled-name='comm_config_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_create@@COMM_1'>
-      <parameter type-id='27d775e7'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-decl name='comm_config_set' mangled-name='comm_config_set' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_set@@COMM_1'>
-      <parameter type-id='0689bef7'/>
-      <parameter type-id='80f4b756'/>
-      <parameter type-id='80f4b756'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-decl name='comm_config_set_oob' mangled-name='comm_config_set_oob' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_set_oob@@COMM_1'>
-      <parameter type-id='0689bef7'/>
+      <parameter type-id='215d45d5'/>
       <parameter type-id='95e97e5e'/>
-      <parameter type-id='95e97e5e'/>
-      <parameter type-id='ca216255'/>
-      <parameter type-id='eaa32e2f'/>
       <return type-id='7744e840'/>
     </function-decl>
-    <function-decl name='comm_config_destroy' mangled-name='comm_config_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_destroy@@COMM_1'>
-      <parameter type-id='0689bef7'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-type size-in-bits='64' id='60bfa96b'>
+    <function-decl name='comm_ireduce' mangled-name='comm_ireduce' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_ireduce@@COMM_1'>
+      <parameter type-id='2382369c'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='eaa32e2f'/>
       <parameter type-id='b59d7dce'/>
+      <parameter type-id='baaac602'/>
+      <parameter type-id='215d45d5'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_allreduce' mangled-name='comm_allreduce' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_allreduce@@COMM_1'>
+      <parameter type-id='2382369c'/>
       <parameter type-id='eaa32e2f'/>
-      <return type-id='95e97e5e'/>
-    </function-type>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='baaac602'/>
+      <parameter type-id='215d45d5'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_iallreduce' mangled-name='comm_iallreduce' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_iallreduce@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='baaac602'/>
+      <parameter type-id='215d45d5'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_reduce_scatter' mangled-name='comm_reduce_scatter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_reduce_scatter@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='baaac602'/>
+      <parameter type-id='215d45d5'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_ireduce_scatter' mangled-name='comm_ireduce_scatter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_ireduce_scatter@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='baaac602'/>
+      <parameter type-id='215d45d5'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_reduce_scatterv' mangled-name='comm_reduce_scatterv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_reduce_scatterv@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='baaac602'/>
+      <parameter type-id='215d45d5'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_ireduce_scatterv' mangled-name='comm_ireduce_scatterv' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_ireduce_scatterv@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='ee21e71c'/>
+      <parameter type-id='baaac602'/>
+      <parameter type-id='215d45d5'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_scan' mangled-name='comm_scan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_scan@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='baaac602'/>
+      <parameter type-id='215d45d5'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_iscan' mangled-name='comm_iscan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_iscan@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='baaac602'/>
+      <parameter type-id='215d45d5'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_exscan' mangled-name='comm_exscan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_exscan@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='baaac602'/>
+      <parameter type-id='215d45d5'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_iexscan' mangled-name='comm_iexscan' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_iexscan@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='baaac602'/>
+      <parameter type-id='215d45d5'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_collective_query' mangled-name='comm_collective_query' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_collective_query@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='f9a4a1da'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='baaac602'/>
+      <parameter type-id='215d45d5'/>
+      <parameter type-id='00467ede'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <class-decl name='comm_group' is-struct='yes' visibility='default' is-declaration-only='yes' id='3299746d'/>
+    <class-decl name='comm_request' is-struct='yes' visibility='default' is-declaration-only='yes' id='d80f1e57'/>
+  </abi-instr>
+  <abi-instr address-size='64' path='context.c' language='LANG_C11'>
+    <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
+    <typedef-decl name='comm_context_t' type-id='2ba185e5' id='0300f433'/>
+    <pointer-type-def type-id='0300f433' size-in-bits='64' id='b43d01a4'/>
+    <pointer-type-def type-id='b43d01a4' size-in-bits='64' id='4a09728a'/>
+    <qualified-type-def type-id='d9f7cc00' const='yes' id='f5d02310'/>
+    <pointer-type-def type-id='f5d02310' size-in-bits='64' id='30a7744e'/>
+    <class-decl name='comm_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='64a43374'/>
+    <function-decl name='comm_init' mangled-name='comm_init' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_init@@COMM_1'>
+      <parameter type-id='30a7744e'/>
+      <parameter type-id='4a09728a'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_finalize' mangled-name='comm_finalize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_finalize@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_abort' mangled-name='comm_abort' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_abort@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='95e97e5e'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='comm_time' mangled-name='comm_time' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_time@@COMM_1'>
+      <return type-id='a0eb0f08'/>
+    </function-decl>
+    <class-decl name='comm_context' is-struct='yes' visibility='default' is-declaration-only='yes' id='2ba185e5'/>
   </abi-instr>
   <abi-instr address-size='64' path='dump.c' language='LANG_C11'>
     <function-decl name='comm_context_dump' mangled-name='comm_context_dump' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_context_dump@@COMM_1'>
@@ -221,9 +522,29 @@
       <return type-id='7744e840'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='exact.c' language='LANG_C11'>
+    <qualified-type-def type-id='a0eb0f08' const='yes' id='c80c3491'/>
+    <pointer-type-def type-id='c80c3491' size-in-bits='64' id='a6370261'/>
+    <pointer-type-def type-id='a0eb0f08' size-in-bits='64' id='7408d286'/>
+    <function-decl name='comm_exact_sum' mangled-name='comm_exact_sum' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_exact_sum@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='a6370261'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='7408d286'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_iexact_sum' mangled-name='comm_iexact_sum' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_iexact_sum@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='a6370261'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='7408d286'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='group.c' language='LANG_C11'>
     <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='256' id='16dc656a'>
-      <subrange length='32' type-id='f0981eec' id='ae5bde82'/>
+      <subrange length='32' type-id='f0981eeb' id='ae5bde82'/>
     </array-type-def>
     <class-decl name='comm_lane_info_t' size-in-bits='1024' is-struct='yes' naming-typedef-id='e5ee3983' visibility='default' id='b9b31f66'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -242,17 +563,13 @@
         <var-decl name='reserved' type-id='af07be37' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='__uint32_t' type-id='f0981eeb' id='62f1140c'/>
-    <typedef-decl name='__uint64_t' type-id='f0981eec' id='8910171f'/>
-    <typedef-decl name='comm_group_t' type-id='3299746d' id='07852cc3'/>
+    <typedef-decl name='__uint32_t' type-id='f0981eec' id='62f1140c'/>
     <typedef-decl name='comm_lane_info_t' type-id='b9b31f66' id='e5ee3983'/>
     <typedef-decl name='uint32_t' type-id='62f1140c' id='8f92235e'/>
-    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
     <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='640' id='af07be37'>
-      <subrange length='10' type-id='f0981eec' id='487da03a'/>
+      <subrange length='10' type-id='f0981eeb' id='487da03a'/>
     </array-type-def>
-    <type-decl name='unsigned int' size-in-bits='32' id='f0981eeb'/>
-    <pointer-type-def type-id='07852cc3' size-in-bits='64' id='2382369c'/>
+    <type-decl name='unsigned int' size-in-bits='32' id='f0981eec'/>
     <pointer-type-def type-id='e5ee3983' size-in-bits='64' id='2cd4036c'/>
     <qualified-type-def type-id='07852cc3' const='yes' id='cc99a693'/>
     <pointer-type-def type-id='cc99a693' size-in-bits='64' id='cee1753b'/>
@@ -291,7 +608,6 @@
       <parameter type-id='78c01427'/>
       <return type-id='7744e840'/>
     </function-decl>
-    <class-decl name='comm_group' is-struct='yes' visibility='default' is-declaration-only='yes' id='3299746d'/>
   </abi-instr>
   <abi-instr address-size='64' path='memory.c' language='LANG_C11'>
     <pointer-type-def type-id='eaa32e2f' size-in-bits='64' id='63e171df'/>
@@ -326,13 +642,10 @@
       </data-member>
     </class-decl>
     <typedef-decl name='comm_info_t' type-id='05546b69' id='b10b4dd2'/>
-    <typedef-decl name='comm_request_t' type-id='d80f1e57' id='39d5924d'/>
     <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='192' id='c5bff621'>
-      <subrange length='3' type-id='f0981eec' id='56f209d2'/>
+      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
     </array-type-def>
     <pointer-type-def type-id='b10b4dd2' size-in-bits='64' id='f55de8c1'/>
-    <pointer-type-def type-id='39d5924d' size-in-bits='64' id='f45c9e12'/>
-    <pointer-type-def type-id='f45c9e12' size-in-bits='64' id='e5cd1228'/>
     <function-decl name='comm_send' mangled-name='comm_send' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_send@@COMM_1'>
       <parameter type-id='2382369c'/>
       <parameter type-id='95e97e5e'/>
@@ -418,7 +731,6 @@
       <parameter type-id='f55de8c1'/>
       <return type-id='7744e840'/>
     </function-decl>
-    <class-decl name='comm_request' is-struct='yes' visibility='default' is-declaration-only='yes' id='d80f1e57'/>
   </abi-instr>
   <abi-instr address-size='64' path='progress.c' language='LANG_C11'>
     <typedef-decl name='comm_progress_fn' type-id='b7f9d8e6' id='ede7d0ff'/>
@@ -481,7 +793,7 @@
     <typedef-decl name='comm_fact_fn' type-id='6eabd243' id='f37f9f00'/>
     <typedef-decl name='comm_fact_t' type-id='7a38532b' id='26812918'/>
     <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='512' id='c5d13f42'>
-      <subrange length='8' type-id='f0981eec' id='56e0c0b1'/>
+      <subrange length='8' type-id='f0981eeb' id='56e0c0b1'/>
     </array-type-def>
     <qualified-type-def type-id='26812918' const='yes' id='5261d308'/>
     <pointer-type-def type-id='5261d308' size-in-bits='64' id='d1ff5e86'/>
@@ -529,6 +841,78 @@
       <return type-id='7744e840'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='region.c' language='LANG_C11'>
+    <enum-decl name='comm_until_t' naming-typedef-id='4d899560' id='eca223f4'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='COMM_UNTIL_EQUAL' value='0'/>
+      <enumerator name='COMM_UNTIL_NOT_EQUAL' value='1'/>
+      <enumerator name='COMM_UNTIL_AT_LEAST' value='2'/>
+    </enum-decl>
+    <class-decl name='comm_key_t' size-in-bits='512' is-struct='yes' naming-typedef-id='e3061f73' visibility='default' id='5251e0fa'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='opaque' type-id='c5d13f42' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='comm_key_t' type-id='5251e0fa' id='e3061f73'/>
+    <typedef-decl name='comm_region_t' type-id='892fd9c6' id='6746ccb2'/>
+    <typedef-decl name='comm_until_t' type-id='eca223f4' id='4d899560'/>
+    <pointer-type-def type-id='6746ccb2' size-in-bits='64' id='fbe2261d'/>
+    <pointer-type-def type-id='fbe2261d' size-in-bits='64' id='bc022895'/>
+    <qualified-type-def type-id='e3061f73' const='yes' id='82552143'/>
+    <pointer-type-def type-id='82552143' size-in-bits='64' id='9503984b'/>
+    <qualified-type-def type-id='6746ccb2' const='yes' id='f3e9ffa2'/>
+    <pointer-type-def type-id='f3e9ffa2' size-in-bits='64' id='815d4318'/>
+    <qualified-type-def type-id='9c313c2d' const='yes' id='c3b7ba7d'/>
+    <pointer-type-def type-id='c3b7ba7d' size-in-bits='64' id='713a56f5'/>
+    <function-decl name='comm_region_register' mangled-name='comm_region_register' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_region_register@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='f0981eec'/>
+      <parameter type-id='bc022895'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_region_key' mangled-name='comm_region_key' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_region_key@@COMM_1'>
+      <parameter type-id='815d4318'/>
+      <return type-id='e3061f73'/>
+    </function-decl>
+    <function-decl name='comm_region_deregister' mangled-name='comm_region_deregister' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_region_deregister@@COMM_1'>
+      <parameter type-id='fbe2261d'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_signal_wait' mangled-name='comm_signal_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_signal_wait@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='713a56f5'/>
+      <parameter type-id='4d899560'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='5d6479ae'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_isignal_wait' mangled-name='comm_isignal_wait' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_isignal_wait@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='713a56f5'/>
+      <parameter type-id='4d899560'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='5d6479ae'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_region_map' mangled-name='comm_region_map' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_region_map@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='9503984b'/>
+      <parameter type-id='f0981eec'/>
+      <parameter type-id='63e171df'/>
+      <parameter type-id='78c01427'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_region_unmap' mangled-name='comm_region_unmap' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_region_unmap@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <class-decl name='comm_region' is-struct='yes' visibility='default' is-declaration-only='yes' id='892fd9c6'/>
+  </abi-instr>
   <abi-instr address-size='64' path='request.c' language='LANG_C11'>
     <function-decl name='comm_test' mangled-name='comm_test' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_test@@COMM_1'>
       <parameter type-id='e5cd1228'/>
@@ -559,6 +943,112 @@
       <return type-id='7744e840'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='rma.c' language='LANG_C11'>
+    <enum-decl name='comm_atomic_t' naming-typedef-id='a454001f' id='0edfea33'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='COMM_ATOMIC_ADD' value='0'/>
+      <enumerator name='COMM_ATOMIC_AND' value='1'/>
+      <enumerator name='COMM_ATOMIC_OR' value='2'/>
+      <enumerator name='COMM_ATOMIC_XOR' value='3'/>
+      <enumerator name='COMM_ATOMIC_SWAP' value='4'/>
+    </enum-decl>
+    <typedef-decl name='comm_atomic_t' type-id='0edfea33' id='a454001f'/>
+    <function-decl name='comm_put' mangled-name='comm_put' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_put@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='9503984b'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_iput' mangled-name='comm_iput' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_iput@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='9503984b'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_get' mangled-name='comm_get' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_get@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='9503984b'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_iget' mangled-name='comm_iget' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_iget@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='9503984b'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_atomic' mangled-name='comm_atomic' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_atomic@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='9503984b'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='a454001f'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='5d6479ae'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_iatomic' mangled-name='comm_iatomic' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_iatomic@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='9503984b'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='a454001f'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='5d6479ae'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_compare_swap' mangled-name='comm_compare_swap' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_compare_swap@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='9503984b'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='5d6479ae'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_icompare_swap' mangled-name='comm_icompare_swap' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_icompare_swap@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='9503984b'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='5d6479ae'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_put_signal' mangled-name='comm_put_signal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_put_signal@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='9503984b'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='a454001f'/>
+      <parameter type-id='9c313c2d'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_iput_signal' mangled-name='comm_iput_signal' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_iput_signal@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='9503984b'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='a454001f'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='service.c' language='LANG_C11'>
     <qualified-type-def type-id='95e97e5e' const='yes' id='2448a865'/>
     <pointer-type-def type-id='2448a865' size-in-bits='64' id='6d60f45d'/>
@@ -568,5 +1058,148 @@
       <parameter type-id='6d60f45d'/>
       <return type-id='7744e840'/>
     </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='split.c' language='LANG_C11'>
+    <function-decl name='comm_group_split' mangled-name='comm_group_split' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_group_split@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9bfc2082'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_group_split_node' mangled-name='comm_group_split_node' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_group_split_node@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9bfc2082'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_group_dup' mangled-name='comm_group_dup' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_group_dup@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='9bfc2082'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_igroup_split' mangled-name='comm_igroup_split' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_igroup_split@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9bfc2082'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_igroup_split_node' mangled-name='comm_igroup_split_node' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_igroup_split_node@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9bfc2082'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_igroup_dup' mangled-name='comm_igroup_dup' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_igroup_dup@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='9bfc2082'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='error.c' language='LANG_C11'>
+    <type-decl name='char' size-in-bits='8' id='a84c031d'/>
+    <enum-decl name='comm_status_t' naming-typedef-id='7744e840' id='dea0d7d4'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='COMM_OK' value='0'/>
+      <enumerator name='COMM_PENDING' value='1'/>
+      <enumerator name='COMM_ERR_INVALID' value='-1'/>
+      <enumerator name='COMM_ERR_NO_MEMORY' value='-2'/>
+      <enumerator name='COMM_ERR_UNSUPPORTED' value='-3'/>
+      <enumerator name='COMM_ERR_CONFIG' value='-4'/>
+      <enumerator name='COMM_ERR_UNREACHABLE' value='-5'/>
+      <enumerator name='COMM_ERR_TIMEOUT' value='-6'/>
+      <enumerator name='COMM_ERR_TRUNCATED' value='-7'/>
+      <enumerator name='COMM_ERR_CANCELED' value='-8'/>
+      <enumerator name='COMM_ERR_PEER_FAILED' value='-9'/>
+      <enumerator name='COMM_ERR_PEER_CLOSED' value='-10'/>
+      <enumerator name='COMM_ERR_REVOKED' value='-11'/>
+      <enumerator name='COMM_ERR_MISMATCH' value='-12'/>
+      <enumerator name='COMM_ERR_ACCESS' value='-13'/>
+      <enumerator name='COMM_ERR_LIMIT' value='-14'/>
+      <enumerator name='COMM_ERR_IO' value='-15'/>
+    </enum-decl>
+    <typedef-decl name='comm_status_t' type-id='dea0d7d4' id='7744e840'/>
+    <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee'/>
+    <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
+    <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
+    <function-decl name='comm_strerror' mangled-name='comm_strerror' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_strerror@@COMM_1'>
+      <parameter type-id='7744e840'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='comm_last_error' mangled-name='comm_last_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_last_error@@COMM_1'>
+      <return type-id='80f4b756'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='reduction.c' language='LANG_C11'>
+    <typedef-decl name='comm_op_fn' type-id='7ea4c985' id='40a7a5c3'/>
+    <pointer-type-def type-id='215d45d5' size-in-bits='64' id='8760f78c'/>
+    <pointer-type-def type-id='06f0baa1' size-in-bits='64' id='7ea4c985'/>
+    <function-decl name='comm_op_create' mangled-name='comm_op_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_op_create@@COMM_1'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='40a7a5c3'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='f0981eec'/>
+      <parameter type-id='8760f78c'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_op_free' mangled-name='comm_op_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_op_free@@COMM_1'>
+      <parameter type-id='215d45d5'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='06f0baa1'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='baaac602'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='settings.c' language='LANG_C11'>
+    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
+    <typedef-decl name='comm_config_t' type-id='64a43375' id='d9f7cc00'/>
+    <typedef-decl name='comm_oob_allgather_fn' type-id='9aa9b18f' id='ca216255'/>
+    <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce'/>
+    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
+    <pointer-type-def type-id='d9f7cc00' size-in-bits='64' id='0689bef7'/>
+    <pointer-type-def type-id='0689bef7' size-in-bits='64' id='27d775e7'/>
+    <pointer-type-def type-id='60bfa96b' size-in-bits='64' id='9aa9b18f'/>
+    <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
+    <type-decl name='void' id='48b5725f'/>
+    <class-decl name='comm_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='64a43375'/>
+    <function-decl name='comm_config_create' mangled-name='comm_config_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_create@@COMM_1'>
+      <parameter type-id='27d775e7'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_config_set' mangled-name='comm_config_set' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_set@@COMM_1'>
+      <parameter type-id='0689bef7'/>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='80f4b756'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_config_set_oob' mangled-name='comm_config_set_oob' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_set_oob@@COMM_1'>
+      <parameter type-id='0689bef7'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='ca216255'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_config_destroy' mangled-name='comm_config_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_destroy@@COMM_1'>
+      <parameter type-id='0689bef7'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='60bfa96b'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='95e97e5e'/>
+    </function-type>
   </abi-instr>
 </abi-corpus>

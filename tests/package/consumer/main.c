@@ -37,12 +37,14 @@ int main(void)
 {
     comm_context_t *context;
     int theirs = -1;
+    int sum = 0;
 
     check(comm_init(NULL, &context));
     comm_group_t *world = comm_world(context);
     const int rank = comm_rank(world);
     const int mine = 20 + rank;
     check(comm_sendrecv(world, 1 - rank, 0, &mine, sizeof mine, 1 - rank, 0, &theirs, sizeof theirs, NULL));
+    check(comm_allreduce(world, &mine, &sum, 1, COMM_INT32, COMM_SUM));
     check(comm_finalize(context));
-    return theirs == 21 - rank ? 0 : 1;
+    return theirs == 21 - rank && sum == 41 ? 0 : 1;
 }
