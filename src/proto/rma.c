@@ -318,6 +318,7 @@ static void on_group_freed(observer_t *observer, comm_group_t *group)
         return;
     LIST_EACH (node, &rma->engine->peer_list)
         abandon(rma, CONTAINER_OF(node, peer_t, sibling), COMM_ERR_CANCELED);
+    task_stop(&rma->copier);
     rma_cancel_watches(rma);
     regions_close(rma);
 }
@@ -326,8 +327,6 @@ static void on_destroyed(observer_t *observer)
 {
     rma_t *rma = CONTAINER_OF(observer, rma_t, observer);
 
-    task_stop(&rma->copier);
-    list_remove(&observer->link);
     routes_destroy(rma);
     regions_destroy(rma);
     pool_destroy(&rma->ops);
