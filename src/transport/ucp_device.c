@@ -32,35 +32,41 @@ static const struct {
     {"TCP_", "RX_BUFS_GROW", "2", false},
 };
 
-/* Makes every packet a "short" send, which on TCP writes straight from the caller's buffer and copies only what the
- * socket refuses. ucx_send would wait for ever on any other kind, so the environment has no say. */
+static bool ucx_is_at_least(unsigned wanted_minor)
+{
+    unsigned major, minor, release;
+
+    ucp_get_version(&major, &minor, &release);
+    return major > 1 || minor >= wanted_minor;
+}
+
+/* Prefers "short" sends, which on TCP write straight from the caller's buffer and copy only what the socket refuses.
+ * True if every packet will be one; ucx_send then waits for ever on any other kind, so the environment has no say.
+ * From 1.16 on UCX chooses by cost, and its older protocols are on their way out. */
 static bool configure_short_sends(ucp_config_t *config)
 {
     return ucp_config_modify(config, "ZCOPY_THRESH", "inf") == UCS_OK &&
-           ucp_config_modify(config, "RNDV_THRESH", "inf") == UCS_OK &&
+           ucp_config_modify(config, "RNDV_THRESH", "inf") == UCS_OK && !ucx_is_at_least(16) &&
            ucp_config_modify(config, "PROTO_ENABLE", "n") == UCS_OK;
 }
 
 static ucs_status_t configure(ucp_config_t *config, const adapter_t *adapter)
 {
     const bool tcp = adapter->fabric == FABRIC_TCP;
-    unsigned major, minor, release;
+    const bool prefixed = ucx_is_at_least(17); /* keys carry the name of their transport */
     char variable[64];
     ucs_status_t status = ucp_config_modify(config, "NET_DEVICES", adapter->name);
 
     if (status == UCS_OK && (tcp || !getenv("UCX_TLS")))
         status = ucp_config_modify(config, "TLS", tcp ? "tcp" : "ib");
-    ucp_get_version(&major, &minor, &release);
     for (size_t i = 0; status == UCS_OK && i < COUNT_OF(tuning); i++) {
         snprintf(variable, sizeof variable, "UCX_%s%s", tuning[i].transport, tuning[i].key);
         if (getenv(variable) || !(tcp || tuning[i].rdma_too))
             continue;
-        /* Keys carry their transport's prefix from 1.17 on. */
-        status = ucp_config_modify(config, major > 1 || minor >= 17 ? variable + strlen("UCX_") : tuning[i].key,
-                                   tuning[i].value);
+        status = ucp_config_modify(config, prefixed ? variable + strlen("UCX_") : tuning[i].key, tuning[i].value);
     }
     /* Newer versions pass over bridges, and older ones do not know the key. */
-    if (status == UCS_OK && tcp && (major > 1 || minor >= 17) && !getenv("UCX_TCP_BRIDGE_ENABLE"))
+    if (status == UCS_OK && tcp && prefixed && !getenv("UCX_TCP_BRIDGE_ENABLE"))
         (void)ucp_config_modify(config, "TCP_BRIDGE_ENABLE", "y");
     return status;
 }

@@ -245,7 +245,7 @@ static comm_status_t call_defer(const call_t *call)
 }
 
 /* A send that UCX has to queue starts its wireup exchange, and older versions abort if an endpoint fails with the
- * answer still unsent. So on TCP we queue packets ourselves, which also saves that round trip. */
+ * answer still unsent. So with those we queue TCP packets ourselves. */
 comm_status_t ucx_send(lane_t *base, const void *header, size_t header_length, const void *data, size_t length,
                        lane_op_t *op)
 {
