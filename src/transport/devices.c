@@ -159,8 +159,8 @@ static const adapter_t *route_holder(const adapters_t *adapters, const adapter_t
 {
     net_address_t neighbour = adapter->net, source;
 
-    for (uint8_t i = 1; i < ROUTE_SAMPLES; i++) {
-        neighbour.ip.s6_addr[15] = adapter->net.ip.s6_addr[15] ^ i;
+    for (unsigned i = 1; i < ROUTE_SAMPLES; i++) {
+        neighbour.ip.s6_addr[15] = (uint8_t)(adapter->net.ip.s6_addr[15] ^ i);
         if (!net_in_subnet(&adapter->net, &neighbour) || !net_route(&neighbour, &source) ||
             net_same_ip(&source, &neighbour))
             continue;

@@ -310,7 +310,7 @@ static void operation_report(ucx_device_t *device, ucx_operation_t *operation)
     comm_status_t status = operation->status;
 
     /* When UCX purges an endpoint it counts unacknowledged puts as done, and lets their flush succeed. */
-    if (status == COMM_OK && lane->broken)
+    if (status == COMM_OK && lane->broken) /* NOLINT(clang-analyzer-unix.Malloc): each operation holds its lane */
         status = lane->closed ? COMM_ERR_CANCELED : COMM_ERR_UNREACHABLE;
     if (status != COMM_OK)
         lane_break(lane);
