@@ -104,8 +104,7 @@ static void link_init(link_t *link, peer_t *peer, const pair_t *pairs)
     link->packet_max = SIZE_MAX;
     link->pinned = true;
     link->troubled = true;
-    LINK_EACH_PATH(path, link)
-    {
+    LINK_EACH_PATH (path, link) {
         const pair_t *pair = &pairs[path - link->paths];
 
         *path = (path_t){.link = link, .local = pair->local, .remote = pair->remote, .reach = pair->reach};
@@ -159,8 +158,7 @@ void link_close(link_t *link)
     links_t *links = link->links;
 
     links_read_clock(links);
-    LINK_EACH_PATH(path, link)
-    {
+    LINK_EACH_PATH (path, link) {
         if (path->state == PATH_UP)
             path_signal(path, PACKET_BYE, NULL);
         path_abandon(path);
@@ -193,14 +191,12 @@ void link_choose_paths(link_t *link)
     unsigned remotes = 0;
     size_t chosen = 0;
 
-    LINK_EACH_PATH(path, link)
-    {
+    LINK_EACH_PATH (path, link) {
         path->chosen = false;
         path->striped = 0;
     }
     for (int pass = 0; pass < 2; pass++) {
-        LINK_EACH_PATH(path, link)
-        {
+        LINK_EACH_PATH (path, link) {
             const unsigned used = (locals >> path->local & 1) + (remotes >> path->remote & 1);
 
             if (used > (pass && path->reach == REACH_DIRECT) || chosen == LIMIT_LANES ||
@@ -213,11 +209,10 @@ void link_choose_paths(link_t *link)
         }
     }
     link->stripe_count = 0;
-    LINK_EACH_PATH(path, link)
-    if (path->chosen && path->state == PATH_UP)
-        link->stripe[link->stripe_count++] = path;
-    LINK_EACH_PATH(path, link)
-    {
+    LINK_EACH_PATH (path, link)
+        if (path->chosen && path->state == PATH_UP)
+            link->stripe[link->stripe_count++] = path;
+    LINK_EACH_PATH (path, link) {
         if (!link->stripe_count && path->state == PATH_UP) {
             path->chosen = true;
             link->stripe[link->stripe_count++] = path;
@@ -251,6 +246,24 @@ bool link_heard(link_t *link)
     return heard;
 }
 
+static bool is_lane(const path_t *path)
+{
+    return path->chosen && path->proven;
+}
+
+/* What a spare carried while it stood in counts for the lane on the same device, or else for the first. */
+static const path_t *lane_of(const path_t *path)
+{
+    const path_t *lane = NULL;
+
+    if (is_lane(path))
+        return path;
+    LINK_EACH_PATH (other, path->link)
+        if (is_lane(other) && (!lane || other->local == path->local))
+            lane = other;
+    return lane;
+}
+
 size_t link_lanes(const link_t *link, size_t capacity, comm_lane_info_t *lanes)
 {
     weights_t weights;
@@ -259,10 +272,13 @@ size_t link_lanes(const link_t *link, size_t capacity, comm_lane_info_t *lanes)
 
     link_weigh(link, &weights);
     for (const path_t *path = link->paths; path < link->paths + link->path_count; path++) {
-        if (!path->chosen || !path->proven)
+        if (!is_lane(path))
             continue;
 
-        comm_lane_info_t info = {.up = path->state == PATH_UP, .bytes_sent = path->bytes_sent};
+        comm_lane_info_t info = {.up = path->state == PATH_UP};
+        for (const path_t *other = link->paths; other < link->paths + link->path_count; other++)
+            if (other->bytes_sent && lane_of(other) == path)
+                info.bytes_sent += other->bytes_sent;
         if (info.up)
             info.weight = weights.lanes[live++].weight;
         (void)snprintf(info.name, sizeof info.name, "%s", path_device(path)->name);

@@ -4,6 +4,10 @@
 #define PACKET_COST ((size_t)128) /* what a packet takes on the wire besides its body, roughly */
 #define UNASKED_MAX (16 * KIB)    /* small packets are acknowledged in batches of this */
 
+enum {
+    FAILURES_MAX = 32 /* by then the window is at fault, and not the lanes */
+};
+
 static const size_t capacities[CARGO_CLASSES] = {48, 432, 2 * KIB, 8 * KIB + 256, 16 * KIB + 256, LINK_BODY_MAX};
 
 void cargo_pools_init(links_t *links)
@@ -275,6 +279,8 @@ static void on_moved(lane_op_t *op, comm_status_t status)
         path_device(path)->ops->key_close(path->lane, flight->key);
     if (path && status == COMM_OK) {
         flight->pending = false;
+        if (cargo->transfer)
+            cargo->transfer->failures = 0;
         flight_arrive(flight, &sample);
         meter_record(&path->meter, &sample);
         path->heard = path->link->heard = path->link->heard_in_tick = true;
@@ -283,6 +289,8 @@ static void on_moved(lane_op_t *op, comm_status_t status)
     }
     if (path)
         path_drop(path, LOSS_BROKEN);
+    if (path && cargo->transfer && ++cargo->transfer->failures == FAILURES_MAX)
+        transfer_end(cargo->transfer, COMM_ERR_IO);
     /* Only now: two attempts at once could leave one still writing after the other has finished the job. */
     if (cargo->transfer)
         cargo_requeue(cargo->transfer->link, cargo);
@@ -364,8 +372,7 @@ void link_rescue(link_t *link)
 
     if (link->path_count == 1)
         return;
-    LINK_EACH_PATH(path, link)
-    {
+    LINK_EACH_PATH (path, link) {
         const nanos_t due = path_due(path);
 
         path->late = due != NEVER && due + grace <= now;
@@ -373,9 +380,9 @@ void link_rescue(link_t *link)
         if (!path->late && due != NEVER)
             next = MIN(next, due + grace);
     }
-    LINK_EACH_PATH(path, link)
-    if (path->late && refuge)
-        replace_flights(path);
+    LINK_EACH_PATH (path, link)
+        if (path->late && refuge)
+            replace_flights(path);
     if (next < now + LINK_TICK && (list_empty(&link->overdue.link) || next < link->overdue.when))
         alarm_set(link->links->engine, &link->overdue, next);
 }

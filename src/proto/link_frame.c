@@ -121,9 +121,9 @@ bool link_flushed(link_t *link)
     links_read_clock(link->links);
     if (!flushed && link->hurried != link->next_frame && list_empty(&link->frame_queue)) {
         link->hurried = link->next_frame;
-        LINK_EACH_PATH(path, link)
-        if (path->state == PATH_UP && path->unasked && !list_empty(&path->flights))
-            path_signal(path, PACKET_PING, NULL);
+        LINK_EACH_PATH (path, link)
+            if (path->state == PATH_UP && path->unasked && !list_empty(&path->flights))
+                path_signal(path, PACKET_PING, NULL);
     }
     link_send_acks(link, true);
     return flushed && !link->delivery_owed;

@@ -70,8 +70,7 @@ void link_judge(link_t *link)
     if (link->peer->state != PEER_OPEN)
         return;
     /* A path that never worked may lead to some other host, whose refusal means nothing. */
-    LINK_EACH_PATH(path, link)
-    {
+    LINK_EACH_PATH (path, link) {
         gone |= path->refused && path->proven && !path->blocked;
         refused |= path->refused;
         all_erred &= path->erred;
@@ -167,19 +166,18 @@ void link_tick(link_t *link, nanos_t elapsed)
     link->silence = link->heard_in_tick ? 0 : link->silence + elapsed;
     if (link->age < SECOND) {
         link->age += elapsed;
-        LINK_EACH_PATH(path, link)
-        if (path->chosen && !path->proven)
-            link_choose_paths(link);
+        LINK_EACH_PATH (path, link)
+            if (path->chosen && !path->proven)
+                link_choose_paths(link);
     }
     /* Just ahead of the engine, which could only say that the peer is silent. */
-    if (!link->met && timeout && !link->peer->manual && link->silence + 3 * LINK_TICK >= timeout)
+    if (!link->met && timeout && !link->peer->manual && link->silence + MIN(3 * LINK_TICK, timeout / 3) >= timeout)
         link_fail_unreachable(link);
 
     link_send_acks(link, true);
-    LINK_EACH_PATH(path, link)
-    worried |= (link->path_count > 1 && is_awaited(path)) || (path->refused && path->proven && !path->blocked);
-    LINK_EACH_PATH(path, link)
-    {
+    LINK_EACH_PATH (path, link)
+        worried |= (link->path_count > 1 && is_awaited(path)) || (path->refused && path->proven && !path->blocked);
+    LINK_EACH_PATH (path, link) {
         if (path->state == PATH_UP)
             tick_up(path, elapsed, worried);
         else

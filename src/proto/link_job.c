@@ -8,7 +8,7 @@
 
 #define QUEUE_TIME MILLISECOND             /* how long a lane's own data should queue */
 #define FRAGMENT_TIME (250 * MICROSECOND)  /* how long a fragment should take */
-#define CHAT_QUEUE_TIME (50 * MICROSECOND) /* both, on a lane that small messages share */
+#define CHAT_QUEUE_TIME (32 * MICROSECOND) /* both, on a lane that small messages share */
 #define MOVE_MAX MIB
 #define RDMA_MIN (64 * KIB) /* below this, registering costs more than copying */
 #define TURN (4 * MIB)      /* of one transfer, while others wait */

@@ -7,6 +7,7 @@
 
 /* A path that fails sooner than this after rising counts as a failed attempt. */
 #define STEADY SECOND
+#define DIALS_AHEAD_MAX 65536
 
 static void trouble(link_t *link)
 {
@@ -77,9 +78,9 @@ static void path_rise(path_t *path)
 
 static path_t *find_path(link_t *link, unsigned local, unsigned remote)
 {
-    LINK_EACH_PATH(path, link)
-    if (path->local == local && path->remote == remote)
-        return path;
+    LINK_EACH_PATH (path, link)
+        if (path->local == local && path->remote == remote)
+            return path;
     return NULL;
 }
 
@@ -106,6 +107,15 @@ void path_on_notice(link_t *link, const frame_t *frame)
         adopt_epoch(path, (uint32_t)frame->value);
 }
 
+/* Where put and get run in software, nothing revokes a window. Only closing our lane stops what the peer's old lane
+ * still brings, and only if the two are a pair, which UCX decides by counting the lanes that each side has made. */
+static bool must_match_dials(const path_t *path)
+{
+    const rndv_mode_t mode = path->link->links->engine->settings.rndv_mode;
+
+    return path->remote_dials || (!path_device(path)->rdma && (mode == RNDV_PUT || mode == RNDV_GET));
+}
+
 static void greet(path_t *path)
 {
     link_t *link = path->link;
@@ -126,7 +136,8 @@ static void greet(path_t *path)
                            .to_link = link->remote_id,
                            .epoch = path->epoch,
                            .from_device = path->local,
-                           .to_device = path->remote};
+                           .to_device = path->remote,
+                           .dials = must_match_dials(path) ? path->dials : 0};
 
     path->hello_owed = !path_signal(path, PACKET_HELLO, &hello);
 }
@@ -146,9 +157,14 @@ void path_on_hello(link_t *link, const packet_t *packet, const hello_t *hello)
     link->remote_id = hello->link;
     link->heard = link->heard_in_tick = path->heard = true;
     adopt_epoch(path, hello->epoch);
+    if (hello->dials <= path->dials + DIALS_AHEAD_MAX)
+        path->remote_dials = MAX(path->remote_dials, hello->dials);
+    if (path->state == PATH_UP && path->dials < path->remote_dials)
+        path_drop(path, LOSS_REMOTE);
     if (hello->epoch == path->epoch) {
         path->remote_token = hello->token;
-        if (path->state == PATH_GREETING && path->token && packet->token == path->token)
+        if (path->state == PATH_GREETING && path->token && packet->token == path->token &&
+            (!must_match_dials(path) || (hello->dials == path->dials && path->dials == path->remote_dials)))
             path_rise(path);
     }
     path->hello_owed |= packet->flags & PACKET_URGENT;
@@ -172,8 +188,10 @@ static void dial(path_t *path)
     path->hello_owed = true;
     /* Uneven, so that the two sides do not keep hanging up on each other. */
     path->deadline = links->now + patience + engine_random(links->engine) % (patience / 4);
-    if (status == COMM_OK)
+    if (status == COMM_OK) {
+        path->dials++;
         return;
+    }
     path->lane = NULL;
     log_line(&links->engine->log, LOG_DEBUG, "lane %s to rank %d: %s", device->name, path->link->peer->proc.rank,
              comm_last_error());
@@ -189,13 +207,19 @@ static void mend(path_t *path)
 {
     link_t *link = path->link;
 
+    if (path->state == PATH_GREETING && path->dials < path->remote_dials) {
+        path->state = PATH_DOWN;
+        path->deadline = 0;
+    }
     if (path->state == PATH_DOWN && path->lane) {
         path_device(path)->ops->close(path->lane);
         path->lane = NULL;
     }
     if (path->state == PATH_DOWN && path->deadline <= link->links->now && !link->parted)
         dial(path);
-    if (path->state != PATH_DOWN && path->hello_owed)
+    if (path->state == PATH_GREETING && path->dials < path->remote_dials)
+        trouble(link);
+    else if (path->state != PATH_DOWN && path->hello_owed)
         greet(path);
     if (path->notice_owed) {
         const frame_t notice = {
@@ -211,7 +235,7 @@ static void mend(path_t *path)
 void paths_mend(link_t *link)
 {
     link->troubled = false;
-    LINK_EACH_PATH(path, link)
-    mend(path);
+    LINK_EACH_PATH (path, link)
+        mend(path);
     link_judge(link);
 }

@@ -241,9 +241,9 @@ void links_on_packet(void *arg, device_t *device, const void *header, size_t hea
 
 void link_send_acks(link_t *link, bool all)
 {
-    LINK_EACH_PATH(path, link)
-    if (path->state == PATH_UP && (all ? path->ack_owed : path->ack_urgent))
-        path_signal(path, PACKET_ACK, NULL);
+    LINK_EACH_PATH (path, link)
+        if (path->state == PATH_UP && (all ? path->ack_owed : path->ack_urgent))
+            path_signal(path, PACKET_ACK, NULL);
     if (all && link->delivery_owed && link->quickest)
         path_signal(link->quickest, PACKET_ACK, NULL);
 }

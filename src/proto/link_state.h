@@ -71,8 +71,9 @@ typedef struct {
     uint16_t local, remote; /* the devices */
     reach_t reach;
     uint32_t epoch;
-    bool proven; /* it has been up */
-    bool chosen; /* it is one of the link's lanes, and not a spare */
+    uint64_t dials, remote_dials; /* see must_match_dials */
+    bool proven;                  /* it has been up */
+    bool chosen;                  /* it is one of the link's lanes, and not a spare */
     bool hello_owed, notice_owed;
     bool erred, refused; /* how the last attempt ended */
     bool blocked;        /* the peer was heard after a refusal, which thus came from a firewall */
@@ -118,6 +119,7 @@ struct transfer {
     link_job_t *job;
     size_t next;
     size_t unsettled, holds;
+    unsigned failures; /* lanes that its puts or gets have broken since one last succeeded */
     comm_status_t status;
     window_card_t window;
     char *keys;

@@ -119,8 +119,8 @@ comm_status_t link_window_open(link_t *link, void *buffer, size_t length, link_w
     }
     *made = (link_window_t){.links = link->links, .link = link, .pin = pin, .opened_at = links_read_clock(link->links)};
     list_append(&link->windows, &made->sibling);
-    LINK_EACH_PATH(path, link)
-    devices |= 1U << path->local;
+    LINK_EACH_PATH (path, link)
+        devices |= 1U << path->local;
     for (size_t i = 0; i < link->links->count; i++) {
         if (!(devices >> i & 1))
             continue;

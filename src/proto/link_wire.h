@@ -47,6 +47,7 @@ typedef struct {
     uint64_t link, to_link; /* tell a link from an earlier one between the same two; 0 if not known */
     uint32_t epoch;         /* rises whenever either side gives up a working lane; the higher one wins */
     uint16_t from_device, to_device;
+    uint64_t dials; /* how often the sender has dialled this path, if the receiver has to match that; else 0 */
 } hello_t;
 
 /* An address is one of these for each device, each followed by the device's own. */

@@ -1,4 +1,6 @@
 /* Random rails, traffic and mishaps: every message arrives once, whole and in order, and every lane comes back. */
+#include "proto/link_state.h"
+
 #include "fixture.h"
 
 static sim_config_t draw_config(uint64_t seed)
@@ -50,6 +52,18 @@ static void cause_mishap(bench_t *bench, const sim_config_t *config)
     }
 }
 
+/* Otherwise a put or get on a lost TCP lane could still reach its buffer. */
+static void expect_matched_dials(const bench_t *bench)
+{
+    link_t *back = bench_peer(bench, 1, 0)->link;
+
+    LINK_EACH_PATH (path, bench_peer(bench, 0, 1)->link)
+        LINK_EACH_PATH (other, back)
+            if (path->state == PATH_UP && !path_device(path)->rdma && other->local == path->remote &&
+                other->remote == path->local)
+                cr_assert_eq(path->dials, other->dials);
+}
+
 Test(random, traffic_survives_cuts_resets_and_pauses)
 {
     SIM_EACH_SEED(seed, 300)
@@ -78,6 +92,8 @@ Test(random, traffic_survives_cuts_resets_and_pauses)
         bench_drain(&bench, 20 * SECOND);
         bench_run(&bench, 5 * SECOND);
         cr_assert_eq(bench_lanes_up(&bench, 0, 1), (size_t)config.rails);
+        if (config.settings.rndv_mode == RNDV_PUT || config.settings.rndv_mode == RNDV_GET)
+            expect_matched_dials(&bench);
         cr_assert(sim_finalize(sim, 5 * SECOND));
         bench_close(&bench);
     }
