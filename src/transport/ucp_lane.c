@@ -310,10 +310,10 @@ static void operation_report(ucx_device_t *device, ucx_operation_t *operation)
     comm_status_t status = operation->status;
 
     /* When UCX purges an endpoint it counts unacknowledged puts as done, and lets their flush succeed. */
-    if (status == COMM_OK && lane->broken) /* NOLINT(clang-analyzer-unix.Malloc): each operation holds its lane */
+    if (status == COMM_OK && lane->broken)
         status = lane->closed ? COMM_ERR_CANCELED : COMM_ERR_UNREACHABLE;
     if (status != COMM_OK)
-        lane_break(lane);
+        lane_break(lane); /* NOLINT(clang-analyzer-unix.Malloc): each operation holds its lane */
     list_remove(&operation->link);
     pool_put(&device->operations, operation);
     if (--lane->operations == 0 && lane->closed) {
