@@ -17,6 +17,7 @@
 #ifndef COMM_COMM_H
 #define COMM_COMM_H
 
+#include <comm/active.h>
 #include <comm/collective.h>
 #include <comm/config.h>
 #include <comm/context.h>
@@ -29,6 +30,7 @@
 #include <comm/reduction.h>
 #include <comm/remote.h>
 #include <comm/request.h>
+#include <comm/scattered.h>
 #include <comm/status.h>
 #include <comm/types.h>
 

@@ -20,6 +20,7 @@ struct comm_context {
     unsigned crowding;      /* high while yielding shows that other threads want this core */
     bool oversubscribed;    /* the node has more ranks than cores */
     bool news;              /* something has happened since the program last asked */
+    bool in_upcall;         /* some thread is running handlers and callbacks */
     unsigned accesses;      /* counts calls on remote memory */
     list_t waiters;         /* those that have waited for more than a moment */
     list_t nappers;         /* waiters asleep on their own futex */

@@ -30,6 +30,13 @@ static inline comm_status_t entry_lock(comm_context_t *context, const char *call
     return UNLIKELY(!context) ? entry_null(call, "context") : context_enter(context, call);
 }
 
+/* Releases the lock. If `status` is an error, puts the call's name before the thread's error line. */
+static inline comm_status_t entry_leave(comm_context_t *context, const char *call, comm_status_t status)
+{
+    context_leave(context);
+    return status == COMM_OK ? status : error_set(status, "%s: %s", call, comm_last_error());
+}
+
 /* The progress of a call that does not block. True if anything happened. */
 bool entry_poll(comm_context_t *context);
 

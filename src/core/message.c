@@ -37,11 +37,6 @@ static comm_status_t check_receive(const char *call, const comm_group_t *group, 
     return check(call, group, source, true, buffer, capacity);
 }
 
-static inline uint64_t mask_of(uint64_t tag)
-{
-    return tag == COMM_ANY_TAG ? 0 : TAG_EXACT;
-}
-
 static inline void finish_at_once(comm_request_t *request, const request_class_t *type, int peer, uint64_t tag,
                                   size_t length)
 {
@@ -50,12 +45,13 @@ static inline void finish_at_once(comm_request_t *request, const request_class_t
     request->status = COMM_OK;
 }
 
-static void start_send(comm_request_t *request, comm_group_t *group, int dest, uint64_t tag, layout_t data)
+void message_start_send(comm_request_t *request, comm_group_t *group, space_t space, int dest, uint64_t tag,
+                        layout_t data)
 {
     if (dest == COMM_NO_RANK)
         finish_at_once(request, &message_send_class, dest, tag, 0);
     else
-        message_send(request, group, SPACE_USER, dest, tag, data);
+        message_send(request, group, space, dest, tag, data);
 }
 
 /* Once members are lost, a wildcard that finds no message fails; so first take in those that have come. */
@@ -65,8 +61,8 @@ static void catch_up(comm_group_t *group, int source)
         context_progress(context_of(group->engine));
 }
 
-static void start_receive(comm_request_t *request, comm_group_t *group, int source, uint64_t tag, uint64_t mask,
-                          layout_t data)
+void message_start_receive(comm_request_t *request, comm_group_t *group, int source, uint64_t tag, uint64_t mask,
+                           layout_t data)
 {
     catch_up(group, source);
     if (source == COMM_NO_RANK)
@@ -75,23 +71,31 @@ static void start_receive(comm_request_t *request, comm_group_t *group, int sour
         message_receive(request, group, SPACE_USER, source, tag, mask, data);
 }
 
-NOINLINE comm_status_t message_call_send(const char *call, comm_group_t *group, int dest, uint64_t tag, layout_t data,
-                                         comm_request_t **handle)
+comm_status_t message_begin(const char *call, comm_group_t *group, int rank, uint64_t tag, layout_t data,
+                            bool receiving, comm_request_t **handle, comm_request_t *own, comm_request_t **request)
+{
+    const comm_status_t status = receiving ? check_receive(call, group, rank, data.base, data.length)
+                                           : check_send(call, group, rank, tag, data.base, data.length);
+
+    return status == COMM_OK ? entry_begin(context_of(group->engine), call, handle, own, request) : status;
+}
+
+static NOINLINE comm_status_t message_call_send(const char *call, comm_group_t *group, int dest, uint64_t tag,
+                                                layout_t data, comm_request_t **handle)
 {
     comm_request_t own;
     comm_request_t *request;
-    comm_status_t status = check_send(call, group, dest, tag, data.base, data.length);
+    const comm_status_t status = message_begin(call, group, dest, tag, data, false, handle, &own, &request);
 
-    if (status == COMM_OK)
-        status = entry_begin(context_of(group->engine), call, handle, &own, &request);
     if (status != COMM_OK)
         return status;
-    start_send(request, group, dest, tag, data);
+    message_start_send(request, group, SPACE_USER, dest, tag, data);
     return entry_end(context_of(request->engine), request, handle, NULL);
 }
 
-NOINLINE comm_status_t message_call_receive(const char *call, comm_group_t *group, int source, uint64_t tag,
-                                            uint64_t mask, layout_t data, comm_request_t **handle, comm_info_t *info)
+static NOINLINE comm_status_t message_call_receive(const char *call, comm_group_t *group, int source, uint64_t tag,
+                                                   uint64_t mask, layout_t data, comm_request_t **handle,
+                                                   comm_info_t *info)
 {
     comm_request_t own;
     comm_request_t *request;
@@ -103,7 +107,7 @@ NOINLINE comm_status_t message_call_receive(const char *call, comm_group_t *grou
         status = entry_begin(context_of(group->engine), call, handle, &own, &request);
     if (status != COMM_OK)
         return status;
-    start_receive(request, group, source, tag, mask, data);
+    message_start_receive(request, group, source, tag, mask, data);
     return entry_end(context_of(request->engine), request, handle, info);
 }
 
@@ -158,7 +162,8 @@ comm_status_t comm_recv(comm_group_t *group, int source, uint64_t tag, void *buf
             }
         }
     }
-    return message_call_receive("comm_recv", group, source, tag, mask_of(tag), layout_of(buffer, capacity), NULL, info);
+    return message_call_receive("comm_recv", group, source, tag, message_mask_of(tag), layout_of(buffer, capacity),
+                                NULL, info);
 }
 
 comm_status_t comm_irecv(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,
@@ -174,7 +179,7 @@ comm_status_t comm_irecv(comm_group_t *group, int source, uint64_t tag, void *bu
                 comm_request_t *posted = pool_get(&engine->requests);
                 request_init(posted, engine);
                 message_prepare_receive(posted, group, SPACE_USER, source, tag, layout_of(buffer, capacity));
-                message_post_receive(posted, mask_of(tag));
+                message_post_receive(posted, message_mask_of(tag));
                 context_leave(context_of(engine));
                 *request = posted;
                 return COMM_OK;
@@ -182,8 +187,8 @@ comm_status_t comm_irecv(comm_group_t *group, int source, uint64_t tag, void *bu
             context_leave(context_of(engine));
         }
     }
-    return message_call_receive("comm_irecv", group, source, tag, mask_of(tag), layout_of(buffer, capacity), request,
-                                NULL);
+    return message_call_receive("comm_irecv", group, source, tag, message_mask_of(tag), layout_of(buffer, capacity),
+                                request, NULL);
 }
 
 comm_status_t comm_recv_masked(comm_group_t *group, int source, uint64_t tag, uint64_t mask, void *buffer,
@@ -224,8 +229,8 @@ comm_status_t comm_sendrecv(comm_group_t *group, int dest, uint64_t send_tag, co
     if (dest != COMM_NO_RANK && direct_send(group, dest, send_tag, in, length))
         sending.status = COMM_OK;
     else
-        start_send(&sending, group, dest, send_tag, layout_of(in, length));
-    start_receive(&receiving, group, source, recv_tag, mask_of(recv_tag), layout_of(out, capacity));
+        message_start_send(&sending, group, SPACE_USER, dest, send_tag, layout_of(in, length));
+    message_start_receive(&receiving, group, source, recv_tag, message_mask_of(recv_tag), layout_of(out, capacity));
     if (sending.status == COMM_PENDING)
         wait_for_request(context, &sending);
     if (receiving.status == COMM_PENDING)
@@ -246,7 +251,7 @@ static bool probe_ready(waiter_t *waiter)
 {
     probe_t *probe = waiter->arg;
 
-    message_probe(&probe->request, probe->group, SPACE_USER, probe->source, probe->tag, mask_of(probe->tag));
+    message_probe(&probe->request, probe->group, SPACE_USER, probe->source, probe->tag, message_mask_of(probe->tag));
     return probe->request.status != COMM_PENDING;
 }
 

@@ -5,6 +5,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "core/active.h"
 #include "core/entry.h"
 
 comm_status_t comm_progress(comm_context_t *context)
@@ -14,6 +15,8 @@ comm_status_t comm_progress(comm_context_t *context)
     if (status != COMM_OK)
         return status;
     const bool worked = entry_poll(context);
+    if (!list_empty(&context->engine.upcalls))
+        context_run_upcalls(context);
     /* The program looks at its requests after this, so all that has happened so far is no news to it. */
     context->news = false;
     context->failures_seen = context->engine.failed_requests;
@@ -76,7 +79,8 @@ static bool arm(comm_context_t *context)
     eventfd_read(context->news_fd, &count);
     host_silence(engine->host);
     engine_run_alarms(engine);
-    const bool quiet = !context->news && engine_arm(engine) && context->failures_seen == engine->failed_requests;
+    const bool quiet = !context->news && list_empty(&engine->upcalls) && engine_arm(engine) &&
+                       context->failures_seen == engine->failed_requests;
     context->news = false;
     context->failures_seen = engine->failed_requests;
     if (quiet && !context->service_running) {

@@ -13,12 +13,6 @@ static comm_status_t check_access(const char *call, unsigned access)
                            call, access);
 }
 
-static comm_status_t leave(comm_context_t *context, const char *call, comm_status_t status)
-{
-    context_leave(context);
-    return status == COMM_OK ? status : error_set(status, "%s: %s", call, comm_last_error());
-}
-
 comm_status_t comm_region_register(comm_context_t *context, void *buffer, size_t length, unsigned access,
                                    comm_region_t **region)
 {
@@ -33,7 +27,7 @@ comm_status_t comm_region_register(comm_context_t *context, void *buffer, size_t
         status = entry_lock(context, call);
     if (status != COMM_OK)
         return status;
-    return leave(context, call, region_register(&context->engine, buffer, length, access, region));
+    return entry_leave(context, call, region_register(&context->engine, buffer, length, access, region));
 }
 
 comm_key_t comm_region_key(const comm_region_t *region)
@@ -128,7 +122,7 @@ comm_status_t comm_region_map(comm_context_t *context, const comm_key_t *key, un
         status = entry_lock(context, call);
     if (status != COMM_OK)
         return status;
-    status = leave(context, call, rma_map(&context->engine, key, access, pointer));
+    status = entry_leave(context, call, rma_map(&context->engine, key, access, pointer));
     if (status == COMM_OK && length)
         *length = region_key_read(key).length;
     return status;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "proto/active.h"
 #include "proto/credit.h"
 
 /* A pool never shrinks, so it takes only the first few of a flood. */
@@ -40,6 +41,8 @@ bool arrival_hold(matcher_t *matcher, peer_t *peer, const frame_t *frame, const 
     arrival->pooled = pooled;
     copy_bytes(arrival->body, body, frame->length);
     match_hold(matcher, &arrival->match);
+    if (frame->kind == SPACE_ACTIVE)
+        active_wake(CONTAINER_OF(matcher, comm_group_t, matchers[SPACE_ACTIVE]));
     return true;
 }
 

@@ -37,6 +37,7 @@ comm_status_t engine_init(engine_t *engine, const engine_params_t *params)
     list_init(&engine->joined_groups);
     list_init(&engine->observers);
     list_init(&engine->alarms);
+    list_init(&engine->upcalls);
     pool_init(&engine->requests, sizeof(comm_request_t), LIMIT_REQUESTS);
     arrivals_init(engine);
     heap_init(&engine->heap, params->host);

@@ -84,6 +84,7 @@ struct engine {
     list_t group_list, peer_list, observers, alarms;
     list_t joined_groups; /* those with members of other jobs */
     int watched;          /* how many ranks after us the one that we watch is; see news.h */
+    list_t upcalls;       /* see upcall.h */
     uint64_t failed_requests;
     uint64_t last_transfer;
     size_t credit_initial;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "proto/active.h"
 #include "proto/message.h"
 #include "proto/news.h"
 
@@ -245,6 +246,7 @@ void group_free(comm_group_t *group)
             observer->group_freed(observer, group);
     }
     messages_review(group, COMM_ERR_CANCELED);
+    active_close(group);
     for (space_t space = 0; space < SPACES; space++) {
         messages_discard(group, space, COMM_ERR_PEER_CLOSED);
         match_destroy(&group->matchers[space]);

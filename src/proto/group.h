@@ -54,7 +54,8 @@ struct comm_group {
     int watched, told_revoked; /* how many members after us the one is that has our news; see news.h */
     list_t sibling, joined;
 
-    struct coll_group *coll; /* the modules above keep their state here */
+    struct active_inbox *inbox; /* NULL until it has a handler */
+    struct coll_group *coll;    /* the modules above keep their state here */
     struct recovery_group *recovery;
 };
 

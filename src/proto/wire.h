@@ -49,6 +49,7 @@ typedef enum {
 typedef enum {
     SPACE_USER,
     SPACE_COLL,
+    SPACE_ACTIVE,
     SPACES
 } space_t;
 
