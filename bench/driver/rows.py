@@ -1,5 +1,5 @@
 """What the race measures, and the targets."""
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 KIB, MIB = 1 << 10, 1 << 20
 
@@ -48,6 +48,12 @@ class Heat:
 
 def versus(case, size):
     return Heat(case, size, ("mpi", "comm", "bare") if case in BARE_CASES and size <= BARE_LARGEST else ("mpi", "comm"))
+
+
+def resized(heat, size):
+    if heat.case == "barrier":
+        return heat
+    return versus(heat.case, size) if heat == versus(heat.case, heat.size) else replace(heat, size=size)
 
 
 # name: (title, heats)
@@ -153,8 +159,7 @@ def plan(names, sizes):
     if singles:
         sections["cases"] = ("Two ranks on one node", singles)
     if sizes:
-        sections = {name: (title, list(dict.fromkeys(Heat(heat.case, size, heat.sides, heat.ranks)
-                                                     for heat in heats for size in sizes)))
+        sections = {name: (title, list(dict.fromkeys(resized(heat, size) for heat in heats for size in sizes)))
                     for name, (title, heats) in sections.items()}
     return Plan(sections, [check for check in CHECKS if "hurts" in names or check.probe.name in names],
                 SCALING if "scaling" in names else [])

@@ -40,6 +40,10 @@ class Race(unittest.TestCase):
         self.assertEqual([measure.due(results, other, setup) for setup in SETUPS], [False, True, True, True])
         self.assertTrue(measure.due(results, LARGE, SLOW))
 
+    def test_chosen_sizes_are_raced_once(self):
+        self.assertEqual(rows.plan(["sweep", "barrier"], [64]).heats(),
+                         [rows.versus("latency", 64), rows.versus("barrier", 8)])
+
     def test_a_failed_probe_misses_its_target(self):
         judge = report.Report(measure.Results([]))
         with contextlib.redirect_stdout(io.StringIO()):
