@@ -90,12 +90,13 @@ def main():
     options = parse_arguments()
     out = options.out or options.build / "race"
     timeline = options.links or out / "links.csv"
+    everything = options.rows == rows.GROUPS
     try:
         out.mkdir(parents=True, exist_ok=True)
-        if options.links or options.plot_only or timeline.exists():
+        if options.links or options.plot_only or (everything and timeline.exists()):
             plot.throughput(out / "throughput.svg", plot.read_timeline(timeline))
             print(f"wrote {out / 'throughput.svg'}")
-        elif options.rows == rows.GROUPS:
+        elif everything:
             print(f"for the plot of throughput over time, first run: bench/links --timeline {timeline}")
         return 0 if options.plot_only else race(options, out)
     except (peers.Failure, OSError) as error:
