@@ -144,6 +144,7 @@ class Programs:
 
         libcomm = [f"-L{self.build / 'lib'}", "-lcomm", f"-Wl,-rpath,{self.build / 'lib'}"]
         common, ours = compile_as("any", CASES / "bench.c"), cases("comm")
+        ours.append(compile_as("comm", CASES / "remote.c"))
         # The loop stands for the hardware, so it gets all of it.
         bare = [*cases("bare", ["-include", SOURCES / "as_bare.h"]),
                 compile_as("bare", SOURCES / "bare.c", ["-march=native"])]
@@ -153,6 +154,7 @@ class Programs:
             includes = [flag for flag in flags if flag.startswith("-I")]
             mapped = [*includes, "-include", SOURCES / "as_mpi.h"]
             theirs = cases(mpi.name, mapped)
+            theirs.append(compile_as(mpi.name, CASES / "remote.c", [*mapped, "-include", SOURCES / "as_mpi_window.h"]))
             link(f"probe-{mpi.name}", [compile_as(mpi.name, SOURCES / "probe.c", mapped), theirs[0], common], flags)
             turns = compile_as(mpi.name, SOURCES / "turns.c", includes)
             link(f"turns-{mpi.name}", [turns, *theirs, *ours, *bare, common], flags + libcomm)

@@ -65,13 +65,13 @@ class Report:
             return [""] * 7
         return [""] * 4 + self.judge_ratio(("mean", tuned), geometric_mean(ratios), rows.COLLECTIVE_MEAN[tuned])
 
-    def alloc(self, title, heats):
+    def against_ourselves(self, title, heats, columns, target):
         lines = []
         for heat in heats:
             setup = self.results.raced(heat)[0]
             lines.append([*heat.label(), *self.times(heat, setup),
-                          *self.judge_ratio(heat, self.results.ratio(heat, setup), 1.0)])
-        print_table(title, ["case", "size", "ordinary", "comm_alloc", "speed-up", "target", ""], lines)
+                          *self.judge_ratio(heat, self.results.ratio(heat, setup), target)])
+        print_table(title, ["case", "size", *columns, "speed-up", "target", ""], lines)
 
     def calibration(self, title, heats):
         lines = [[setup.name, *(f"{self.results.ratio(heat, setup):.2f}" if setup in self.results.raced(heat) else "-"
@@ -110,8 +110,12 @@ class Report:
             print(f"{name}: {version}")
         for name, (title, heats) in plan.sections.items():
             heats = [heat for heat in heats if self.results.raced(heat)]
-            if name in ("alloc", "calibration"):
-                getattr(self, name)(title, heats)
+            if name == "alloc":
+                self.against_ourselves(title, heats, ["ordinary", "comm_alloc"], 1.0)
+            elif name == "remote-bandwidth":
+                self.against_ourselves(title, heats, ["messages", "remote memory"], rows.REMOTE_SHARE)
+            elif name == "calibration":
+                self.calibration(title, heats)
             else:
                 self.versus(name, title, heats)
         if plan.checks:

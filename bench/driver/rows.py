@@ -6,6 +6,9 @@ KIB, MIB = 1 << 10, 1 << 20
 COLLECTIVES = ("bcast gather gatherv scatter scatterv allgather allgatherv alltoall alltoallv reduce allreduce "
                "reduce_scatter reduce_scatterv scan exscan").split()
 COLLECTIVE_SIZES = [8 << 3 * step for step in range(8)]  # to 16 MiB
+REMOTE_COPIES = ("put", "get", "put_shared", "get_shared")
+REMOTE_WORDS = ("put_each", "get_each", "atomic", "atomic_shared")
+REMOTE_SHARE = 0.9  # of the bandwidth of messages
 SWEEP_SIZES = [8 << step for step in range(24)]  # to 64 MiB
 COLLECTIVE_MEAN = (1.5, 1.0)  # the geometric mean wanted over the best default peer, and over the best tuned
 NOISE = 0.08  # how far from 1 an MPI reads against itself
@@ -63,6 +66,11 @@ SECTIONS = {
     "collectives": ("Collectives, by the size of a rank's block",
                     [versus("barrier", 8)] + [versus(case, size) for case in COLLECTIVES for size in COLLECTIVE_SIZES]),
     "programs": ("Whole programs, by a rank's share of the data", [versus("cg", 2 * KIB), versus("sort", 64 * KIB)]),
+    "remote": ("Remote memory against MPI's one-sided calls",
+               [versus(case, size) for case in REMOTE_COPIES for size in (8, 64 * KIB, MIB)] +
+               [versus(case, 8) for case in REMOTE_WORDS]),
+    "remote-bandwidth": ("Put and get against a stream of messages",
+                         [Heat(case, size, ("messages", "comm")) for case in REMOTE_COPIES for size in (64 * KIB, MIB)]),
     "crowd": ("8 ranks on 2 cores", [Heat("allreduce", 8, ("mpi", "comm"), ranks=8)]),
     "alloc": ("Buffers from comm_alloc against ordinary ones", [Heat(*key, ("comm", "alloc")) for key in HEADLINE]),
     "calibration": ("Each MPI against itself",
@@ -130,7 +138,7 @@ SCALING = [
 ]
 
 GROUPS = [*SECTIONS, "hurts", "scaling"]
-CASES = ["latency", "rate", "bandwidth", "barrier", *COLLECTIVES, "cg", "sort"]
+CASES = ["latency", "rate", "bandwidth", "barrier", *COLLECTIVES, "cg", "sort", *REMOTE_COPIES, *REMOTE_WORDS]
 CHECK_NAMES = list(dict.fromkeys(check.probe.name for check in CHECKS))
 
 
@@ -151,7 +159,7 @@ class Plan:
 def plan(names, sizes):
     """`names` are groups, checks and cases. `sizes` replaces the sizes of every case that they select."""
     sections = {name: SECTIONS[name] for name in SECTIONS if name in names}
-    listed = [heat for name in ("headline", "collectives", "programs") for heat in SECTIONS[name][1]]
+    listed = [heat for name in ("headline", "collectives", "programs", "remote") for heat in SECTIONS[name][1]]
     singles = []
     for case in (name for name in names if name in CASES):
         usual = [heat for heat in listed if heat.case == case] or [versus(case, MIB)]

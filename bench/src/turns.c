@@ -26,19 +26,22 @@ static const double TURN_SECONDS = 300e-6;
 static const double CROWDED_TURN_SECONDS = 10e-3; /* long enough to span the scheduler's slices */
 static const double LONGEST_TURN = 8;             /* in turns: a far slower side makes fewer steps */
 
-extern const bench_case_t mpi_messages[], mpi_collectives[], mpi_programs[], bare_messages[], bare_collectives[];
+extern const bench_case_t mpi_messages[], mpi_collectives[], mpi_programs[], mpi_remote[], bare_messages[],
+    bare_collectives[];
 
 typedef struct {
     const char *name;
-    const bench_case_t *tables[4];
+    const bench_case_t *tables[5];
     bool comm_alloc;
+    const char *instead; /* the case that it runs, whichever is asked for */
 } side_t;
 
 static const side_t sides[] = {
-    {"mpi", {mpi_messages, mpi_collectives, mpi_programs}, false},
-    {"comm", {bench_messages, bench_collectives, bench_programs}, false},
-    {"alloc", {bench_messages, bench_collectives, bench_programs}, true},
-    {"bare", {bare_messages, bare_collectives}, false},
+    {"mpi", {mpi_messages, mpi_collectives, mpi_programs, mpi_remote}, false, NULL},
+    {"comm", {bench_messages, bench_collectives, bench_programs, bench_remote}, false, NULL},
+    {"alloc", {bench_messages, bench_collectives, bench_programs}, true, NULL},
+    {"messages", {bench_messages}, false, "bandwidth"},
+    {"bare", {bare_messages, bare_collectives}, false, NULL},
 };
 
 typedef struct {
@@ -147,7 +150,7 @@ static void enter(runner_t *runner, const char *side_name, const char *case_name
     for (size_t i = 0; i < sizeof sides / sizeof *sides; i++)
         if (strcmp(sides[i].name, side_name) == 0) {
             runner->side = &sides[i];
-            what = bench_find(sides[i].tables, case_name);
+            what = bench_find(sides[i].tables, sides[i].instead ? sides[i].instead : case_name);
         }
     if (!what)
         bench_fail("side %s has no case %s", side_name, case_name);

@@ -40,7 +40,8 @@ typedef struct {
     void (*open)(bench_t *bench); /* optional and untimed, as is `close`; every rank calls them */
     void (*close)(bench_t *bench);
     const char *summary;
-    size_t largest; /* where comm-bench stops unless told; 0 for its usual limit */
+    size_t largest;                       /* where comm-bench stops unless told; 0 for its usual limit */
+    void (*remark)(const bench_t *bench); /* optional: prints a figure of its own at the end of the row */
 } bench_case_t;
 
 struct bench {
@@ -64,6 +65,7 @@ struct bench {
 };
 
 extern const bench_case_t BENCH_TABLE(messages)[], BENCH_TABLE(collectives)[], BENCH_TABLE(programs)[];
+extern const bench_case_t BENCH_TABLE(remote)[], bench_progress[];
 
 static inline bool bench_is_for_two(const bench_case_t *what)
 {

@@ -139,6 +139,8 @@ static void run_size(bench_t *b, const bench_case_t *what, size_t size)
     if (b->rank == 0) {
         print_row(b, &timing);
         print_lanes(&before, &after);
+        if (what->remark)
+            what->remark(b);
         putchar('\n');
         if (fflush(stdout) != 0)
             bench_fail("cannot write the results");

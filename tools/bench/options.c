@@ -8,9 +8,8 @@ static const struct {
     const char *name;
     const bench_case_t *cases;
 } families[] = {
-    {"messages", bench_messages},
-    {"collectives", bench_collectives},
-    {"programs", bench_programs},
+    {"messages", bench_messages}, {"collectives", bench_collectives}, {"programs", bench_programs},
+    {"remote", bench_remote},     {"progress", bench_progress},
 };
 
 enum {
