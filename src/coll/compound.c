@@ -11,7 +11,8 @@ static void end(compound_t *compound)
 
     task_stop(&compound->task);
     list_remove(&compound->observer.link);
-    if (status != COMM_OK) {
+    /* It is still pending only if the engine is going while a lane held one of its buffers. */
+    if (status != COMM_OK && status != COMM_PENDING) {
         request->source = compound->collective.source;
         snprintf(cause, sizeof(cause), "%s", request_cause(&compound->collective));
     } else if (!compound->group) {

@@ -70,7 +70,7 @@ static size_t long_length(coll_kind_t kind, int size)
 
 Test(algorithms, each_row_in_several_passes)
 {
-    SIM_EACH_SEED(seed, 2)
+    SIM_EACH_SEED(seed, 3)
     {
         int size = (int[]){6, 2, 5, 3, 4}[seed % 5];
         sim_t *sim = rig_create(seed + 1, size);
@@ -87,6 +87,44 @@ Test(algorithms, each_row_in_several_passes)
         }
         sim_destroy(sim);
     }
+}
+
+static bool is_provided(sim_t *sim, const trial_plan_t *plan)
+{
+    trial_t trial;
+    kernel_t kernel;
+    bool provided;
+
+    trial_prepare(&trial, plan, 0);
+    if (coll_reduces(plan->kind) && kernel_select(trial.type, trial.op, &kernel) == COMM_OK)
+        trial.call.kernel = &kernel;
+    provided = coll_route(sim_world(sim, 0), &trial.call).provider != NULL;
+    trial_finish(&trial);
+    return provided;
+}
+
+/* Lengths that wrap round its slots, and that take several segments between the leaders of nodes. */
+Test(algorithms, the_tree_streams_long_messages)
+{
+    int provided[2] = {0}; /* on one node, and on several */
+
+    SIM_EACH_SEED(seed, 8)
+    {
+        int size = 2 + (int)(seed % 7);
+        sim_t *sim = rig_create(seed % 2 ? 4 * seed : 4 * seed + 2 + seed / 2 % 2, size);
+
+        for (coll_kind_t kind = 0; kind < COLL_KINDS; kind++) {
+            bool whole = kind == COLL_BCAST || kind == COLL_REDUCE || kind == COLL_ALLREDUCE;
+            trial_plan_t plan = draw_plan(sim, kind, size, (whole ? MIB : MIB / 2 / size) + sim_below(sim, 9999));
+
+            if (is_provided(sim, &plan)) {
+                provided[seed % 2 == 0]++;
+                rig_run(sim, &plan, 1, true, "tree");
+            }
+        }
+        sim_destroy(sim);
+    }
+    cr_assert(getenv("COMMTEST_SEED") || getenv("COMMTEST_SEEDS") || (provided[0] && provided[1]));
 }
 
 /* With "auto" the providers take what they can. Kinds and lengths mix, so one call's algorithm follows another's. */

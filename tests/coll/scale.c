@@ -42,14 +42,15 @@ static bool tap(void *arg, const sim_packet_t *packet)
     return true;
 }
 
-/* The first run makes the connections. */
-static cost_t measure(sim_t *sim, coll_kind_t kind, size_t length)
+/* A first run makes the connections, unless an earlier collective has. */
+static cost_t measure(sim_t *sim, coll_kind_t kind, size_t length, bool connected)
 {
     trial_plan_t plan = {.kind = kind, .size = RANKS, .root = 700, .length = length, .sampled = true};
     cost_t cost = {0};
     nanos_t start;
 
-    rig_run(sim, &plan, 1, false, "first run");
+    if (!connected)
+        rig_run(sim, &plan, 1, false, "first run");
     memset(&traffic, 0, sizeof(traffic));
     start = sim_now(sim);
     rig_run(sim, &plan, 1, false, "second run");
@@ -85,7 +86,7 @@ Test(scale, a_thousand_ranks_cost_what_theory_says)
     sim = sim_create(&config);
     sim_tap(sim, tap, NULL);
     for (const cost_t *want = theory; want < theory + COUNT_OF(theory); want++) {
-        cost_t got = measure(sim, want->kind, want->length);
+        cost_t got = measure(sim, want->kind, want->length, want->peers == LEVELS && want->total > MIB);
 
         cr_expect(got.rounds == want->rounds && got.peers == want->peers && got.most == want->most &&
                       got.total == want->total,

@@ -138,6 +138,27 @@ Test(split, a_member_at_its_limit_fails_the_call_everywhere_and_the_parent_goes_
     sim_destroy(sim);
 }
 
+/* With the refusal as the group's first collective, and as a later one. */
+Test(split, a_member_with_no_memory_to_take_part_leaves_nobody_waiting)
+{
+    static const request_class_t class = {.name = "split"};
+
+    SIM_EACH_SEED(seed, 8)
+    {
+        sim = rig_create(seed, 5);
+        if (seed > 4) {
+            dup_world(0, 5);
+            expect_all(5, COMM_OK);
+        }
+        split_world(0, 4);
+        request_begin(request_of(4), &class, COMM_NO_RANK, 0);
+        coll_refuse(&requests[4], sim_world(sim, 4));
+        expect_all(5, COMM_ERR_NO_MEMORY);
+        cr_assert_eq(requests[0].source, 4);
+        sim_destroy(sim);
+    }
+}
+
 Test(split, members_that_call_different_things_get_a_mismatch)
 {
     sim = rig_create(3, 4);

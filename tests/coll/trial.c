@@ -3,12 +3,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
     IN,
     OUT,
     GUARD = 8, /* bytes after each buffer, and between uneven blocks */
-    UNTOUCHED = 0xa5
+    UNTOUCHED = 0xa5,
+    PERIOD = 1021 /* elements after which contributions repeat; a prime, so that no slice or block is a multiple */
 };
 
 typedef union {
@@ -53,7 +55,7 @@ static uint16_t to_bfloat(float value)
 /* For a mean it is the whole number that the bfloat16 stands for. */
 static element_t contribution(const trial_plan_t *plan, int rank, size_t index)
 {
-    uint64_t x = hash_mix(plan->seed + (uint64_t)rank, index);
+    uint64_t x = hash_mix(plan->seed + (uint64_t)rank, index % PERIOD);
     bool exact = plan->any_order || plan->kind == COLL_SCAN || plan->kind == COLL_EXSCAN;
 
     if (plan->flavor == TRIAL_DOUBLES)
@@ -129,8 +131,8 @@ static void paint_elements(painter_t *painter, const void *base, size_t first, s
 {
     const trial_t *trial = painter->trial;
 
-    for (size_t i = 0; i < count; i++) {
-        if (members && trial->plan.sampled && i != (size_t)trial->rank * 2 % count)
+    for (size_t i = 0; i < MIN(count, PERIOD); i++) {
+        if (members && trial->plan.sampled && i != (size_t)trial->rank % MIN(count, PERIOD))
             continue;
         element_t value =
             members ? reduction(&trial->plan, members, first + i) : contribution(&trial->plan, trial->rank, first + i);
@@ -139,6 +141,8 @@ static void paint_elements(painter_t *painter, const void *base, size_t first, s
             value.bfloat = to_bfloat((float)value.word);
         paint(painter, (const char *)base + i * trial->unit, &value, trial->unit);
     }
+    for (size_t i = PERIOD; i < count; i += PERIOD)
+        paint(painter, (const char *)base + i * trial->unit, base, MIN(count - i, PERIOD) * trial->unit);
 }
 
 static bool is_uneven(coll_kind_t kind)
@@ -178,7 +182,7 @@ static bool is_shared_out(coll_kind_t kind, int side)
     return exchanges(kind) || (side == IN ? scatters(kind) : gathers(kind));
 }
 
-/* In elements. A quarter of uneven blocks are empty. In place, two members must swap blocks of one length. */
+/* In elements. Of uneven blocks a quarter are empty, unless they are huge. In place, two members swap equal lengths. */
 static size_t block_count(const trial_t *trial, int from, int to)
 {
     const trial_plan_t *plan = &trial->plan;
@@ -187,7 +191,7 @@ static size_t block_count(const trial_t *trial, int from, int to)
 
     if (!is_uneven(plan->kind))
         return trial->count;
-    return x % 4 ? trial->count + (x >> 8) % (trial->count / 2 + 1) : 0;
+    return x % 4 || trial->count > 64 * MIB ? trial->count + (x >> 8) % MIN(trial->count / 2 + 1, MIB) : 0;
 }
 
 static size_t *lengths_of(const trial_t *trial, int side)
@@ -261,6 +265,8 @@ static void *allocate(size_t length, int byte)
 
     if (!bytes)
         abort();
+    if (length > 64 * MIB) /* spares most page faults */
+        madvise((char *)bytes - (uintptr_t)bytes % (4 * KIB), length, MADV_HUGEPAGE);
     return memset(bytes, byte, length);
 }
 
