@@ -35,7 +35,7 @@ typedef enum {
 } coll_purpose_t;
 
 /*
- * Fields that a kind does not use are zero.
+ * Fields that a kind does not use are zero; those that only the root uses are not read elsewhere.
  *
  *   kind              length                 arrays, one entry a member
  *   bcast             of the buffer          none; `in` and `out` are both the buffer

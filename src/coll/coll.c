@@ -72,11 +72,11 @@ void state_begin_plain(coll_group_t *state, const coll_call_t *call)
     executor_begin(state, call, state_team(state), state->forced);
 }
 
-turn_t state_advance_plain(coll_group_t *state)
+turn_t state_advance_plain(coll_group_t *state, unsigned looks)
 {
     const size_t i = state->provider;
 
-    return i < PROVIDERS ? providers[i]->advance(state->provided[i]) : executor_advance(state);
+    return i < PROVIDERS ? providers[i]->advance(state->provided[i], looks) : executor_advance(state);
 }
 
 size_t state_awaited(const coll_group_t *state, int ranks[AWAITED_MAX])
@@ -112,11 +112,11 @@ static COLD turn_t open_providers(coll_group_t *state)
     return TURN_MOVED;
 }
 
-static ALWAYS_INLINE turn_t advance(coll_group_t *state)
+static ALWAYS_INLINE turn_t advance(coll_group_t *state, unsigned looks)
 {
     if (LIKELY(state->stage == STAGE_PLAIN))
-        return state_advance_plain(state);
-    return state->stage == STAGE_WIDENED ? widen_advance(state) : open_providers(state);
+        return state_advance_plain(state, looks);
+    return state->stage == STAGE_WIDENED ? widen_advance(state, looks) : open_providers(state);
 }
 
 static ALWAYS_INLINE void copy_call(coll_call_t *to, kernel_t *kernel, const coll_call_t *call)
@@ -165,12 +165,12 @@ static COLD bool wind_up(coll_group_t *state)
 }
 
 /* Gives the running call a turn. It is done when its request has ended, well or not. */
-static ALWAYS_INLINE turn_t take_turn(coll_group_t *state)
+static ALWAYS_INLINE turn_t take_turn(coll_group_t *state, unsigned looks)
 {
     turn_t turn = TURN_IDLE;
 
     if (LIKELY(!state_is_ending(state))) {
-        turn = advance(state);
+        turn = advance(state, looks);
         if (turn == TURN_DONE) {
             comm_request_t *request = state->request;
 
@@ -209,7 +209,7 @@ static ALWAYS_INLINE void watch(coll_group_t *state)
 static bool run(task_t *task)
 {
     coll_group_t *state = CONTAINER_OF(task, coll_group_t, task);
-    turn_t turn = take_turn(state);
+    turn_t turn = take_turn(state, 0);
 
     if (turn != TURN_DONE)
         return turn == TURN_MOVED;
@@ -258,7 +258,7 @@ static COLD coll_group_t *first_call(comm_request_t *request, comm_group_t *grou
     return NULL;
 }
 
-void coll_start(comm_request_t *request, comm_group_t *group, const coll_call_t *call)
+void coll_start_waiting(comm_request_t *request, comm_group_t *group, const coll_call_t *call, unsigned looks)
 {
     coll_group_t *state = group->coll;
 
@@ -273,7 +273,7 @@ void coll_start(comm_request_t *request, comm_group_t *group, const coll_call_t 
         return;
     }
     begin(state, request, call);
-    if (take_turn(state) != TURN_DONE) {
+    if (take_turn(state, looks) != TURN_DONE) {
         task_start(group->engine, &state->task);
         watch(state);
     }
@@ -290,16 +290,9 @@ void coll_refuse(comm_request_t *request, comm_group_t *group)
     fail(state, request);
 }
 
-void coll_spin(comm_request_t *request, unsigned looks)
+void coll_start(comm_request_t *request, comm_group_t *group, const coll_call_t *call)
 {
-    coll_group_t *state = request->state;
-
-    while (state->request == request && state->provider < PROVIDERS && --looks) {
-        if (!run(&state->task))
-            cpu_relax();
-        else if (state->call.length > TURN_BUDGET)
-            return;
-    }
+    coll_start_waiting(request, group, call, 0);
 }
 
 /* ---- Groups and the engine ---- */

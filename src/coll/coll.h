@@ -12,13 +12,12 @@ comm_status_t coll_init(engine_t *engine);
  * buffers and arrays are in use until the request ends, which may be inside this call. Every failure is the
  * request's, and fails the group's collectives from that one on at every member. */
 void coll_start(comm_request_t *request, comm_group_t *group, const coll_call_t *call);
+/* The same for a blocking call, which first looks at shared memory up to `looks` times for the others' parts. */
+void coll_start_waiting(comm_request_t *request, comm_group_t *group, const coll_call_t *call, unsigned looks);
 
 /* Instead of coll_start, for a caller that has no memory for its part. The others cannot go on without it, so this
  * call and the group's later ones fail at every member. `request` has been through request_begin. */
 COLD void coll_refuse(comm_request_t *request, comm_group_t *group);
-
-/* For a blocking call whose request is pending: looks at shared memory up to `looks` times, and does nothing else. */
-void coll_spin(comm_request_t *request, unsigned looks);
 
 typedef struct {
     const char *provider; /* NULL for point-to-point messages */

@@ -62,6 +62,7 @@ void executor_begin(coll_group_t *state, const coll_call_t *call, team_t team, u
     executor->call = *call;
     executor->call.in_place = coll_is_in_place(call, team.rank, team.size);
     executor->ranks = team.ranks;
+    executor->skip_sends = executor->skip_receives = 0;
     executor->algorithm = choice_find(call, team.size, forced);
     plan_t wanted = {.algorithm = executor->algorithm,
                      .length = call->length,
@@ -125,10 +126,7 @@ static void on_message_end(comm_request_t *request)
     if (UNLIKELY(!arrived))
         failure_of_member(state, request->status, message->peer, request_cause(request));
     else if (UNLIKELY(message->kind != STEP_SEND && request->length != message->length))
-        failure_declare(state, state_sequence(state), COMM_ERR_MISMATCH, message->peer,
-                        "members disagree on the length in %s: rank %d sends %zu bytes where rank %d expects %zu",
-                        coll_kind_name(state->call.kind), message->peer, request->length, state->group->rank,
-                        message->length);
+        failure_of_length(state, message->peer, request->length, message->length);
     else if (message->staged && message->length)
         combine_message(message, 0, message->staged, message->length);
 }
@@ -207,6 +205,13 @@ static size_t work_locally(executor_t *executor, const step_t *step)
     return length;
 }
 
+static bool is_skipped(const executor_t *executor, const step_t *step)
+{
+    const uint64_t peers = step->kind == STEP_SEND ? executor->skip_sends : executor->skip_receives;
+
+    return peers && (peers >> step->peer & 1);
+}
+
 static void finish(coll_group_t *state)
 {
     executor_t *executor = &state->executor;
@@ -246,7 +251,7 @@ turn_t executor_advance(coll_group_t *state)
             if (executor->offset < step->length)
                 continue;
             executor->offset = 0;
-        } else {
+        } else if (!is_skipped(executor, step)) {
             if (!retire(state, SCHEDULE_WINDOW - 1))
                 return turn;
             start_message(state, step);

@@ -41,6 +41,7 @@ enum {
 typedef struct {
     coll_call_t call;
     const int *ranks;
+    uint64_t skip_sends, skip_receives; /* a bit for each peer left out; a small team may set them after beginning */
     const coll_algorithm_t *algorithm;
     plan_t *plan;
     size_t step, offset; /* the next step, and how much of it is done */

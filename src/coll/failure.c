@@ -154,6 +154,13 @@ void failure_of_member(coll_group_t *state, comm_status_t status, int rank, cons
                         cause);
 }
 
+void failure_of_length(coll_group_t *state, int rank, size_t sent, size_t expected)
+{
+    failure_declare(state, state_sequence(state), COMM_ERR_MISMATCH, rank,
+                    "members disagree on the length in %s: rank %d sends %zu bytes where rank %d expects %zu",
+                    coll_kind_name(state->call.kind), rank, sent, state->group->rank, expected);
+}
+
 static void check_member(coll_group_t *state, int rank)
 {
     const member_t *member = group_peek(state->group, rank);

@@ -50,8 +50,10 @@ void failure_destroy(coll_group_t *state);
  * ends in its next turn. The text is shown at every member, so it names ranks by number. */
 COLD void failure_declare(coll_group_t *state, uint64_t from, comm_status_t status, int culprit, const char *format,
                           ...) PRINTF(5, 6);
-/* The next three fail the running call. This one, for an error met in dealing with that member. */
+/* The next four fail the running call. This one, for an error met in dealing with that member. */
 COLD void failure_of_member(coll_group_t *state, comm_status_t status, int rank, const char *cause);
+/* For a block from that member whose length is not what we expect. */
+COLD void failure_of_length(coll_group_t *state, int rank, size_t sent, size_t expected);
 /* If the group is revoked or has a failed member. */
 COLD void failure_check_group(coll_group_t *state);
 COLD void failure_no_memory(coll_group_t *state);

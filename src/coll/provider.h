@@ -34,7 +34,8 @@ typedef struct {
     const char *(*offer)(const void *self, comm_group_t *group, const coll_call_t *call);
     /* False to decline. `call` lasts until `advance` is done. */
     bool (*begin)(void *self, const coll_call_t *call);
-    turn_t (*advance)(void *self);
+    /* It may look this many times for what it awaits before it gives the turn up. */
+    turn_t (*advance)(void *self, unsigned looks);
     /* The members, messages aside, for which the last idle turn waited. Returns their number. */
     size_t (*awaited)(const void *self, int ranks[AWAITED_MAX]);
     /* Local, and at any stage once no message is under way. The group may be gone. */

@@ -29,7 +29,7 @@ static inline uint64_t position_of(const slots_t *slots, size_t round)
 
 static inline char *slot_at(const slots_t *slots, int member, uint64_t position)
 {
-    return slots->boards[member].ring + position % SLOTS_RING;
+    return slots->boards[member ^ ((int)(position / SLOTS_RING) & slots->swap)].ring + position % SLOTS_RING;
 }
 
 static inline _Atomic uint64_t *flag_at(const slots_t *slots, int member, uint64_t position, flag_t flag)
@@ -106,6 +106,66 @@ static NOINLINE bool find_room(slots_t *slots)
     return true;
 }
 
+/* In a labelled call, the block of `in` that is for `member`, and the block of `out` that comes from it. */
+static inline part_t block_to(const coll_call_t *call, int member)
+{
+    return call->kind == COLL_GATHERV ? (part_t){0, call->length}
+                                      : (part_t){call->in_offsets[member], call->in_lengths[member]};
+}
+
+static inline part_t block_from(const coll_call_t *call, int member)
+{
+    return call->kind == COLL_SCATTERV ? (part_t){0, call->length}
+                                       : (part_t){call->out_offsets[member], call->out_lengths[member]};
+}
+
+static ALWAYS_INLINE void copy_unless_same(char *to, const char *from, size_t length)
+{
+    if (to != from)
+        copy_bytes(to, from, length);
+}
+
+/* The label lies just before the piece. */
+static NOINLINE void post_labelled(slots_t *slots)
+{
+    const int first = slots->each ? 0 : slots->call->root;
+
+    for (int reader = first; reader < (slots->each ? slots->size : first + 1); reader++) {
+        const part_t block = block_to(slots->call, reader);
+        const uint64_t label = block.length;
+
+        if (reader == slots->rank)
+            continue;
+        char *piece = piece_at(slots, slots->rank, slots->position, reader);
+        memcpy(piece - sizeof label, &label, sizeof label);
+        if (block.length > slots->chunk)
+            slots->unsent |= (uint64_t)1 << reader;
+        else if (block.length)
+            copy_bytes(piece, slots->in + block.offset, block.length);
+    }
+}
+
+static NOINLINE void take_labelled(slots_t *slots, int member)
+{
+    const part_t block = block_from(slots->call, member);
+    const char *piece = piece_at(slots, member, slots->position, slots->rank);
+    uint64_t label = block.length;
+
+    if (member != slots->rank)
+        memcpy(&label, piece - sizeof label, sizeof label);
+    if (UNLIKELY(label != block.length)) {
+        slots->at_odds = member;
+        slots->theirs = label;
+        slots->ours = block.length;
+    } else if (block.length > slots->chunk) {
+        slots->unreceived |= (uint64_t)1 << member;
+    } else if (block.length) {
+        copy_unless_same(slots->out + block.offset,
+                         member == slots->rank ? slots->in + block_to(slots->call, member).offset : piece,
+                         block.length);
+    }
+}
+
 static ALWAYS_INLINE bool post(slots_t *slots)
 {
     const size_t round = slots->posted;
@@ -113,7 +173,9 @@ static ALWAYS_INLINE bool post(slots_t *slots)
 
     if (round == slots->rounds || (UNLIKELY(!has_room(slots, slots->floor)) && !find_room(slots)))
         return false;
-    if (slots->each) {
+    if (UNLIKELY(slots->labelled)) {
+        post_labelled(slots);
+    } else if (slots->each) {
         for (int reader = 0; reader < slots->size; reader++) {
             const part_t part = part_of(slots, reader, round);
 
@@ -164,12 +226,6 @@ static NOINLINE void reduce_many(const slots_t *slots, size_t round, char *to, s
     }
 }
 
-static ALWAYS_INLINE void copy_unless_same(char *to, const char *from, size_t length)
-{
-    if (to != from)
-        copy_bytes(to, from, length);
-}
-
 static ALWAYS_INLINE void reduce(const slots_t *slots, size_t round)
 {
     const size_t length = part_of(slots, slots->rank, round).length;
@@ -216,7 +272,7 @@ static ALWAYS_INLINE void end_round(const slots_t *slots, slots_cursor_t *cursor
 }
 
 /* A chunk is taken only after our own is posted, so a call may write over its input. */
-static ALWAYS_INLINE bool take(slots_t *slots)
+static ALWAYS_INLINE bool take(slots_t *slots, unsigned *looks)
 {
     slots_cursor_t *cursor = &slots->taken;
     const size_t round = cursor->round;
@@ -227,9 +283,16 @@ static ALWAYS_INLINE bool take(slots_t *slots)
     for (; cursor->ready < slots->sources; cursor->ready++) {
         const int member = source_at(slots, cursor->ready);
 
-        if (!is_raised(slots, member, position, FLAG_POSTED))
-            return false;
-        if (!slots->kernel)
+        while (!is_raised(slots, member, position, FLAG_POSTED)) {
+            /* Waiting here is the quickest way to see the flag, and is right while there is nothing else to do. */
+            if (!*looks || slots->posted != slots->rounds || slots->shares)
+                return false;
+            --*looks;
+            cpu_relax();
+        }
+        if (UNLIKELY(slots->labelled))
+            take_labelled(slots, member);
+        else if (!slots->kernel)
             copy_from(slots, member, round);
     }
     if (slots->kernel)
@@ -260,14 +323,14 @@ static NOINLINE bool collect(slots_t *slots)
     return true;
 }
 
-turn_t slots_advance(slots_t *slots)
+turn_t slots_advance(slots_t *slots, unsigned looks)
 {
     const slots_cursor_t *last = slots->collects ? &slots->collected : &slots->taken;
 
     for (size_t spent = 0; spent < TURN_BUDGET; spent += slots->span) {
         bool moved = post(slots);
 
-        moved |= take(slots);
+        moved |= take(slots, &looks);
         if (slots->collects)
             moved |= collect(slots);
         if (last->round == slots->rounds) {

@@ -7,6 +7,9 @@
  * other member; then it takes from some of the members, and copies or reduces what they posted. In a long reduction
  * each takes only its share, and posts that part of the result in the same slot for the others to collect.
  *
+ * Where only a block's two ends know its length, there is one round, in which each piece is labelled with its length.
+ * A block that does not fit its piece is left for the caller to move.
+ *
  * A slot starts with its flag: the call's running hash plus the position. So no ring is ever cleared, and a slot from
  * another call never looks ready. Short data shares the flag's cache line.
  */
@@ -14,7 +17,7 @@
 #define COLL_SLOTS_H
 
 #include "coll/provider.h"
-#include "proto/peer.h"
+#include "proto/group.h"
 
 enum {
     SLOTS_MEMBERS = AWAITED_MAX
@@ -45,11 +48,13 @@ typedef struct {
 typedef struct {
     slots_board_t *boards;
     int rank, size;
+    int swap;          /* 1 if the two members trade rings at each lap, else 0 */
     uint64_t position; /* of the running call's first round */
     uint64_t floor;    /* no member is done less far */
 
     /* The running call. */
     uint64_t hash;
+    const coll_call_t *call;
     const char *in;
     char *out;
     const kernel_t *kernel;
@@ -57,13 +62,18 @@ typedef struct {
     bool uneven;                 /* ...unless `blocks` says */
     bool each;                   /* a slot has a piece for each other member */
     bool spreads;                /* what is copied from member r goes to block r of `out` */
-    bool shares, collects;
+    bool shares, collects, labelled;
     slots_order_t order;
     int first, sources; /* those we take from */
     size_t chunk;       /* of each block, in a round */
     size_t header, piece, span, rounds;
     size_t posted;
     slots_cursor_t taken, collected;
+
+    /* After a labelled call. */
+    uint64_t unsent, unreceived; /* a bit for each member whose block did not fit, ourselves included */
+    int at_odds;                 /* a member whose length is not what we expect, or COMM_NO_RANK */
+    size_t theirs, ours;
 
     peer_t *peers[SLOTS_MEMBERS]; /* NULL for ourselves */
     /* An order of reduction: after pushing member r's operand on a stack, combine its top two this many times. */
@@ -77,9 +87,10 @@ typedef struct {
 void slots_init(slots_t *slots, slots_board_t *boards, int rank, int size);
 /* The name of the way in which a team of `size` would run the call, or NULL if messages do better. */
 const char *slots_offer(const coll_call_t *call, int size);
-/* False where there is no offer. The call's root is a rank in the team, and its kernel is not copied. */
+/* False where there is no offer. The call's root is a rank in the team, and the call is not copied. */
 bool slots_begin(slots_t *slots, const coll_call_t *call, uint64_t hash);
-turn_t slots_advance(slots_t *slots);
+/* Looks for what it awaits `looks` times more before it gives the turn up. */
+turn_t slots_advance(slots_t *slots, unsigned looks);
 /* A bit for each member that holds the call up. */
 uint64_t slots_awaited(const slots_t *slots);
 

@@ -9,6 +9,9 @@
 /* A call takes about PIPELINE rounds, so that reading overlaps writing, but its chunks stay within these. */
 #define CHUNK_MIN (8 * KIB)
 #define CHUNK_MAX (32 * KIB)
+/* What a labelled piece and all those of a slot may hold. They take that much of the ring, however short they are. */
+#define LABELLED_MAX (8 * KIB)
+#define LABELLED_SLOT (32 * KIB)
 /* Shorter blocks are packed in behind the flag. */
 #define ALIGNED_FROM ((size_t)512)
 
@@ -50,6 +53,7 @@ void slots_init(slots_t *slots, slots_board_t *boards, int rank, int size)
     slots->boards = boards;
     slots->rank = rank;
     slots->size = size;
+    slots->swap = size == 2; /* a line that a core has just read is the cheapest for it to write */
     order_commonly(slots->merges[SLOTS_ORDER_COMMON], size);
     order_prefix(slots->merges[SLOTS_ORDER_SCAN], rank + 1);
     order_prefix(slots->merges[SLOTS_ORDER_EXSCAN], rank);
@@ -75,10 +79,6 @@ static ALWAYS_INLINE bool is_shared(const coll_call_t *call, int size)
 static ALWAYS_INLINE bool is_taken(const coll_call_t *call, int size)
 {
     switch (call->kind) {
-    case COLL_GATHERV:
-    case COLL_SCATTERV:
-    case COLL_ALLTOALLV:
-        return false; /* members could not agree on the number of rounds */
     case COLL_REDUCE_SCATTER:
     case COLL_REDUCE_SCATTERV:
         return fits_pieces(call->kernel, size);
@@ -144,6 +144,8 @@ static ALWAYS_INLINE bool choose_roles(slots_t *slots, const coll_call_t *call)
 
     switch (call->kind) {
     case COLL_SCATTER:
+    case COLL_SCATTERV:
+        slots->labelled = call->kind == COLL_SCATTERV;
         slots->each = true;
         slots->stride = call->length;
         /* fall through */
@@ -152,10 +154,15 @@ static ALWAYS_INLINE bool choose_roles(slots_t *slots, const coll_call_t *call)
         slots->sources = 1;
         return root;
     case COLL_GATHER:
+    case COLL_GATHERV:
+        slots->labelled = call->kind == COLL_GATHERV;
         slots->spreads = true;
         slots->stride = call->length;
         slots->sources = root ? slots->size : 0;
         return !root;
+    case COLL_ALLTOALLV:
+        slots->labelled = slots->each = true;
+        return true;
     case COLL_ALLGATHERV:
         list_blocks(slots, call);
         /* fall through */
@@ -196,20 +203,29 @@ bool slots_begin(slots_t *slots, const coll_call_t *call, uint64_t hash)
     if (UNLIKELY(!is_taken(call, slots->size)))
         return false;
     slots->hash = hash;
+    slots->call = call;
     slots->in = call->in;
     slots->out = call->out;
     slots->kernel = call->kernel;
     slots->block = call->length;
     slots->stride = 0;
     slots->total = SIZE_MAX;
-    slots->uneven = slots->each = slots->spreads = slots->shares = slots->collects = false;
+    slots->uneven = slots->each = slots->spreads = slots->shares = slots->collects = slots->labelled = false;
     slots->order = SLOTS_ORDER_COMMON;
     slots->first = 0;
     slots->sources = slots->size;
     const bool posts = choose_roles(slots, call);
     const size_t pieces = slots->each ? (size_t)slots->size - !slots->shares : 1;
 
-    if (LIKELY(slots->block < ALIGNED_FROM && !slots->shares)) {
+    if (UNLIKELY(slots->labelled)) {
+        slots->chunk =
+            pieces <= LABELLED_SLOT / LABELLED_MAX ? LABELLED_MAX : (LABELLED_SLOT / pieces) & ~(CACHE_LINE - 1);
+        slots->rounds = 1;
+        slots->header = SHORT_HEADER;
+        slots->piece = slots->chunk + CACHE_LINE;
+        slots->unsent = slots->unreceived = 0;
+        slots->at_odds = COMM_NO_RANK;
+    } else if (LIKELY(slots->block < ALIGNED_FROM && !slots->shares)) {
         slots->chunk = slots->block;
         slots->rounds = 1;
         slots->header = SHORT_HEADER;

@@ -74,7 +74,7 @@ bool state_is_lost(const comm_group_t *group);
 
 /* Starts a call whose kernel only combines, and gives it turns. */
 void state_begin_plain(coll_group_t *state, const coll_call_t *call);
-turn_t state_advance_plain(coll_group_t *state);
+turn_t state_advance_plain(coll_group_t *state, unsigned looks);
 /* The members for which the running call waits. Returns their number. */
 size_t state_awaited(const coll_group_t *state, int ranks[AWAITED_MAX]);
 

@@ -123,12 +123,12 @@ static NOINLINE bool begin_levels(tree_t *tree, const coll_call_t *call)
     return true;
 }
 
-static NOINLINE turn_t advance_levels(tree_t *tree)
+static NOINLINE turn_t advance_levels(tree_t *tree, unsigned looks)
 {
     coll_group_t *state = tree->state;
 
     for (turn_t moved = TURN_IDLE;; moved = TURN_MOVED) {
-        const turn_t turn = tree->in_slots ? slots_advance(&tree->slots) : executor_advance(state);
+        const turn_t turn = tree->in_slots ? slots_advance(&tree->slots, looks) : executor_advance(state);
 
         if (turn != TURN_DONE)
             return MAX(turn, moved);
@@ -142,19 +142,47 @@ static NOINLINE turn_t advance_levels(tree_t *tree)
     return TURN_DONE;
 }
 
+/* After a labelled round, the blocks that did not fit go by the call's own algorithm, which sends each one direct. */
+static NOINLINE turn_t move_the_rest(tree_t *tree)
+{
+    const slots_t *slots = &tree->slots;
+    coll_group_t *state = tree->state;
+
+    if (slots->at_odds != COMM_NO_RANK) {
+        failure_of_length(state, slots->at_odds, slots->theirs, slots->ours);
+        return TURN_MOVED;
+    }
+    if (!slots->unsent && !slots->unreceived)
+        return TURN_DONE;
+    tree->in_slots = false;
+    executor_begin(state, slots->call, state_team(state), FORCED_P2P);
+    state->executor.skip_sends = ~slots->unsent;
+    state->executor.skip_receives = ~slots->unreceived;
+    const turn_t turn = executor_advance(state);
+    return MAX(turn, TURN_MOVED);
+}
+
 static bool begin(void *self, const coll_call_t *call)
 {
     tree_t *tree = self;
 
+    tree->in_slots = true;
     return LIKELY(tree->layout.teams == 1) ? slots_begin(&tree->slots, call, tree->state->hash)
                                            : begin_levels(tree, call);
 }
 
-static turn_t advance(void *self)
+static turn_t advance(void *self, unsigned looks)
 {
     tree_t *tree = self;
 
-    return LIKELY(tree->layout.teams == 1) ? slots_advance(&tree->slots) : advance_levels(tree);
+    if (UNLIKELY(tree->layout.teams > 1))
+        return advance_levels(tree, looks);
+    if (UNLIKELY(!tree->in_slots))
+        return executor_advance(tree->state);
+    if (LIKELY(!tree->slots.labelled))
+        return slots_advance(&tree->slots, looks);
+    const turn_t turn = slots_advance(&tree->slots, looks);
+    return turn == TURN_DONE ? move_the_rest(tree) : turn;
 }
 
 static size_t awaited(const void *self, int ranks[AWAITED_MAX])
@@ -162,7 +190,7 @@ static size_t awaited(const void *self, int ranks[AWAITED_MAX])
     const tree_t *tree = self;
     size_t count = 0;
 
-    if (tree->layout.teams == 1 || tree->in_slots)
+    if (tree->in_slots)
         for (uint64_t members = slots_awaited(&tree->slots); members; members &= members - 1)
             ranks[count++] = tree->layout.members[__builtin_ctzll(members)];
     return count;

@@ -78,7 +78,7 @@ static void finish_segment(coll_group_t *state)
     widen->reducing = false;
 }
 
-turn_t widen_advance(coll_group_t *state)
+turn_t widen_advance(coll_group_t *state, unsigned looks)
 {
     widen_t *widen = &state->widen;
     const bool begins = !widen->reducing;
@@ -87,7 +87,7 @@ turn_t widen_advance(coll_group_t *state)
         begin_segment(state);
     if (state_is_ending(state))
         return TURN_MOVED;
-    const turn_t turn = state_advance_plain(state);
+    const turn_t turn = state_advance_plain(state, looks);
     if (turn != TURN_DONE)
         return begins ? TURN_MOVED : turn;
     finish_segment(state);

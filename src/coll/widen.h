@@ -25,6 +25,6 @@ coll_call_t widen_segment_call(const coll_call_t *call, size_t count, kernel_t *
 size_t widen_count(const coll_call_t *call, int members);
 
 void widen_begin(coll_group_t *state);
-turn_t widen_advance(coll_group_t *state);
+turn_t widen_advance(coll_group_t *state, unsigned looks);
 
 #endif

@@ -14,35 +14,59 @@ static comm_request_t *blocking;
 #define CALL(KIND, LENGTH, ROOT)                                                                                       \
     (&(coll_call_t){.kind = (KIND), .root = (ROOT), .in = in, .out = out, .length = (LENGTH)})
 
-static NOINLINE comm_status_t run(const char *name, comm_group_t *group, coll_call_t *call, comm_request_t **handle)
+static NOINLINE comm_status_t start(const char *name, comm_group_t *group, const coll_call_t *call,
+                                    comm_request_t **handle)
 {
+    comm_context_t *context = context_of(group->engine);
     comm_request_t own;
     comm_request_t *request;
-    comm_status_t status = handle ? collective_check(name, group, call) : entry_null(name, "request");
 
-    if (UNLIKELY(status != COMM_OK))
-        return status;
-    comm_context_t *context = context_of(group->engine);
+    if (!handle)
+        return entry_null(name, "request");
     handle = handle == &blocking ? NULL : handle;
-    status = entry_begin(context, name, handle, &own, &request);
-    if (UNLIKELY(status != COMM_OK))
+    const comm_status_t status = entry_begin(context, name, handle, &own, &request);
+    if (status != COMM_OK)
         return status;
-    const unsigned looks = wait_direct_looks(context);
     coll_start(request, group, call);
-    if (!handle && request->status == COMM_PENDING)
-        coll_spin(request, looks);
     return entry_end(context, request, handle, NULL);
 }
 
-static comm_status_t even(const char *name, comm_group_t *group, coll_kind_t kind, const void *in, void *out,
-                          size_t length, int root, comm_request_t **handle)
+/* The short way of a blocking call. */
+static NOINLINE comm_status_t start_and_wait(const char *name, comm_group_t *group, const coll_call_t *call)
+{
+    comm_context_t *context = context_of(group->engine);
+    comm_request_t request;
+
+    if (UNLIKELY(!context_enter_quickly(context)))
+        return start(name, group, call, &blocking);
+    request_init(&request, group->engine);
+    coll_start_waiting(&request, group, call, wait_direct_looks(context) - 1);
+    if (UNLIKELY(request.status != COMM_OK))
+        return entry_end(context, &request, NULL, NULL);
+    context_leave(context);
+    return COMM_OK;
+}
+
+static ALWAYS_INLINE comm_status_t run(const char *name, comm_group_t *group, coll_call_t *call,
+                                       comm_request_t **handle)
+{
+    const comm_status_t status =
+        LIKELY(collective_is_plain(group, call)) ? COMM_OK : collective_check(name, group, call);
+
+    if (UNLIKELY(status != COMM_OK))
+        return status;
+    return handle == &blocking ? start_and_wait(name, group, call) : start(name, group, call, handle);
+}
+
+static ALWAYS_INLINE comm_status_t even(const char *name, comm_group_t *group, coll_kind_t kind, const void *in,
+                                        void *out, size_t length, int root, comm_request_t **handle)
 {
     return run(name, group, CALL(kind, length, root), handle);
 }
 
 /* `call` has all but its kernel and its length. */
-static comm_status_t reduction(const char *name, comm_group_t *group, coll_call_t *call, size_t count, comm_type_t type,
-                               comm_op_t op, comm_request_t **handle)
+static ALWAYS_INLINE comm_status_t reduction(const char *name, comm_group_t *group, coll_call_t *call, size_t count,
+                                             comm_type_t type, comm_op_t op, comm_request_t **handle)
 {
     kernel_t kernel;
     const comm_status_t status = collective_check_reduction(name, call, count, type, op, &kernel);

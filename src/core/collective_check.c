@@ -6,20 +6,9 @@ typedef struct {
     size_t start, end;
 } extent_t;
 
-static comm_status_t too_long(const char *name)
+comm_status_t collective_too_long(const char *name)
 {
     return error_set(COMM_ERR_INVALID, "%s: no buffer is that long; was a length, count or offset negative?", name);
-}
-
-comm_status_t collective_check_reduction(const char *name, coll_call_t *call, size_t count, comm_type_t type,
-                                         comm_op_t op, kernel_t *kernel)
-{
-    const comm_status_t status = kernel_select(type, op, kernel);
-
-    if (UNLIKELY(status != COMM_OK))
-        return error_set(status, "%s: %s", name, comm_last_error());
-    call->kernel = kernel;
-    return __builtin_mul_overflow(count, kernel->size, &call->length) ? too_long(name) : COMM_OK;
 }
 
 static comm_status_t measure_blocks(const char *name, const size_t *lengths, const size_t *offsets, int size,
@@ -32,7 +21,7 @@ static comm_status_t measure_blocks(const char *name, const size_t *lengths, con
     *extent = (extent_t){PTRDIFF_MAX, 0};
     for (int rank = 0; rank < size; rank++) {
         if (lengths[rank] > PTRDIFF_MAX - total || offsets[rank] > PTRDIFF_MAX - lengths[rank])
-            return too_long(name);
+            return collective_too_long(name);
         total += lengths[rank];
         if (lengths[rank]) {
             extent->start = MIN(extent->start, offsets[rank]);
@@ -52,7 +41,7 @@ static comm_status_t measure_counts(const char *name, const comm_group_t *group,
         return entry_null(name, "counts");
     for (int rank = 0; rank < group->size; rank++) {
         if (call->in_lengths[rank] > most - total)
-            return too_long(name);
+            return collective_too_long(name);
         total += call->in_lengths[rank];
     }
     call->length = call->in_lengths[group->rank] * call->kernel->size;
@@ -134,11 +123,11 @@ comm_status_t collective_check(const char *name, const comm_group_t *group, coll
     if ((unsigned)call->root >= (unsigned)group->size)
         return error_set(COMM_ERR_INVALID, "%s: there is no rank %d to be the root in a group of %d", name, call->root,
                          group->size);
-    const bool spreads_in = kind == COLL_SCATTER || kind == COLL_ALLTOALL || kind == COLL_REDUCE_SCATTER;
-    const bool spreads_out = kind == COLL_GATHER || kind == COLL_ALLGATHER || kind == COLL_ALLTOALL;
+    const bool spreads_in = collective_spreads_in(kind);
+    const bool spreads_out = collective_spreads_out(kind);
     size_t all = call->length;
     if (((spreads_in || spreads_out) && __builtin_mul_overflow(all, (size_t)group->size, &all)) || all > PTRDIFF_MAX)
-        return too_long(name);
+        return collective_too_long(name);
     in.end = spreads_in ? all : in.end;
     out.end = spreads_out ? all : out.end;
     if (coll_has_root(kind) && group->rank != call->root) {
