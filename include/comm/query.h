@@ -22,8 +22,9 @@ typedef struct {
 /* The fact and its strings are the library's, and last only during the call. It may call the library. */
 typedef void (*comm_fact_fn)(const comm_fact_t *fact, void *arg);
 
-/* Calls `visit`, on this thread, for each fact of `topic`: "versions", "devices", "limits", "settings", or NULL for
- * all in turn. Later versions may add topics and facts. The settings are those of `context` or, if that is NULL, those
+/* Calls `visit`, on this thread, for each fact of `topic`: "versions", "devices", "limits", "settings",
+ * "algorithms" (of collectives, in order of preference), or NULL for all in turn.
+ * Later versions may add topics and facts. The settings are those of `context` or, if that is NULL, those
  * that comm_init would take from the environment and the settings file. Local; it needs no launcher.
  * Errors: COMM_ERR_UNSUPPORTED for an unknown topic, COMM_ERR_CONFIG or COMM_ERR_LIMIT for a bad setting.
  * Some facts may have been visited by then. */

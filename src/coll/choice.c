@@ -6,8 +6,8 @@
 /* Applies one name to one kind; false if the kind has no algorithm of that name. */
 static bool force(coll_kind_t kind, text_t name, uint8_t forced[COLL_KINDS])
 {
-    if (text_is(name, "auto") || text_is(name, "p2p")) {
-        forced[kind] = text_is(name, "auto") ? FORCED_AUTO : FORCED_P2P;
+    if (text_is(name, "auto") || text_is(name, "tree") || text_is(name, "p2p")) {
+        forced[kind] = text_is(name, "p2p") ? FORCED_P2P : FORCED_AUTO;
         return true;
     }
     for (size_t row = 0; row < coll_algorithm_count; row++) {

@@ -87,9 +87,18 @@ size_t state_awaited(const coll_group_t *state, int ranks[AWAITED_MAX])
     return executor_awaited(&state->executor, ranks, provided ? providers[i]->awaited(state->provided[i], ranks) : 0);
 }
 
+/* Opening costs as much as a hundred short calls, which a group that is soon freed would never earn back. */
+static bool is_worth_opening(const coll_group_t *state)
+{
+    const uint64_t sequence = state_sequence(state);
+
+    return state->group == state->coll->engine->world || sequence >= PROVIDER_AFTER_CALLS ||
+           state->history.calls[sequence % HISTORY_CALLS].signature.length >= PROVIDER_FROM_LENGTH;
+}
+
 static ALWAYS_INLINE void route(coll_group_t *state)
 {
-    if (UNLIKELY(state->opened < PROVIDERS && state->forced == FORCED_AUTO)) {
+    if (UNLIKELY(state->opened < PROVIDERS && state->forced == FORCED_AUTO) && is_worth_opening(state)) {
         state->stage = STAGE_OPENING;
     } else if (UNLIKELY(widen_needed(&state->call))) {
         state->stage = STAGE_WIDENED;
@@ -134,7 +143,7 @@ static ALWAYS_INLINE void begin(coll_group_t *state, comm_request_t *request, co
 
     state->request = request;
     state->forced = state->coll->forced[call->kind];
-    state->hash = history_add(&state->history, state->hash, signature_of(call, group->size, state->forced));
+    state->hash = history_add(&state->history, state->hash, call, group->size, state->forced);
     copy_call(&state->call, &state->kernel, call);
     if (UNLIKELY(group->revoked || group->failed))
         failure_check_group(state);

@@ -24,7 +24,7 @@ typedef struct {
     const char *algorithm;
 } coll_route_t;
 
-/* How such a call would run; it needs no buffers or arrays. Before the group's first collective, a forecast. */
+/* How such a call would run; it needs no buffers or arrays. Until providers are open, a forecast. */
 coll_route_t coll_route(comm_group_t *group, const coll_call_t *call);
 
 /* Forces algorithms for later calls, in the words of COMM_COLL_ALGORITHM: "auto", "p2p" for no provider, a name such

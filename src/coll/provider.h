@@ -1,8 +1,8 @@
 /*
  * Providers: ways of running a collective that beat point-to-point messages where they apply, such as the aggregation
- * tree or a switch that reduces. Before a group's first collective its members open each provider together and agree
- * on whether they have it. From then on a provider must take or decline each call alike at every member; what all
- * providers decline goes by point-to-point algorithms, which a provider may use too (executor.h).
+ * tree or a switch that reduces. The members of a group open each provider together, as part of one of their calls,
+ * and agree on whether they have it. From then on a provider must take or decline each call alike at every member; what
+ * all providers decline goes by point-to-point algorithms, which a provider may use too (executor.h).
  */
 #ifndef COLL_PROVIDER_H
 #define COLL_PROVIDER_H
@@ -21,6 +21,10 @@ typedef enum {
 enum {
     AWAITED_MAX = 64
 };
+
+/* The world opens its providers in its first call; another group after this many, or in one of this length. */
+#define PROVIDER_AFTER_CALLS 16
+#define PROVIDER_FROM_LENGTH (256 * KIB)
 
 /* A turn copies about this much at most, since the context's lock is held. */
 #define TURN_BUDGET (256 * KIB)

@@ -3,19 +3,19 @@
 #include "base/text.h"
 #include "coll/choice.h"
 
-void signature_add_lengths(signature_t *signature, const coll_call_t *call, int members)
+uint32_t signature_of_lengths(const coll_call_t *call, int members, uint64_t *length)
 {
     const bool gathers = call->kind == COLL_ALLGATHERV;
     const size_t *lengths = gathers ? call->out_lengths : call->in_lengths;
     uint64_t hash = 0;
 
-    signature->length = 0;
+    *length = 0;
     if (!gathers && call->kind != COLL_REDUCE_SCATTERV)
-        return;
+        return 0;
     for (int rank = 0; rank < members; rank++)
         hash = signature_fold(hash + 1, lengths[rank]);
-    signature->length = coll_total(call, members);
-    signature->lengths = (uint32_t)hash;
+    *length = coll_total(call, members);
+    return (uint32_t)hash;
 }
 
 bool history_diverges(const history_t *a, const history_t *b, uint64_t *sequence)

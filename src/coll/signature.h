@@ -2,6 +2,8 @@
 #ifndef COLL_SIGNATURE_H
 #define COLL_SIGNATURE_H
 
+#include <string.h>
+
 #include "coll/call.h"
 
 /* It crosses the wire as it is. */
@@ -12,6 +14,8 @@ typedef struct {
     uint8_t kind, purpose, type, forced;
     uint32_t lengths; /* a hash of them, where all know all */
 } signature_t;
+
+_Static_assert(sizeof(signature_t) == 24 && offsetof(signature_t, kind) == 16, "history_add knows the layout");
 
 enum {
     HISTORY_CALLS = 16
@@ -25,27 +29,8 @@ typedef struct {
     } calls[HISTORY_CALLS];
 } history_t;
 
-/* Fills in what only the calls with arrays have. */
-void signature_add_lengths(signature_t *signature, const coll_call_t *call, int members);
-
-static ALWAYS_INLINE signature_t signature_of(const coll_call_t *call, int members, uint8_t forced)
-{
-    signature_t signature = {.length = call->length,
-                             .root = call->root,
-                             .op = call->kernel ? call->kernel->signature : 0,
-                             .kind = (uint8_t)call->kind,
-                             .purpose = (uint8_t)call->purpose,
-                             .type = call->kernel ? call->kernel->type : 0,
-                             .forced = forced};
-
-    if (UNLIKELY(coll_is_uneven(call->kind))) {
-        signature_t uneven = signature; /* a copy, so that the common case stays in registers */
-
-        signature_add_lengths(&uneven, call, members);
-        return uneven;
-    }
-    return signature;
-}
+/* The `length` and `lengths` of a call with uneven blocks. */
+uint32_t signature_of_lengths(const coll_call_t *call, int members, uint64_t *length);
 
 /* One to one in each argument, so a single difference never cancels. Cheaper than hash_mix. */
 static inline uint64_t signature_fold(uint64_t hash, uint64_t word)
@@ -55,16 +40,27 @@ static inline uint64_t signature_fold(uint64_t hash, uint64_t word)
 }
 
 /* Records the next call, and returns the running hash that follows `hash`. */
-static ALWAYS_INLINE uint64_t history_add(history_t *history, uint64_t hash, signature_t signature)
+static ALWAYS_INLINE uint64_t history_add(history_t *history, uint64_t hash, const coll_call_t *call, int members,
+                                          uint8_t forced)
 {
     const size_t at = history->started++ % HISTORY_CALLS;
+    /* The signature as three words, which costs a fraction of filling in its fields and reading them back. */
+    uint64_t words[3] = {call->length, (uint32_t)call->root,
+                         call->kind | (uint64_t)call->purpose << 8 | (uint64_t)forced << 24};
 
-    hash = signature_fold(hash, signature.length);
-    hash = signature_fold(hash, (uint32_t)signature.root | (uint64_t)signature.op << 32);
-    hash = signature_fold(hash, signature.kind | (uint64_t)signature.purpose << 8 | (uint64_t)signature.type << 16 |
-                                    (uint64_t)signature.forced << 24 | (uint64_t)signature.lengths << 32);
+    if (call->kernel) {
+        words[1] |= (uint64_t)call->kernel->signature << 32;
+        words[2] |= (uint64_t)call->kernel->type << 16;
+    }
+    if (UNLIKELY(coll_is_uneven(call->kind))) {
+        uint64_t length;
+
+        words[2] |= (uint64_t)signature_of_lengths(call, members, &length) << 32;
+        words[0] = length;
+    }
+    hash = signature_fold(signature_fold(signature_fold(hash, words[0]), words[1]), words[2]);
     history->calls[at].hash = hash;
-    history->calls[at].signature = signature;
+    memcpy(&history->calls[at].signature, words, sizeof words);
     return hash;
 }
 

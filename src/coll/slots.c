@@ -7,6 +7,7 @@
 #include "proto/layout.h"
 
 enum {
+    CLAIM_AHEAD = 3,
     STACK_DEPTH = 7 /* operands that wait to be combined */
 };
 
@@ -54,6 +55,21 @@ static ALWAYS_INLINE void raise_flag(const slots_t *slots, uint64_t position, fl
 {
     atomic_store_explicit(flag_at(slots, slots->rank, position, flag), slots->hash + position, memory_order_release);
     wake_all(slots);
+}
+
+/* Short calls tend to repeat, so fetch the lines of a later slot for writing now. That slot is far enough on that its
+ * readers are not looking at it yet. */
+static ALWAYS_INLINE void claim_ahead(const slots_t *slots, uint64_t position, size_t length)
+{
+    const char *slot = slot_at(slots, slots->rank, position + CLAIM_AHEAD * slots->span);
+
+    for (size_t offset = 0; offset < length; offset += CACHE_LINE) {
+#if defined(__x86_64__) /* the builtin asks for a shared line, unless the compiler is told the processor */
+        __asm__ volatile("prefetchw %0" : : "m"(slot[offset]));
+#else
+        __builtin_prefetch(slot + offset, 1);
+#endif
+    }
 }
 
 /* Where `writer` puts what is meant for `reader`. Its share of a result comes last. */
@@ -189,6 +205,8 @@ static ALWAYS_INLINE bool post(slots_t *slots)
             copy_bytes(piece_at(slots, slots->rank, position, 0), slots->in + round * slots->chunk, length);
     }
     raise_flag(slots, position, FLAG_POSTED);
+    if (slots->span <= KIB || slots->labelled)
+        claim_ahead(slots, position, slots->labelled ? CACHE_LINE : slots->span);
     slots->posted++;
     return true;
 }
@@ -226,7 +244,7 @@ static NOINLINE void reduce_many(const slots_t *slots, size_t round, char *to, s
     }
 }
 
-static ALWAYS_INLINE void reduce(const slots_t *slots, size_t round)
+static void reduce(const slots_t *slots, size_t round)
 {
     const size_t length = part_of(slots, slots->rank, round).length;
 
@@ -260,15 +278,18 @@ static inline int source_at(const slots_t *slots, int turn)
     return slots->rank + turn - (slots->rank + turn < slots->size ? 0 : slots->size);
 }
 
+static ALWAYS_INLINE void publish_done(const slots_t *slots, uint64_t position)
+{
+    atomic_store_explicit(&slots->boards[slots->rank].done, position, memory_order_release);
+    wake_all(slots);
+}
+
 static ALWAYS_INLINE void end_round(const slots_t *slots, slots_cursor_t *cursor, bool last_reader)
 {
     cursor->round++;
     cursor->ready = 0;
-    if (last_reader) {
-        atomic_store_explicit(&slots->boards[slots->rank].done, position_of(slots, cursor->round),
-                              memory_order_release);
-        wake_all(slots);
-    }
+    if (last_reader)
+        publish_done(slots, position_of(slots, cursor->round));
 }
 
 /* A chunk is taken only after our own is posted, so a call may write over its input. */
@@ -323,7 +344,7 @@ static NOINLINE bool collect(slots_t *slots)
     return true;
 }
 
-turn_t slots_advance(slots_t *slots, unsigned looks)
+static NOINLINE turn_t advance_rounds(slots_t *slots, unsigned looks)
 {
     const slots_cursor_t *last = slots->collects ? &slots->collected : &slots->taken;
 
@@ -341,6 +362,55 @@ turn_t slots_advance(slots_t *slots, unsigned looks)
             return spent ? TURN_MOVED : TURN_IDLE;
     }
     return TURN_MOVED;
+}
+
+/* One short round of whole blocks, which is what latency is about: the same steps, with nothing to look up. If the
+ * others are late, the general ones take over. */
+static ALWAYS_INLINE turn_t advance_briefly(slots_t *slots, unsigned looks)
+{
+    const uint64_t position = slots->position;
+    const size_t length = slots->block;
+    const int rank = slots->rank;
+    const int first = slots->first;
+    const int end = first + slots->sources;
+
+    if (!slots->posted) {
+        if (UNLIKELY(!has_room(slots, slots->floor)) && !find_room(slots))
+            return TURN_IDLE;
+        copy_bytes(slot_at(slots, rank, position) + slots->header, slots->in, length);
+        raise_flag(slots, position, FLAG_POSTED);
+        slots->posted = 1;
+        claim_ahead(slots, position, slots->span);
+    }
+    for (int member = first; member < end; member++) {
+        for (; !is_raised(slots, member, position, FLAG_POSTED); looks--) {
+            if (!looks)
+                return TURN_IDLE;
+            cpu_relax();
+        }
+    }
+    for (int member = first; member < end && length && !slots->kernel; member++)
+        copy_unless_same(slots->out + (size_t)member * slots->stride,
+                         member == rank ? slots->in : slot_at(slots, member, position) + slots->header, length);
+    if (slots->kernel && slots->size == 2 && end == 2 && length) {
+        const char *theirs = slot_at(slots, !rank, position) + slots->header;
+
+        kernel_combine(slots->kernel, slots->out, rank ? theirs : slots->in, rank ? slots->in : theirs,
+                       (uint32_t)length / slots->kernel->size);
+    } else if (slots->kernel) {
+        reduce(slots, 0);
+    }
+    slots->position = position + slots->span;
+    publish_done(slots, slots->position);
+    return TURN_DONE;
+}
+
+turn_t slots_advance(slots_t *slots, unsigned looks)
+{
+    if (!slots->brief)
+        return advance_rounds(slots, looks);
+    slots->brief = false;
+    return advance_briefly(slots, looks);
 }
 
 uint64_t slots_awaited(const slots_t *slots)

@@ -62,6 +62,7 @@ typedef struct {
     bool uneven;                 /* ...unless `blocks` says */
     bool each;                   /* a slot has a piece for each other member */
     bool spreads;                /* what is copied from member r goes to block r of `out` */
+    bool brief;                  /* it is one short round of whole blocks, and has not had a turn */
     bool shares, collects, labelled;
     slots_order_t order;
     int first, sources; /* those we take from */

@@ -210,7 +210,8 @@ bool slots_begin(slots_t *slots, const coll_call_t *call, uint64_t hash)
     slots->block = call->length;
     slots->stride = 0;
     slots->total = SIZE_MAX;
-    slots->uneven = slots->each = slots->spreads = slots->shares = slots->collects = slots->labelled = false;
+    slots->uneven = slots->each = slots->spreads = slots->shares = slots->collects = slots->labelled = slots->brief =
+        false;
     slots->order = SLOTS_ORDER_COMMON;
     slots->first = 0;
     slots->sources = slots->size;
@@ -226,6 +227,7 @@ bool slots_begin(slots_t *slots, const coll_call_t *call, uint64_t hash)
         slots->unsent = slots->unreceived = 0;
         slots->at_odds = COMM_NO_RANK;
     } else if (LIKELY(slots->block < ALIGNED_FROM && !slots->shares)) {
+        slots->brief = !slots->each && !slots->uneven;
         slots->chunk = slots->block;
         slots->rounds = 1;
         slots->header = SHORT_HEADER;

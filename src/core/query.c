@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "coll/algorithm.h"
 #include "core/context.h"
 
 typedef struct {
@@ -105,14 +106,34 @@ static comm_status_t report_settings(const query_t *query)
     return status;
 }
 
+static comm_status_t report_algorithms(const query_t *query)
+{
+    for (const coll_algorithm_t *row = coll_algorithms; row < coll_algorithms + coll_algorithm_count; row++) {
+        char range[160] = "";
+
+        if (row == coll_algorithms || row->kind != row[-1].kind)
+            report(query, coll_kind_name(row->kind), "tree", "where members share memory, and it offers to");
+        if (row->max_length)
+            text_append(range, sizeof range, ", up to %zu bytes", row->max_length);
+        if (row->min_members)
+            text_append(range, sizeof range, ", from %d members", row->min_members);
+        if (row->max_members)
+            text_append(range, sizeof range, ", up to %d members", row->max_members);
+        text_append(range, sizeof range, "%s%s%s",
+                    row->needs & NEEDS_COMMUTATIVE ? ", built-in operators on integers" : "",
+                    row->needs & NEEDS_POWER_OF_TWO ? ", a power of two of members" : "",
+                    row->needs & NEEDS_ELEMENT_EACH ? ", an element for each member" : "");
+        report(query, coll_kind_name(row->kind), row->name, range[0] ? range + 2 : "otherwise");
+    }
+    return COMM_OK;
+}
+
 static const struct {
     const char *name;
     comm_status_t (*report)(const query_t *query);
 } topics[] = {
-    {"versions", report_versions},
-    {"devices", report_devices},
-    {"limits", report_limits},
-    {"settings", report_settings},
+    {"versions", report_versions}, {"devices", report_devices},       {"limits", report_limits},
+    {"settings", report_settings}, {"algorithms", report_algorithms},
 };
 
 comm_status_t comm_query(comm_context_t *context, const char *topic, comm_fact_fn visit, void *arg)

@@ -16,7 +16,7 @@ typedef struct {
 
 static const char usage[] = "Usage: comm-info [OPTION]... [TOPIC]...\n"
                             "Prints what libcomm can do on this host, and how it is set.\n"
-                            "Topics include versions, devices, limits and settings; the default is all.\n"
+                            "Topics include versions, devices, limits, settings and algorithms; the default is all.\n"
                             "\n"
                             "  -v, --verbose  explain each setting, with its default and allowed values\n"
                             "  -h, --help     print this text\n"
