@@ -337,10 +337,10 @@ static const char *check(const trial_t *trial)
     for (int side = IN; side <= OUT; side++)
         if (trial->buffers[side] && !is_untouched(trial->buffers[side] + trial->extents[side], GUARD))
             return "it wrote past a buffer";
-    for (int peer = 0; trial->call.out_offsets && peer < trial->plan.size; peer++)
+    for (int peer = 0; trial->buffers[OUT] && trial->call.out_offsets && peer < trial->plan.size; peer++)
         if (!is_untouched(trial->buffers[OUT] + trial->call.out_offsets[peer] + trial->call.out_lengths[peer], GUARD))
             return "it wrote between blocks";
-    if (trial->plan.kind == COLL_EXSCAN && trial->rank == 0 && !is_in_place(trial) &&
+    if (trial->plan.kind == COLL_EXSCAN && trial->rank == 0 && !is_in_place(trial) && trial->buffers[OUT] &&
         !is_untouched(trial->buffers[OUT], trial->extents[OUT]))
         return "it wrote to the first rank's result";
     return NULL;
