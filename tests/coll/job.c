@@ -168,7 +168,7 @@ static void many_groups(const job_t *job)
         OK(comm_group_free(group));
     }
     measure(after);
-    printf("heap %zu to %zu, mapped %zu to %zu\n", before[0], after[0], before[1], after[1]);
+    fprintf(stderr, "heap %zu to %zu, mapped %zu to %zu\n", before[0], after[0], before[1], after[1]);
 #ifndef __SANITIZE_ADDRESS__ /* which holds freed blocks back, and finds leaks itself */
     CHECK(after[0] < before[0] + 256 * KIB && after[1] < before[1] + 16 * MIB);
 #endif
@@ -222,5 +222,7 @@ int main(int argc, char **argv)
         {"huge", huge, true},
     };
 
+    /* Otherwise the service thread's first allocation, whenever it comes, maps an arena that looks like a leak. */
+    mallopt(M_ARENA_MAX, 1);
     return job_main(argc, argv, cases, COUNT_OF(cases));
 }
