@@ -14,7 +14,7 @@ COMM_BEGIN_DECLS
 typedef void (*comm_handler_fn)(comm_group_t *group, const comm_info_t *info, const void *data, void *arg);
 
 /* Local, and once for a group. The handler gets this member's active messages, each sender's in the order sent, until
- * the group is freed. Those that come earlier wait for it. */
+ * the group is freed. Those that come earlier wait for it. Of a sender that fails, it gets all up to some point. */
 comm_status_t comm_set_handler(comm_group_t *group, comm_handler_fn handler, void *arg);
 
 /* As comm_send and comm_isend, errors included, but for the handler of `dest`; no receive matches them. A send that

@@ -6,6 +6,19 @@ enum {
     CALLS_PER_PROGRESS = 64
 };
 
+/* A direct copy up to this long is over before the service thread would take it up, and its data is still in cache. */
+#define COPY_AT_ONCE (4 * MIB)
+
+static void copy_at_once(comm_context_t *context, const comm_request_t *request, size_t length)
+{
+    for (size_t done = 0; done < length && request->status == COMM_PENDING && rma_is_direct(request);
+         done += RMA_CHUNK) {
+        context_leave(context);
+        context_enter(context, "");
+        context_progress(context);
+    }
+}
+
 /* Called with the lock held, which it releases. */
 static NOINLINE comm_status_t access_slowly(const char *name, comm_context_t *context, const comm_key_t *key,
                                             const rma_call_t *call, comm_request_t **handle)
@@ -24,6 +37,8 @@ static NOINLINE comm_status_t access_slowly(const char *name, comm_context_t *co
     if (status != COMM_OK)
         return status;
     rma_start(request, key, call);
+    if (call->order.length <= COPY_AT_ONCE)
+        copy_at_once(context, request, call->order.length);
     return entry_end(context, request, handle, NULL);
 }
 

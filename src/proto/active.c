@@ -31,6 +31,7 @@ typedef struct {
     comm_handler_fn handler;
     void *arg;
     size_t length;
+    bool orphan; /* an earlier one died with its sender */
     comm_request_t request;
     _Alignas(max_align_t) char data[];
 } letter_t;
@@ -97,6 +98,7 @@ static letter_t *letter_new(inbox_t *inbox, size_t length)
     letter->handler = inbox->handler;
     letter->arg = inbox->arg;
     letter->length = length;
+    letter->orphan = false;
     request_init(&letter->request, inbox->group->engine);
     list_append(&inbox->arriving, &letter->sibling);
     inbox->count++;
@@ -138,6 +140,17 @@ static bool held_up(const inbox_t *inbox, const letter_t *letter)
     return false;
 }
 
+/* A failed sender's messages stop at the first that is lost, since the handler would not know of a gap. */
+static void drop_the_rest(inbox_t *inbox, int source)
+{
+    matcher_t *matcher = &inbox->group->matchers[SPACE_ACTIVE];
+
+    LIST_EACH (node, &inbox->arriving)
+        letter_at(node)->orphan |= letter_at(node)->request.source == source;
+    for (match_arrival_t *found; (found = match_find_arrival(matcher, source, COMM_ANY_TAG, 0));)
+        arrival_drop(matcher, CONTAINER_OF(found, arrival_t, match), COMM_ERR_PEER_FAILED);
+}
+
 static bool run(task_t *task)
 {
     inbox_t *inbox = CONTAINER_OF(task, inbox_t, task);
@@ -151,8 +164,10 @@ static bool run(task_t *task)
         if (letter->request.status == COMM_PENDING || held_up(inbox, letter))
             continue;
         worked = true;
-        if (letter->request.status != COMM_OK) {
-            letter_free(letter); /* its sender gave up or failed */
+        if (letter->request.status == COMM_ERR_PEER_FAILED)
+            drop_the_rest(inbox, letter->request.source);
+        if (letter->request.status != COMM_OK || letter->orphan) {
+            letter_free(letter);
             continue;
         }
         list_remove(node);

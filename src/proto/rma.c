@@ -224,6 +224,11 @@ void rma_start(comm_request_t *request, const comm_key_t *key, const rma_call_t 
     }
 }
 
+bool rma_is_direct(const comm_request_t *request)
+{
+    return ((const rma_op_t *)request->state)->route.live != NULL;
+}
+
 static comm_status_t on_answer(rma_op_t *op, const frame_t *frame, const void *body)
 {
     const bool data = order_is_get(&op->call.order) && frame->source == COMM_OK;

@@ -16,6 +16,8 @@ typedef struct {
 
 /* `request` has been through request_init. Not from inside a device's event. */
 void rma_start(comm_request_t *request, const comm_key_t *key, const rma_call_t *call);
+/* Of a pending request: whether it needs only our own progress. */
+bool rma_is_direct(const comm_request_t *request);
 
 extern const request_class_t rma_put_class, rma_get_class, rma_atomic_class;
 
