@@ -246,19 +246,22 @@ static NOINLINE void reduce_many(const slots_t *slots, size_t round, char *to, s
 
 static void reduce(const slots_t *slots, size_t round)
 {
-    const size_t length = part_of(slots, slots->rank, round).length;
+    const part_t part = part_of(slots, slots->rank, round);
+    char *share = slots->shares ? piece_at(slots, slots->rank, position_of(slots, round), slots->rank) : NULL;
 
-    if (!length || !slots->sources)
+    if (!part.length || !slots->sources)
         return;
-    char *to = slots->shares ? piece_at(slots, slots->rank, position_of(slots, round), slots->rank)
-                             : slots->out + round * slots->chunk;
+    char *to = !share ? slots->out + round * slots->chunk : slots->collects ? slots->out + part.offset : share;
     if (slots->sources == 2)
         kernel_combine(slots->kernel, to, operand(slots, 0, round), operand(slots, 1, round),
-                       length / slots->kernel->size);
+                       part.length / slots->kernel->size);
     else if (slots->sources == 1)
-        copy_unless_same(to, operand(slots, 0, round), length);
+        copy_unless_same(to, operand(slots, 0, round), part.length);
     else
-        reduce_many(slots, round, to, length);
+        reduce_many(slots, round, to, part.length);
+    /* A long copy takes over lines that others have read without fetching them, which a kernel's stores cannot. */
+    if (share && slots->call->kind == COLL_ALLREDUCE)
+        memcpy(share, to, part.length);
 }
 
 static ALWAYS_INLINE void copy_from(const slots_t *slots, int member, size_t round)
@@ -337,7 +340,7 @@ static NOINLINE bool collect(slots_t *slots)
 
         if (!is_raised(slots, member, position, FLAG_SHARED))
             return false;
-        if (part.length)
+        if (part.length && member != slots->rank)
             memcpy(slots->out + part.offset, piece_at(slots, member, position, member), part.length);
     }
     end_round(slots, cursor, true);
