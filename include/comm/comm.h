@@ -23,6 +23,7 @@
 #include <comm/context.h>
 #include <comm/group.h>
 #include <comm/lanes.h>
+#include <comm/layer.h>
 #include <comm/message.h>
 #include <comm/progress.h>
 #include <comm/query.h>

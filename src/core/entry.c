@@ -60,7 +60,9 @@ bool entry_poll(comm_context_t *context)
 
 void entry_explain(const comm_request_t *request)
 {
-    if (request->source >= 0)
+    if (!*request->type->name)
+        error_format("%s", request_cause(request));
+    else if (request->source >= 0)
         error_format("%s (peer %d): %s", request->type->name, request->source, request_cause(request));
     else
         error_format("%s: %s", request->type->name, request_cause(request));

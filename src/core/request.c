@@ -1,6 +1,7 @@
 /* The public calls that complete requests. */
 #include "base/text.h"
 #include "core/entry.h"
+#include "core/layer.h"
 
 typedef struct {
     comm_request_t **requests;
@@ -203,7 +204,9 @@ comm_status_t comm_cancel(comm_request_t *request)
     comm_status_t status = context_enter(context, "comm_cancel");
     if (status != COMM_OK)
         return status;
-    if (!request->type->cancel)
+    if (layer_has_filter(request))
+        status = error_set(COMM_ERR_UNSUPPORTED, "comm_cancel: the wait for a reply cannot be canceled");
+    else if (!request->type->cancel)
         status = error_set(COMM_ERR_UNSUPPORTED, "comm_cancel: %s cannot be canceled", request->type->name);
     else if (request->status == COMM_PENDING)
         request->type->cancel(request);

@@ -2,6 +2,8 @@
 #ifndef PROTO_REQUEST_H
 #define PROTO_REQUEST_H
 
+#include <comm/layer.h>
+
 #include "proto/bulk.h"
 #include "proto/group.h"
 
@@ -43,6 +45,7 @@ struct comm_request {
         outgoing_t outgoing;
     };
     bulk_t bulk;
+    comm_filter_fn filter; /* see core/layer.c */
 };
 
 static inline void request_init(comm_request_t *request, engine_t *engine)
