@@ -16,18 +16,23 @@ typedef struct {
 
 void pool_init(pool_t *pool, size_t object_size, size_t limit);
 void pool_destroy(pool_t *pool);
-COLD bool pool_grow(pool_t *pool);
+bool pool_grow(pool_t *pool);
 /* Visits every object, in use or not. But for its first word, a free one is as it was left, or zeros. */
 void pool_each(const pool_t *pool, void (*visit)(void *object, void *arg), void *arg);
+
+/* From a pool that has a free object. */
+static inline void *pool_take(pool_t *pool)
+{
+    pool_link_t *object = pool->free;
+
+    pool->free = object->next;
+    return object;
+}
 
 /* Aligned to a cache line, with undefined contents. NULL when out of memory or at the limit. */
 static inline void *pool_get(pool_t *pool)
 {
-    if (UNLIKELY(!pool->free) && !pool_grow(pool))
-        return NULL;
-    pool_link_t *object = pool->free;
-    pool->free = object->next;
-    return object;
+    return LIKELY(pool->free) || pool_grow(pool) ? pool_take(pool) : NULL;
 }
 
 static inline void pool_put(pool_t *pool, void *object)

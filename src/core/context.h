@@ -74,13 +74,28 @@ static ALWAYS_INLINE comm_status_t context_enter(comm_context_t *context, const 
     return COMM_OK;
 }
 
-/* For a small-message path: takes the lock only if that costs nothing. Now and then it makes progress, so that a
- * program that only ever takes such paths still runs everything else. */
+/* So that a program that only ever takes the direct paths still runs everything else. */
+enum {
+    CALLS_PER_PROGRESS = 256
+};
+
+/* For a direct path: takes the lock only if that costs nothing, and it is not time to make progress. */
+static ALWAYS_INLINE bool context_enter_briefly(comm_context_t *context)
+{
+    const uint32_t calls = atomic_load_explicit(&context->calls, memory_order_relaxed) + 1;
+
+    if (UNLIKELY(calls % CALLS_PER_PROGRESS == 0 || !lock_acquire_favoured(&context->lock)))
+        return false;
+    atomic_store_explicit(&context->calls, calls, memory_order_relaxed);
+    return true;
+}
+
+/* Likewise, but makes that progress. */
 static ALWAYS_INLINE bool context_enter_quickly(comm_context_t *context)
 {
     if (UNLIKELY(!lock_acquire_favoured(&context->lock)))
         return false;
-    if (LIKELY(context_count_call(context) % 256 != 0))
+    if (LIKELY(context_count_call(context) % CALLS_PER_PROGRESS != 0))
         return true;
     engine_progress(&context->engine);
     context->news = true;

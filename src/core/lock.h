@@ -66,10 +66,16 @@ static inline void lock_unbias(lock_t *lock)
     atomic_store_explicit(&lock->bias, &lock->seats[0], memory_order_release);
 }
 
+/* After lock_acquire_favoured, with no release in between. */
+static ALWAYS_INLINE void lock_release_favoured(lock_t *lock)
+{
+    atomic_store_explicit(&lock->seat->busy, 0, memory_order_release);
+}
+
 static ALWAYS_INLINE void lock_release(lock_t *lock)
 {
     if (LIKELY(!lock->by_mutex)) {
-        atomic_store_explicit(&lock->seat->busy, 0, memory_order_release);
+        lock_release_favoured(lock);
     } else {
         lock->by_mutex = false;
         pthread_mutex_unlock(&lock->mutex);

@@ -111,18 +111,53 @@ static NOINLINE comm_status_t message_call_receive(const char *call, comm_group_
     return entry_end(context_of(request->engine), request, handle, info);
 }
 
+/*
+ * The four commonest calls try the direct path twice. The first try is for a message of one cache line, and is compiled
+ * with no call in it and so no registers to save; the second, out of line, is for any length.
+ */
+
+static ALWAYS_INLINE bool enter_direct(const comm_group_t *group, int rank, const void *buffer, size_t length,
+                                       bool first)
+{
+    if (UNLIKELY(!group || !is_member(group, rank) || (!buffer && (first || length))))
+        return false;
+    return first ? context_enter_briefly(context_of(group->engine)) : context_enter_quickly(context_of(group->engine));
+}
+
+static ALWAYS_INLINE bool try_send(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
+                                   comm_request_t **handle, bool first)
+{
+    if (UNLIKELY((first && length > DIRECT_LINE) || tag == COMM_ANY_TAG ||
+                 !enter_direct(group, dest, buffer, length, first)))
+        return false;
+    engine_t *engine = group->engine;
+    const peer_t *peer = !handle || engine->requests.free ? direct_write(group, dest, tag, buffer, length) : NULL;
+    if (LIKELY(peer)) {
+        if (handle) {
+            comm_request_t *done = pool_take(&engine->requests);
+            request_init(done, engine);
+            finish_at_once(done, &message_send_class, dest, tag, length);
+            *handle = done;
+        }
+        arena_wake(&peer->arena);
+    }
+    lock_release_favoured(&context_of(engine)->lock);
+    return peer != NULL;
+}
+
+static NOINLINE comm_status_t send_any(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
+                                       comm_request_t **handle)
+{
+    if (try_send(group, dest, tag, buffer, length, handle, false))
+        return COMM_OK;
+    return message_call_send(handle ? "comm_isend" : "comm_send", group, dest, tag, layout_of(buffer, length), handle);
+}
+
 comm_status_t comm_send(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length)
 {
-    if (LIKELY(group && is_member(group, dest) && (buffer || !length) && tag != COMM_ANY_TAG)) {
-        comm_context_t *context = context_of(group->engine);
-        if (LIKELY(context_enter_quickly(context))) {
-            const bool sent = direct_send(group, dest, tag, buffer, length);
-            context_leave(context);
-            if (LIKELY(sent))
-                return COMM_OK;
-        }
-    }
-    return message_call_send("comm_send", group, dest, tag, layout_of(buffer, length), NULL);
+    if (LIKELY(try_send(group, dest, tag, buffer, length, NULL, true)))
+        return COMM_OK;
+    return send_any(group, dest, tag, buffer, length, NULL);
 }
 
 comm_status_t comm_isend(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
@@ -130,40 +165,68 @@ comm_status_t comm_isend(comm_group_t *group, int dest, uint64_t tag, const void
 {
     if (UNLIKELY(!request))
         return entry_null("comm_isend", "request");
-    if (LIKELY(group && is_member(group, dest) && (buffer || !length) && tag != COMM_ANY_TAG)) {
-        engine_t *engine = group->engine;
-        if (LIKELY(context_enter_quickly(context_of(engine)))) {
-            if (LIKELY(engine->requests.free && direct_send(group, dest, tag, buffer, length))) {
-                comm_request_t *done = pool_get(&engine->requests);
-                request_init(done, engine);
-                finish_at_once(done, &message_send_class, dest, tag, length);
-                context_leave(context_of(engine));
-                *request = done;
-                return COMM_OK;
-            }
-            context_leave(context_of(engine));
-        }
-    }
-    return message_call_send("comm_isend", group, dest, tag, layout_of(buffer, length), request);
+    if (LIKELY(try_send(group, dest, tag, buffer, length, request, true)))
+        return COMM_OK;
+    return send_any(group, dest, tag, buffer, length, request);
+}
+
+static ALWAYS_INLINE bool try_receive(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,
+                                      comm_info_t *info, bool first)
+{
+    size_t length;
+
+    if (UNLIKELY((first && capacity > DIRECT_LINE) || !enter_direct(group, source, buffer, capacity, first)))
+        return false;
+    comm_context_t *context = context_of(group->engine);
+    const bool received = direct_receive(group, source, &tag, buffer, capacity, wait_direct_looks(context), &length);
+    lock_release_favoured(&context->lock);
+    if (LIKELY(received))
+        entry_fill_info(info, source, COMM_OK, tag, length);
+    return received;
+}
+
+static NOINLINE comm_status_t receive_any(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,
+                                          comm_info_t *info)
+{
+    if (try_receive(group, source, tag, buffer, capacity, info, false))
+        return COMM_OK;
+    return message_call_receive("comm_recv", group, source, tag, message_mask_of(tag), layout_of(buffer, capacity),
+                                NULL, info);
 }
 
 comm_status_t comm_recv(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity, comm_info_t *info)
 {
-    if (LIKELY(group && is_member(group, source) && (buffer || !capacity))) {
-        comm_context_t *context = context_of(group->engine);
-        if (LIKELY(context_enter_quickly(context))) {
-            size_t length;
-            const bool received =
-                direct_receive(group, source, &tag, buffer, capacity, wait_direct_looks(context), &length);
-            context_leave(context);
-            if (LIKELY(received)) {
-                entry_fill_info(info, source, COMM_OK, tag, length);
-                return COMM_OK;
-            }
-        }
+    if (LIKELY(try_receive(group, source, tag, buffer, capacity, info, true)))
+        return COMM_OK;
+    return receive_any(group, source, tag, buffer, capacity, info);
+}
+
+static ALWAYS_INLINE bool try_post(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,
+                                   comm_request_t **handle, bool first)
+{
+    if (UNLIKELY(!enter_direct(group, source, buffer, capacity, first)))
+        return false;
+    engine_t *engine = group->engine;
+    const bool simple =
+        engine->requests.free && group_ready(group, source) && list_empty(&group->matchers[SPACE_USER].arrivals);
+    if (LIKELY(simple)) {
+        comm_request_t *posted = pool_take(&engine->requests);
+        request_init(posted, engine);
+        message_prepare_receive(posted, group, SPACE_USER, source, tag, layout_of(buffer, capacity));
+        message_post_receive(posted, message_mask_of(tag));
+        *handle = posted;
     }
-    return message_call_receive("comm_recv", group, source, tag, message_mask_of(tag), layout_of(buffer, capacity),
-                                NULL, info);
+    lock_release_favoured(&context_of(engine)->lock);
+    return simple;
+}
+
+static NOINLINE comm_status_t post_any(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,
+                                       comm_request_t **handle)
+{
+    if (try_post(group, source, tag, buffer, capacity, handle, false))
+        return COMM_OK;
+    return message_call_receive("comm_irecv", group, source, tag, message_mask_of(tag), layout_of(buffer, capacity),
+                                handle, NULL);
 }
 
 comm_status_t comm_irecv(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,
@@ -171,24 +234,9 @@ comm_status_t comm_irecv(comm_group_t *group, int source, uint64_t tag, void *bu
 {
     if (UNLIKELY(!request))
         return entry_null("comm_irecv", "request");
-    if (LIKELY(group && is_member(group, source) && (buffer || !capacity))) {
-        engine_t *engine = group->engine;
-        if (LIKELY(context_enter_quickly(context_of(engine)))) {
-            if (LIKELY(engine->requests.free && group_ready(group, source) &&
-                       list_empty(&group->matchers[SPACE_USER].arrivals))) {
-                comm_request_t *posted = pool_get(&engine->requests);
-                request_init(posted, engine);
-                message_prepare_receive(posted, group, SPACE_USER, source, tag, layout_of(buffer, capacity));
-                message_post_receive(posted, message_mask_of(tag));
-                context_leave(context_of(engine));
-                *request = posted;
-                return COMM_OK;
-            }
-            context_leave(context_of(engine));
-        }
-    }
-    return message_call_receive("comm_irecv", group, source, tag, message_mask_of(tag), layout_of(buffer, capacity),
-                                request, NULL);
+    if (LIKELY(try_post(group, source, tag, buffer, capacity, request, true)))
+        return COMM_OK;
+    return post_any(group, source, tag, buffer, capacity, request);
 }
 
 comm_status_t comm_recv_masked(comm_group_t *group, int source, uint64_t tag, uint64_t mask, void *buffer,

@@ -129,6 +129,16 @@ static bool wait_for_batch(batch_t *batch, bool others, int timeout_ms)
     return wait_until(batch->context, &waiter, timeout_ms);
 }
 
+/* The commonest case in a tight loop. Returns the index of the first request that is not one. */
+static size_t free_successes(engine_t *engine, comm_request_t **requests, size_t at, size_t count)
+{
+    for (; at < count && requests[at] && requests[at]->engine == engine && requests[at]->status == COMM_OK; at++) {
+        pool_put(&engine->requests, requests[at]);
+        requests[at] = NULL;
+    }
+    return at;
+}
+
 comm_status_t comm_wait_all(size_t count, comm_request_t **requests, comm_info_t *infos)
 {
     batch_t batch = {.requests = requests, .count = count};
@@ -138,6 +148,8 @@ comm_status_t comm_wait_all(size_t count, comm_request_t **requests, comm_info_t
     if (!requests && count)
         return entry_null("comm_wait_all", "requests");
     for (size_t i = 0; i < count; i++) {
+        if (batch.context && !infos && (i = free_successes(&batch.context->engine, requests, i, count)) == count)
+            break;
         comm_request_t *request = requests[i];
         comm_info_t *info = infos ? &infos[i] : NULL;
         if (!request) {

@@ -3,7 +3,7 @@
 #include "proto/rma_route.h"
 
 enum {
-    CALLS_PER_PROGRESS = 64
+    ACCESSES_PER_PROGRESS = 64
 };
 
 /* A direct copy up to this long is over before the service thread would take it up, and its data is still in cache. */
@@ -52,7 +52,7 @@ static ALWAYS_INLINE comm_status_t access_region(const char *name, comm_context_
         return status;
     engine_t *engine = &context->engine;
     /* A program that spins on a word must still serve the peer that is to change it, and notice the owner's death. */
-    if (UNLIKELY(++context->accesses % CALLS_PER_PROGRESS == 0))
+    if (UNLIKELY(++context->accesses % ACCESSES_PER_PROGRESS == 0))
         context_progress(context);
     const route_t *route = !handle || engine->requests.free ? rma_try(engine, key, &call) : NULL;
     if (UNLIKELY(!route)) {

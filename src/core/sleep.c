@@ -79,6 +79,7 @@ comm_status_t context_enter_slowly(comm_context_t *context, const char *call)
     if (UNLIKELY(context->armed || atomic_load(&context->park) == PARK_ASLEEP)) {
         engine_disarm(&context->engine);
         sleep_kick(context);
+        sleep_hand_over(context);
         sleep_tell_program(context);
     }
     return COMM_OK;

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "proto/bulk.h"
+#include "proto/message.h"
 
 /* What one call moves before it lets others have the lock. */
 enum {
@@ -39,10 +39,12 @@ void *peer_reserve(peer_t *peer, size_t length)
 
 void peer_commit(peer_t *peer, const frame_t *frame)
 {
-    if (peer->link)
+    if (peer->link) {
         link_commit(peer->link, frame);
-    else
+    } else {
         channel_publish(peer, ring_next(&peer->out), frame);
+        arena_wake(&peer->arena);
+    }
 }
 
 static bool write_frame(peer_t *peer, const frame_t *frame, const void *body)
@@ -135,7 +137,7 @@ unsigned peer_poll(peer_t *peer)
 {
     const size_t body_max = ring_record_max(peer->in.mask + 1) - sizeof(frame_t);
     const uint64_t enough = peer->in.head + BATCH_BYTES;
-    unsigned count = 0;
+    unsigned count = messages_drain_short(peer, BATCH_FRAMES);
 
     for (const frame_t *slot; count < BATCH_FRAMES && peer->in.head < enough && (slot = ring_peek(&peer->in));) {
         /* A copy, so that what was checked is what is used. */

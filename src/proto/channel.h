@@ -4,7 +4,8 @@
 
 #include "proto/peer.h"
 
-/* Publishes the record at `slot`, whose body is in place. The first word is the ring's stamp. */
+/* Publishes the record at `slot`, whose body is in place. The first word is the ring's stamp.
+ * The caller then wakes the peer. */
 static ALWAYS_INLINE void channel_publish(peer_t *peer, frame_t *slot, const frame_t *frame)
 {
     slot->type = frame->type;
@@ -16,7 +17,6 @@ static ALWAYS_INLINE void channel_publish(peer_t *peer, frame_t *slot, const fra
     slot->value = frame->value;
     peer->bytes_sent += frame->length;
     ring_commit(&peer->out, sizeof *frame + frame->length);
-    arena_wake(&peer->arena);
 }
 
 /* After consuming from the peer's ring: wakes it if it sleeps for lack of room. */

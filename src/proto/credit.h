@@ -19,7 +19,7 @@ static inline size_t credit_cost(size_t length)
 /* Sets aside a first grant for every rank of the job, so that a first message needs no round trip. */
 void credit_init(engine_t *engine, int ranks);
 /* Grants more if the pool allows, and at least enough for `need`. */
-COLD void credit_top_up(peer_t *peer, size_t need);
+void credit_top_up(peer_t *peer, size_t need);
 
 /* A message has arrived within the peer's grant. Its cost returns to the pool now, or later if it is `held`. */
 static ALWAYS_INLINE void credit_charge(peer_t *peer, size_t cost, bool held)

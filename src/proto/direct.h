@@ -9,18 +9,23 @@
 #include "proto/credit.h"
 #include "proto/group.h"
 
-static ALWAYS_INLINE bool direct_send(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length)
+/* The longest message that shares a cache line with its frame. */
+#define DIRECT_LINE (CACHE_LINE - sizeof(frame_t))
+
+/* The peer, which the caller wakes, or NULL. */
+static ALWAYS_INLINE peer_t *direct_write(comm_group_t *group, int dest, uint64_t tag, const void *buffer,
+                                          size_t length)
 {
     const member_t *member = group_ready(group, dest);
 
     if (UNLIKELY(!member))
-        return false;
+        return NULL;
     peer_t *peer = member->peer;
     if (UNLIKELY(length >= peer->direct_below || credit_cost(length) > peer->credit))
-        return false;
+        return NULL;
     frame_t *slot = ring_reserve(&peer->out, sizeof *slot + length);
     if (UNLIKELY(!slot))
-        return false;
+        return NULL;
     peer->credit -= credit_cost(length);
     copy_bytes(slot + 1, buffer, length);
     channel_publish(peer, slot,
@@ -30,7 +35,16 @@ static ALWAYS_INLINE bool direct_send(comm_group_t *group, int dest, uint64_t ta
                                .source = group->rank,
                                .id = group->id,
                                .value = tag});
-    return true;
+    return peer;
+}
+
+static ALWAYS_INLINE bool direct_send(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length)
+{
+    const peer_t *peer = direct_write(group, dest, tag, buffer, length);
+
+    if (peer)
+        arena_wake(&peer->arena);
+    return peer != NULL;
 }
 
 /* Looks at the source's ring up to `looks` times, for a next frame that is this very message and fits. */
@@ -53,7 +67,8 @@ static ALWAYS_INLINE bool direct_receive(comm_group_t *group, int source, uint64
     const uint64_t found_tag = slot->value;
     if (UNLIKELY(slot->type != FRAME_EAGER || slot->kind != SPACE_USER || slot->id != group->id ||
                  slot->source != source || (found_tag != *tag && *tag != COMM_ANY_TAG) || found > capacity ||
-                 sizeof *slot + found > ring_record_max(peer->in.mask + 1) || credit_cost(found) > peer->granted))
+                 (found > DIRECT_LINE && sizeof *slot + found > ring_record_max(peer->in.mask + 1)) ||
+                 credit_cost(found) > peer->granted))
         return false;
     copy_bytes(buffer, slot + 1, found);
     ring_consume(&peer->in, sizeof *slot + found);

@@ -100,7 +100,7 @@ static comm_status_t peer_status(const peer_t *peer)
 static void announce_change(comm_group_t *group)
 {
     messages_review(group, group->revoked ? COMM_ERR_REVOKED : COMM_OK);
-    if (group->matchers[SPACE_USER].posted_wild)
+    if (group->looking_out && group->matchers[SPACE_USER].posted)
         group_look_out(group);
     news_spread_revocation(group);
     LIST_EACH (node, &group->engine->observers) {
@@ -186,6 +186,7 @@ member_t *group_contact(comm_group_t *group, int rank)
 
 void group_look_out(comm_group_t *group)
 {
+    group->looking_out = true;
     /* Successors first, so that no one member is watched by all. */
     for (; group->lookout < group->size - 1; group->lookout++) {
         const member_t *member = group_contact(group, (group->rank + 1 + group->lookout) % group->size);

@@ -47,6 +47,7 @@ struct comm_group {
     proc_t *procs;      /* NULL for the ranks of our own job in order */
     uint64_t creations; /* groups made from this one */
     bool revoked;
+    bool looking_out;                   /* a wildcard receive has waited on it */
     int failed, unacknowledged, closed; /* numbers of members */
     int lookout;                        /* so many members after us are known to be gone */
     proc_t *watchers;                   /* who wants to hear when we free it */

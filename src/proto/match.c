@@ -61,8 +61,10 @@ static inline void table_add(match_table_t *table, match_entry_t *entry)
         table_grow(table);
 }
 
-static inline void table_remove_at(match_table_t *table, match_entry_t **slot, match_entry_t *entry)
+static void table_remove(match_table_t *table, match_entry_t *entry)
 {
+    match_entry_t **slot = table_slot(table, entry->source, entry->tag);
+
     if (list_empty(&entry->same)) {
         *slot = entry->chain;
         table->keys--;
@@ -73,11 +75,6 @@ static inline void table_remove_at(match_table_t *table, match_entry_t **slot, m
         (*slot)->chain = entry->chain;
     }
     list_remove(&entry->same);
-}
-
-static void table_remove(match_table_t *table, match_entry_t *entry)
-{
-    table_remove_at(table, table_slot(table, entry->source, entry->tag), entry);
 }
 
 static inline unsigned pattern_of(int source, uint64_t mask)
@@ -98,15 +95,11 @@ static inline uint64_t key_tag(unsigned pattern, uint64_t tag)
     return pattern & PATTERN_ANY_TAG ? COMM_ANY_TAG : tag;
 }
 
-static bool accepts(int wanted_source, uint64_t wanted_tag, uint64_t mask, int source, uint64_t tag)
-{
-    return (wanted_source == COMM_ANY_SOURCE || wanted_source == source) && ((wanted_tag ^ tag) & mask) == 0;
-}
-
 void match_init(matcher_t *matcher)
 {
     *matcher = (matcher_t){0};
     list_init(&matcher->arrivals);
+    list_init(&matcher->fresh);
     list_init(&matcher->masked);
     table_init(&matcher->posts);
     table_init(&matcher->index);
@@ -118,21 +111,19 @@ void match_destroy(matcher_t *matcher)
     table_destroy(&matcher->index);
 }
 
-void match_post(matcher_t *matcher, match_post_t *post)
+static void file_post(matcher_t *matcher, match_post_t *post)
 {
     const unsigned pattern = pattern_of(post->entry.source, post->mask);
 
-    post->order = matcher->next_order++;
-    matcher->posted++;
-    if (UNLIKELY(pattern != PATTERN_EXACT)) {
-        matcher->posted_wild++;
-        if (pattern == PATTERN_MASKED) {
-            list_append(&matcher->masked, &post->entry.same);
-            return;
-        }
+    post->order = ++matcher->last_order;
+    matcher->filed++;
+    matcher->filed_as[pattern]++;
+    if (pattern == PATTERN_MASKED) {
+        list_append(&matcher->masked, &post->entry.same);
+    } else {
         post->entry.tag = key_tag(pattern, post->entry.tag);
+        table_add(&matcher->posts, &post->entry);
     }
-    table_add(&matcher->posts, &post->entry);
 }
 
 void match_unpost(matcher_t *matcher, match_post_t *post)
@@ -140,18 +131,23 @@ void match_unpost(matcher_t *matcher, match_post_t *post)
     const unsigned pattern = pattern_of(post->entry.source, post->mask);
 
     matcher->posted--;
-    matcher->posted_wild -= pattern != PATTERN_EXACT;
-    if (pattern == PATTERN_MASKED)
-        list_remove(&post->entry.same);
-    else
+    if (post->order) {
+        matcher->filed--;
+        matcher->filed_as[pattern]--;
+    }
+    if (post->order && pattern != PATTERN_MASKED)
         table_remove(&matcher->posts, &post->entry);
+    else
+        list_remove(&post->entry.same);
 }
 
-static NOINLINE match_post_t *take_oldest_post(matcher_t *matcher, int source, uint64_t tag)
+static match_post_t *oldest_filed(const matcher_t *matcher, int source, uint64_t tag)
 {
     match_post_t *oldest = NULL;
 
     for (unsigned pattern = PATTERN_EXACT; pattern <= PATTERN_ANY; pattern++) {
+        if (!matcher->filed_as[pattern])
+            continue;
         match_entry_t *entry = *table_slot(&matcher->posts, key_source(pattern, source), key_tag(pattern, tag));
         if (entry && (!oldest || CONTAINER_OF(entry, match_post_t, entry)->order < oldest->order))
             oldest = CONTAINER_OF(entry, match_post_t, entry);
@@ -160,36 +156,42 @@ static NOINLINE match_post_t *take_oldest_post(matcher_t *matcher, int source, u
         match_post_t *post = CONTAINER_OF(node, match_post_t, entry.same);
         if (oldest && oldest->order < post->order)
             break;
-        if (accepts(post->entry.source, post->entry.tag, post->mask, source, tag))
+        if (match_accepts(post, source, tag))
             oldest = post;
     }
-    if (oldest)
-        match_unpost(matcher, oldest);
     return oldest;
 }
 
-match_post_t *match_take_post(matcher_t *matcher, int source, uint64_t tag)
+match_post_t *match_search_posts(matcher_t *matcher, int source, uint64_t tag)
 {
-    if (UNLIKELY(matcher->posted_wild))
-        return take_oldest_post(matcher, source, tag);
-    match_entry_t **slot = table_slot(&matcher->posts, source, tag);
-    match_entry_t *entry = *slot;
-    if (!entry)
-        return NULL;
-    matcher->posted--;
-    table_remove_at(&matcher->posts, slot, entry);
-    return CONTAINER_OF(entry, match_post_t, entry);
+    match_post_t *found = oldest_filed(matcher, source, tag);
+
+    /* A fresh receive is passed over at most once, and is hashed then. */
+    while (!found && !list_empty(&matcher->fresh)) {
+        match_post_t *post = CONTAINER_OF(matcher->fresh.next, match_post_t, entry.same);
+        if (match_accepts(post, source, tag)) {
+            found = post;
+        } else {
+            list_remove(&post->entry.same);
+            file_post(matcher, post);
+        }
+    }
+    if (found)
+        match_unpost(matcher, found);
+    return found;
 }
 
 void match_each_post(const matcher_t *matcher, void (*visit)(match_post_t *post, void *arg), void *arg)
 {
-    for (size_t i = 0; matcher->posted && i <= matcher->posts.mask; i++) {
+    for (size_t i = 0; matcher->filed && i <= matcher->posts.mask; i++) {
         for (match_entry_t *entry = matcher->posts.buckets[i]; entry; entry = entry->chain) {
             visit(CONTAINER_OF(entry, match_post_t, entry), arg);
             LIST_EACH (node, &entry->same)
                 visit(CONTAINER_OF(node, match_post_t, entry.same), arg);
         }
     }
+    LIST_EACH (node, &matcher->fresh)
+        visit(CONTAINER_OF(node, match_post_t, entry.same), arg);
     LIST_EACH (node, &matcher->masked)
         visit(CONTAINER_OF(node, match_post_t, entry.same), arg);
 }
@@ -225,10 +227,11 @@ void match_release(matcher_t *matcher, match_arrival_t *arrival)
 match_arrival_t *match_find_arrival(matcher_t *matcher, int source, uint64_t tag, uint64_t mask)
 {
     const unsigned pattern = pattern_of(source, mask);
+    const match_post_t wanted = {.entry = {.source = source, .tag = tag}, .mask = mask};
 
     LIST_EACH (node, &matcher->arrivals) {
         match_arrival_t *arrival = CONTAINER_OF(node, match_arrival_t, all);
-        if (accepts(source, tag, mask, arrival->entries[PATTERN_EXACT].source, arrival->entries[PATTERN_EXACT].tag))
+        if (match_accepts(&wanted, arrival->entries[PATTERN_EXACT].source, arrival->entries[PATTERN_EXACT].tag))
             return arrival;
         if (pattern != PATTERN_MASKED)
             break;

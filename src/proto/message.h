@@ -49,6 +49,8 @@ static inline void message_post_receive(comm_request_t *request, uint64_t mask)
 void messages_review(comm_group_t *group, comm_status_t status);
 /* Drops the messages of that space that nobody has received. */
 void messages_discard(comm_group_t *group, space_t space, comm_status_t status);
+/* Delivers the one-line messages at the head of a ring with no call for each, and returns their number. */
+unsigned messages_drain_short(peer_t *peer, unsigned most);
 comm_status_t message_on_eager(peer_t *peer, const frame_t *frame, const void *body);
 comm_status_t message_on_offer(peer_t *peer, const frame_t *frame, const void *body);
 comm_status_t message_on_cancel(peer_t *peer, const frame_t *frame, const void *body);

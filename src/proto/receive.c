@@ -1,9 +1,9 @@
 /* The receiving half of tagged messages. */
 #include "proto/arrival.h"
-#include "proto/credit.h"
+#include "proto/direct.h"
 #include "proto/envelope.h"
 
-static inline void take_eager(comm_request_t *request, const void *body)
+static ALWAYS_INLINE void take_eager(comm_request_t *request, const void *body)
 {
     layout_write(&request->data, 0, body, MIN(request->length, request->data.length));
     message_finish(request);
@@ -116,7 +116,7 @@ static ALWAYS_INLINE bool open_envelope(const peer_t *peer, const frame_t *frame
 
 static ALWAYS_INLINE comm_request_t *take_post(matcher_t *matcher, const frame_t *frame, size_t length)
 {
-    match_post_t *post = matcher->posted ? match_take_post(matcher, frame->source, frame->value) : NULL;
+    match_post_t *post = match_take_post(matcher, frame->source, frame->value);
 
     if (!post)
         return NULL;
@@ -127,7 +127,7 @@ static ALWAYS_INLINE comm_request_t *take_post(matcher_t *matcher, const frame_t
     return request;
 }
 
-comm_status_t message_on_eager(peer_t *peer, const frame_t *frame, const void *body)
+static ALWAYS_INLINE comm_status_t deliver_eager(peer_t *peer, const frame_t *frame, const void *body)
 {
     const size_t cost = credit_cost(frame->length);
     comm_group_t *group;
@@ -146,6 +146,24 @@ comm_status_t message_on_eager(peer_t *peer, const frame_t *frame, const void *b
     }
     credit_charge(peer, cost, held);
     return COMM_OK;
+}
+
+comm_status_t message_on_eager(peer_t *peer, const frame_t *frame, const void *body)
+{
+    return deliver_eager(peer, frame, body);
+}
+
+unsigned messages_drain_short(peer_t *peer, unsigned most)
+{
+    unsigned count = 0;
+
+    for (const frame_t *slot; count < most && (slot = ring_peek(&peer->in)); count++) {
+        const frame_t frame = *slot;
+        if (frame.type != FRAME_EAGER || frame.length > DIRECT_LINE || deliver_eager(peer, &frame, slot + 1) != COMM_OK)
+            break;
+        ring_consume(&peer->in, CACHE_LINE);
+    }
+    return count;
 }
 
 comm_status_t message_on_offer(peer_t *peer, const frame_t *frame, const void *body)

@@ -65,7 +65,7 @@ void arena_release(arena_t *arena, ring_writer_t *ring);
 /* Whether the owner has stopped reading this ring. */
 bool arena_dismissed(const arena_t *arena, const ring_writer_t *ring);
 
-COLD void arena_ring_bell(const arena_t *arena);
+void arena_ring_bell(const arena_t *arena);
 
 /* After publishing anything that the owner may wait for. There is no fence, which would stall each message until its
  * cache line arrived; so the owner may miss a store that was in flight as it set `asleep`, and keeps its first sleep

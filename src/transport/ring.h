@@ -49,6 +49,8 @@ static inline uint32_t ring_stamp(uint64_t position)
 
 static inline uint64_t ring_after(uint64_t position, uint64_t mask, size_t length)
 {
+    if (length <= CACHE_LINE)
+        return position + CACHE_LINE;
     return MIN(position + round_up(length, CACHE_LINE), (position | mask) + 1);
 }
 

@@ -25,3 +25,16 @@ comm_job_program(threads threads.c)
 comm_job_test(threads 2 job_threads LABELS threads)
 comm_job_test(threads.manual 3 job_threads ENV COMM_PROGRESS=manual LABELS threads)
 comm_job_test(threads.tcp 2 job_threads ENV COMM_LANES=lo LABELS threads)
+
+# These count what the optimised library does, which instrumentation would change.
+if(NOT COMM_SANITIZE AND NOT COMM_COVERAGE AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  comm_job_program(costs costs.c)
+  target_link_options(job_costs PRIVATE -Wl,-z,now)
+  comm_test(costs.no_allocation_or_system_call COMMAND job_costs ENV COMM_PROGRESS=manual)
+  foreach(bound blocking:300 windowed:600 unexpected:1200)
+    string(REPLACE ":" ";" bound ${bound})
+    list(GET bound 0 pattern)
+    comm_test(costs.instructions.${pattern} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/instructions $<TARGET_FILE:job_costs> ${bound}
+              ENV COMM_PROGRESS=manual)
+  endforeach()
+endif()
