@@ -3,9 +3,8 @@
 #include <pthread.h>
 
 #include "base/system.h"
+#include "transport/bootstrap.h"
 
-#define EVENT_REFUSED (PMIX_EXTERNAL_ERR_BASE - 0xc033)
-#define ROUND_KEY "comm.round"
 #define CENSUS_INTERVAL (250 * MILLISECOND)
 
 /* A call whose answer comes on PMIx's thread, perhaps after its caller has given up. */
@@ -13,6 +12,14 @@ typedef struct {
     bool pending;
     pmix_status_t code;
 } call_t;
+
+typedef struct {
+    call_t call;
+    bool abandoned; /* the answer frees it */
+    pmix_value_t *value;
+    pmix_proc_t proc; /* PMIx reads these two until it answers */
+    pmix_key_t key;
+} fetch_t;
 
 /* What PMIx's thread tells the others. */
 static struct {
@@ -23,7 +30,7 @@ static struct {
     pthread_cond_t changed;
     bool lost; /* the launcher is gone */
     int gone;  /* the first rank to end, or -1 */
-    news_t *news;
+    int *dead;
     size_t count;
     call_t fence, subscription;
     call_t census;
@@ -39,58 +46,47 @@ static bool inbox_wait(nanos_t deadline)
 }
 
 /* With the inbox locked. */
-static void inbox_add(const pmix_proc_t *proc, news_t news)
+static void inbox_add(const pmix_proc_t *proc, bool died)
 {
     if (!PMIX_CHECK_NSPACE(proc->nspace, inbox.self.nspace) || proc->rank >= (pmix_rank_t)inbox.size ||
         proc->rank == inbox.self.rank)
         return;
-    news.rank = (int)proc->rank;
-    if (news.kind != NEWS_REFUSED && inbox.gone < 0)
-        inbox.gone = news.rank;
+    const int rank = (int)proc->rank;
+    if (inbox.gone < 0)
+        inbox.gone = rank;
     for (size_t i = 0; i < inbox.count; i++)
-        if (inbox.news[i].kind == news.kind && inbox.news[i].rank == news.rank && inbox.news[i].round == news.round)
+        if (inbox.dead[i] == rank)
             return;
-    /* Without memory the item is dropped; the lanes notice a death too. */
-    news_t *grown = realloc(inbox.news, (inbox.count + 1) * sizeof *grown);
+    /* Without memory the news is dropped; the lanes notice a death too. */
+    int *grown = died ? realloc(inbox.dead, (inbox.count + 1) * sizeof *grown) : NULL;
     if (grown) {
-        inbox.news = grown;
-        grown[inbox.count++] = news;
+        inbox.dead = grown;
+        grown[inbox.count++] = rank;
     }
 }
 
-bool inbox_next_news(size_t *cursor, news_kind_t kind, news_t *news)
+int inbox_next_death(size_t *cursor)
 {
-    bool found = false;
-
     pthread_mutex_lock(&inbox.lock);
-    while (!found && *cursor < inbox.count) {
-        *news = inbox.news[(*cursor)++];
-        found = news->kind == kind;
-    }
+    const int rank = *cursor < inbox.count ? inbox.dead[(*cursor)++] : -1;
     pthread_mutex_unlock(&inbox.lock);
-    return found;
+    return rank;
 }
 
 static void on_event(size_t id, pmix_status_t code, const pmix_proc_t *source, pmix_info_t info[], size_t count,
                      pmix_info_t *results, size_t result_count, pmix_event_notification_cbfunc_fn_t next, void *arg)
 {
-    news_t news = {.kind = code == EVENT_REFUSED ? NEWS_REFUSED : NEWS_DIED};
     const pmix_proc_t *proc = NULL;
 
     (void)id, (void)source, (void)results, (void)result_count;
-    if (code == PMIX_EVENT_PROC_TERMINATED)
-        news.kind = NEWS_EXITED;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         if (PMIX_CHECK_KEY(&info[i], PMIX_EVENT_AFFECTED_PROC) && info[i].value.type == PMIX_PROC)
             proc = info[i].value.data.proc;
-        else if (PMIX_CHECK_KEY(&info[i], ROUND_KEY))
-            news.round = info[i].value.data.uint32;
-    }
     pthread_mutex_lock(&inbox.lock);
     if (code == PMIX_ERR_LOST_CONNECTION)
         inbox.lost = true;
     else if (proc)
-        inbox_add(proc, news);
+        inbox_add(proc, code != PMIX_EVENT_PROC_TERMINATED);
     pthread_cond_broadcast(&inbox.changed);
     pthread_mutex_unlock(&inbox.lock);
     /* The chain goes on, since an MPI in this process may have handlers too. */
@@ -115,11 +111,9 @@ static void on_subscribed(pmix_status_t code, size_t id, void *arg)
 void inbox_open(const pmix_proc_t *self, int size, nanos_t deadline)
 {
     static pmix_status_t codes[] = {
-        PMIX_ERR_LOST_CONNECTION,      PMIX_ERR_PROC_ABORTED,
-        PMIX_ERR_PROC_ABORTED_BY_SIG,  PMIX_ERR_PROC_TERM_WO_SYNC,
-        PMIX_ERR_PROC_KILLED_BY_CMD,   PMIX_ERR_PROC_FAILED_TO_START,
-        PMIX_ERR_PROC_REQUESTED_ABORT, PMIX_ERR_EXIT_NONZERO_TERM,
-        PMIX_EVENT_PROC_TERMINATED,    EVENT_REFUSED,
+        PMIX_ERR_LOST_CONNECTION,      PMIX_ERR_PROC_ABORTED,       PMIX_ERR_PROC_ABORTED_BY_SIG,
+        PMIX_ERR_PROC_TERM_WO_SYNC,    PMIX_ERR_PROC_KILLED_BY_CMD, PMIX_ERR_PROC_FAILED_TO_START,
+        PMIX_ERR_PROC_REQUESTED_ABORT, PMIX_ERR_EXIT_NONZERO_TERM,  PMIX_EVENT_PROC_TERMINATED,
     };
 
     inbox.self = *self;
@@ -155,7 +149,7 @@ static void on_census(pmix_status_t code, pmix_info_t *info, size_t count, void 
         const pmix_proc_info_t *row = census_row(table, i);
 
         if (row && row->state > PMIX_PROC_STATE_ERROR && row->state != PMIX_PROC_STATE_MIGRATING)
-            inbox_add(&row->proc, (news_t){.kind = NEWS_DIED});
+            inbox_add(&row->proc, true);
     }
     pthread_mutex_unlock(&inbox.lock);
     on_done(code, arg);
@@ -211,6 +205,58 @@ static pmix_status_t inbox_await(bool fence, nanos_t deadline)
     return inbox.fence.pending ? PMIX_ERR_PARTIAL_SUCCESS : PMIX_SUCCESS;
 }
 
+static void on_fetched(pmix_status_t code, pmix_value_t *value, void *arg)
+{
+    fetch_t *fetch = arg;
+
+    pthread_mutex_lock(&inbox.lock);
+    if (fetch->abandoned) {
+        free(fetch);
+    } else {
+        if (code == PMIX_SUCCESS && value) {
+            PMIX_VALUE_CREATE(fetch->value, 1);
+            code = fetch->value ? PMIx_Value_xfer(fetch->value, value) : PMIX_ERR_NOMEM;
+        }
+        fetch->call = (call_t){.code = code};
+        pthread_cond_broadcast(&inbox.changed);
+    }
+    pthread_mutex_unlock(&inbox.lock);
+    /* PMIx 4 gives the value away; later versions lend it. */
+    if (value && bootstrap_version()[0] == '4')
+        PMIX_VALUE_RELEASE(value);
+}
+
+pmix_status_t inbox_fetch(const pmix_proc_t *proc, const char *key, nanos_t patience, pmix_value_t **value)
+{
+    const nanos_t deadline = system_now() + patience;
+    fetch_t *fetch = malloc(sizeof *fetch);
+    if (!fetch)
+        return PMIX_ERR_NOMEM;
+
+    *fetch = (fetch_t){.call.pending = true, .proc = *proc};
+    snprintf(fetch->key, sizeof fetch->key, "%s", key);
+    pmix_status_t code = PMIx_Get_nb(&fetch->proc, fetch->key, NULL, 0, on_fetched, fetch);
+    if (code != PMIX_SUCCESS)
+        on_fetched(code, NULL, fetch);
+
+    pthread_mutex_lock(&inbox.lock);
+    while (fetch->call.pending && inbox_wait(deadline))
+        continue;
+    if (fetch->call.pending) {
+        fetch->abandoned = true;
+        code = inbox.lost ? PMIX_ERR_LOST_CONNECTION : PMIX_ERR_TIMEOUT;
+    } else {
+        code = fetch->call.code;
+        if (code == PMIX_SUCCESS)
+            *value = fetch->value;
+        else if (fetch->value)
+            PMIX_VALUE_RELEASE(fetch->value);
+        free(fetch);
+    }
+    pthread_mutex_unlock(&inbox.lock);
+    return code;
+}
+
 pmix_status_t inbox_fence(bool collect, nanos_t deadline)
 {
     static pmix_info_t info; /* PMIx may read it until the fence ends */
@@ -248,14 +294,4 @@ int inbox_first_gone(nanos_t patience)
     int rank = inbox.gone;
     pthread_mutex_unlock(&inbox.lock);
     return rank;
-}
-
-void inbox_refuse(uint32_t round)
-{
-    pmix_info_t info[2] = {0};
-
-    PMIx_Info_load(&info[0], PMIX_EVENT_AFFECTED_PROC, &inbox.self, PMIX_PROC);
-    PMIx_Info_load(&info[1], ROUND_KEY, &round, PMIX_UINT32);
-    PMIx_Notify_event(EVENT_REFUSED, &inbox.self, PMIX_RANGE_NAMESPACE, info, COUNT_OF(info), NULL, NULL);
-    PMIX_INFO_DESTRUCT(&info[0]);
 }

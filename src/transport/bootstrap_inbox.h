@@ -1,4 +1,4 @@
-/* What reaches the process unasked over its PMIx connection, and the fence, which such news can cut short. */
+/* What arrives on PMIx's thread: news of ranks, and the answers to calls that must not be awaited for ever. */
 #ifndef TRANSPORT_BOOTSTRAP_INBOX_H
 #define TRANSPORT_BOOTSTRAP_INBOX_H
 
@@ -10,20 +10,11 @@ enum {
     SMALL_JOB = 128 /* up to this size, start-up may cost each rank something for every other */
 };
 
-typedef enum {
-    NEWS_DIED,
-    NEWS_EXITED,  /* in good order */
-    NEWS_REFUSED, /* its set-up failed */
-} news_kind_t;
-
-typedef struct {
-    news_kind_t kind;
-    int rank;
-    uint32_t round; /* of a refusal */
-} news_t;
-
 /* Once, when connected. */
 void inbox_open(const pmix_proc_t *self, int size, nanos_t deadline);
+
+/* PMIx_Get with a time limit of our own, since launchers may ignore PMIX_TIMEOUT. */
+pmix_status_t inbox_fetch(const pmix_proc_t *proc, const char *key, nanos_t patience, pmix_value_t **value);
 
 /* A barrier over the job. Gives PMIX_ERR_TIMEOUT at the deadline, and PMIX_ERR_PARTIAL_SUCCESS if a rank has ended. */
 pmix_status_t inbox_fence(bool collect, nanos_t deadline);
@@ -32,9 +23,7 @@ int inbox_first_gone(nanos_t patience);
 
 /* Asks for news under a launcher whose events do not arrive. Never blocks. */
 void inbox_poll(void);
-/* Takes the next item of that kind. Start with *cursor = 0. */
-bool inbox_next_news(size_t *cursor, news_kind_t kind, news_t *news);
-/* Sends NEWS_REFUSED to every rank, where the launcher carries events. */
-void inbox_refuse(uint32_t round);
+/* The next rank that died, or -1. Start with *cursor = 0. */
+int inbox_next_death(size_t *cursor);
 
 #endif

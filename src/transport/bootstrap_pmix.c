@@ -12,7 +12,7 @@ enum {
 
 /* A fence that a death cuts short ends before the launcher says whose it was. */
 #define NEWS_DELAY (500 * MILLISECOND)
-#define ROLL_CALL_TIME (3 * SECOND)
+#define ROLL_CALL_TIME (5 * SECOND)
 
 /* The first byte of what a rank publishes. Its card follows, or else its error line. */
 typedef enum {
@@ -24,9 +24,8 @@ typedef enum {
 
 typedef struct {
     bootstrap_t base;
-    uint32_t round;
     nanos_t timeout, deadline;
-    size_t news_cursor;
+    size_t deaths_seen;
     pmix_key_t key;
 } launched_t;
 
@@ -62,10 +61,10 @@ static void publish_error(const launched_t *self, entry_kind_t kind)
 }
 
 /* Gives the error of a rank that published one. `card` may be NULL. */
-static comm_status_t fetch(const launched_t *self, int rank, const char *where, void **card, size_t *length)
+static comm_status_t fetch(const launched_t *self, int rank, reach_t reach, void **card, size_t *length)
 {
     pmix_value_t *value;
-    pmix_status_t code = session_get((pmix_rank_t)rank, self->key, where, &value);
+    pmix_status_t code = session_get((pmix_rank_t)rank, self->key, reach, &value);
     if (code != PMIX_SUCCESS) {
         error_format("cannot get the address of rank %d", rank);
         comm_status_t status = session_error(code, comm_last_error());
@@ -87,22 +86,43 @@ static comm_status_t fetch(const launched_t *self, int rank, const char *where, 
     return status;
 }
 
-/* For a rank that may have published nothing, which a server would wait for unless told not to. */
-static comm_status_t probe(const launched_t *self, int rank)
+static uint64_t launched_node_of(bootstrap_t *bootstrap, int rank)
 {
-    return fetch(self, rank, on_one_node(self) ? PMIX_IMMEDIATE : NULL, NULL, NULL);
+    pmix_value_t *value;
+    uint64_t node = 0;
+
+    if (on_one_node(launched(bootstrap)))
+        return node;
+    /* A rank of unknown place counts as a node of its own, which is slow but safe. */
+    if (session_get((pmix_rank_t)rank, PMIX_HOSTNAME, REACH_PROCESS, &value) != PMIX_SUCCESS)
+        return hash_mix(1, (uint64_t)rank);
+    for (const char *c = value->type == PMIX_STRING ? value->data.string : ""; *c; c++)
+        node = hash_mix(node, (unsigned char)*c);
+    PMIX_VALUE_RELEASE(value);
+    return node;
 }
 
-static comm_status_t name_missing(const launched_t *self)
+/* A server waits for a local rank to publish, unless told not to. */
+static comm_status_t probe(launched_t *self, int rank)
+{
+    const bool local = launched_node_of(&self->base, rank) == launched_node_of(&self->base, self->base.rank);
+
+    return fetch(self, rank, local ? REACH_NODE : REACH_JOB_BRIEFLY, NULL, NULL);
+}
+
+static comm_status_t name_missing(launched_t *self)
 {
     const nanos_t stop = system_now() + ROLL_CALL_TIME;
     char list[MISSING_NAMED * sizeof ", 2147483647"] = "";
     int rank = 0, missing = 0;
 
     for (; rank < self->base.size && missing < MISSING_NAMED && system_now() < stop; rank++) {
-        size_t used = strlen(list);
+        const comm_status_t status = probe(self, rank);
+        const size_t used = strlen(list);
 
-        if (rank != self->base.rank && probe(self, rank) == COMM_ERR_UNREACHABLE)
+        if (status == COMM_ERR_TIMEOUT) /* that rank has called the roll already */
+            return status;
+        if (status == COMM_ERR_UNREACHABLE)
             snprintf(list + used, sizeof list - used, "%s%d", missing++ ? ", " : "", rank);
     }
     const double seconds = (double)self->timeout / (double)SECOND;
@@ -116,12 +136,12 @@ static comm_status_t name_missing(const launched_t *self)
 /* A rank that gave up and then ended has said why, and that is a better answer than its end. */
 static comm_status_t last_words(const launched_t *self, int rank)
 {
-    const comm_status_t status = fetch(self, rank, PMIX_IMMEDIATE, NULL, NULL);
+    const comm_status_t status = fetch(self, rank, REACH_NODE, NULL, NULL);
 
     return status == COMM_ERR_TIMEOUT || status == COMM_ERR_PEER_FAILED ? status : COMM_OK;
 }
 
-static comm_status_t explain_fence(const launched_t *self, pmix_status_t code)
+static comm_status_t explain_fence(launched_t *self, pmix_status_t code)
 {
     comm_status_t status = COMM_OK;
 
@@ -139,22 +159,15 @@ static comm_status_t explain_fence(const launched_t *self, pmix_status_t code)
     return status != COMM_OK ? status : session_error(code, "cannot exchange addresses");
 }
 
-/* A large job cannot afford to read every entry, and relies on the event. A rank that misses it gets the same
- * error from lookup. */
+/* A large job over many nodes cannot afford this, and gets the same error from lookup. Sending an event instead
+ * deadlocks Open MPI 4.1's daemons. */
 static comm_status_t check_entries(const launched_t *self)
 {
     comm_status_t status = COMM_OK;
-    size_t cursor = 0;
-    news_t news;
 
-    if (self->base.size <= SMALL_JOB) {
+    if (self->base.size <= SMALL_JOB || on_one_node(self))
         for (int rank = 0; rank < self->base.size && status == COMM_OK; rank++)
-            status = fetch(self, rank, NULL, NULL, NULL);
-        return status;
-    }
-    while (status == COMM_OK && inbox_next_news(&cursor, NEWS_REFUSED, &news))
-        if (news.round == self->round)
-            status = fetch(self, news.rank, NULL, NULL, NULL);
+            status = fetch(self, rank, REACH_JOB, NULL, NULL);
     return status;
 }
 
@@ -162,14 +175,12 @@ static comm_status_t check_entries(const launched_t *self)
 static void refuse(const launched_t *self)
 {
     publish_error(self, ENTRY_FAILED);
-    if (self->base.size > SMALL_JOB)
-        inbox_refuse(self->round);
     inbox_fence(self->base.size <= SMALL_JOB, self->deadline);
 }
 
 static comm_status_t launched_exchange(bootstrap_t *bootstrap, const void *card, size_t length)
 {
-    const launched_t *self = launched(bootstrap);
+    launched_t *self = launched(bootstrap);
     comm_status_t status = COMM_ERR_PEER_FAILED;
     pmix_status_t code = card ? publish(self, ENTRY_CARD, card, length) : PMIX_SUCCESS;
 
@@ -191,31 +202,13 @@ static comm_status_t launched_exchange(bootstrap_t *bootstrap, const void *card,
 
 static comm_status_t launched_lookup(bootstrap_t *bootstrap, int rank, void **card, size_t *length)
 {
-    return fetch(launched(bootstrap), rank, NULL, card, length);
-}
-
-static uint64_t launched_node_of(bootstrap_t *bootstrap, int rank)
-{
-    pmix_value_t *value;
-    uint64_t node = 0;
-
-    if (on_one_node(launched(bootstrap)))
-        return node;
-    /* A rank of unknown place counts as a node of its own, which is slow but safe. */
-    if (session_get((pmix_rank_t)rank, PMIX_HOSTNAME, PMIX_OPTIONAL, &value) != PMIX_SUCCESS)
-        return hash_mix(1, (uint64_t)rank);
-    for (const char *c = value->type == PMIX_STRING ? value->data.string : ""; *c; c++)
-        node = hash_mix(node, (unsigned char)*c);
-    PMIX_VALUE_RELEASE(value);
-    return node;
+    return fetch(launched(bootstrap), rank, REACH_JOB, card, length);
 }
 
 static int launched_next_death(bootstrap_t *bootstrap)
 {
-    news_t news;
-
     inbox_poll();
-    return inbox_next_news(&launched(bootstrap)->news_cursor, NEWS_DIED, &news) ? news.rank : -1;
+    return inbox_next_death(&launched(bootstrap)->deaths_seen);
 }
 
 static void launched_abort(bootstrap_t *bootstrap, int exit_code)
@@ -243,12 +236,13 @@ comm_status_t bootstrap_pmix_open(nanos_t timeout, bootstrap_t **bootstrap)
 {
     const nanos_t now = system_now();
     launched_t draft = {.timeout = timeout, .deadline = timeout && timeout < NEVER - now ? now + timeout : NEVER};
-    comm_status_t status = session_join(draft.deadline, &draft.base, &draft.round);
+    uint32_t round;
+    comm_status_t status = session_join(draft.deadline, &draft.base, &round);
     if (status != COMM_OK)
         return status;
 
     draft.base.ops = &launched_ops;
-    snprintf(draft.key, sizeof draft.key, "comm.card.%u", draft.round);
+    snprintf(draft.key, sizeof draft.key, "comm.card.%u", round);
     launched_t *self = malloc(sizeof *self);
     if (!self) {
         status = error_set(COMM_ERR_NO_MEMORY, "no memory to start");

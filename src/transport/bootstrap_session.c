@@ -61,7 +61,7 @@ static void disconnect(void)
 static pmix_status_t get_count(const char *key, int *count)
 {
     pmix_value_t *value;
-    pmix_status_t code = session_get(PMIX_RANK_WILDCARD, key, PMIX_IMMEDIATE, &value);
+    pmix_status_t code = session_get(PMIX_RANK_WILDCARD, key, REACH_NODE, &value);
     if (code != PMIX_SUCCESS)
         return code;
 
@@ -145,18 +145,16 @@ pmix_status_t session_publish(const char *key, pmix_value_t *value)
     return code == PMIX_SUCCESS ? PMIx_Commit() : code;
 }
 
-pmix_status_t session_get(pmix_rank_t rank, const char *key, const char *where, pmix_value_t **value)
+pmix_status_t session_get(pmix_rank_t rank, const char *key, reach_t reach, pmix_value_t **value)
 {
-    const int seconds = SESSION_FETCH_SECONDS;
     pmix_proc_t proc = session.self;
     pmix_info_t info = {0};
 
     proc.rank = rank;
-    if (where)
-        PMIx_Info_load(&info, where, &(bool){true}, PMIX_BOOL);
-    else
-        PMIx_Info_load(&info, PMIX_TIMEOUT, &seconds, PMIX_INT);
     *value = NULL;
+    PMIx_Info_load(&info, reach == REACH_NODE ? PMIX_IMMEDIATE : PMIX_OPTIONAL, &(bool){true}, PMIX_BOOL);
     pmix_status_t code = PMIx_Get(&proc, key, &info, 1, value);
+    if (code != PMIX_SUCCESS && reach >= REACH_JOB_BRIEFLY)
+        code = inbox_fetch(&proc, key, reach == REACH_JOB ? 30 * SECOND : 500 * MILLISECOND, value);
     return code == PMIX_SUCCESS && !*value ? PMIX_ERR_NOT_FOUND : code;
 }

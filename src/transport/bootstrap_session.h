@@ -10,9 +10,13 @@
 /* True while the rank has no context. commrun reads it to judge a rank that left through _exit or exec. */
 #define SESSION_IDLE_KEY "comm.idle"
 
-enum {
-    SESSION_FETCH_SECONDS = 5 /* for a value on another node */
-};
+/* How far to look for a value. */
+typedef enum {
+    REACH_PROCESS,
+    REACH_NODE,
+    REACH_JOB_BRIEFLY, /* for one that may not exist */
+    REACH_JOB
+} reach_t;
 
 /* Fills in the job's shape. `round` counts this process's joins, and so is the same on every rank. */
 comm_status_t session_join(nanos_t deadline, bootstrap_t *job, uint32_t *round);
@@ -22,7 +26,7 @@ void session_leave(void);
 comm_status_t session_error(pmix_status_t code, const char *what);
 
 pmix_status_t session_publish(const char *key, pmix_value_t *value);
-/* `where` is PMIX_OPTIONAL, PMIX_IMMEDIATE, or NULL to ask other nodes too. The caller releases the value. */
-pmix_status_t session_get(pmix_rank_t rank, const char *key, const char *where, pmix_value_t **value);
+/* The caller releases the value. */
+pmix_status_t session_get(pmix_rank_t rank, const char *key, reach_t reach, pmix_value_t **value);
 
 #endif

@@ -3,6 +3,7 @@
 # shellcheck source=tests/launch/harness.sh
 source "$(dirname "$0")/harness.sh"
 
+scripts=$(realpath "$(dirname "$0")/../../scripts")
 run=(commrun --no-bind)
 
 use_mpirun() {
@@ -45,10 +46,6 @@ test_commrun() {
     passes 2 -n 2 job_life quick_exit_after_finalize
     ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 passes 2 -n 2 job_life forks
     passes 4 -n 2 "${run[@]}" -n 2 job_life plain
-}
-
-test_too_large_to_collect() {
-    passes 129 -n 129 job_cards
 }
 
 test_deaths() {
@@ -104,6 +101,18 @@ test_mpirun() {
 test_mpirun_recovery() {
     use_mpirun --enable-recovery
     deaths_are_named
+}
+
+test_two_hosts() {
+    use_mpirun
+    "$scripts/two-hosts" 0 true || exit
+    run=("$scripts/two-hosts" 0 mpirun.openmpi --bind-to none --host 'hostA:2,hostB:1')
+    passes 3 -n 3 job_life bad_setting
+    # Open MPI never answers a question about a remote rank that has not connected.
+    # shellcheck disable=SC2016
+    expect 1 "${run[@]}" -x COMM_INIT_TIMEOUT=200ms -n 3 \
+        sh -c '[ $PMIX_RANK = 0 ] || exec sleep 100; exec "$0" plain' "$(command -v job_life)"
+    has err 'ranks 1, 2 did not reach'
 }
 
 test_inside_mpi() {

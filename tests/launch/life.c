@@ -131,7 +131,7 @@ static void late(void)
     setenv("COMM_INIT_TIMEOUT", "200ms", 1);
     if (launched_rank() != 0)
         await("given up");
-    start_fails(COMM_ERR_TIMEOUT, "ranks 1, 2 did not reach");
+    start_fails(COMM_ERR_TIMEOUT, launched_rank() == 0 ? "ranks 1, 2 did not reach" : "did not reach");
     post("given up");
 }
 
