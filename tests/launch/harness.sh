@@ -47,6 +47,7 @@ launch() {
     commrun --no-bind -n "$@" >out 2>err &
     launcher=$!
     eventually lines_are '^pid ' "$1"
+    # shellcheck disable=SC2034 # for the tests
     mapfile -t pids < <(sed -n 's/^pid //p' out)
 }
 
