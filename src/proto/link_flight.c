@@ -59,21 +59,6 @@ void cargo_settle(link_t *link, cargo_t *cargo)
         transfer_check(transfer);
 }
 
-/* Keeps the queues in order of number, since the peer delivers nothing past a missing frame. */
-static void cargo_requeue(link_t *link, cargo_t *cargo)
-{
-    list_t *queue = cargo->transfer ? &link->fragment_queue : &link->frame_queue;
-    list_t *before = queue->prev;
-
-    if (list_empty(&cargo->kept) || !list_empty(&cargo->queued))
-        return;
-    while (before != queue &&
-           sequence_before(cargo->frame.sequence, CONTAINER_OF(before, cargo_t, queued)->frame.sequence))
-        before = before->prev;
-    list_append(before->next, &cargo->queued);
-    link_touch(link);
-}
-
 flight_t *flight_new(path_t *path, cargo_t *cargo)
 {
     links_t *links = path->link->links;
@@ -237,6 +222,8 @@ static void flight_arrive(flight_t *flight, meter_sample_t *sample)
         sample->started = flight->sent;
     if (flight->length >= METER_FRAGMENT_MIN || sample->bytes)
         sample->bytes += flight->length;
+    sample->packets += flight->length >= METER_FRAGMENT_MIN;
+    sample->drained = flight->path->in_flight == flight->length;
     link->answered = MAX(link->answered, flight->sent);
     if (cargo && cargo->transfer)
         cargo_settle(link, cargo);
@@ -327,62 +314,11 @@ void flight_move(flight_t *flight, const void *key, size_t key_length)
         on_moved(&flight->op, status);
 }
 
-static void replace_flights(path_t *path)
-{
-    LIST_EACH (node, &path->flights) {
-        flight_t *flight = CONTAINER_OF(node, flight_t, sibling);
-
-        if (flight->cargo && !flight->replaced)
-            cargo_requeue(path->link, flight->cargo);
-        flight->replaced = true;
-    }
-}
-
 void path_abandon(path_t *path)
 {
-    replace_flights(path);
+    path_replace_flights(path);
     LIST_EACH (node, &path->flights)
         flight_land(CONTAINER_OF(node, flight_t, sibling));
     LIST_EACH (node, &path->moves)
         flight_land(CONTAINER_OF(node, flight_t, sibling));
-}
-
-/* No flight is due before the first that asks for an answer at once. */
-static nanos_t path_due(const path_t *path)
-{
-    nanos_t due = list_empty(&path->moves) ? NEVER : CONTAINER_OF(path->moves.next, flight_t, sibling)->due;
-
-    LIST_EACH (node, &path->flights) {
-        const flight_t *flight = CONTAINER_OF(node, flight_t, sibling);
-
-        due = MIN(due, flight->due);
-        if (flight->cargo && flight->header.packet.flags & PACKET_URGENT)
-            break;
-    }
-    return due;
-}
-
-void link_rescue(link_t *link)
-{
-    const nanos_t now = link->links->now;
-    /* Pinned weights are kept to, short of a lane that has stopped. */
-    const nanos_t grace = link->pinned ? 4 * LINK_TICK : 0;
-    nanos_t next = NEVER;
-    bool refuge = false;
-
-    if (link->path_count == 1)
-        return;
-    LINK_EACH_PATH (path, link) {
-        const nanos_t due = path_due(path);
-
-        path->late = due != NEVER && due + grace <= now;
-        refuge |= !path->late && path->chosen && path->state == PATH_UP;
-        if (!path->late && due != NEVER)
-            next = MIN(next, due + grace);
-    }
-    LINK_EACH_PATH (path, link)
-        if (path->late && refuge)
-            replace_flights(path);
-    if (next < now + LINK_TICK && (list_empty(&link->overdue.link) || next < link->overdue.when))
-        alarm_set(link->links->engine, &link->overdue, next);
 }

@@ -6,12 +6,12 @@
 
 #include "proto/link_state.h"
 
-#define QUEUE_TIME MILLISECOND             /* how long a lane's own data should queue */
-#define FRAGMENT_TIME (250 * MICROSECOND)  /* how long a fragment should take */
-#define CHAT_QUEUE_TIME (32 * MICROSECOND) /* both, on a lane that small messages share */
+#define FRAGMENT_TIME (250 * MICROSECOND)     /* how long a fragment should take */
+#define CHAT_FRAGMENT_TIME (40 * MICROSECOND) /* on a lane that small messages share */
 #define MOVE_MAX MIB
-#define RDMA_MIN (64 * KIB) /* below this, registering costs more than copying */
-#define TURN (4 * MIB)      /* of one transfer, while others wait */
+#define DOUBTFUL_MAX (32 * KIB) /* so that a lane that proves very slow is still heard from */
+#define RDMA_MIN (64 * KIB)     /* below this, registering costs more than copying */
+#define TURN (4 * MIB)          /* of one transfer, while others wait */
 
 move_t link_choose_move(const link_t *link, size_t length)
 {
@@ -33,7 +33,7 @@ static bool carries_chat(const path_t *path)
 
 static weight_input_t weigh(const path_t *path)
 {
-    const nanos_t time = carries_chat(path) ? CHAT_QUEUE_TIME : FRAGMENT_TIME;
+    const nanos_t time = carries_chat(path) ? CHAT_FRAGMENT_TIME : FRAGMENT_TIME;
     const size_t largest = (size_t)(path->meter.rate * (double)time) & ~(LAYOUT_GRAIN - 1);
 
     return (weight_input_t){.rate = path->link->pinned ? path_device(path)->pinned_weight : path->meter.rate,
@@ -109,8 +109,7 @@ static size_t pick_lane(const plan_t *plan)
         const size_t least = i == plan->weights.heaviest ? 1 : lane->smallest;
 
         if ((plan->allowances[i] >= least || (plan->allowances[i] && !path->in_flight)) && time < best_time &&
-            path->in_flight <
-                MAX(meter_window(&path->meter, carries_chat(path) ? 0 : QUEUE_TIME), 2 * lane->smallest)) {
+            path->in_flight < MAX(meter_window(&path->meter, carries_chat(path)), 2 * lane->smallest)) {
             best = i;
             best_time = time;
         }
@@ -142,7 +141,7 @@ static cargo_t *cut(link_t *link, const path_t *path, const weight_t *lane, size
         return NULL;
 
     if (needs_copy(path, job))
-        most = MIN(most, LINK_BODY_MAX);
+        most = MIN(most, job->data->ops ? LINK_BODY_MAX : DOUBTFUL_MAX);
     size_t length = MIN(MIN(round_up(MAX(allowance, lane->smallest), LAYOUT_GRAIN), lane->largest), most);
     if (left < length + lane->smallest && left <= most)
         length = left;

@@ -9,7 +9,8 @@
 #define TRUSTED_BYTES (4.0 * MIB)
 #define FEEDBACK_MAX (4 * MILLISECOND) /* beyond the latency */
 #define SLACK (250 * MICROSECOND)
-#define ABSENCE (4 * MILLISECOND) /* a longer delay is put down to the peer's scheduler */
+#define ABSENCE (8 * MILLISECOND) /* the longest that windows allow for; a few time slices */
+#define QUEUE_TIME (600 * MICROSECOND)
 
 void meter_init(meter_t *meter, nanos_t now)
 {
@@ -23,6 +24,7 @@ static void fade(meter_t *meter, nanos_t now)
     meter->faded_at += periods * FADE_PERIOD;
     for (nanos_t i = 0; i < MIN(periods, 64); i++) {
         meter->recent *= FADE;
+        meter->absence -= meter->absence / 4;
         /* Enough is kept that one small sample cannot overturn it. */
         if (meter->time > (double)MILLISECOND) {
             meter->bytes *= FADE;
@@ -56,6 +58,24 @@ static nanos_t time_arrival(meter_t *meter, const meter_sample_t *sample)
     return sample->sent + MIN((uint64_t)offset - (uint64_t)meter->offset, elapsed);
 }
 
+/* A peer that comes late to its packets must not pass for a slow lane, or the window would shrink to nothing. It
+ * shows as one long gap and then a rush, or as a whole window answered at once; a slow lane drags on every packet. */
+static nanos_t discount_absence(meter_t *meter, const meter_sample_t *sample, nanos_t service)
+{
+    const nanos_t expected = meter_duration(meter, sample->bytes);
+    const bool rush = sample->drained && sample->packets > 1;
+    const nanos_t earlier = meter->drag;
+
+    meter->drag = !rush && service > 3 * expected + SLACK / 2 ? service : 0;
+    if (!meter->drag)
+        meter->absence += MIN(rush ? service - MIN(service, expected) : earlier, ABSENCE);
+    if (sample->lane_to_blame && sample->packets == 1)
+        return service;
+    if (rush || (meter->drag && !earlier))
+        return MIN(service, expected - expected / 4);
+    return MIN(service, ABSENCE + 4 * expected);
+}
+
 void meter_record(meter_t *meter, const meter_sample_t *sample)
 {
     const nanos_t arrival = time_arrival(meter, sample);
@@ -65,9 +85,8 @@ void meter_record(meter_t *meter, const meter_sample_t *sample)
         return;
     fade(meter, sample->now);
 
-    nanos_t service = MAX(arrival > start ? arrival - start : 0, sample->bytes / 64);
-    if (!sample->lane_to_blame)
-        service = MIN(service, ABSENCE + 4 * meter_duration(meter, sample->bytes));
+    const nanos_t service =
+        MAX(discount_absence(meter, sample, arrival > start ? arrival - start : 0), sample->bytes / 64);
     meter->last_arrival = MAX(arrival, start);
     meter->bytes += (double)sample->bytes;
     meter->recent += (double)sample->bytes;
@@ -85,8 +104,11 @@ void meter_age(meter_t *meter, nanos_t now, double hopeful)
     }
 }
 
-size_t meter_window(const meter_t *meter, nanos_t queue)
+size_t meter_window(const meter_t *meter, bool lean)
 {
+    /* A long queue delays the frames that start the next transfer, so only a peer that is often away gets one. */
+    const nanos_t allowance = meter->absence > 2 * ABSENCE ? MIN(meter->absence / 2 - ABSENCE, ABSENCE) : 0;
+    const nanos_t queue = lean ? 0 : QUEUE_TIME + allowance;
     const double wanted = meter->rate * (double)(queue + MAX(meter->feedback, meter->latency));
     /* A shaper lets a burst through at any speed, so the window grows only with what has been delivered. */
     const double earned = (double)FIRST_WINDOW + meter->recent / (meter_trusted(meter) ? 1 : 4);
@@ -96,7 +118,9 @@ size_t meter_window(const meter_t *meter, nanos_t queue)
 
 nanos_t meter_patience(const meter_t *meter, size_t bytes)
 {
-    const nanos_t variable = meter_duration(meter, bytes) + MAX(meter->feedback, meter->latency) - meter->latency;
+    /* A round trip's worth of the bytes is travelling, and not queueing. */
+    const nanos_t variable =
+        MAX(meter_duration(meter, bytes), meter->latency) + MAX(meter->feedback, meter->latency) - 2 * meter->latency;
 
     return meter->latency + meter->latency / 8 + 2 * variable + SLACK;
 }

@@ -18,6 +18,8 @@ typedef struct {
     nanos_t feedback;   /* what a round trip takes now, our own queue aside */
     int64_t offset;     /* their clock at arrival less ours at sending, with no queue between */
     nanos_t last_arrival, faded_at;
+    nanos_t drag;    /* what the last sample took, if that was far longer than expected */
+    nanos_t absence; /* for how long the peer has left the lane unattended; a fading sum */
 } meter_t;
 
 /* One acknowledgement. Times are ours unless marked. */
@@ -28,6 +30,8 @@ typedef struct {
     nanos_t held;       /* how long they sat on the acknowledgement */
     bool alone;         /* that packet had none before it in flight */
     size_t bytes;       /* in the large packets that it covers */
+    unsigned packets;   /* their number */
+    bool drained;       /* nothing is left in flight */
     nanos_t started;    /* when the first of those was sent */
     bool lane_to_blame; /* the peer answered elsewhere meanwhile, so a delay was not its absence */
 } meter_sample_t;
@@ -37,8 +41,9 @@ void meter_record(meter_t *meter, const meter_sample_t *sample);
 /* Lets the past fade. With `hopeful`, a lane that has had nothing to carry is thought quicker, up to that rate. */
 void meter_age(meter_t *meter, nanos_t now, double hopeful);
 
-/* The most bytes to have in flight so that they queue for about `queue`. */
-size_t meter_window(const meter_t *meter, nanos_t queue);
+/* The most bytes to have in flight: enough to keep the lane busy while nobody attends to it or, if `lean`, only
+ * while an acknowledgement travels. */
+size_t meter_window(const meter_t *meter, bool lean);
 /* How long to wait for the answer to a packet that brings the bytes in flight to `bytes`. */
 nanos_t meter_patience(const meter_t *meter, size_t bytes);
 /* Whether it has carried more of late than a shaper's burst would explain. */

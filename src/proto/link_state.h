@@ -277,6 +277,11 @@ bool path_signal(path_t *path, packet_kind_t kind, const hello_t *hello);
 bool path_on_ack(path_t *path, const packet_t *packet);
 /* Lets go of all flights. */
 void path_abandon(path_t *path);
+/* ---- link_rescue.c ---- */
+
+/* Does nothing if it is settled or queued. */
+void cargo_requeue(link_t *link, cargo_t *cargo);
+void path_replace_flights(path_t *path);
 /* Marks the paths that are late, and queues their cargo again if another can take it. */
 void link_rescue(link_t *link);
 

@@ -98,11 +98,11 @@ static void post_ten(comm_status_t answer, unsigned calls)
 
     handler.answer = answer;
     handler.refusals = 5;
-    sim_engine(bench.sim, 1)->handlers[FRAME_RMA] = on_frame;
+    sim_engine(bench.sim, 1)->handlers[FRAME_COLL] = on_frame;
     cr_assert_eq(bench_greet(&bench, 0, 1, SECOND), COMM_OK);
     sim_engine(bench.sim, 0);
     for (uint64_t i = 0; i < 10; i++)
-        peer_post(bench_peer(&bench, 0, 1), &(frame_t){.type = FRAME_RMA, .value = i}, NULL);
+        peer_post(bench_peer(&bench, 0, 1), &(frame_t){.type = FRAME_COLL, .value = i}, NULL);
     cr_expect_eq(bench_greet(&bench, 0, 1, SECOND), COMM_OK);
     cr_expect(handler.next == 10 && handler.calls == calls, "%lu frames in %u calls", handler.next, handler.calls);
     bench_close(&bench);

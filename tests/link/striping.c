@@ -92,6 +92,27 @@ Test(striping, a_lane_that_recovers_is_used_again)
     bench_close(&bench);
 }
 
+Test(striping, a_receiver_that_is_often_away_does_not_pass_for_a_slow_lane)
+{
+    for (int variant = 0; variant < 4; variant++) {
+        sim_config_t config = two_nodes(1, RATES(1000, 250));
+        config.rails = 1 + variant % 2;
+        config.settings.rndv_mode = variant / 2 ? RNDV_PUT : RNDV_AM;
+        bench_t bench = bench_open(&config);
+        const flow_t *flow = bench_flow(&bench, 0, 1, MIB, 4);
+
+        for (int slice = 0; slice < 50; slice++) {
+            sim_pause(bench.sim, 1);
+            bench_run(&bench, 7800 * MICROSECOND);
+            sim_resume(bench.sim, 1);
+            bench_run(&bench, 200 * MICROSECOND);
+        }
+        const double rate = flow->bytes / 0.4 / SIM_MBIT;
+        cr_expect(rate >= 0.75 * (1000 + variant % 2 * 250), "variant %d: %.0f Mbit/s", variant, rate);
+        bench_close(&bench);
+    }
+}
+
 /* From the first message on, and with lulls in which the shaper's bucket fills again. */
 static nanos_t time_taken(const unsigned *rates, nanos_t slow_delay, size_t length, nanos_t gap, nanos_t *longest)
 {
