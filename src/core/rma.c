@@ -56,8 +56,12 @@ static ALWAYS_INLINE comm_status_t access_region(const char *name, comm_context_
         context_progress(context);
     const route_t *route = !handle || engine->requests.free ? rma_try(engine, key, &call) : NULL;
     if (UNLIKELY(!route)) {
-        /* A copy, so that on the short path the call never has to be in memory. */
-        const rma_call_t copy = call;
+        /* Field by field, or the compiler keeps the call in memory on the short path too. */
+        const rma_order_t *order = &call.order;
+        const rma_call_t copy = {
+            {order->offset, order->length, order->word, order->operand, order->expected, order->change, order->needs},
+            call.buffer,
+            call.previous};
         return access_slowly(name, context, key, &copy, handle);
     }
     if (handle) {
