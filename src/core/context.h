@@ -22,6 +22,7 @@ struct comm_context {
     bool news;              /* something has happened since the program last asked */
     bool in_upcall;         /* some thread is running handlers and callbacks */
     unsigned accesses;      /* counts calls on remote memory */
+    nanos_t earned;         /* how much longer than usual waits may stay awake */
     list_t waiters;         /* those that have waited for more than a moment */
     list_t nappers;         /* waiters asleep on their own futex */
     lock_t lock;

@@ -10,6 +10,8 @@
 #define SPIN_TIME (30 * MICROSECOND)
 #define AWAKE_TIME (400 * MICROSECOND)
 #define AWAKE_TIME_AGAIN (60 * MICROSECOND)
+/* Between long transfers a peer is away about as long as they take, so time spent working buys time awake. */
+#define MOST_EARNED (32 * MILLISECOND)
 #define SHORTEST_NAP (50 * MICROSECOND)
 #define LONGEST_NAP MILLISECOND
 /* A yield that takes this long has run another thread. */
@@ -24,7 +26,7 @@ enum {
 typedef struct {
     comm_context_t *context;
     waiter_t *waiter;
-    nanos_t began, deadline, idle_since, nap;
+    nanos_t began, deadline, idle_since, paced_at, nap;
     bool company; /* another thread has made calls since we last slept */
     bool slept, reported;
 } wait_t;
@@ -124,10 +126,18 @@ static NOINLINE bool pace(wait_t *wait, int timeout_ms, bool idle)
         return false;
     if (now >= report_time(wait))
         report_stall(wait, now);
-    if (!wait->idle_since)
+    const nanos_t lapse = wait->paced_at ? now - wait->paced_at : 0;
+    if (!wait->idle_since) {
         wait->idle_since = now;
+        context->earned = MIN(context->earned + 2 * lapse, MOST_EARNED);
+    }
     const nanos_t idled = idle ? now - wait->idle_since : 0;
-    if (idled >= (wait->slept ? AWAKE_TIME_AGAIN : AWAKE_TIME))
+    const bool tired = idled >= (wait->slept ? AWAKE_TIME_AGAIN : AWAKE_TIME);
+    if (tired)
+        context->earned =
+            context->crowding || context->oversubscribed ? 0 : context->earned - MIN(context->earned, lapse);
+    wait->paced_at = tired && !context->earned ? 0 : now;
+    if (!wait->paced_at)
         doze(wait, now);
     else
         breathe(wait, idle && (idled >= SPIN_TIME || context->oversubscribed || context->crowding));
