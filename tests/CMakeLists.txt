@@ -51,6 +51,22 @@ function(comm_job_test name ranks target)
             ENV ${job_ENV} LABELS job ${job_LABELS})
 endfunction()
 
+# comm_script_tests(PREFIX SCRIPT): each function test_NAME of a script on launch/harness.sh is the test PREFIX.NAME.
+# One whose name ends in _tcp gets the label `network`.
+function(comm_script_tests prefix script)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
+  file(STRINGS ${script} functions REGEX "^test_[a-z0-9_]+\\(\\)")
+  foreach(function ${functions})
+    string(REGEX REPLACE "^test_|\\(.*" "" name ${function})
+    set(labels job)
+    if(name MATCHES "_tcp$")
+      list(APPEND labels network)
+    endif()
+    comm_test(${prefix}.${name} LABELS ${labels}
+              COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/${script} $<TARGET_FILE_DIR:commrun> ${name})
+  endforeach()
+endfunction()
+
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite ${suites})
   get_filename_component(folder ${suite} DIRECTORY)

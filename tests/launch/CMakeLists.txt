@@ -9,13 +9,5 @@ if(TARGET with_mpi)
   target_link_libraries(job_beside_mpi PRIVATE PkgConfig::OPEN_MPI)
 endif()
 
-# Every function test_NAME in these scripts is a test.
-foreach(script commrun jobs)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script}.sh)
-  file(STRINGS ${script}.sh functions REGEX "^test_[a-z0-9_]+\\(\\)")
-  foreach(function ${functions})
-    string(REGEX REPLACE "^test_|\\(.*" "" name ${function})
-    comm_test(launch.${script}.${name} LABELS job
-              COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/${script}.sh $<TARGET_FILE_DIR:commrun> ${name})
-  endforeach()
-endforeach()
+comm_script_tests(launch.commrun commrun.sh)
+comm_script_tests(launch.jobs jobs.sh)

@@ -19,7 +19,7 @@ skip() {
 # expect STATUS COMMAND...
 expect() {
     local status=0
-    timeout -k 5 60 "${@:2}" >out 2>err || status=$?
+    timeout -k 5 "${COMMTEST_PATIENCE:-60}" "${@:2}" >out 2>err || status=$?
     [[ $status == "$1" ]] || die "'${*:2}' gave status $status, not $1"
 }
 
@@ -65,6 +65,16 @@ all_in() {
         read -r stat 2>/dev/null <"/proc/$pid/stat" || stat=') Z'
         [[ ${stat##*) } == [$1]* ]] || return 1
     done
+}
+
+# use_mpirun FLAG...: sets $run.
+use_mpirun() {
+    command -v mpirun.openmpi >/dev/null || skip "Debian's Open MPI is not installed"
+    # Its session folder is not safe for two launchers that start at once.
+    export TMPDIR=$PWD OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    # shellcheck disable=SC2034 # for the scripts that source this one
+    run=(mpirun.openmpi --oversubscribe --bind-to none --mca oob_tcp_if_include lo --mca pml ob1 --mca btl 'self,vader'
+        --mca odls_base_sigkill_timeout 0 "$@")
 }
 
 main() {

@@ -6,14 +6,6 @@ source "$(dirname "$0")/harness.sh"
 scripts=$(realpath "$(dirname "$0")/../../scripts")
 run=(commrun --no-bind)
 
-use_mpirun() {
-    command -v mpirun.openmpi >/dev/null || skip "Debian's Open MPI is not installed"
-    # Its session folder is not safe for two launchers that start at once.
-    export TMPDIR=$PWD OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-    run=(mpirun.openmpi --oversubscribe --bind-to none --mca oob_tcp_if_include lo --mca pml ob1 --mca btl 'self,vader'
-        --mca odls_base_sigkill_timeout 0 "$@")
-}
-
 # passes COUNT ARGUMENT...
 passes() {
     rm -f noticed 'given up'
