@@ -19,6 +19,7 @@ struct comm_context {
     _Atomic uint32_t calls; /* counts entries; a thread that sees it stand still knows that the program is away */
     unsigned crowding;      /* high while yielding shows that other threads want this core */
     bool oversubscribed;    /* the node has more ranks than cores */
+    bool taking_turns;      /* the last yield ran another thread of the program */
     bool news;              /* something has happened since the program last asked */
     bool in_upcall;         /* some thread is running handlers and callbacks */
     unsigned accesses;      /* counts calls on remote memory */

@@ -13,7 +13,8 @@ enum {
 
 void lock_init(lock_t *lock)
 {
-    *lock = (lock_t){.bias = &lock->seats[0], .seat = &lock->seats[0], .mutex = PTHREAD_MUTEX_INITIALIZER};
+    *lock =
+        (lock_t){.bias = &lock->seats[0], .seat = &lock->seats[0], .mutex = PTHREAD_MUTEX_INITIALIZER, .last_cpu = -1};
     lock->biasable = syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
 }
 
@@ -49,8 +50,11 @@ void lock_court(lock_t *lock)
     void *self = __builtin_thread_pointer();
 
     if (lock->last_thread != self) {
+        /* Threads on one core alternate no faster than the scheduler switches them. */
+        const int cpu = sched_getcpu();
+        lock->streak = cpu == lock->last_cpu ? STREAK_FOR_BIAS : 0;
         lock->last_thread = self;
-        lock->streak = 0;
+        lock->last_cpu = cpu;
     }
     if (lock->streak < STREAK_FOR_BIAS) {
         lock->streak++;

@@ -33,6 +33,7 @@ typedef struct {
     lock_seat_t seats[LOCK_SEATS];
     pthread_mutex_t mutex;
     void *last_thread;
+    int last_cpu;
     unsigned streak;
     bool biasable;
 } lock_t;

@@ -8,6 +8,7 @@
 /* A wake-up takes tens of microseconds, so a wait stays awake for several times that. Having slept once it is likely
  * to be long, and what wakes it a mere heartbeat. */
 #define SPIN_TIME (30 * MICROSECOND)
+#define SPIN_TIME_IN_COMPANY (3 * MICROSECOND) /* about what it costs to switch threads and back */
 #define AWAKE_TIME (400 * MICROSECOND)
 #define AWAKE_TIME_AGAIN (60 * MICROSECOND)
 /* Between long transfers a peer is away about as long as they take, so time spent working buys time awake. */
@@ -48,6 +49,8 @@ static inline void breathe(wait_t *wait, bool yield)
     void *arg = context->idle_arg;
     bool slow = false;
 
+    if (yield && context->taking_turns)
+        lock_unbias(&context->lock); /* spares the next thread the barrier */
     context_leave(context);
     run_asides(wait->waiter, idle, arg);
     if (yield && !context->oversubscribed) {
@@ -58,10 +61,16 @@ static inline void breathe(wait_t *wait, bool yield)
         sched_yield(); /* the mutex is not fair to a thread that slept on it */
     }
     context_enter(context, "");
-    wait->company |= atomic_load_explicit(&context->calls, memory_order_relaxed) != calls + 1;
-    if (yield)
-        context->crowding =
-            slow ? MIN(context->crowding + CROWDING_STEP, CROWDING_MAX) : context->crowding - !!context->crowding;
+    const bool company = atomic_load_explicit(&context->calls, memory_order_relaxed) != calls + 1;
+    wait->company |= company;
+    if (!yield)
+        return;
+    /* Our own threads do not hold up the peer that we wait for, as another process on this core may. */
+    context->taking_turns = company;
+    if (slow && !company)
+        context->crowding = MIN(context->crowding + CROWDING_STEP, CROWDING_MAX);
+    else if (context->crowding)
+        context->crowding--;
 }
 
 static COLD void report_stall(wait_t *wait, nanos_t now)
@@ -140,7 +149,8 @@ static NOINLINE bool pace(wait_t *wait, int timeout_ms, bool idle)
     if (!wait->paced_at)
         doze(wait, now);
     else
-        breathe(wait, idle && (idled >= SPIN_TIME || context->oversubscribed || context->crowding));
+        breathe(wait, idle && (idled >= (context->taking_turns ? SPIN_TIME_IN_COMPANY : SPIN_TIME) ||
+                               context->oversubscribed || context->crowding));
     return true;
 }
 
