@@ -354,6 +354,9 @@ static NOINLINE turn_t advance_rounds(slots_t *slots, unsigned looks)
     for (size_t spent = 0; spent < TURN_BUDGET; spent += slots->span) {
         bool moved = post(slots);
 
+        /* Staying a round ahead means that the others' chunks are there when we turn to them. */
+        if (moved && slots->posted == slots->taken.round + 1 && slots->posted < slots->rounds)
+            continue;
         moved |= take(slots, &looks);
         if (slots->collects)
             moved |= collect(slots);

@@ -16,7 +16,7 @@
 #define ALIGNED_FROM ((size_t)512)
 
 enum {
-    PIPELINE = 8,
+    PIPELINE = 4,
     SHORT_HEADER = 16
 };
 
