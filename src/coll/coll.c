@@ -347,8 +347,12 @@ static void on_destroyed(observer_t *observer)
 {
     coll_t *coll = CONTAINER_OF(observer, coll_t, observer);
 
-    LIST_EACH (node, &coll->groups)
-        destroy_state(CONTAINER_OF(node, coll_group_t, sibling));
+    LIST_EACH (node, &coll->groups) {
+        coll_group_t *state = CONTAINER_OF(node, coll_group_t, sibling);
+
+        wind_up(state); /* it outlived its group for a lane's sake, and the lanes are gone now */
+        destroy_state(state);
+    }
     scratch_destroy(&coll->spares);
     pool_destroy(&coll->messages);
     pool_destroy(&coll->queued);

@@ -69,7 +69,8 @@ static bool begin_stage(tree_t *tree)
         call.in = result;
         call.kernel = NULL;
     }
-    return slots_begin(&tree->slots, &call, tree->state->hash);
+    tree->in_team = call;
+    return slots_begin(&tree->slots, &tree->in_team, tree->state->hash);
 }
 
 static void begin_segment(tree_t *tree)

@@ -38,6 +38,7 @@ typedef struct {
 
     /* A call over several teams. */
     const coll_call_t *call;
+    coll_call_t in_team;   /* the part of it that is in the slots */
     size_t offset, length; /* of the segment under way */
     int leader;            /* our team's, as a rank in it */
     int root_team, displaced;

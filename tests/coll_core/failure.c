@@ -40,7 +40,7 @@ static void expect_blame(const part_t *part, blow_t blow, int victim)
 
 Test(failure, pending_and_later_calls_end_once)
 {
-    SIM_EACH_SEED(seed, 360)
+    SIM_EACH_SEED(seed, 640)
     {
         static part_t parts[PARTY_MAX][CALLS + 1];
         const int size = 2 + (int)(seed % 7);
