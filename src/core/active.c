@@ -49,28 +49,15 @@ comm_status_t comm_set_handler(comm_group_t *group, comm_handler_fn handler, voi
     return status == COMM_OK ? entry_leave(context, __func__, active_open(group, handler, arg)) : status;
 }
 
-static comm_status_t send_active(const char *call, comm_group_t *group, int dest, uint64_t tag, layout_t data,
-                                 comm_request_t **handle)
-{
-    comm_request_t own;
-    comm_request_t *request;
-    const comm_status_t status = message_begin(call, group, dest, tag, data, false, handle, &own, &request);
-
-    if (status != COMM_OK)
-        return status;
-    message_start_send(request, group, SPACE_ACTIVE, dest, tag, data);
-    return entry_end(context_of(group->engine), request, handle, NULL);
-}
-
 comm_status_t comm_send_active(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length)
 {
-    return send_active(__func__, group, dest, tag, layout_of(buffer, length), NULL);
+    return message_call_send(__func__, group, SPACE_ACTIVE, dest, tag, layout_of(buffer, length), NULL);
 }
 
 comm_status_t comm_isend_active(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
                                 comm_request_t **request)
 {
-    return request ? send_active(__func__, group, dest, tag, layout_of(buffer, length), request)
+    return request ? message_call_send(__func__, group, SPACE_ACTIVE, dest, tag, layout_of(buffer, length), request)
                    : entry_null(__func__, "request");
 }
 

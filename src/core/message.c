@@ -80,8 +80,8 @@ comm_status_t message_begin(const char *call, comm_group_t *group, int rank, uin
     return status == COMM_OK ? entry_begin(context_of(group->engine), call, handle, own, request) : status;
 }
 
-static NOINLINE comm_status_t message_call_send(const char *call, comm_group_t *group, int dest, uint64_t tag,
-                                                layout_t data, comm_request_t **handle)
+NOINLINE comm_status_t message_call_send(const char *call, comm_group_t *group, space_t space, int dest, uint64_t tag,
+                                         layout_t data, comm_request_t **handle)
 {
     comm_request_t own;
     comm_request_t *request;
@@ -89,7 +89,7 @@ static NOINLINE comm_status_t message_call_send(const char *call, comm_group_t *
 
     if (status != COMM_OK)
         return status;
-    message_start_send(request, group, SPACE_USER, dest, tag, data);
+    message_start_send(request, group, space, dest, tag, data);
     return entry_end(context_of(request->engine), request, handle, NULL);
 }
 
@@ -150,7 +150,8 @@ static NOINLINE comm_status_t send_any(comm_group_t *group, int dest, uint64_t t
 {
     if (try_send(group, dest, tag, buffer, length, handle, false))
         return COMM_OK;
-    return message_call_send(handle ? "comm_isend" : "comm_send", group, dest, tag, layout_of(buffer, length), handle);
+    return message_call_send(handle ? "comm_isend" : "comm_send", group, SPACE_USER, dest, tag,
+                             layout_of(buffer, length), handle);
 }
 
 comm_status_t comm_send(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length)

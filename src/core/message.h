@@ -4,6 +4,10 @@
 
 #include "proto/message.h"
 
+/* A whole send. `handle` is NULL in a blocking call. */
+comm_status_t message_call_send(const char *call, comm_group_t *group, space_t space, int dest, uint64_t tag,
+                                layout_t data, comm_request_t **handle);
+
 /* Checks the arguments, then does entry_begin. One of the two starts follows, and entry_end. */
 comm_status_t message_begin(const char *call, comm_group_t *group, int rank, uint64_t tag, layout_t data,
                             bool receiving, comm_request_t **handle, comm_request_t *own, comm_request_t **request);

@@ -46,7 +46,7 @@ static void exchange(const job_t *job, uint64_t seed)
     static comm_buffer_t from[MAX_PIECES], to[MAX_PIECES], copy[MAX_PIECES];
     comm_strided_t from_blocks, to_blocks;
     comm_request_t *requests[2];
-    comm_info_t info;
+    comm_info_t info = {.status = COMM_PENDING};
     const size_t sent = draw_blocks(seed, in, &from_blocks, from);
     const size_t room = draw_blocks(seed % 4 ? ~seed : seed, out, &to_blocks, to);
     const size_t length = sent * from_blocks.length, capacity = room * to_blocks.length;
