@@ -1,5 +1,5 @@
 # Each NAME here is built from NAME.c, and tests/examples runs it on 2, 3 and 5 ranks.
-set(examples hello pingpong bandwidth allreduce lanes cg jacobi rendezvous stealing)
+set(examples hello pingpong bandwidth allreduce lanes cg jacobi rendezvous stealing event_loop)
 
 foreach(example ${examples})
   add_executable(${example} ${example}.c)

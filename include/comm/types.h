@@ -5,18 +5,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The library is built with hidden symbols; what is declared between these two is exported. */
+// clang-format off
+// The library is built with hidden symbols; what is declared between these two is exported.
 #ifdef __cplusplus
-#define COMM_BEGIN_DECLS                                                                                               \
-    _Pragma("GCC visibility push(default)") extern "C"                                                                 \
-    {
-#define COMM_END_DECLS                                                                                                 \
-    }                                                                                                                  \
-    _Pragma("GCC visibility pop")
+#define COMM_BEGIN_DECLS _Pragma("GCC visibility push(default)") extern "C" {
+#define COMM_END_DECLS } _Pragma("GCC visibility pop")
 #else
 #define COMM_BEGIN_DECLS _Pragma("GCC visibility push(default)")
 #define COMM_END_DECLS _Pragma("GCC visibility pop")
 #endif
+// clang-format on
 
 typedef struct comm_config comm_config_t;
 typedef struct comm_context comm_context_t;
