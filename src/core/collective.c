@@ -14,6 +14,22 @@ static comm_request_t *blocking;
 #define CALL(KIND, LENGTH, ROOT)                                                                                       \
     (&(coll_call_t){.kind = (KIND), .root = (ROOT), .in = in, .out = out, .length = (LENGTH)})
 
+/* With no memory for a request, the others must still hear that we will not come. */
+static COLD comm_status_t refuse(const char *name, comm_group_t *group)
+{
+    static const request_class_t type = {.name = "collective"};
+    comm_context_t *context = context_of(group->engine);
+    comm_request_t request;
+
+    if (context_enter(context, name) == COMM_OK) {
+        request_init(&request, group->engine);
+        request_begin(&request, &type, COMM_NO_RANK, 0);
+        coll_refuse(&request, group);
+        context_leave(context);
+    }
+    return error_set(COMM_ERR_NO_MEMORY, "%s: out of memory for a request", name);
+}
+
 static NOINLINE comm_status_t start(const char *name, comm_group_t *group, const coll_call_t *call,
                                     comm_request_t **handle)
 {
@@ -26,7 +42,7 @@ static NOINLINE comm_status_t start(const char *name, comm_group_t *group, const
     handle = handle == &blocking ? NULL : handle;
     const comm_status_t status = entry_begin(context, name, handle, &own, &request);
     if (status != COMM_OK)
-        return status;
+        return status == COMM_ERR_NO_MEMORY ? refuse(name, group) : status;
     coll_start(request, group, call);
     return entry_end(context, request, handle, NULL);
 }

@@ -92,9 +92,23 @@ static void each_in_turn(const job_t *job)
     CHECK(failures >= 4);
 }
 
+static void no_request(const job_t *job)
+{
+    comm_request_t *request = NULL;
+
+    OK(comm_barrier(job->world));
+    failing = job->rank == 1 ? allocations : -1;
+    const comm_status_t status = comm_ibarrier(job->world, &request);
+    failing = -1;
+    CHECK(status == (job->rank == 1 ? COMM_ERR_NO_MEMORY : COMM_OK));
+    if (request)
+        REFUSED(comm_wait(&request, NULL), COMM_ERR_NO_MEMORY, "rank 1 ran out of memory");
+}
+
 int main(int argc, char **argv)
 {
-    static const job_case_t cases[] = {{"repeats", repeats, false}, {"each_in_turn", each_in_turn, false}};
+    static const job_case_t cases[] = {
+        {"repeats", repeats, false}, {"each_in_turn", each_in_turn, false}, {"no_request", no_request, false}};
 
     return job_main(argc, argv, cases, JOB_COUNT(cases));
 }
