@@ -78,7 +78,7 @@ void link_judge(link_t *link)
             path->erred && path->attempts > 3 && (path->reach == REACH_ROUTED || link->silence > timeout_of(link));
     }
     if (gone && link->stripe_count)
-        gone = !link->peer->manual && link->silence >= REFUSAL_WAIT;
+        gone = link->silence >= (link->peer->manual ? timeout_of(link) : REFUSAL_WAIT);
 
     if (link->parted)
         peer_fail(link->peer, COMM_ERR_PEER_FAILED, "has closed its link to this rank");

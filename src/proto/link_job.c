@@ -317,6 +317,7 @@ void links_finish_transfers(links_t *links)
 
         list_remove(&transfer->sibling);
         free(transfer->keys);
+        transfer->keys = NULL;
         pool_put(&links->transfers, transfer);
         job->state = NULL;
         job->done(job, status);

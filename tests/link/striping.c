@@ -183,8 +183,8 @@ Test(striping, small_messages_take_the_quickest_lane_and_pass_bulk_data)
         const uint64_t before = small->received;
         small->total_latency = 0;
         const double rate = bench_measure(&bench, bulk ? bulk : small, 150 * MILLISECOND);
-        const nanos_t latency = small->total_latency / (small->received - before);
-        cr_expect(latency < (loaded ? 100 : 20) * MICROSECOND, "%lu ns", latency);
+        const nanos_t latency = small->total_latency / MAX(small->received - before, 1);
+        cr_expect(latency > 0 && latency < (loaded ? 100 : 20) * MICROSECOND, "%lu ns", latency);
         cr_expect(!loaded || rate >= 0.85 * 2500, "%.0f Mbit/s", rate);
     }
     bench_close(&bench);
