@@ -73,13 +73,14 @@ static bool is_lost(const comm_group_t *group, int rank)
     return member && member->status != COMM_OK;
 }
 
-/* The member has a record. */
+/* It can run out of memory only for a member that has no record. */
 static void say(const state_t *state, int rank, say_t kind, uint64_t number, const void *body, size_t length)
 {
     const comm_group_t *group = state->group;
+    peer_t *peer = is_lost(group, rank) ? NULL : peer_get(group->engine, group_proc(group, rank));
 
-    if (!is_lost(group, rank))
-        peer_post(group_peek(group, rank)->peer,
+    if (peer)
+        peer_post(peer,
                   &(frame_t){.type = FRAME_RECOVERY,
                              .kind = (uint8_t)kind,
                              .length = (uint32_t)length,
@@ -94,6 +95,29 @@ static void say_to_promisers(const state_t *state, say_t kind, const verdict_t *
     for (int rank = 0; rank < state->group->size; rank++)
         if (state->ballot->heard[rank] && rank != state->group->rank)
             say(state, rank, kind, state->number, verdict, verdict_length(verdict));
+}
+
+static void say_decided(const state_t *state, int rank)
+{
+    say(state, rank, SAY_DECIDED, state->number - 1, &state->decided, verdict_length(&state->decided));
+}
+
+/* Whoever frees the group can no longer be asked, and a member that missed the decision may be left with no quorum
+ * to decide it again. So the nearest member on each side is told; it does the same in its turn. */
+static void bequeath(const state_t *state)
+{
+    const comm_group_t *group = state->group;
+
+    if (state->number == 0 || state->decided.outcome == OUTCOME_NO_QUORUM)
+        return;
+    for (int step = -1; step <= 1; step += 2) {
+        int rank = group->rank;
+        do
+            rank = (rank + group->size + step) % group->size;
+        while (rank != group->rank && is_lost(group, rank));
+        if (rank != group->rank)
+            say_decided(state, rank);
+    }
 }
 
 static void open_ballot(state_t *state)
@@ -290,14 +314,16 @@ static bool take_letter(state_t *state, const letter_t *letter)
     const frame_t *frame = &letter->frame;
     bool sound = frame->source < group->size && proc_equal(group_proc(group, frame->source), letter->from);
 
-    if (sound && frame->value >= state->number && (frame->value > state->number || !state->ballot))
+    /* A poke waits for the decision, which may yet come from an earlier leader before we have promised to this one. */
+    if (sound && frame->value >= state->number &&
+        (frame->value > state->number || !state->ballot || frame->kind == SAY_POKE))
         return false;
     if (sound && !group_contact(group, frame->source))
         return false;
     if (sound && frame->value == state->number)
         sound = read_letter(state, frame, letter->body);
     else if (sound && frame->value + 1 == state->number && frame->kind <= SAY_POKE)
-        say(state, frame->source, SAY_DECIDED, frame->value, &state->decided, verdict_length(&state->decided));
+        say_decided(state, frame->source);
     peer_t *peer = sound ? NULL : peer_find(group->engine, letter->from);
     if (peer)
         peer_fail(peer, COMM_ERR_PEER_FAILED, "sent a malformed ballot");
@@ -432,6 +458,7 @@ static void group_freed(observer_t *observer, comm_group_t *group)
     (void)observer;
     if (!state)
         return;
+    bequeath(state);
     if (state->ballot) {
         /* Finalize frees every group, in an order of its own. */
         state->ballot->survivors =
