@@ -207,6 +207,12 @@ comm_status_t comm_init(const comm_config_t *config, comm_context_t **context)
 
 static bool has_left(waiter_t *waiter)
 {
+    /* Other threads whose waits have been canceled need the context until they return. */
+    LIST_EACH (node, &context_of(waiter->arg)->waiters) {
+        waiter_t *other = CONTAINER_OF(node, waiter_t, sibling);
+        if (other != waiter && other->ready(other))
+            return false;
+    }
     return leave_done(waiter->arg);
 }
 

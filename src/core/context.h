@@ -40,6 +40,7 @@ struct comm_context {
     int news_fd, timer_fd;
     bool armed; /* the program is waiting on event_fd */
     uint64_t failures_seen;
+    const void *news_taker; /* the thread whose comm_progress took news since the last arm; the context for several */
 
     pthread_t service;
     bool service_running;

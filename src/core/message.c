@@ -291,7 +291,7 @@ comm_status_t comm_sendrecv(comm_group_t *group, int dest, uint64_t send_tag, co
 
 typedef struct {
     comm_request_t request;
-    comm_group_t *group;
+    uint64_t group; /* by id, since it may be freed during the wait */
     int source;
     uint64_t tag;
 } probe_t;
@@ -299,21 +299,28 @@ typedef struct {
 static bool probe_ready(waiter_t *waiter)
 {
     probe_t *probe = waiter->arg;
+    comm_group_t *group = group_find(probe->request.engine, probe->group);
 
-    message_probe(&probe->request, probe->group, SPACE_USER, probe->source, probe->tag, message_mask_of(probe->tag));
+    if (group)
+        message_probe(&probe->request, group, SPACE_USER, probe->source, probe->tag, message_mask_of(probe->tag));
+    else
+        request_fail(&probe->request, COMM_ERR_CANCELED, "the group was freed");
     return probe->request.status != COMM_PENDING;
 }
 
 static void probe_describe(const waiter_t *waiter, char *text, size_t capacity)
 {
-    wait_describe_request(&((const probe_t *)waiter->arg)->request, text, capacity);
+    probe_t *probe = waiter->arg;
+
+    probe->request.group = group_find(probe->request.engine, probe->group);
+    wait_describe_request(&probe->request, text, capacity);
 }
 
 /* With `buffer` it goes on to receive. The lock is held from finding the message to taking it. */
 static comm_status_t probe(const char *call, comm_group_t *group, int source, uint64_t tag, int timeout_ms,
                            void **buffer, comm_info_t *info)
 {
-    probe_t probe = {.group = group, .source = source, .tag = tag};
+    probe_t probe = {.source = source, .tag = tag};
     comm_request_t *request = &probe.request;
     comm_status_t status = check_receive(call, group, source, NULL, 0);
     void *memory = NULL;
@@ -324,6 +331,7 @@ static comm_status_t probe(const char *call, comm_group_t *group, int source, ui
         return status;
     comm_context_t *context = context_of(group->engine);
     request_init(request, group->engine);
+    probe.group = group->id;
     catch_up(group, source);
     if (source == COMM_NO_RANK) {
         finish_at_once(request, &message_receive_class, source, tag, 0);

@@ -8,6 +8,19 @@
 #include "core/active.h"
 #include "core/entry.h"
 
+/* The caller looks at its requests after this, so all that has happened so far is no news to it. To an event loop
+ * on another thread it still is. */
+static void take_news(comm_context_t *context)
+{
+    const void *self = __builtin_thread_pointer();
+
+    if (!context->news && context->failures_seen == context->engine.failed_requests)
+        return;
+    context->news_taker = !context->news_taker || context->news_taker == self ? self : context;
+    context->news = false;
+    context->failures_seen = context->engine.failed_requests;
+}
+
 comm_status_t comm_progress(comm_context_t *context)
 {
     const comm_status_t status = entry_lock(context, "comm_progress");
@@ -17,9 +30,7 @@ comm_status_t comm_progress(comm_context_t *context)
     const bool worked = entry_poll(context);
     if (!list_empty(&context->engine.upcalls))
         context_run_upcalls(context);
-    /* The program looks at its requests after this, so all that has happened so far is no news to it. */
-    context->news = false;
-    context->failures_seen = context->engine.failed_requests;
+    take_news(context);
     entry_leave_idle(context, !worked);
     return COMM_OK;
 }
@@ -79,6 +90,8 @@ static bool arm(comm_context_t *context)
     eventfd_read(context->news_fd, &count);
     host_silence(engine->host);
     engine_run_alarms(engine);
+    context->news |= context->news_taker && context->news_taker != __builtin_thread_pointer();
+    context->news_taker = NULL;
     const bool quiet = !context->news && list_empty(&engine->upcalls) && engine_arm(engine) &&
                        context->failures_seen == engine->failed_requests;
     context->news = false;

@@ -201,6 +201,13 @@ comm_status_t comm_wait_any(size_t count, comm_request_t **requests, int timeout
     if (status != COMM_OK)
         return status;
     const bool ended = wait_for_batch(&batch, others, timeout_ms);
+    /* With the lock still held, since another thread's finalize may be what ended it. */
+    if (ended && requests[batch.index]->engine == &batch.context->engine) {
+        const comm_status_t outcome = complete(&requests[batch.index], info);
+        context_leave(batch.context);
+        *index = batch.index;
+        return outcome;
+    }
     entry_leave_idle(batch.context, !ended);
     if (!ended)
         return COMM_PENDING;

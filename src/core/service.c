@@ -54,7 +54,8 @@ static void stand_in(comm_context_t *context, uint32_t seen)
         if (atomic_load(&context->stopping)) {
             context_leave(context);
         } else if (park == PARK_ASLEEP) {
-            sleep_nap(context, &waiter, NEVER, true);
+            /* Not for ever: the parked thread may wake and stay in the program's progress callback. */
+            sleep_nap(context, &waiter, system_now() + liveness_period(&context->engine), true);
         } else if (park == PARK_KICKED) {
             sleep_nap(context, &waiter, system_now() + SHORTEST_LOOK, false);
         } else if (serve_once(context) || calls(context) != seen) {

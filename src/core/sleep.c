@@ -79,9 +79,11 @@ comm_status_t context_enter_slowly(comm_context_t *context, const char *call)
     if (UNLIKELY(context->armed || atomic_load(&context->park) == PARK_ASLEEP)) {
         engine_disarm(&context->engine);
         sleep_kick(context);
-        sleep_hand_over(context);
         sleep_tell_program(context);
     }
+    /* The service thread stops standing in at any call, even if it is awake just now and others rely on it. */
+    if (UNLIKELY(!list_empty(&context->nappers)))
+        sleep_hand_over(context);
     return COMM_OK;
 }
 

@@ -1,6 +1,7 @@
 /* Progress while the program is away, in its event loop, or busy with another runtime. Two ranks. */
 #include <dirent.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sched.h>
 
 #include "job.h"
@@ -90,6 +91,29 @@ static void event_loop(const job_t *job)
     free(data);
 }
 
+static void *send_and_progress(void *arg)
+{
+    const job_t *job = arg;
+
+    OK(comm_send(comm_self(job->context), 0, 1, NULL, 0));
+    for (int i = 0; i < 10; i++)
+        OK(comm_progress(job->context));
+    return NULL;
+}
+
+/* Another thread completes the loop's request between its look and its arm. */
+static void second_poller(const job_t *job)
+{
+    comm_request_t *request;
+    pthread_t thread;
+
+    OK(comm_irecv(comm_self(job->context), 0, 1, NULL, 0, &request));
+    CHECK(comm_test(&request, NULL) == COMM_PENDING);
+    CHECK(pthread_create(&thread, NULL, send_and_progress, (void *)job) == 0 && pthread_join(thread, NULL) == 0);
+    CHECK(comm_context_arm(job->context) == COMM_PENDING);
+    OK(comm_wait(&request, NULL));
+}
+
 typedef struct {
     const job_t *job;
     int calls;
@@ -117,6 +141,63 @@ static void callback(const job_t *job)
     CHECK(comm_probe(comm_self(job->context), 0, 1, 2, NULL) == COMM_PENDING && runtime.calls == calls);
 }
 
+typedef struct {
+    const job_t *job, *side;
+    double when;
+} errand_t;
+
+static void run_errand(void *arg)
+{
+    const errand_t *errand = arg;
+
+    if (comm_time() < errand->when)
+        return;
+    OK(comm_sendrecv(errand->side->world, 1, 1, NULL, 0, 1, 1, NULL, 0, NULL));
+    OK(comm_send(comm_self(errand->job->context), 0, 1, NULL, 0));
+    OK(comm_set_progress_callback(errand->job->context, NULL, NULL));
+}
+
+/* A waiter that was asleep stays in its callback until the service thread has done a transfer. */
+static void long_callback(const job_t *job)
+{
+    const job_t side = job_start(NULL);
+    char *data = job_malloc(LARGE);
+    errand_t errand = {job, &side, comm_time() + 0.05};
+    comm_request_t *request;
+
+    if (job->rank == 0) {
+        OK(comm_irecv(job->world, 1, 1, data, LARGE, &request));
+        OK(comm_set_progress_callback(job->context, run_errand, &errand));
+        OK(comm_recv(comm_self(job->context), 0, 1, NULL, 0, NULL));
+        OK(comm_wait(&request, NULL));
+    } else {
+        OK(comm_recv(side.world, 0, 1, NULL, 0, NULL));
+        OK(comm_send(job->world, 0, 1, data, LARGE));
+        OK(comm_send(side.world, 0, 1, NULL, 0));
+    }
+    OK(comm_finalize(side.context));
+    free(data);
+}
+
+static void free_group(void *arg)
+{
+    comm_group_t **group = arg;
+
+    if (*group)
+        OK(comm_group_free(*group));
+    *group = NULL;
+}
+
+static void freed_under_probe(const job_t *job)
+{
+    comm_group_t *group;
+
+    OK(comm_group_dup(comm_self(job->context), &group));
+    OK(comm_set_progress_callback(job->context, free_group, &group));
+    CHECK(comm_probe(group, COMM_ANY_SOURCE, 1, 10000, NULL) == COMM_ERR_CANCELED);
+    OK(comm_set_progress_callback(job->context, NULL, NULL));
+}
+
 static void affinity(const job_t *job)
 {
     const int cpu = sched_getcpu();
@@ -138,8 +219,14 @@ static void no_thread(const job_t *job)
 int main(int argc, char **argv)
 {
     static const job_case_t cases[] = {
-        {"away", away, false},         {"event_loop", event_loop, false}, {"callback", callback, false},
-        {"affinity", affinity, false}, {"no_thread", no_thread, true},
+        {"away", away, false},
+        {"event_loop", event_loop, false},
+        {"callback", callback, false},
+        {"affinity", affinity, false},
+        {"no_thread", no_thread, true},
+        {"second_poller", second_poller, false},
+        {"long_callback", long_callback, false},
+        {"freed_under_probe", freed_under_probe, false},
     };
 
     return job_main(argc, argv, cases, JOB_COUNT(cases));

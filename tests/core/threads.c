@@ -173,12 +173,62 @@ static void hog(const job_t *job)
     run_on_one_context(job, hog_or_work);
 }
 
+static atomic_int blocked, returned;
+static _Thread_local int looks_left;
+
+/* Once the wait is well under way it says so, and is slow to come back. */
+static void dawdle(void *arg)
+{
+    (void)arg;
+    if (looks_left == 0 || --looks_left > 0)
+        return;
+    blocked++;
+    job_sleep(50);
+    returned++;
+}
+
+static void *listen_for_ever(void *arg)
+{
+    const worker_t *worker = arg;
+    comm_group_t *self = comm_self(worker->job.context);
+    comm_request_t *request;
+    size_t index;
+
+    OK(comm_irecv(self, 0, 1, NULL, 0, &request));
+    looks_left = 100;
+    CHECK((worker->index == 0   ? comm_recv(self, 0, 1, NULL, 0, NULL)
+           : worker->index == 1 ? comm_probe(self, 0, 1, -1, NULL)
+           : worker->index == 2 ? comm_wait(&request, NULL)
+                                : comm_wait_any(1, &request, -1, &index, NULL)) == COMM_ERR_CANCELED);
+    return NULL;
+}
+
+static void *listen_on_all(void *job)
+{
+    run_on_one_context(job, listen_for_ever);
+    return NULL;
+}
+
+static void finalize_under_waiters(const job_t *job)
+{
+    job_t side = job_start(NULL);
+    pthread_t thread;
+
+    (void)job;
+    OK(comm_set_progress_callback(side.context, dawdle, NULL));
+    CHECK(pthread_create(&thread, NULL, listen_on_all, &side) == 0);
+    while (blocked < THREADS)
+        job_sleep(1);
+    OK(comm_finalize(side.context));
+    CHECK(returned == THREADS && pthread_join(thread, NULL) == 0);
+}
+
 int main(int argc, char **argv)
 {
     static const job_case_t cases[] = {
         {"mixed", mixed, false}, {"context_each", context_each, false},
         {"token", token, false}, {"unknown_lengths", unknown_lengths, false},
-        {"hog", hog, false},
+        {"hog", hog, false},     {"finalize_under_waiters", finalize_under_waiters, false},
     };
 
     return job_main(argc, argv, cases, JOB_COUNT(cases));
