@@ -3,7 +3,9 @@
 
 /* Up to this many bytes from all members, each reads everything, rather than meet the others twice. */
 #define DIRECT_MAX (16 * KIB)
-/* Likewise for a scan, whose last member does all the work. Within the range of the doubling scan, to match its bits.
+/* Two members move the same bytes either way, and only the arithmetic is halved. */
+#define PAIR_DIRECT_MAX (32 * KIB)
+/* The most for a scan, whose last member does all the work. Within the range of the doubling scan, to match its bits.
  */
 #define SCAN_MAX (128 * KIB)
 /* A call takes about PIPELINE rounds, so that reading overlaps writing, but its chunks stay within these. */
@@ -70,10 +72,11 @@ static bool fits_pieces(const kernel_t *kernel, int size)
     return kernel->size <= CACHE_LINE || kernel->size <= piece_max((size_t)size);
 }
 
-/* Two members move the same bytes either way. */
 static ALWAYS_INLINE bool is_shared(const coll_call_t *call, int size)
 {
-    return size > 2 && call->length > DIRECT_MAX / (size_t)size && fits_pieces(call->kernel, size);
+    if (LIKELY(call->length <= DIRECT_MAX && call->length * (size_t)size <= DIRECT_MAX))
+        return false;
+    return size == 2 ? call->kind == COLL_ALLREDUCE && call->length > PAIR_DIRECT_MAX : fits_pieces(call->kernel, size);
 }
 
 static ALWAYS_INLINE bool is_taken(const coll_call_t *call, int size)

@@ -54,9 +54,9 @@ Test(tree, long_calls_stream_through_every_layout)
         size_t length;
         const char *floats;
     } cases[] = {
-        {2, 2, 700 * KIB, "slots"},    {3, 3, MIB, "shares"},     {7, 7, 100 * KIB, "shares"},
-        {6, 2, 1100 * KIB, "leaders"}, {5, 3, 1100 * KIB, "p2p"}, {24, 12, 20 * KIB, "leaders"},
-        {64, 64, 2 * KIB, "shares"},   {70, 70, KIB, "p2p"},
+        {2, 2, 30 * KIB, "slots"},     {2, 2, 700 * KIB, "shares"},   {3, 3, MIB, "shares"},
+        {7, 7, 100 * KIB, "shares"},   {6, 2, 1100 * KIB, "leaders"}, {5, 3, 1100 * KIB, "p2p"},
+        {24, 12, 20 * KIB, "leaders"}, {64, 64, 2 * KIB, "shares"},   {70, 70, KIB, "p2p"},
     };
 
     SIM_EACH_SEED(seed, COUNT_OF(cases))
