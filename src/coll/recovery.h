@@ -1,11 +1,4 @@
-/*
- * Agree and shrink: one ballot each, which the survivors decide alike whoever dies on the way.
- *
- * The leader is the lowest member not known to be lost, and its rank is its ballot number. Each member promises to
- * the leader it believes in, and reports what it has accepted before. Once all who are not lost have promised, and
- * they are a quorum, the leader proposes the verdict that was accepted last, or else a fresh one. It decides when they
- * have all accepted. So whoever has decided may free the group: every later leader finds that verdict among the rest.
- */
+/* Agree and shrink: one ballot each, which the survivors decide alike whoever dies on the way. */
 #ifndef COLL_RECOVERY_H
 #define COLL_RECOVERY_H
 
