@@ -220,6 +220,8 @@ static comm_status_t path_parse(const setting_t *setting, text_t text, void *fie
     (void)setting;
     if (text.length >= SETTING_TEXT_MAX)
         return error_set(COMM_ERR_CONFIG, "it is longer than %d bytes", SETTING_TEXT_MAX - 1);
+    if (text_unquote(text).length != text.length)
+        return error_set(COMM_ERR_CONFIG, "it is quoted twice");
     memcpy(path, text.at, text.length);
     path[text.length] = '\0';
     return COMM_OK;

@@ -136,6 +136,7 @@ Test(settings, a_bad_value_is_explained_and_changes_nothing)
         {"PEER_TIMEOUT", "1e3", "allowed: a time such as"},
         {"PEER_TIMEOUT", "9999999h", "too large"},
         {"RNDV_MODE", "pull", "allowed: auto, get, put or am"},
+        {"COLL_ALGORITHM", "\"' '\"", "quoted twice"},
         {"LANES", "auto,lo", "alone"},
         {"LANES", "lo,,lo", "not a device name"},
         {"LANES", "eth0 eth1", "not a device name"},
