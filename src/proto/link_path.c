@@ -197,7 +197,7 @@ static void dial(path_t *path)
              comm_last_error());
     if (status == COMM_ERR_LIMIT && !path->link->met)
         peer_fail(path->link->peer, status, "cannot be contacted: %s", comm_last_error());
-    else if (status == COMM_ERR_NO_MEMORY)
+    if (status == COMM_ERR_NO_MEMORY)
         path_drop(path, LOSS_MEMORY);
     else
         path_on_failure(path, false);

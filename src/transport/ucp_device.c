@@ -26,6 +26,8 @@ static const struct {
     {"", "RCACHE_ENABLE", "n", false},  /* it would hook the process's memory calls */
     {"TCP_", "PUT_ENABLE", "n", false},
     {"TCP_", "CONN_NB", "y", false},
+    /* An event can fail another endpoint, and UCX aborts if that one's event comes later in the same batch. */
+    {"TCP_", "MAX_POLL", "1", false},
     {"TCP_", "TX_SEG_SIZE", "257k", false}, /* a packet with its headers */
     {"TCP_", "RX_SEG_SIZE", "257k", false},
     {"TCP_", "TX_BUFS_GROW", "2", false}, /* an endpoint holds a segment only while it is in mid-packet */
@@ -204,6 +206,9 @@ static comm_status_t start(ucx_device_t *device, const adapter_t *adapter, int s
 {
     sigset_t all, before;
 
+    /* UCX would blame the device, or abort. */
+    if (ucx_lacks_descriptors(UCX_START_DESCRIPTORS))
+        return error_from_errno(EMFILE, "starting UCX");
     /* UCX starts its thread in here, which inherits the mask and so never takes the program's signals. */
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);

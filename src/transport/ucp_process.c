@@ -106,17 +106,24 @@ comm_status_t ucx_status(ucs_status_t status)
     }
 }
 
+bool ucx_lacks_descriptors(int wanted)
+{
+    int fds[UCX_START_DESCRIPTORS];
+    int count = 0;
+
+    while (count < wanted && (fds[count] = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)) >= 0)
+        count++;
+    const bool lacking = count < wanted && errno == EMFILE;
+    while (count > 0)
+        close(fds[--count]);
+    return lacking;
+}
+
 comm_status_t ucx_error(ucs_status_t status, const char *device, const char *what)
 {
     /* UCX has no status for this, and names no limit. */
-    if (status != UCS_ERR_NO_MEMORY) {
-        const int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-
-        if (fd >= 0)
-            close(fd);
-        else if (errno == EMFILE)
-            return error_from_errno(EMFILE, what);
-    }
+    if (status != UCS_ERR_NO_MEMORY && ucx_lacks_descriptors(1))
+        return error_from_errno(EMFILE, what);
     error_format("%s on %s: %s%s%s", what, device, ucs_status_string(status), complaint[0] ? "; UCX said: " : "",
                  complaint);
     complaint[0] = '\0';

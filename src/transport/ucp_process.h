@@ -27,4 +27,11 @@ comm_status_t ucx_status(ucs_status_t status);
 /* Sets the thread's error line from a failed call and from what UCX logged about it. */
 COLD comm_status_t ucx_error(ucs_status_t status, const char *device, const char *what);
 
+enum {
+    UCX_START_DESCRIPTORS = 16 /* enough to start a device */
+};
+
+/* Whether the process's limit leaves fewer than `wanted`, which is at most UCX_START_DESCRIPTORS. */
+bool ucx_lacks_descriptors(int wanted);
+
 #endif
