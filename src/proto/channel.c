@@ -66,11 +66,29 @@ static void wait_in(peer_t *peer, list_t *queue, list_t *link)
     peer_resume(peer);
 }
 
+static posted_t *posted_new(engine_t *engine, size_t length)
+{
+    posted_t *posted = malloc(sizeof *posted + length);
+
+    if (posted || engine->reserve_taken || sizeof *posted + length > sizeof engine->reserve)
+        return posted;
+    engine->reserve_taken = true;
+    return (void *)engine->reserve;
+}
+
+static void posted_free(engine_t *engine, posted_t *posted)
+{
+    if ((char *)posted == engine->reserve)
+        engine->reserve_taken = false;
+    else
+        free(posted);
+}
+
 void peer_post(peer_t *peer, const frame_t *frame, const void *body)
 {
     if (peer->state >= PEER_FAILING || (list_empty(&peer->urgent) && write_frame(peer, frame, body)))
         return;
-    posted_t *posted = malloc(sizeof *posted + frame->length);
+    posted_t *posted = posted_new(peer->engine, frame->length);
     if (!posted) {
         peer_fail(peer, COMM_ERR_NO_MEMORY, "was cut off, because this process ran out of memory");
         return;
@@ -98,7 +116,7 @@ bool peer_flush(peer_t *peer)
         if (!write_frame(peer, &posted->frame, posted->body))
             return written;
         list_remove(node);
-        free(posted);
+        posted_free(peer->engine, posted);
         written++;
     }
     while (written < BATCH_FRAMES && !list_empty(&peer->ordered)) {
@@ -124,7 +142,7 @@ bool peer_flush(peer_t *peer)
 void peer_drop_queues(peer_t *peer)
 {
     LIST_EACH (node, &peer->urgent)
-        free(CONTAINER_OF(node, posted_t, link));
+        posted_free(peer->engine, CONTAINER_OF(node, posted_t, link));
     list_init(&peer->urgent);
     while (!list_empty(&peer->ordered)) {
         outgoing_t *outgoing = CONTAINER_OF(peer->ordered.next, outgoing_t, link);

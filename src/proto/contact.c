@@ -13,20 +13,33 @@ typedef union {
     char bytes[ARENA_NOTE_SIZE];
 } note_t;
 
+static comm_status_t attach_arena(peer_t *peer, const arena_address_t *address)
+{
+    host_t *host = peer->engine->host;
+    const comm_status_t status =
+        host->ops->alive(host, address->bell) ? arena_attach(&peer->arena, host, address) : COMM_ERR_PEER_FAILED;
+
+    if (status == COMM_OK || status == COMM_ERR_NO_MEMORY)
+        return status;
+    /* A dying process loses its memory before its bell. */
+    if (status == COMM_ERR_PEER_FAILED || !host->ops->alive(host, address->bell))
+        return error_set(COMM_ERR_PEER_FAILED, "its process has ended");
+    return error_set(COMM_ERR_UNREACHABLE, "its shared memory cannot be mapped (%s); set COMM_LANES=lo to use TCP",
+                     comm_last_error());
+}
+
 static comm_status_t open_ring(peer_t *peer, const card_t *card)
 {
     engine_t *engine = peer->engine;
     note_t note = {.bytes = {0}};
+    comm_status_t status = COMM_OK;
 
-    if (proc_equal(peer->proc, engine->self)) {
+    if (proc_equal(peer->proc, engine->self))
         arena_borrow(&peer->arena, &engine->arena);
-    } else if (!engine->host->ops->alive(engine->host, card->arena.bell) ||
-               arena_attach(&peer->arena, engine->host, &card->arena) != COMM_OK) {
-        if (!engine->host->ops->alive(engine->host, card->arena.bell))
-            return error_set(COMM_ERR_PEER_FAILED, "its process has ended");
-        return error_set(COMM_ERR_UNREACHABLE, "its shared memory cannot be mapped (%s); set COMM_LANES=lo to use TCP",
-                         comm_last_error());
-    }
+    else
+        status = attach_arena(peer, &card->arena);
+    if (status != COMM_OK)
+        return status;
     note.version = WIRE_VERSION;
     note.proc = engine->self;
     note.secret = card->secret;
@@ -34,29 +47,36 @@ static comm_status_t open_ring(peer_t *peer, const card_t *card)
     return arena_claim(&peer->arena, &note, &peer->out);
 }
 
-static comm_status_t open_card(peer_t *peer, const char *bytes, size_t length)
+static comm_status_t open_lanes(peer_t *peer, const card_t *card, const char *address, size_t length)
 {
     engine_t *engine = peer->engine;
     const lane_choices_t *lanes = &engine->settings.lanes;
+
+    if (proc_equal(peer->proc, engine->self) ||
+        (card->arena.host == engine->host->id && (card->flags & CARD_SHM) && (lanes->automatic || lanes->shm)))
+        return open_ring(peer, card);
+    if (!engine->links || length == 0)
+        return error_set(COMM_ERR_UNREACHABLE,
+                         "ranks %d and %d have no lane in common: they share no memory, and rank %d offers shm alone; "
+                         "name a network device in COMM_LANES (lo on one node)",
+                         engine->self.rank, peer->proc.rank, engine->links ? peer->proc.rank : engine->self.rank);
+    const comm_status_t status = link_open(peer, card->secret, address, length);
+    if (status == COMM_OK)
+        peer->body_max = link_body_max(peer->link);
+    return status;
+}
+
+static comm_status_t open_card(peer_t *peer, const char *bytes, size_t length)
+{
     card_t card;
     comm_status_t status = card_parse(bytes, length, &card);
 
     if (status != COMM_OK)
         return status;
     peer->manual = card.flags & CARD_MANUAL;
-    if (peer->proc.job == engine->self.job)
+    status = open_lanes(peer, &card, bytes + sizeof card, length - sizeof card);
+    if (status == COMM_OK && peer->proc.job == peer->engine->self.job)
         peer->credit += card.credit;
-    if (proc_equal(peer->proc, engine->self) ||
-        (card.arena.host == engine->host->id && (card.flags & CARD_SHM) && (lanes->automatic || lanes->shm)))
-        return open_ring(peer, &card);
-    if (!engine->links || length == sizeof card)
-        return error_set(COMM_ERR_UNREACHABLE,
-                         "ranks %d and %d have no lane in common: they share no memory, and rank %d offers shm alone; "
-                         "name a network device in COMM_LANES (lo on one node)",
-                         engine->self.rank, peer->proc.rank, engine->links ? peer->proc.rank : engine->self.rank);
-    status = link_open(peer, card.secret, bytes + sizeof card, length - sizeof card);
-    if (status == COMM_OK)
-        peer->body_max = link_body_max(peer->link);
     return status;
 }
 

@@ -103,6 +103,10 @@ struct engine {
     struct coll *coll; /* the modules above keep their state here */
     struct recovery *recovery;
     struct rma *rma;
+
+    /* Queues one control frame when there is no memory, since losing one costs the peer. */
+    bool reserve_taken;
+    _Alignas(max_align_t) char reserve[FRAME_BODY_MIN + CACHE_LINE];
 };
 
 /* Start-up: init, links_add for each device, engine_card to the bootstrap's exchange, then start.

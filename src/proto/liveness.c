@@ -64,6 +64,10 @@ static void tick(alarm_t *alarm)
         peer_t *peer = CONTAINER_OF(node, peer_t, sibling);
         if (peer->state == PEER_OPEN)
             check_peer(peer, listened);
+        if (peer->state == PEER_IDLE && peer->starved) {
+            peer->silence += listened;
+            peer_resume(peer);
+        }
     }
     take_launcher_news(engine);
     news_keep_watch(engine);

@@ -11,6 +11,9 @@
 #include "proto/news.h"
 #include "proto/rma.h"
 
+/* A peer that is given up before first contact cannot be told, so a shortage of memory gets time to pass. */
+#define STARVATION_MAX (500 * MILLISECOND)
+
 /* Jobs are random, so two of them overlap here with negligible odds; peer_get refuses if they do. */
 static uint64_t peer_key(proc_t proc)
 {
@@ -42,7 +45,7 @@ static void announce_loss(peer_t *peer)
 static bool peer_run(task_t *task)
 {
     peer_t *peer = CONTAINER_OF(task, peer_t, task);
-    bool worked = peer->state == PEER_IDLE || peer->state == PEER_FAILING || peer->unsettled;
+    bool worked = (peer->state == PEER_IDLE && !peer->starved) || peer->state == PEER_FAILING || peer->unsettled;
 
     task_stop(task);
     peer_connect(peer);
@@ -95,7 +98,9 @@ void peer_connect(peer_t *peer)
     /* This runs inside calls that go on to succeed, and those leave the thread's error line alone. */
     snprintf(earlier, sizeof earlier, "%s", comm_last_error());
     const comm_status_t status = peer_open(peer);
+    peer->starved = status == COMM_ERR_NO_MEMORY && peer->silence < STARVATION_MAX;
     if (status == COMM_OK) {
+        peer->silence = 0;
         if (peer->state == PEER_IDLE)
             peer->state = PEER_OPEN;
         peer->eager_max = MIN(peer->body_max, peer->engine->settings.eager_limit);
@@ -103,7 +108,7 @@ void peer_connect(peer_t *peer)
         peer_resume(peer);
     } else if (status == COMM_ERR_PEER_FAILED) {
         peer_declare(peer, FATE_GONE);
-    } else {
+    } else if (!peer->starved) {
         peer_fail(peer, status, "cannot be reached: %s", comm_last_error());
     }
     error_format("%s", earlier);

@@ -52,6 +52,7 @@ struct peer {
     credit_state_t credit_state;
     bool stuck;      /* the ring had no room */
     bool unsettled;  /* its loss is not marked in every group yet */
+    bool starved;    /* idle, because first contact found no memory; each tick tries again */
     bool manual;     /* it has no service thread, so its silence means nothing */
     int leave_stage; /* 0 until it says that it is in finalize */
     size_t references;
@@ -79,7 +80,8 @@ peer_t *peer_find(const engine_t *engine, proc_t proc);
 /* Finds or makes the record, with no contact. NULL when out of memory. Peers of our own job last as long as the
  * engine; another job's go when their last reference does. */
 peer_t *peer_get(engine_t *engine, proc_t proc);
-/* Opens the ring or link of an idle peer. Not from inside a device's event. A peer that cannot be reached fails. */
+/* Opens the ring or link of an idle peer. Not from inside a device's event. A peer that cannot be reached fails,
+ * and one that there is no memory for stays idle for a while. */
 void peer_connect(peer_t *peer);
 
 /* Declares the peer failed, for good; safe anywhere, since the work follows in progress. `status` is what operations

@@ -81,6 +81,8 @@ static comm_status_t segment_attach(host_t *host, uint64_t name, segment_t *segm
     if (name > INT_MAX)
         return error_set(COMM_ERR_UNREACHABLE, "its owner could get no System V shared memory (see ipcs -l)");
     void *base = shmat((int)name, NULL, 0);
+    if (base == MAP_FAILED && (errno == EINVAL || errno == EIDRM))
+        return error_set(COMM_ERR_PEER_FAILED, "the segment is gone, with all who used it");
     if (base == MAP_FAILED)
         return error_from_errno(errno, "shmat");
     if (shmctl((int)name, IPC_STAT, &facts) != 0) {

@@ -20,6 +20,7 @@ typedef struct {
      * A `sparse` one is not expected to fill, and is kept from forked children and core dumps. */
     comm_status_t (*create)(host_t *host, size_t length, bool sparse, segment_t *segment);
     /* Needs no help from the creator. The caller checks that the contents are what it expected. */
+    /* COMM_ERR_PEER_FAILED if nobody holds it any more. */
     comm_status_t (*attach)(host_t *host, uint64_t name, segment_t *segment);
     void (*detach)(host_t *host, segment_t *segment);
     /* Gives whole pages of a segment back to the system; they read as zeros afterwards. */

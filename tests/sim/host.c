@@ -38,7 +38,7 @@ static comm_status_t attach(host_t *host, uint64_t name, segment_t *segment)
 
     /* A killed rank keeps its references until the simulation ends. */
     if (!shared || (shared->references == 1 && shared->creator && rank_dead(shared->creator)))
-        return error_set(COMM_ERR_UNREACHABLE, "the segment is gone");
+        return error_set(COMM_ERR_PEER_FAILED, "the segment is gone");
     shared->references++;
     *segment = shared->segment;
     return COMM_OK;
