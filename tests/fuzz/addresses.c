@@ -1,0 +1,51 @@
+/* A peer's card with the link address in it, as first contact reads them, and the address of a UCX device. */
+#include "failure/tour.h"
+#include "fuzz/input.h"
+#include "sim/world.h"
+#include "transport/ucp_device.h"
+
+static void spoil_card(input_t *input)
+{
+    const sim_config_t config = tour_config(input_byte(input) % TOUR_LAYOUTS);
+    sim_t *sim = tour_create(&config);
+    rank_t *rank = rank_find(sim, input_byte(input) % TOUR_RANKS);
+    const size_t length = (uint8_t)(rank->card_length + input_byte(input)) | (rank->card_length & ~(size_t)0xff);
+    void *card = exact_copy(rank->card, rank->card_length, length);
+
+    input_edit(input, card, length);
+    free(rank->card);
+    rank->card = card;
+    rank->card_length = length;
+    tour_run(sim, TOUR_MESSAGES, SECOND / 4);
+}
+
+/* Its network stack is our own, so that the kernel is asked for no route. */
+static void spoil_device_address(input_t *input)
+{
+    ucx_device_t device = {0};
+    ucx_address_t theirs;
+    const bool sealed = input_byte(input) % 2;
+
+    input_read(input, &device.address, sizeof device.address);
+    char *bytes = exact_copy(input->data, input->size, input->size);
+    if (input->size >= sizeof theirs) {
+        memcpy(&theirs, bytes, sizeof theirs);
+        device.address.stack = theirs.stack;
+        const uint64_t check = ucx_checksum(1, bytes + sizeof check, input->size - sizeof check);
+        if (sealed)
+            memcpy(bytes, &check, sizeof check);
+        net_in_subnet(&theirs.net, &device.address.net);
+    }
+    const bool readable = ucx_address_read(bytes, input->size, &theirs);
+    REQUIRE(ucx_reach(&device.base, bytes, input->size) == REACH_NONE || readable);
+    free(bytes);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static void (*const parts[])(input_t *) = {spoil_card, spoil_device_address};
+    input_t input = {data, size};
+
+    parts[input_byte(&input) % COUNT_OF(parts)](&input);
+    return 0;
+}
