@@ -73,8 +73,10 @@ static void dump(FILE *out, comm_context_t *context)
 
     fprintf(out, "libcomm context of rank %d of %d\n", engine->self.rank, engine->bootstrap->size);
     LIST_EACH (node, &context->waiters) {
-        const waiter_t *waiter = CONTAINER_OF(node, waiter_t, sibling);
+        waiter_t *waiter = CONTAINER_OF(node, waiter_t, sibling);
         char text[LINE] = "";
+        if (waiter->ready(waiter))
+            continue; /* what it waited on may be gone */
         if (waiter->describe)
             waiter->describe(waiter, text, sizeof text);
         fprintf(out, "  a thread waits: %s\n", text);

@@ -310,10 +310,7 @@ static bool probe_ready(waiter_t *waiter)
 
 static void probe_describe(const waiter_t *waiter, char *text, size_t capacity)
 {
-    probe_t *probe = waiter->arg;
-
-    probe->request.group = group_find(probe->request.engine, probe->group);
-    wait_describe_request(&probe->request, text, capacity);
+    wait_describe_request(&((const probe_t *)waiter->arg)->request, text, capacity);
 }
 
 /* With `buffer` it goes on to receive. The lock is held from finding the message to taking it. */

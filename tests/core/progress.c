@@ -179,23 +179,39 @@ static void long_callback(const job_t *job)
     free(data);
 }
 
-static void free_group(void *arg)
-{
-    comm_group_t **group = arg;
+typedef struct {
+    runtime_t runtime;
+    comm_group_t *group;
+} reaper_t;
 
-    if (*group)
-        OK(comm_group_free(*group));
-    *group = NULL;
+/* The wait is over before its thread knows, and a dump must not follow it to the freed group. */
+static void free_and_dump(void *arg)
+{
+    reaper_t *reaper = arg;
+    char text[4096] = "";
+    int ends[2];
+
+    if (++reaper->runtime.calls != 60)
+        return;
+    OK(comm_group_free(reaper->group));
+    CHECK(pipe(ends) == 0);
+    OK(comm_context_dump(reaper->runtime.job->context, ends[1]));
+    CHECK(read(ends[0], text, sizeof text - 1) > 0 && !strstr(text, "a thread waits"));
+    close(ends[0]);
+    close(ends[1]);
 }
 
-static void freed_under_probe(const job_t *job)
+static void freed_under_waiter(const job_t *job)
 {
-    comm_group_t *group;
+    for (int probing = 0; probing < 2; probing++) {
+        reaper_t reaper = {.runtime = {job, 0}};
 
-    OK(comm_group_dup(comm_self(job->context), &group));
-    OK(comm_set_progress_callback(job->context, free_group, &group));
-    CHECK(comm_probe(group, COMM_ANY_SOURCE, 1, 10000, NULL) == COMM_ERR_CANCELED);
-    OK(comm_set_progress_callback(job->context, NULL, NULL));
+        OK(comm_group_dup(comm_self(job->context), &reaper.group));
+        OK(comm_set_progress_callback(job->context, free_and_dump, &reaper));
+        CHECK((probing ? comm_probe(reaper.group, COMM_ANY_SOURCE, 1, -1, NULL)
+                       : comm_recv(reaper.group, 0, 1, NULL, 0, NULL)) == COMM_ERR_CANCELED);
+        OK(comm_set_progress_callback(job->context, NULL, NULL));
+    }
 }
 
 static void affinity(const job_t *job)
@@ -226,7 +242,7 @@ int main(int argc, char **argv)
         {"no_thread", no_thread, true},
         {"second_poller", second_poller, false},
         {"long_callback", long_callback, false},
-        {"freed_under_probe", freed_under_probe, false},
+        {"freed_under_waiter", freed_under_waiter, false},
     };
 
     return job_main(argc, argv, cases, JOB_COUNT(cases));
