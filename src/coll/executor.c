@@ -268,7 +268,7 @@ size_t executor_awaited(const executor_t *executor, int ranks[AWAITED_MAX], size
         const executor_message_t *message = executor->window[i % SCHEDULE_WINDOW];
         size_t at = 0;
 
-        if (message->request.status != COMM_PENDING || message->request.stage == MESSAGE_MOVING)
+        if (message->request.status != COMM_PENDING || !message_is_unmatched(&message->request))
             continue;
         while (at < count && ranks[at] != message->peer)
             at++;

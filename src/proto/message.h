@@ -24,6 +24,14 @@ void message_probe(comm_request_t *request, comm_group_t *group, space_t space, 
  * The request no longer needs its group afterwards. */
 void message_abort(comm_request_t *request, comm_status_t status);
 
+/* Whether a pending message still needs its peer to make a call. */
+static inline bool message_is_unmatched(const comm_request_t *request)
+{
+    if (request->stage == MESSAGE_OFFERED)
+        return !request->bulk.remote && request->bulk.status == COMM_PENDING;
+    return request->stage != MESSAGE_MOVING;
+}
+
 /* The two steps of message_receive for a caller who knows that no message waits and that the source is fit. */
 static inline void message_prepare_receive(comm_request_t *request, comm_group_t *group, space_t space, int source,
                                            uint64_t tag, layout_t data)

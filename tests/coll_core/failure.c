@@ -138,3 +138,46 @@ Test(failure, a_stalled_call_names_the_missing_ranks)
         cr_assert_eq(parts[i].request.status, COMM_ERR_CANCELED);
     party_finish(parts, COUNT_OF(parts), false);
 }
+
+/* Its word may overtake, on a quicker lane, its acknowledgement of what we sent. */
+Test(failure, a_member_that_has_finished_may_leave_at_once)
+{
+    SIM_EACH_SEED(seed, 300)
+    {
+        static part_t parts[PARTY_MAX];
+        const int size = 2 + (int)(seed % 4);
+        sim_config_t config = sim_config(seed, size, 1 + (int)(seed / 4 % 2));
+
+        config.rails = 2;
+        config.rail[1] = config.rail[0];
+        config.rail[1].delay = 20 * MICROSECOND << seed % 13;
+        config.settings.rndv_mode = seed / 8 % 4;
+        sim_t *sim = sim_create(&config);
+        const trial_plan_t plan = {.kind = sim_below(sim, COLL_KINDS),
+                                   .size = size,
+                                   .root = (int)sim_below(sim, size),
+                                   .length = sim_below(sim, 400 * KIB),
+                                   .seed = sim_random(sim)};
+        comm_group_t *groups[PARTY_MAX];
+
+        party_group(sim, size, seed, groups);
+        for (int rank = 0; rank < size; rank++)
+            part_call(&parts[rank], sim, groups[rank], &plan);
+        for (int left = size; left;) {
+            cr_assert(sim_step(sim) && sim_now(sim) < 60 * SECOND);
+            for (int rank = 0; rank < size; rank++) {
+                if (!groups[rank] || !parts[rank].ends)
+                    continue;
+                cr_assert_eq(parts[rank].request.status, COMM_OK, "%s", parts[rank].cause);
+                sim_engine(sim, rank);
+                group_free(groups[rank]);
+                groups[rank] = NULL;
+                if (seed / 32 % 2)
+                    sim_leave(sim, rank);
+                left--;
+            }
+        }
+        party_finish(parts, size, true);
+        sim_destroy(sim);
+    }
+}
