@@ -22,6 +22,7 @@
 #include <comm/config.h>
 #include <comm/context.h>
 #include <comm/group.h>
+#include <comm/join.h>
 #include <comm/lanes.h>
 #include <comm/layer.h>
 #include <comm/message.h>

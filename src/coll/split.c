@@ -130,6 +130,11 @@ void split_start(comm_request_t *request, comm_group_t *group, uint64_t color, i
 
 void split_start_dup(comm_request_t *request, comm_group_t *group, comm_group_t **copy)
 {
+    split_start_copy(request, group, COLL_FOR_DUP, copy);
+}
+
+void split_start_copy(comm_request_t *request, comm_group_t *group, coll_purpose_t purpose, comm_group_t **copy)
+{
     split_t *split = prepare(group, GROUP_DUP, 0, 0, copy);
     kernel_t kernel;
 
@@ -141,7 +146,7 @@ void split_start_dup(comm_request_t *request, comm_group_t *group, comm_group_t 
     (void)kernel_select(COMM_INT32_LOC, COMM_MINLOC, &kernel);
     compound_start(&split->compound, request,
                    &(coll_call_t){.kind = COLL_ALLREDUCE,
-                                  .purpose = COLL_FOR_DUP,
+                                  .purpose = purpose,
                                   .in = &split->worst,
                                   .out = &split->worst,
                                   .length = sizeof(split->worst),

@@ -2,6 +2,7 @@
 #ifndef COLL_SPLIT_H
 #define COLL_SPLIT_H
 
+#include "coll/call.h"
 #include "proto/request.h"
 
 /* The colour of a member that joins no group. */
@@ -9,6 +10,8 @@
 
 void split_start(comm_request_t *request, comm_group_t *group, uint64_t color, int key, comm_group_t **part);
 void split_start_dup(comm_request_t *request, comm_group_t *group, comm_group_t **copy);
+/* The same, as the first step of another call. */
+void split_start_copy(comm_request_t *request, comm_group_t *group, coll_purpose_t purpose, comm_group_t **copy);
 
 /* Equal for the processes of one node, of whatever job, and unlike any colour that the program can give. */
 static inline uint64_t split_node_color(const engine_t *engine)

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "coll/coll.h"
 #include "coll/recovery.h"
+#include "core/join.h"
 #include "core/service.h"
 #include "core/sleep.h"
 #include "core/wait.h"
@@ -38,6 +39,8 @@ static void disown_contexts(void)
         host_disown(context->engine.host);
         for (size_t i = 0; i < context->device_count; i++)
             device_disown(context->devices[i]);
+        if (context->joins)
+            switchboard_disown(&context->joins->board);
     }
     list_init(&contexts);
     unlock_contexts();
@@ -74,29 +77,33 @@ comm_status_t context_add_device(comm_context_t *context, device_t *device)
     return sleep_watch(context, device->fd);
 }
 
-static comm_status_t open_devices(comm_context_t *context)
+comm_status_t context_open_devices(comm_context_t *context, int size, int local_size)
 {
-    const settings_t *settings = &context->engine.settings;
-    const bootstrap_t *bootstrap = context->engine.bootstrap;
-    const lane_choices_t *lanes = &settings->lanes;
+    const engine_t *engine = &context->engine;
     device_t *devices[LIMIT_LANES];
     size_t count = 0;
+    comm_status_t status = devices_open(&engine->settings, &engine->log, size, local_size, devices, &count);
 
-    if (!lanes->automatic && lanes->count == 0)
-        return COMM_OK;
-    if ((lanes->automatic || lanes->shm) && bootstrap->size == bootstrap->local_size)
-        return devices_check(settings);
-    comm_status_t status =
-        devices_open(settings, &context->engine.log, bootstrap->size, bootstrap->local_size, devices, &count);
-    if (status != COMM_OK)
-        return status;
     for (size_t i = 0; i < count; i++) {
-        if (status == COMM_OK)
+        if (status == COMM_OK && context->device_count < LIMIT_LANES)
             status = context_add_device(context, devices[i]);
         else
             devices[i]->ops->destroy(devices[i]);
     }
     return status;
+}
+
+static comm_status_t open_devices(comm_context_t *context)
+{
+    const settings_t *settings = &context->engine.settings;
+    const bootstrap_t *bootstrap = context->engine.bootstrap;
+    const lane_choices_t *lanes = &settings->lanes;
+
+    if (!lanes->automatic && lanes->count == 0)
+        return COMM_OK;
+    if ((lanes->automatic || lanes->shm) && bootstrap->size == bootstrap->local_size)
+        return devices_check(settings);
+    return context_open_devices(context, bootstrap->size, bootstrap->local_size);
 }
 
 /* Leaves the bootstrap open. */
@@ -109,6 +116,7 @@ static void destroy(comm_context_t *context)
     unlock_contexts();
     service_stop(context);
     engine_destroy(&context->engine);
+    joins_destroy(context->joins);
     sleep_close(context);
     host_close(host);
     lock_destroy(&context->lock);

@@ -49,7 +49,8 @@ struct comm_context {
 
     device_t *devices[LIMIT_LANES];
     size_t device_count;
-    bool forked; /* this is the child's copy */
+    struct joins *joins; /* NULL until it listens or connects */
+    bool forked;         /* this is the child's copy */
     list_t sibling;
 };
 
@@ -112,5 +113,7 @@ static ALWAYS_INLINE void context_leave(comm_context_t *context)
 
 /* Adds a network device to a context whose lock is held. The device is the context's, even on failure. */
 comm_status_t context_add_device(comm_context_t *context, device_t *device);
+/* Likewise opens and adds those that suit a job of that shape; see devices_open. */
+comm_status_t context_open_devices(comm_context_t *context, int size, int local_size);
 
 #endif

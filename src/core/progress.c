@@ -7,6 +7,7 @@
 
 #include "core/active.h"
 #include "core/entry.h"
+#include "core/join.h"
 
 /* The caller looks at its requests after this, so all that has happened so far is no news to it. To an event loop
  * on another thread it still is. */
@@ -61,6 +62,8 @@ static comm_status_t open_event_fd(comm_context_t *context)
     const int fds[] = {context->news_fd, context->timer_fd, host_fd(context->engine.host)};
     for (size_t i = 0; i < COUNT_OF(fds) + context->device_count && status == COMM_OK; i++)
         status = sleep_add_fd(set, i < COUNT_OF(fds) ? fds[i] : context->devices[i - COUNT_OF(fds)]->fd);
+    if (status == COMM_OK && context->joins)
+        status = sleep_add_fd(set, context->joins->board.fd);
     if (status == COMM_OK)
         context->event_fd = set;
     else if (set >= 0)

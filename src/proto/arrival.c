@@ -34,6 +34,7 @@ bool arrival_hold(matcher_t *matcher, peer_t *peer, const frame_t *frame, const 
     arrival->match.entries[PATTERN_EXACT].source = frame->source;
     arrival->match.entries[PATTERN_EXACT].tag = frame->value;
     arrival->peer = peer;
+    peer->arrivals++;
     arrival->length = length;
     arrival->stored = frame->length;
     arrival->cost = (uint32_t)cost;
@@ -50,6 +51,7 @@ void arrival_free(arrival_t *arrival)
 {
     engine_t *engine = arrival->peer->engine;
 
+    arrival->peer->arrivals--;
     engine->credit_free += arrival->cost;
     if (arrival->pooled)
         pool_put(&engine->arrivals, arrival);

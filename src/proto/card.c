@@ -27,3 +27,10 @@ comm_status_t card_parse(const void *bytes, size_t length, card_t *card)
                          card->version, WIRE_VERSION);
     return COMM_OK;
 }
+
+bool card_shares_memory(const engine_t *engine, const card_t *card)
+{
+    const lane_choices_t *lanes = &engine->settings.lanes;
+
+    return card->arena.host == engine->host->id && (card->flags & CARD_SHM) && (lanes->automatic || lanes->shm);
+}

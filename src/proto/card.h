@@ -19,5 +19,7 @@ typedef struct {
 
 /* Reads the fixed part. Failures set the thread's error line. */
 comm_status_t card_parse(const void *bytes, size_t length, card_t *card);
+/* Whether we reach its owner by a ring. */
+bool card_shares_memory(const engine_t *engine, const card_t *card);
 
 #endif

@@ -50,10 +50,8 @@ static comm_status_t open_ring(peer_t *peer, const card_t *card)
 static comm_status_t open_lanes(peer_t *peer, const card_t *card, const char *address, size_t length)
 {
     engine_t *engine = peer->engine;
-    const lane_choices_t *lanes = &engine->settings.lanes;
 
-    if (proc_equal(peer->proc, engine->self) ||
-        (card->arena.host == engine->host->id && (card->flags & CARD_SHM) && (lanes->automatic || lanes->shm)))
+    if (proc_equal(peer->proc, engine->self) || card_shares_memory(engine, card))
         return open_ring(peer, card);
     if (!engine->links || length == 0)
         return error_set(COMM_ERR_UNREACHABLE,
@@ -122,6 +120,8 @@ static bool admit(void *arg, const void *bytes, const ring_reader_t *offered)
     if (note.version == WIRE_VERSION && note.secret == engine->secret) {
         if (note.proc.job != engine->self.job) {
             peer = peer_find(engine, note.proc);
+            if (peer && peer->state == PEER_IDLE && !peer->card)
+                return false; /* a join is about to bring it */
         } else if (note.proc.rank >= 0 && note.proc.rank < engine->bootstrap->size) {
             peer = peer_get(engine, note.proc);
             if (!peer)

@@ -169,6 +169,10 @@ unsigned engine_run_alarms(engine_t *engine)
     const nanos_t now = engine_now(engine);
     unsigned count = 0;
 
+    if (engine->sentry && now >= engine->sentry->due) {
+        engine->sentry->due = now + MILLISECOND;
+        count += engine->sentry->look(engine->sentry);
+    }
     /* The bound is for an alarm that sets itself to a time that has come. */
     for (; engine_deadline(engine) <= now && count < 1024; count++) {
         alarm_t *alarm = CONTAINER_OF(engine->alarms.next, alarm_t, link);
@@ -182,6 +186,8 @@ bool engine_arm(engine_t *engine)
 {
     const uint64_t failed = engine->failed_requests;
 
+    if (engine->sentry)
+        engine->sentry->due = 0;
     /* Sequentially consistent: whoever publishes after our last look sees the flag. */
     atomic_store(&engine->arena.header->asleep, 1);
     if (!engine_run_alarms(engine) && !engine_progress(engine) && failed == engine->failed_requests &&

@@ -30,6 +30,12 @@ typedef struct alarm {
     void (*ring)(struct alarm *alarm);
 } alarm_t;
 
+/* Looks at what the engine does not poll: before every sleep, and about once a millisecond in between. */
+typedef struct sentry {
+    bool (*look)(struct sentry *sentry); /* true if it found work */
+    nanos_t due;
+} sentry_t;
+
 /* How a module above hears of changes. Any callback may be NULL. */
 typedef struct observer {
     list_t link;
@@ -93,6 +99,7 @@ struct engine {
     frame_handler_t handlers[FRAME_TYPES]; /* a module above sets those of its own types */
 
     alarm_t tick;
+    sentry_t *sentry; /* may be NULL */
     nanos_t ticked_at;
     int leave_stage; /* 0 until finalize; see leave.h */
     nanos_t leave_deadline;

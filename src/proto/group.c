@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "proto/active.h"
+#include "proto/guest.h"
 #include "proto/message.h"
 #include "proto/news.h"
 
@@ -163,9 +164,10 @@ comm_status_t group_set_members(comm_group_t *group, const proc_t *procs, int si
         if (peer_status(peer) != COMM_OK && lose_peer(group, peer) == COMM_ERR_NO_MEMORY)
             return error_set(COMM_ERR_NO_MEMORY, "out of memory for a group of %d", size);
     }
-    for (int rank = 0; procs && rank < size && list_empty(&group->joined); rank++)
-        if (procs[rank].job != engine->self.job)
-            list_append(&engine->joined_groups, &group->joined);
+    if (procs && guests_hold(engine, procs, size, &group->guests) != COMM_OK)
+        return error_set(COMM_ERR_NO_MEMORY, "out of memory for a group of %d", size);
+    if (group->guests)
+        list_append(&engine->joined_groups, &group->joined);
     news_spread_revocation(group);
     return COMM_OK;
 }
@@ -260,6 +262,8 @@ void group_free(comm_group_t *group)
         if (peer)
             say_closed(peer, group->id);
     }
+    if (group->guests)
+        guests_release(engine, group->procs, group->size);
     map_remove(&engine->groups, group->id);
     engine->recent_group = NULL;
     for (size_t i = 0; i < page_count(group); i++)

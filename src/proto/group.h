@@ -46,6 +46,7 @@ struct comm_group {
 
     proc_t *procs;      /* NULL for the ranks of our own job in order */
     uint64_t creations; /* groups made from this one */
+    int guests;         /* members of other jobs, which it holds */
     bool revoked;
     bool looking_out;                   /* a wildcard receive has waited on it */
     int failed, unacknowledged, closed; /* numbers of members */

@@ -1,9 +1,7 @@
 #include "proto/leave.h"
 
 #include "proto/group.h"
-
-/* How long to stay for the last acknowledgements. Without them a peer finds us gone, which serves as well. */
-#define LINGER (200 * MILLISECOND)
+#include "proto/guest.h"
 
 static int last_stage(const engine_t *engine)
 {
@@ -30,7 +28,7 @@ void leave_greet(peer_t *peer)
 static void reach_stage(engine_t *engine, int stage)
 {
     engine->leave_stage = stage;
-    engine->leave_deadline = engine_now(engine) + LINGER;
+    engine->leave_deadline = engine_now(engine) + LEAVE_LINGER;
     LIST_EACH (node, &engine->peer_list) {
         peer_t *peer = CONTAINER_OF(node, peer_t, sibling);
         if (peer->state == PEER_OPEN)
@@ -91,6 +89,8 @@ bool leave_done(engine_t *engine)
     const bool late = engine_now(engine) >= engine->leave_deadline;
     LIST_EACH (node, &engine->peer_list) {
         peer_t *peer = CONTAINER_OF(node, peer_t, sibling);
+        if (peer->guest.parting)
+            peer_connect(peer);
         if (peer->state != PEER_OPEN ||
             (late && (peer->proc.job == engine->self.job || peer->leave_stage || !peer->link)))
             continue;
@@ -112,6 +112,8 @@ comm_status_t leave_on_frame(peer_t *peer, const frame_t *frame, const void *bod
         peer_resume(peer);
     }
     peer->leave_stage = MAX(peer->leave_stage, (int)frame->value);
+    if (peer_is_guest(peer))
+        guest_part(peer);
     const int last = last_stage(engine);
     if (peer->proc.job == engine->self.job && peer->leave_stage >= last && engine->leave_stage &&
         engine->leave_stage < last)

@@ -8,6 +8,9 @@
 
 #include "proto/peer.h"
 
+/* How long to stay for the last acknowledgements. Without them a peer finds us gone, which serves as well. */
+#define LEAVE_LINGER (200 * MILLISECOND)
+
 /* Frees every group and starts the barrier. */
 void leave_begin(engine_t *engine);
 /* Whether all ranks are known to have left or failed. */

@@ -54,7 +54,7 @@ void links_admit(links_t *links)
         peer_t *peer = ours ? peer_get(engine, from) : peer_find(engine, from);
 
         /* One that knows a link of ours is of a link that we have closed. */
-        if (peer && peer->state == PEER_IDLE && !knock.hello.to_link)
+        if (peer && peer->state == PEER_IDLE && !knock.hello.to_link && (ours || peer->card))
             peer_connect(peer);
         if (peer && peer->link)
             path_on_hello(peer->link, &knock.packet, &knock.hello);

@@ -1,5 +1,6 @@
 #include "proto/liveness.h"
 
+#include "proto/guest.h"
 #include "proto/leave.h"
 #include "proto/news.h"
 
@@ -71,6 +72,7 @@ static void tick(alarm_t *alarm)
     }
     take_launcher_news(engine);
     news_keep_watch(engine);
+    guests_sweep(engine);
     arena_sweep(&engine->arena);
     leave_advance(engine); /* in case it ran out of memory */
 }

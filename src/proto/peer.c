@@ -7,6 +7,7 @@
 
 #include "proto/bulk.h"
 #include "proto/group.h"
+#include "proto/guest.h"
 #include "proto/leave.h"
 #include "proto/news.h"
 #include "proto/rma.h"
@@ -55,6 +56,10 @@ static bool peer_run(task_t *task)
         announce_loss(peer);
     if (peer->state == PEER_OPEN && peer_flush(peer))
         worked = true;
+    if (peer->state == PEER_OPEN && peer->guest.parting && guest_linger(peer)) {
+        peer_resume(peer);
+        worked |= peer->state != PEER_OPEN;
+    }
     /* A link says when it has room again, and so does a grant of credit. A ring has to be watched. */
     if (worked || peer->stuck)
         peer_resume(peer);
@@ -64,6 +69,19 @@ static bool peer_run(task_t *task)
 void peer_resume(peer_t *peer)
 {
     task_start(peer->engine, &peer->task);
+}
+
+static void peer_init(peer_t *peer, engine_t *engine, proc_t proc)
+{
+    *peer = (peer_t){.engine = engine, .proc = proc, .body_max = FRAME_BODY_MIN};
+    peer->granted = proc.job == engine->self.job ? engine->credit_initial : 0;
+    peer->grant_below = peer->granted / 2;
+    list_init(&peer->urgent);
+    list_init(&peer->ordered);
+    list_init(&peer->streams);
+    list_init(&peer->bulks);
+    task_init(&peer->task, peer_run);
+    list_append(&engine->peer_list, &peer->sibling);
 }
 
 peer_t *peer_get(engine_t *engine, proc_t proc)
@@ -77,15 +95,7 @@ peer_t *peer_get(engine_t *engine, proc_t proc)
         free(peer);
         return NULL;
     }
-    *peer = (peer_t){.engine = engine, .proc = proc, .body_max = FRAME_BODY_MIN};
-    peer->granted = proc.job == engine->self.job ? engine->credit_initial : 0;
-    peer->grant_below = peer->granted / 2;
-    list_init(&peer->urgent);
-    list_init(&peer->ordered);
-    list_init(&peer->streams);
-    list_init(&peer->bulks);
-    task_init(&peer->task, peer_run);
-    list_append(&engine->peer_list, &peer->sibling);
+    peer_init(peer, engine, proc);
     return peer;
 }
 
@@ -187,6 +197,9 @@ void peer_teardown(peer_t *peer)
     while (peer->in.data && peer->in.head <= lap && peer_poll(peer))
         continue;
     peer->state = PEER_FAILED;
+    /* A guest that has said farewell may end without it being news. */
+    if (peer->leave_stage && peer_is_guest(peer))
+        peer->fate = FATE_UNKNOWN;
     if (peer->leave_stage)
         peer->failure = COMM_ERR_PEER_CLOSED;
     else if (!engine->leave_stage)
@@ -199,6 +212,19 @@ void peer_teardown(peer_t *peer)
     rma_lose_peer(peer);
     announce_loss(peer);
     news_spread_failure(peer);
+}
+
+void peer_reset(peer_t *peer)
+{
+    const peer_t old = *peer;
+
+    task_stop(&peer->task);
+    list_remove(&peer->sibling);
+    free(peer->cause);
+    peer_init(peer, old.engine, old.proc);
+    peer->arrivals = old.arrivals;
+    peer->card = old.card;
+    peer->card_length = old.card_length;
 }
 
 void peer_destroy(peer_t *peer)

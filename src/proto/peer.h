@@ -34,6 +34,14 @@ typedef struct outgoing {
     void (*drop)(struct outgoing *outgoing, peer_t *peer);
 } outgoing_t;
 
+/* Of a peer from another job; see guest.h. */
+typedef struct {
+    size_t groups, joins; /* those that hold it */
+    bool introduced;      /* a join with it has succeeded since it last parted */
+    bool parting;         /* we have said our farewell */
+    nanos_t close_at;
+} guest_t;
+
 struct peer {
     /* What every small message touches. */
     size_t direct_below; /* messages shorter than this may go straight into the ring; 0 while anything is queued */
@@ -54,8 +62,9 @@ struct peer {
     bool unsettled;  /* its loss is not marked in every group yet */
     bool starved;    /* idle, because first contact found no memory; each tick tries again */
     bool manual;     /* it has no service thread, so its silence means nothing */
-    int leave_stage; /* 0 until it says that it is in finalize */
-    size_t references;
+    int leave_stage; /* 0 until it says that it is in finalize or, as a guest, that it has parted */
+    size_t arrivals; /* of its messages, those that wait for a receive */
+    guest_t guest;
 
     list_t urgent;  /* control frames that found no room */
     list_t ordered; /* messages, in the order sent */
@@ -78,7 +87,7 @@ struct peer {
 /* NULL if it is not known. */
 peer_t *peer_find(const engine_t *engine, proc_t proc);
 /* Finds or makes the record, with no contact. NULL when out of memory. Peers of our own job last as long as the
- * engine; another job's go when their last reference does. */
+ * engine; for another job's see guest.h. */
 peer_t *peer_get(engine_t *engine, proc_t proc);
 /* Opens the ring or link of an idle peer. Not from inside a device's event. A peer that cannot be reached fails,
  * and one that there is no memory for stays idle for a while. */
@@ -134,7 +143,8 @@ bool peer_flush(peer_t *peer);
 void peer_drop_queues(peer_t *peer);
 /* Closes the lanes of a failing peer, and ends all that needs it. */
 void peer_teardown(peer_t *peer);
-/* After teardown, once no transfer is left. */
+/* Both after teardown, once no transfer is left. Reset makes it idle again, and keeps its card. */
+void peer_reset(peer_t *peer);
 void peer_destroy(peer_t *peer);
 
 #endif

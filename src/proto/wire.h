@@ -36,7 +36,7 @@ typedef enum {
     FRAME_END,          /* this side is done with transfer `id`, with the status in `source` */
     FRAME_GROUP_WATCH,  /* rank `source` wants to hear when we free group `id` */
     FRAME_GROUP_CLOSED, /* the sender has freed group `id` */
-    FRAME_LEAVE,        /* the sender is in finalize, at stage `value` */
+    FRAME_LEAVE,        /* the sender is in finalize, at stage `value`; or, between jobs, is parting */
     FRAME_FAILED,       /* rank `source` of job `id` has met the fate in `kind` */
     FRAME_REVOKE,       /* group `id` is revoked */
     FRAME_COLL,         /* for src/coll, which tells its own kinds apart by `kind` */

@@ -75,25 +75,34 @@ uint64_t net_identify(void)
     return id;
 }
 
+static socket_address_t socket_address_of(const net_address_t *address)
+{
+    socket_address_t to = {.v6 = {.sin6_family = AF_INET6, .sin6_port = address->port, .sin6_addr = address->ip}};
+
+    if (net_is_ipv4(address)) {
+        to.v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = address->port};
+        memcpy(&to.v4.sin_addr, &address->ip.s6_addr[IPV4_OFFSET], sizeof to.v4.sin_addr);
+    }
+    return to;
+}
+
+static int close_failed(int fd)
+{
+    const int error = errno;
+
+    close(fd);
+    return -error;
+}
+
 /* A socket that is connected or connecting to `target`, or minus the error. */
 static int connect_to(const net_address_t *target, int type)
 {
-    socket_address_t to = {.v6 = {.sin6_family = AF_INET6, .sin6_port = target->port, .sin6_addr = target->ip}};
-
-    if (net_is_ipv4(target)) {
-        to.v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = target->port};
-        memcpy(&to.v4.sin_addr, &target->ip.s6_addr[IPV4_OFFSET], sizeof to.v4.sin_addr);
-    }
-
+    const socket_address_t to = socket_address_of(target);
     const int fd = socket(to.any.sa_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
     if (fd < 0)
         return -errno;
-    if (connect(fd, &to.any, sizeof to) == 0 || errno == EINPROGRESS)
-        return fd;
-
-    const int error = errno;
-    close(fd);
-    return -error;
+    return connect(fd, &to.any, sizeof to) == 0 || errno == EINPROGRESS ? fd : close_failed(fd);
 }
 
 static bool local_end(int fd, net_address_t *local)
@@ -102,6 +111,26 @@ static bool local_end(int fd, net_address_t *local)
     socklen_t length = sizeof address;
 
     return getsockname(fd, &address.any, &length) == 0 && net_address_from(&address.any, NULL, local);
+}
+
+int net_connect(const net_address_t *target)
+{
+    return connect_to(target, SOCK_STREAM);
+}
+
+int net_listen(net_address_t *place)
+{
+    const int on = 1;
+    const socket_address_t at = socket_address_of(place);
+    const int fd = socket(at.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+    if (fd < 0)
+        return -errno;
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    if (!net_is_ipv4(place))
+        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof on);
+    return bind(fd, &at.any, sizeof at) == 0 && listen(fd, SOMAXCONN) == 0 && local_end(fd, place) ? fd
+                                                                                                   : close_failed(fd);
 }
 
 bool net_route(const net_address_t *target, net_address_t *source)

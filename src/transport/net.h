@@ -33,6 +33,11 @@ uint64_t net_identify(void);
 /* The address from which we would send to `target`, with no traffic. False if there is no route. */
 bool net_route(const net_address_t *target, net_address_t *source);
 
+/* Both give a nonblocking TCP socket, or minus the error. A port that was just closed can be bound again, and for
+ * port 0 the kernel's choice is filled in. */
+int net_connect(const net_address_t *target);
+int net_listen(net_address_t *place);
+
 /* Starts a connection whose only purpose is its outcome. Returns a socket that becomes writable within about a
  * second, or minus the error. */
 int net_probe_start(const net_address_t *target);

@@ -161,13 +161,9 @@ static int lowest_free_descriptor(void)
     return fd;
 }
 
-static comm_status_t live_a_life(const char *lanes)
+static comm_status_t start(const char *lanes, comm_context_t **context)
 {
     comm_config_t *config = NULL;
-    comm_context_t *context = NULL;
-    comm_request_t *request;
-    comm_group_t *group;
-    void *buffer;
     comm_status_t status = comm_config_create(&config);
 
     /* With no service thread, every allocation is this thread's. */
@@ -176,8 +172,19 @@ static comm_status_t live_a_life(const char *lanes)
     if (status == COMM_OK)
         status = comm_config_set(config, "LANES", lanes);
     if (status == COMM_OK)
-        status = comm_init(config, &context);
+        status = comm_init(config, context);
     comm_config_destroy(config);
+    return status;
+}
+
+static comm_status_t live_a_life(const char *lanes)
+{
+    comm_context_t *context;
+    comm_request_t *request;
+    comm_group_t *group;
+    void *buffer;
+    comm_status_t status = start(lanes, &context);
+
     if (status != COMM_OK)
         return status;
     status = comm_group_dup(comm_world(context), &group);
@@ -190,25 +197,69 @@ static comm_status_t live_a_life(const char *lanes)
     return comm_finalize(context) == COMM_OK ? status : COMM_ERR_INVALID;
 }
 
+/* The acceptor goes on to the next client if this one runs short, so it has its turns only while the client waits. */
+static comm_status_t meet(comm_context_t *const contexts[2])
+{
+    comm_request_t *requests[2] = {NULL, NULL};
+    comm_listener_t *listener;
+    comm_group_t *joined[2];
+    comm_status_t status = comm_listen(contexts[0], NULL, &listener), accepted = COMM_PENDING;
+
+    if (status == COMM_OK)
+        status = comm_iaccept(comm_self(contexts[0]), listener, &joined[0], &requests[0]);
+    if (status == COMM_OK)
+        status = comm_iconnect(comm_self(contexts[1]), comm_listener_address(listener), &joined[1], &requests[1]);
+    if (status != COMM_OK)
+        return status;
+    while ((status = comm_test(&requests[1], NULL)) == COMM_PENDING)
+        if (requests[0] && (accepted = comm_test(&requests[0], NULL)) < COMM_OK)
+            comm_listener_close(listener);
+    for (size_t i = 0; i < 2; i++)
+        comm_progress(contexts[i]);
+    return accepted < COMM_OK ? accepted : status;
+}
+
+static comm_status_t join_two(const char *lanes)
+{
+    comm_context_t *contexts[2] = {NULL, NULL};
+    comm_status_t status = start(lanes, &contexts[0]);
+
+    if (status == COMM_OK)
+        status = start(lanes, &contexts[1]);
+    if (status == COMM_OK)
+        status = meet(contexts);
+    for (size_t i = 0; i < 2; i++)
+        if (contexts[i] && comm_finalize(contexts[i]) != COMM_OK)
+            status = COMM_ERR_INVALID;
+    return status;
+}
+
+static void fail_each_in(comm_status_t (*life)(const char *lanes), const char *lanes)
+{
+    cr_assert_eq(life(lanes), COMM_OK, "%s", comm_last_error());
+    const int descriptor = lowest_free_descriptor();
+    long turn = 0;
+
+    do {
+        fail_after(turn, 1);
+        const comm_status_t status = life(lanes);
+        heap.counting = false;
+        cr_expect(status == COMM_OK || (status == COMM_ERR_NO_MEMORY && heap.struck), "%s, turn %ld: %s", lanes, turn,
+                  comm_last_error());
+        cr_expect(!heap.live_count && lowest_free_descriptor() == descriptor, "%s, turn %ld", lanes, turn);
+    } while (turn++, heap.struck);
+    cr_expect_gt(turn, 10);
+}
+
 Test(no_memory, from_init_to_finalize)
 {
-    static const char *const lanes[] = {"shm", "lo"};
+    fail_each_in(live_a_life, "shm");
+    fail_each_in(live_a_life, "lo");
+}
 
-    for (size_t i = 0; i < COUNT_OF(lanes); i++) {
-        cr_assert_eq(live_a_life(lanes[i]), COMM_OK, "%s", comm_last_error());
-        const int descriptor = lowest_free_descriptor();
-        long turn = 0;
-
-        do {
-            fail_after(turn, 1);
-            const comm_status_t status = live_a_life(lanes[i]);
-            heap.counting = false;
-            cr_expect(status == COMM_OK || (status == COMM_ERR_NO_MEMORY && heap.struck), "%s, turn %ld: %s", lanes[i],
-                      turn, comm_last_error());
-            cr_expect(!heap.live_count && lowest_free_descriptor() == descriptor, "%s, turn %ld", lanes[i], turn);
-        } while (turn++, heap.struck);
-        cr_expect_gt(turn, 10);
-    }
+Test(no_memory, in_joining)
+{
+    fail_each_in(join_two, "shm");
 }
 
 /* The real bound would take over a gigabyte to reach. */

@@ -1,7 +1,9 @@
-/* A peer's card with the link address in it, as first contact reads them, and the address of a UCX device. */
+/* A peer's card with the link address in it, as first contact reads them, the address of a UCX device, and that of a
+ * listener. */
 #include "failure/tour.h"
 #include "fuzz/input.h"
 #include "sim/world.h"
+#include "transport/listener_address.h"
 #include "transport/ucp_device.h"
 
 static void spoil_card(input_t *input)
@@ -41,9 +43,30 @@ static void spoil_device_address(input_t *input)
     free(bytes);
 }
 
+/* What can be read is written in a form that reads the same. */
+static void spoil_listener_address(input_t *input)
+{
+    static const char *const sound[] = {"comm://127.0.0.1:4000/0123abcd/00112233445566778899aabbccddeeff",
+                                        "comm://[fd00::1:2]:65535/0123ABCD/00112233445566778899aabbccddeeff"};
+    const char *model = sound[input_byte(input) % COUNT_OF(sound)];
+    const size_t length = (uint8_t)(strlen(model) + input_byte(input));
+    char *bytes = exact_copy(model, strlen(model), length);
+    char first[LISTENER_ADDRESS_MAX], second[LISTENER_ADDRESS_MAX];
+    listener_address_t address;
+
+    input_edit(input, bytes, length);
+    if (listener_address_parse((text_t){bytes, length}, &address)) {
+        listener_address_format(&address, first);
+        REQUIRE(listener_address_parse(text_of(first), &address));
+        listener_address_format(&address, second);
+        REQUIRE(strcmp(first, second) == 0);
+    }
+    free(bytes);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static void (*const parts[])(input_t *) = {spoil_card, spoil_device_address};
+    static void (*const parts[])(input_t *) = {spoil_card, spoil_device_address, spoil_listener_address};
     input_t input = {data, size};
 
     parts[input_byte(&input) % COUNT_OF(parts)](&input);

@@ -1,0 +1,181 @@
+/* The public calls for joining, and the listeners of a context. */
+#include "core/join.h"
+
+#include <stdlib.h>
+
+#include "base/system.h"
+#include "core/entry.h"
+
+/* A client that only polls must stay long enough for an acceptor that is waiting to answer. */
+#define SHORTEST_CALL (20 * MILLISECOND)
+
+struct comm_listener {
+    listener_t listener;
+    comm_context_t *context;
+    char address[LISTENER_ADDRESS_MAX];
+};
+
+static bool look(sentry_t *sentry)
+{
+    joins_t *joins = CONTAINER_OF(sentry, joins_t, sentry);
+    const bool worked = switchboard_poll(&joins->board);
+
+    if (worked)
+        joins_stir(joins, NULL);
+    return worked;
+}
+
+static comm_status_t open_joins(comm_context_t *context)
+{
+    engine_t *engine = &context->engine;
+
+    if (context->joins)
+        return COMM_OK;
+    joins_t *joins = malloc(sizeof *joins);
+    if (!joins)
+        return error_set(COMM_ERR_NO_MEMORY, "out of memory");
+    *joins = (joins_t){.engine = engine, .sentry.look = look};
+    list_init(&joins->pending);
+    comm_status_t status = switchboard_open(&joins->board, WIRE_VERSION, engine->settings.peer_timeout);
+    if (status != COMM_OK)
+        goto free_joins;
+    status = sleep_watch(context, joins->board.fd);
+    if (status != COMM_OK)
+        goto close_board;
+    context->joins = joins;
+    engine->sentry = &joins->sentry;
+    return COMM_OK;
+
+close_board:
+    switchboard_close(&joins->board);
+free_joins:
+    free(joins);
+    return status;
+}
+
+void joins_destroy(joins_t *joins)
+{
+    if (!joins)
+        return;
+    LIST_EACH (node, &joins->board.listeners) {
+        comm_listener_t *listener = CONTAINER_OF(node, comm_listener_t, listener.sibling);
+        listener_close(&listener->listener);
+        free(listener);
+    }
+    switchboard_close(&joins->board);
+    free(joins);
+}
+
+comm_status_t comm_listen(comm_context_t *context, const char *host, comm_listener_t **listener)
+{
+    comm_status_t status = listener ? entry_lock(context, __func__) : entry_null(__func__, "listener");
+
+    if (status != COMM_OK)
+        return status;
+    comm_listener_t *made = malloc(sizeof *made);
+    status = made ? open_joins(context) : error_set(COMM_ERR_NO_MEMORY, "out of memory");
+    if (status == COMM_OK)
+        status = listener_open(&made->listener, &context->joins->board, host);
+    if (status == COMM_OK) {
+        made->context = context;
+        listener_address_format(&made->listener.address, made->address);
+        *listener = made;
+    } else {
+        free(made);
+    }
+    return entry_leave(context, __func__, status);
+}
+
+const char *comm_listener_address(const comm_listener_t *listener)
+{
+    return listener ? listener->address : NULL;
+}
+
+void comm_listener_close(comm_listener_t *listener)
+{
+    if (!listener || context_enter(listener->context, __func__) != COMM_OK)
+        return;
+    comm_context_t *context = listener->context;
+    joins_stir(context->joins, &listener->listener);
+    listener_close(&listener->listener);
+    free(listener);
+    context_progress(context);
+    context_leave(context);
+}
+
+static comm_status_t read_listener(parley_t *parley, const comm_context_t *context, comm_listener_t *listener)
+{
+    if (!listener || listener->context != context)
+        return error_set(COMM_ERR_INVALID, "rank 0's listener is %s", listener ? "of another context" : "NULL");
+    parley->listener = &listener->listener;
+    return COMM_OK;
+}
+
+/* The line does not repeat the address, which may hold a token. */
+static comm_status_t read_address(parley_t *parley, const char *address)
+{
+    if (address && listener_address_parse(text_of(address), &parley->address))
+        return COMM_OK;
+    return error_set(COMM_ERR_INVALID, "rank 0's address is %s; give all of the word from comm_listener_address",
+                     address ? "malformed" : "NULL");
+}
+
+typedef struct {
+    bool accepting;
+    comm_listener_t *listener;
+    const char *address;
+} target_t;
+
+static comm_status_t join(const char *call, comm_group_t *group, target_t target, int timeout_ms, comm_group_t **joined,
+                          comm_request_t **handle)
+{
+    parley_t parley = {.accepting = target.accepting, .deadline = NEVER};
+    comm_request_t own, *request;
+    comm_group_t *made = NULL;
+
+    if (!group || !joined)
+        return entry_null(call, group ? "joined" : "group");
+    if (timeout_ms >= 0)
+        parley.deadline = system_now() + MAX((nanos_t)timeout_ms * MILLISECOND, target.accepting ? 0 : SHORTEST_CALL);
+    comm_context_t *context = context_of(group->engine);
+    comm_status_t status = entry_begin(context, call, handle, &own, &request);
+    if (status != COMM_OK)
+        return status;
+    status = open_joins(context);
+    if (status == COMM_OK && group->rank == 0)
+        status =
+            target.accepting ? read_listener(&parley, context, target.listener) : read_address(&parley, target.address);
+    /* Other members cannot know what is wrong with rank 0's arguments, so it goes on in order to tell them. */
+    if (status != COMM_OK && (group->size == 1 || !context->joins)) {
+        entry_abandon(context, request, handle);
+        return error_set(status, "%s: %s", call, comm_last_error());
+    }
+    join_start(request, group, &parley, status, handle ? joined : &made);
+    status = entry_end(context, request, handle, NULL);
+    if (made)
+        *joined = made;
+    return status == COMM_OK && !handle && !made ? COMM_PENDING : status;
+}
+
+comm_status_t comm_accept(comm_group_t *group, comm_listener_t *listener, int timeout_ms, comm_group_t **joined)
+{
+    return join(__func__, group, (target_t){.accepting = true, .listener = listener}, timeout_ms, joined, NULL);
+}
+
+comm_status_t comm_iaccept(comm_group_t *group, comm_listener_t *listener, comm_group_t **joined,
+                           comm_request_t **request)
+{
+    return request ? join(__func__, group, (target_t){.accepting = true, .listener = listener}, -1, joined, request)
+                   : entry_null(__func__, "request");
+}
+
+comm_status_t comm_connect(comm_group_t *group, const char *address, int timeout_ms, comm_group_t **joined)
+{
+    return join(__func__, group, (target_t){.address = address}, timeout_ms, joined, NULL);
+}
+
+comm_status_t comm_iconnect(comm_group_t *group, const char *address, comm_group_t **joined, comm_request_t **request)
+{
+    return request ? join(__func__, group, (target_t){.address = address}, -1, joined, request)
+                   : entry_null(__func__, "request");
+}

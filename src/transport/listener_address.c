@@ -1,0 +1,170 @@
+#include "transport/listener_address.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <stdio.h>
+
+#define SCHEME "comm://"
+
+static bool parse_ip(text_t text, net_address_t *address)
+{
+    struct sockaddr_in v4 = {.sin_family = AF_INET};
+    struct sockaddr_in6 v6 = {.sin6_family = AF_INET6};
+    char word[INET6_ADDRSTRLEN] = "";
+
+    if (text.length >= sizeof word || memchr(text.at, '\0', text.length))
+        return false;
+    memcpy(word, text.at, text.length);
+    if (inet_pton(AF_INET, word, &v4.sin_addr) == 1)
+        return net_address_from((const struct sockaddr *)&v4, NULL, address);
+    return inet_pton(AF_INET6, word, &v6.sin6_addr) == 1 &&
+           net_address_from((const struct sockaddr *)&v6, NULL, address);
+}
+
+static bool parse_port(text_t text, uint16_t *port)
+{
+    unsigned value = 0;
+
+    for (size_t i = 0; i < text.length; i++) {
+        if (text.at[i] < '0' || text.at[i] > '9')
+            return false;
+        value = 10 * value + (unsigned)(text.at[i] - '0');
+        if (value > UINT16_MAX)
+            return false;
+    }
+    *port = htons((uint16_t)value);
+    return text.length > 0;
+}
+
+/* HOST, HOST:PORT, [HOST] or [HOST]:PORT. Several colons without brackets are an IPv6 address. */
+static bool split_place(text_t text, text_t *host, uint16_t *port)
+{
+    const text_t whole = text;
+
+    *port = 0;
+    if (text_take(&text, "["))
+        return text_split(&text, ']', host) && (!text.length || (text_take(&text, ":") && parse_port(text, port)));
+    if (text_split(&text, ':', host) && !memchr(text.at, ':', text.length))
+        return parse_port(text, port);
+    *host = whole;
+    return true;
+}
+
+static bool parse_hex(text_t text, uint8_t *bytes, size_t count)
+{
+    if (text.length != 2 * count)
+        return false;
+    for (size_t i = 0; i < text.length; i++) {
+        const char digit = text.at[i];
+        const int letter = digit | 0x20;
+        const int value = digit >= '0' && digit <= '9'     ? digit - '0'
+                          : letter >= 'a' && letter <= 'f' ? letter - 'a' + 10
+                                                           : -1;
+        if (value < 0)
+            return false;
+        bytes[i / 2] = (uint8_t)(i % 2 ? bytes[i / 2] | value : value << 4);
+    }
+    return true;
+}
+
+static bool is_wildcard(const net_address_t *address)
+{
+    return net_is_ipv4(address) ? address->ip.s6_addr32[3] == 0 : IN6_IS_ADDR_UNSPECIFIED(&address->ip);
+}
+
+bool listener_address_parse(text_t text, listener_address_t *address)
+{
+    listener_pass_t *pass = &address->pass;
+    text_t place, host, instance;
+    uint16_t port;
+
+    text = text_trim(text);
+    if (!text_take(&text, SCHEME) || !text_split(&text, '/', &place) || !text_split(&text, '/', &instance) ||
+        !split_place(place, &host, &port) || !port || !parse_ip(host, &address->net) || is_wildcard(&address->net))
+        return false;
+    address->net.port = port;
+    return parse_hex(instance, pass->instance, sizeof pass->instance) &&
+           parse_hex(text, pass->token, sizeof pass->token);
+}
+
+void listener_place_format(const net_address_t *place, char text[LISTENER_ADDRESS_MAX])
+{
+    const bool v4 = net_is_ipv4(place);
+    char ip[INET6_ADDRSTRLEN];
+
+    inet_ntop(v4 ? AF_INET : AF_INET6, &place->ip.s6_addr32[v4 ? 3 : 0], ip, sizeof ip);
+    snprintf(text, LISTENER_ADDRESS_MAX, v4 ? "%s:%u" : "[%s]:%u", ip, ntohs(place->port));
+}
+
+static void append_hex(char *text, const uint8_t *bytes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        text_append(text, LISTENER_ADDRESS_MAX, "%s%02x", i ? "" : "/", bytes[i]);
+}
+
+void listener_address_format(const listener_address_t *address, char text[LISTENER_ADDRESS_MAX])
+{
+    char place[LISTENER_ADDRESS_MAX];
+
+    listener_place_format(&address->net, place);
+    text[0] = '\0';
+    text_append(text, LISTENER_ADDRESS_MAX, SCHEME "%s", place);
+    append_hex(text, address->pass.instance, sizeof address->pass.instance);
+    append_hex(text, address->pass.token, sizeof address->pass.token);
+}
+
+/* The best address of the interface `name` or, given a `wildcard`, of any in its family: IPv4 first, loopback last. */
+static comm_status_t search_interfaces(text_t name, const net_address_t *wildcard, net_address_t *found)
+{
+    struct ifaddrs *all;
+    int best = 0;
+
+    if (getifaddrs(&all))
+        return error_from_errno(errno, "listing the network interfaces");
+    for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next) {
+        net_address_t address;
+
+        if (!entry->ifa_addr || !(entry->ifa_flags & IFF_UP) || !net_address_from(entry->ifa_addr, NULL, &address) ||
+            IN6_IS_ADDR_LINKLOCAL(&address.ip))
+            continue;
+        const bool fits =
+            wildcard ? net_is_ipv4(wildcard) == net_is_ipv4(&address)
+                     : strlen(entry->ifa_name) == name.length && memcmp(entry->ifa_name, name.at, name.length) == 0;
+        const int merit = 1 + net_is_ipv4(&address) + 2 * !net_is_loopback(&address);
+        if (fits && merit > best) {
+            best = merit;
+            *found = address;
+        }
+    }
+    freeifaddrs(all);
+    return best ? COMM_OK
+                : error_set(COMM_ERR_INVALID, "\"%.*s\" is neither a numeric address nor an interface that is up",
+                            TEXT_SHOWN(name));
+}
+
+comm_status_t listener_place_find(const char *host, net_address_t *place, struct in6_addr *told)
+{
+    const text_t text = text_trim(text_of(host ? host : ""));
+    comm_status_t status = COMM_OK;
+    text_t name;
+    uint16_t port;
+
+    if (!split_place(text, &name, &port))
+        return error_set(COMM_ERR_INVALID, "\"%.*s\" is malformed; give HOST, HOST:PORT or [HOST]:PORT",
+                         TEXT_SHOWN(text));
+    if (!name.length || text_is(name, "localhost"))
+        name = text_of("127.0.0.1");
+    if (!parse_ip(name, place))
+        status = search_interfaces(name, NULL, place);
+    if (status != COMM_OK)
+        return status;
+
+    net_address_t shown = *place;
+    if (is_wildcard(place))
+        status = search_interfaces(name, place, &shown);
+    place->port = port;
+    *told = shown.ip;
+    return status;
+}

@@ -1,0 +1,5 @@
+foreach(program apart listener churn)
+  comm_job_program(${program} ${program}.c pair.c)
+endforeach()
+comm_script_tests(join jobs.sh)
+comm_job_test(join.listener 3 job_listener LABELS threads)

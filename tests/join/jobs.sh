@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# Jobs that are started apart, and join.
+here=$(realpath "$0")
+bin=$1
+# shellcheck source=tests/launch/harness.sh
+source "$(dirname "$0")/../launch/harness.sh"
+
+second=(commrun --no-bind -n 3)
+third=(env)
+
+# apart LANES [HOST]: the three jobs of apart.c. The third has no launcher, and kills itself.
+apart() {
+    local limit=(timeout -k 5 60) jobs=() job
+    "${limit[@]}" commrun --no-bind -n 2 job_apart first "$PWD" "$@" 2>>err &
+    jobs+=($!)
+    "${limit[@]}" "${second[@]}" "$bin/job_apart" second "$PWD" "$@" 2>>err &
+    jobs+=($!)
+    { "${limit[@]}" "${third[@]}" "$bin/job_apart" third "$PWD" "$@" || [[ $? == 137 ]]; } 2>>err &
+    for job in "${jobs[@]}" $!; do
+        wait "$job" || die "a job failed"
+    done
+}
+
+test_apart() {
+    apart shm
+}
+
+test_apart_tcp() {
+    COMM_LANES=lo apart lo
+}
+
+test_apart_mpirun() {
+    use_mpirun
+    second=("${run[@]}" -n 2)
+    apart shm
+}
+
+test_hosts_tcp() {
+    if [[ ${COMMTEST_ON_HOSTS:-} ]]; then
+        second=(on-host hostB "$bin/commrun" --no-bind -n 2)
+        third=(on-host hostB)
+        apart rail0,rail1 rail1
+    else
+        COMMTEST_ON_HOSTS=1 "${here%/*}/../../scripts/two-hosts" "400,launcher 400" bash "$here" "$bin" "$name"
+    fi
+}
+
+test_churn() {
+    expect 0 job_churn "${COMMTEST_SEED:-1}"
+}
+
+test_churn_tcp() {
+    COMM_LANES=lo expect 0 job_churn "${COMMTEST_SEED:-1}"
+}
+
+main

@@ -1,0 +1,250 @@
+/* Listeners, addresses, and the ways in which a join ends short of a group. Each rank's guests are contexts of its own.
+ */
+#include <arpa/inet.h>
+#include <errno.h>
+#include <sys/socket.h>
+
+#include "pair.h"
+
+static int port_of(const comm_listener_t *listener)
+{
+    return (int)strtol(strrchr(comm_listener_address(listener), ':') + 1, NULL, 10);
+}
+
+/* A bare connection to 127.0.0.`last`, or minus the error. */
+static int knock(int last, int port)
+{
+    const struct sockaddr_in to = {
+        .sin_family = AF_INET, .sin_port = htons(port), .sin_addr.s_addr = htonl(0x7f000000 + last)};
+    const int fd = socket(AF_INET, SOCK_STREAM, 0);
+
+    CHECK(fd >= 0);
+    if (connect(fd, (const struct sockaddr *)&to, sizeof to) == 0)
+        return fd;
+    const int error = errno;
+    close(fd);
+    return -error;
+}
+
+static comm_request_t *call(comm_context_t *guest, const char *address, comm_group_t **joined)
+{
+    comm_request_t *request;
+
+    OK(comm_iconnect(comm_self(guest), address, joined, &request));
+    return request;
+}
+
+/* Returns our end of the group. */
+static comm_group_t *admit(const job_t *job, comm_listener_t *listener, comm_context_t *guest)
+{
+    comm_group_t *ours, *theirs;
+    comm_request_t *request = call(guest, comm_listener_address(listener), &theirs);
+    char word[5];
+
+    OK(comm_accept(comm_self(job->context), listener, -1, &ours));
+    OK(comm_wait(&request, NULL));
+    CHECK(comm_rank(ours) == 0 && comm_rank(theirs) == 1);
+    OK(comm_send(theirs, 0, 0, "word", sizeof word));
+    OK(comm_recv(ours, 1, 0, word, sizeof word, NULL));
+    CHECK(strcmp(word, "word") == 0);
+    OK(comm_group_free(theirs));
+    return ours;
+}
+
+static void places(const job_t *job)
+{
+    static const char *const good[] = {NULL, "", "localhost", "lo", "lo:0", " 127.0.0.1:0\n"};
+    static const char *const bad[] = {"no-such-device", "127.0.0.1:65536", "127.0.0.1:x", "[::1", "lo:", "192.0.2.1"};
+    comm_listener_t *listener, *second;
+    char place[32];
+
+    for (size_t i = 0; i < JOB_COUNT(good); i++) {
+        OK(comm_listen(job->context, good[i], &listener));
+        CHECK(strncmp(comm_listener_address(listener), "comm://127.0.0.1:", 17) == 0);
+        comm_listener_close(listener);
+    }
+    for (size_t i = 0; i < JOB_COUNT(bad); i++)
+        CHECK(comm_listen(job->context, bad[i], &listener) == COMM_ERR_INVALID);
+    REFUSED(comm_listen(job->context, NULL, NULL), COMM_ERR_INVALID, "listener");
+    CHECK(comm_listener_address(NULL) == NULL);
+    comm_listener_close(NULL);
+
+    snprintf(place, sizeof place, "127.0.0.%d", 20 + job->rank);
+    OK(comm_listen(job->context, place, &listener));
+    CHECK(knock(30, port_of(listener)) == -ECONNREFUSED);
+    snprintf(place, sizeof place, "127.0.0.%d:%d", 20 + job->rank, port_of(listener));
+    REFUSED(comm_listen(job->context, place, &second), COMM_ERR_IO, place);
+}
+
+static void addresses(const job_t *job)
+{
+    static const char *const malformed[] = {NULL, "", "comm://", "127.0.0.1:1", "comm://127.0.0.1:1/00/00"};
+    comm_context_t *guest = lone_context(NULL, NULL);
+    comm_group_t *self = comm_self(guest), *joined;
+    comm_listener_t *listener;
+    char address[ADDRESS_MAX], place[32];
+
+    for (size_t i = 0; i < JOB_COUNT(malformed); i++)
+        REFUSED(comm_connect(self, malformed[i], -1, &joined), COMM_ERR_INVALID, "address");
+
+    snprintf(place, sizeof place, "127.0.0.%d", 20 + job->rank);
+    OK(comm_listen(job->context, place, &listener));
+    snprintf(place, sizeof place, "127.0.0.%d:%d", 20 + job->rank, port_of(listener));
+    const size_t last = (size_t)snprintf(address, sizeof address, "%s", comm_listener_address(listener)) - 1;
+    const char digit = address[last];
+    address[last] = '\0';
+    REFUSED(comm_connect(self, address, -1, &joined), COMM_ERR_INVALID, "malformed");
+    address[last] = digit == '0' ? '1' : '0';
+    REFUSED(comm_connect(self, address, -1, &joined), COMM_ERR_ACCESS, "token");
+    address[last] = digit;
+
+    OK(comm_group_free(admit(job, listener, guest)));
+    comm_listener_close(listener);
+    REFUSED(comm_connect(self, address, -1, &joined), COMM_ERR_UNREACHABLE, "closed");
+    OK(comm_listen(job->context, place, &listener));
+    REFUSED(comm_connect(self, address, -1, &joined), COMM_ERR_UNREACHABLE, "new address");
+    OK(comm_group_free(admit(job, listener, guest)));
+    OK(comm_finalize(guest));
+}
+
+/* More that say nothing than the listener keeps, and some that talk nonsense. */
+static void strangers(const job_t *job)
+{
+    comm_context_t *guest = lone_context(NULL, NULL);
+    comm_listener_t *listener;
+    char noise[200];
+    int fds[100];
+
+    OK(comm_listen(job->context, NULL, &listener));
+    for (size_t i = 0; i < JOB_COUNT(fds); i++) {
+        CHECK((fds[i] = knock(1, port_of(listener))) >= 0);
+        job_fill(noise, sizeof noise, i);
+        if (i % 10 == 0)
+            CHECK(send(fds[i], noise, 1 + 2 * i, MSG_NOSIGNAL) > 0);
+    }
+    OK(comm_group_free(admit(job, listener, guest)));
+    for (size_t i = 0; i < JOB_COUNT(fds); i++)
+        close(fds[i]);
+    OK(comm_finalize(guest));
+}
+
+static void queue(const job_t *job)
+{
+    enum {
+        GUESTS = 4
+    };
+    comm_context_t *guests[GUESTS];
+    comm_request_t *calls[GUESTS];
+    comm_group_t *theirs[GUESTS], *ours;
+    comm_listener_t *listener;
+    size_t index;
+
+    OK(comm_listen(job->context, NULL, &listener));
+    for (size_t i = 0; i < GUESTS; i++) {
+        guests[i] = lone_context(NULL, NULL);
+        calls[i] = call(guests[i], comm_listener_address(listener), &theirs[i]);
+    }
+    for (size_t i = 1; i < GUESTS; i++) {
+        size_t heard;
+
+        OK(comm_accept(comm_self(job->context), listener, -1, &ours));
+        OK(comm_wait_any(GUESTS, calls, -1, &index, NULL));
+        OK(comm_send(theirs[index], 0, 0, &index, sizeof index));
+        OK(comm_recv(ours, 1, 0, &heard, sizeof heard, NULL));
+        CHECK(heard == index);
+    }
+    comm_listener_close(listener);
+    CHECK(comm_wait_any(GUESTS, calls, -1, &index, NULL) == COMM_ERR_UNREACHABLE);
+    for (size_t i = 0; i < GUESTS; i++)
+        OK(comm_finalize(guests[i]));
+}
+
+/* Every member gets the same status, and the group goes on working. */
+static void endings(const job_t *job)
+{
+    comm_listener_t *listener = NULL;
+    char address[ADDRESS_MAX] = "";
+    comm_request_t *request;
+    comm_group_t *joined;
+
+    REFUSED(comm_accept(job->world, NULL, -1, &joined), COMM_ERR_INVALID, "listener");
+    REFUSED(comm_connect(job->world, "nowhere", -1, &joined), COMM_ERR_INVALID, "malformed");
+    if (job->rank == 0) {
+        OK(comm_listen(job->context, NULL, &listener));
+        snprintf(address, sizeof address, "%s", comm_listener_address(listener));
+    }
+    CHECK(comm_accept(job->world, listener, 0, &joined) == COMM_PENDING);
+    CHECK(comm_connect(job->world, address, 1, &joined) == COMM_PENDING);
+    CHECK((job->rank ? comm_connect(job->world, address, -1, &joined)
+                     : comm_accept(job->world, listener, -1, &joined)) == COMM_ERR_MISMATCH);
+    for (int canceler = 0; canceler < job->size; canceler++) {
+        OK(comm_iaccept(job->world, listener, &joined, &request));
+        OK(comm_barrier(job->world));
+        if (job->rank == canceler)
+            OK(comm_cancel(request));
+        CHECK(comm_wait(&request, NULL) == COMM_ERR_CANCELED);
+    }
+    OK(comm_iaccept(job->world, listener, &joined, &request));
+    comm_listener_close(listener);
+    REFUSED(comm_wait(&request, NULL), COMM_ERR_CANCELED, "closed");
+    exercise(job->context, job->world);
+}
+
+static void abandoned(const job_t *job)
+{
+    comm_request_t *requests[2];
+    comm_listener_t *listener;
+    comm_group_t *group, *joined;
+
+    OK(comm_listen(job->context, NULL, &listener));
+    OK(comm_iaccept(comm_self(job->context), listener, &joined, &requests[0]));
+    requests[1] = call(job->context, comm_listener_address(listener), &joined);
+    REFUSED(comm_wait(&requests[1], NULL), COMM_ERR_INVALID, "both sides");
+    REFUSED(comm_wait(&requests[0], NULL), COMM_ERR_INVALID, "both sides");
+
+    OK(comm_group_dup(job->world, &group));
+    OK(comm_iaccept(group, listener, &joined, &requests[0]));
+    OK(comm_barrier(job->world));
+    if (job->rank == 1)
+        OK(comm_group_revoke(group));
+    CHECK(comm_wait(&requests[0], NULL) == COMM_ERR_REVOKED);
+
+    OK(comm_group_dup(comm_self(job->context), &group));
+    OK(comm_iaccept(group, listener, &joined, &requests[0]));
+    OK(comm_group_free(group));
+    CHECK(comm_wait(&requests[0], NULL) == COMM_ERR_CANCELED);
+    OK(comm_iaccept(job->world, listener, &joined, &requests[0])); /* left to finalize */
+}
+
+static void no_common_lane(const job_t *job)
+{
+    comm_context_t *near = lone_context("shm", NULL), *far = lone_context("lo", NULL);
+    comm_listener_t *listener;
+    comm_group_t *joined;
+
+    OK(comm_listen(near, NULL, &listener));
+    comm_request_t *request = call(far, comm_listener_address(listener), &joined);
+    REFUSED(comm_accept(comm_self(near), listener, -1, &joined), COMM_ERR_UNREACHABLE, "COMM_LANES");
+    REFUSED(comm_wait(&request, NULL), COMM_ERR_UNREACHABLE, "COMM_LANES");
+
+    /* A job that chooses its own lanes opens the one that it needs. */
+    OK(comm_listen(job->context, NULL, &listener));
+    OK(comm_group_free(admit(job, listener, far)));
+    OK(comm_finalize(near));
+    OK(comm_finalize(far));
+}
+
+int main(int argc, char **argv)
+{
+    static const job_case_t cases[] = {
+        {"places", places, false},
+        {"addresses", addresses, false},
+        {"strangers", strangers, false},
+        {"queue", queue, false},
+        {"endings", endings, false},
+        {"abandoned", abandoned, false},
+        {"no_common_lane", no_common_lane, false},
+    };
+
+    return job_main(argc, argv, cases, JOB_COUNT(cases));
+}
