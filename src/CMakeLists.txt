@@ -5,3 +5,5 @@ comm_add_library(comm EXPORT_NAME comm DESCRIPTION ${PROJECT_DESCRIPTION} SOURCE
 # Internal names stay visible in this archive, for the tests and the tools.
 add_library(comm_internal STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:comm_objects>)
 target_link_libraries(comm_internal PUBLIC comm_objects)
+
+add_subdirectory(offload)

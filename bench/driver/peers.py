@@ -144,7 +144,7 @@ class Programs:
 
         libcomm = [f"-L{self.build / 'lib'}", "-lcomm", f"-Wl,-rpath,{self.build / 'lib'}"]
         common, ours = compile_as("any", CASES / "bench.c"), cases("comm")
-        ours.append(compile_as("comm", CASES / "remote.c"))
+        ours += [compile_as("comm", CASES / name) for name in ("remote.c", "join.c")]
         # The loop stands for the hardware, so it gets all of it.
         bare = [*cases("bare", ["-include", SOURCES / "as_bare.h"]),
                 compile_as("bare", SOURCES / "bare.c", ["-march=native"])]

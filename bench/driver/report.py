@@ -112,6 +112,8 @@ class Report:
             heats = [heat for heat in heats if self.results.raced(heat)]
             if name == "alloc":
                 self.against_ourselves(title, heats, ["ordinary", "comm_alloc"], 1.0)
+            elif name == "joined":
+                self.against_ourselves(title, heats, ["world", "joined"], rows.JOINED_SHARE)
             elif name == "remote-bandwidth":
                 self.against_ourselves(title, heats, ["messages", "remote memory"], rows.REMOTE_SHARE)
             elif name == "calibration":

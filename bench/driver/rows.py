@@ -9,6 +9,7 @@ COLLECTIVE_SIZES = [8 << 3 * step for step in range(8)]  # to 16 MiB
 REMOTE_COPIES = ("put", "get", "put_shared", "get_shared")
 REMOTE_WORDS = ("put_each", "get_each", "atomic", "atomic_shared")
 REMOTE_SHARE = 0.9  # of the bandwidth of messages
+JOINED_SHARE = 0.9  # of the speed of the world
 SWEEP_SIZES = [8 << step for step in range(24)]  # to 64 MiB
 COLLECTIVE_MEAN = (1.5, 1.0)  # the geometric mean wanted over the best default peer, and over the best tuned
 NOISE = 0.08  # how far from 1 an MPI reads against itself
@@ -73,6 +74,7 @@ SECTIONS = {
                          [Heat(case, size, ("messages", "comm")) for case in REMOTE_COPIES for size in (64 * KIB, MIB)]),
     "crowd": ("8 ranks on 2 cores", [Heat("allreduce", 8, ("mpi", "comm"), ranks=8)]),
     "alloc": ("Buffers from comm_alloc against ordinary ones", [Heat(*key, ("comm", "alloc")) for key in HEADLINE]),
+    "joined": ("A joined group against the world", [Heat(*key, ("comm", "joined")) for key in HEADLINE]),
     "calibration": ("Each MPI against itself",
                     [Heat(case, size, ("mpi", "mpi"))
                      for case, size in (("latency", 8), ("latency", MIB), ("allreduce", 64 * KIB))]),

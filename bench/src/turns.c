@@ -32,16 +32,17 @@ extern const bench_case_t mpi_messages[], mpi_collectives[], mpi_programs[], mpi
 typedef struct {
     const char *name;
     const bench_case_t *tables[5];
-    bool comm_alloc;
+    bool comm_alloc, joined;
     const char *instead; /* the case that it runs, whichever is asked for */
 } side_t;
 
 static const side_t sides[] = {
-    {"mpi", {mpi_messages, mpi_collectives, mpi_programs, mpi_remote}, false, NULL},
-    {"comm", {bench_messages, bench_collectives, bench_programs, bench_remote}, false, NULL},
-    {"alloc", {bench_messages, bench_collectives, bench_programs}, true, NULL},
-    {"messages", {bench_messages}, false, "bandwidth"},
-    {"bare", {bare_messages, bare_collectives}, false, NULL},
+    {"mpi", .tables = {mpi_messages, mpi_collectives, mpi_programs, mpi_remote}},
+    {"comm", .tables = {bench_messages, bench_collectives, bench_programs, bench_remote}},
+    {"alloc", {bench_messages, bench_collectives, bench_programs}, .comm_alloc = true},
+    {"joined", {bench_messages, bench_collectives}, .joined = true},
+    {"messages", {bench_messages}, .instead = "bandwidth"},
+    {"bare", .tables = {bare_messages, bare_collectives}},
 };
 
 typedef struct {
@@ -157,6 +158,14 @@ static void enter(runner_t *runner, const char *side_name, const char *case_name
     *bench = job;
     bench->round = (uint32_t)(runner->side - sides) << 10; /* so that one side's data cannot pass for another's */
     bench_plan(bench, what, size);
+    if (runner->side->joined) {
+        bench_apart_t apart;
+
+        bench_part(&job, &apart);
+        bench->context = apart.context;
+        bench->group = bench_rejoin(&job, &apart);
+        comm_listener_close(apart.listener);
+    }
     if (runner->side->comm_alloc) {
         bench_try(comm_alloc(job.context, bench->footprint, (void **)&bench->in));
         bench_try(comm_alloc(job.context, bench->footprint, (void **)&bench->out));
@@ -169,6 +178,8 @@ static void enter(runner_t *runner, const char *side_name, const char *case_name
 static void leave(runner_t *runner)
 {
     bench_close(&runner->bench);
+    if (runner->side->joined)
+        bench_try(comm_finalize(runner->bench.context));
     if (runner->side->comm_alloc) {
         comm_free(job.context, runner->bench.in);
         comm_free(job.context, runner->bench.out);

@@ -18,6 +18,7 @@ set(two_lanes ${CMAKE_COMMAND} -E env COMM_LANES=lo=3,lo=1)
 
 expect(job.example.hello.alone 0 "^Hello from rank 0 of 1\n$" $<TARGET_FILE:hello>)
 expect(job.example.hello.order 0 "rank 0 of 3.*rank 1 of 3.*rank 2 of 3" ${run} 3 $<TARGET_FILE:hello>)
+expect(job.example.task_farm 0 "78498 primes below 1000000. [4-6] workers died" $<TARGET_FILE:task_farm>)
 expect(job.example.pingpong.alone 1 "needs two ranks" $<TARGET_FILE:pingpong>)
 expect(job.example.lanes.weighted 0 "weight  75.0%, share  7[45].*weight  25.0%, share  2[45]" ${two_lanes} ${run} 2
        $<TARGET_FILE:lanes>)

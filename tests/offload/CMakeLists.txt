@@ -1,2 +1,32 @@
 comm_job_program(layer layer.c)
 comm_job_test(layer 1 job_layer)
+
+set(folder ${CMAKE_CURRENT_BINARY_DIR}/plugins)
+comm_add_plugin(probe_plugin probe ${folder} probe.c)
+comm_add_plugin(future_plugin future ${folder} probe.c)
+target_compile_definitions(future_plugin PRIVATE PROBE_INTERFACE=99)
+file(WRITE ${folder}/text.so "not a shared object")
+
+foreach(program workers domains)
+  comm_job_program(${program} ${program}.c)
+  target_link_libraries(job_${program} PRIVATE comm::offload)
+  target_compile_definitions(job_${program} PRIVATE PLUGIN_FOLDER="${folder}" OFFLOADD="$<TARGET_FILE:comm-offloadd>")
+  add_dependencies(job_${program} comm-offloadd probe_plugin future_plugin)
+endforeach()
+
+foreach(case tasks refusals crash orphans shared)
+  comm_test(offload.${case} COMMAND job_workers ${case} LABELS job)
+endforeach()
+comm_job_test(offload.host 1 job_workers ARGS host)
+comm_job_test(offload.alone 1 job_domains ARGS operations ENV COMM_PROGRESS=manual)
+comm_job_test(offload.operations 3 job_domains ARGS operations)
+comm_job_test(offload.tcp 2 job_domains ARGS operations ENV COMM_LANES=lo COMMTEST_UNMAPPED=1)
+comm_job_test(offload.stopped 2 job_domains ARGS stopped)
+comm_job_test(offload.failures 3 job_domains ARGS failures)
+comm_job_test(example.offload_allreduce 2 offload_allreduce)
+comm_job_test(example.offload_count 2 offload_count)
+
+foreach(case service private)
+  comm_test(offload.hosts.${case} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/hosts $<TARGET_FILE_DIR:job_domains> ${folder}
+                                          ${case} LABELS network)
+endforeach()

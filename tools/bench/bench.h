@@ -65,7 +65,7 @@ struct bench {
 };
 
 extern const bench_case_t BENCH_TABLE(messages)[], BENCH_TABLE(collectives)[], BENCH_TABLE(programs)[];
-extern const bench_case_t BENCH_TABLE(remote)[], bench_progress[];
+extern const bench_case_t BENCH_TABLE(remote)[], bench_progress[], bench_joining[], bench_offload[];
 
 static inline bool bench_is_for_two(const bench_case_t *what)
 {
@@ -85,6 +85,16 @@ double bench_run(bench_t *bench, size_t steps);
 
 /* One step in which every word is checked. */
 void bench_verify(bench_t *bench);
+
+/* Makes each rank a job of its own, on one host, so that the first and the last can join. */
+typedef struct {
+    comm_context_t *context;
+    comm_listener_t *listener;
+    char address[256];
+} bench_apart_t;
+
+void bench_part(const bench_t *bench, bench_apart_t *apart);
+comm_group_t *bench_rejoin(const bench_t *bench, const bench_apart_t *apart);
 
 /* Zeroed, touched and aligned to a page. Running out ends the process. */
 void *bench_allocate(size_t length);

@@ -9,7 +9,8 @@ static const struct {
     const bench_case_t *cases;
 } families[] = {
     {"messages", bench_messages}, {"collectives", bench_collectives}, {"programs", bench_programs},
-    {"remote", bench_remote},     {"progress", bench_progress},
+    {"remote", bench_remote},     {"progress", bench_progress},       {"joining", bench_joining},
+    {"offload", bench_offload},
 };
 
 enum {

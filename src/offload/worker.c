@@ -1,0 +1,143 @@
+/* Having a service start and end workers. */
+#include <stdlib.h>
+
+#include "offload/handles.h"
+#include "offload/operations.h"
+
+enum {
+    USUAL_DEPTH = 64
+};
+
+/* Adds a list that ends with NULL to the order's strings, of which there are `*used` bytes. Returns its length. */
+static uint32_t add_strings(order_t *order, size_t *used, const char *const *strings)
+{
+    uint32_t count = 0;
+
+    for (; strings && strings[count]; count++) {
+        const size_t size = strlen(strings[count]) + 1;
+        if (wire_fits(*used, size, sizeof order->strings))
+            memcpy(order->strings + *used, strings[count], size);
+        *used += size;
+    }
+    return count;
+}
+
+static comm_status_t write_order(const comm_offload_params_t *params, order_t *order, size_t *size)
+{
+    static const char *const shipped[] = {COLLECTIVES_PLUGIN, REMOTE_PLUGIN, NULL};
+    size_t used = 0;
+
+    if (params->queue_depth > COMM_OFFLOAD_MAX_DEPTH)
+        return offload_fail(COMM_ERR_LIMIT, "a queue holds at most %d tasks, not %zu", COMM_OFFLOAD_MAX_DEPTH,
+                            params->queue_depth);
+    if (params->cpu_count && !params->cpus)
+        return offload_fail(COMM_ERR_INVALID, "`cpus` is NULL");
+    for (size_t i = 0; i < params->cpu_count; i++) {
+        const int cpu = params->cpus[i];
+        if (cpu < 0 || cpu >= WIRE_CPUS)
+            return offload_fail(COMM_ERR_CONFIG, "there is no CPU %d", cpu);
+        order->cpus[cpu / 8] |= (uint8_t)(1U << cpu % 8);
+    }
+    order->id = params->id;
+    order->group_id = params->group_id;
+    order->depth = params->queue_depth ? (uint32_t)params->queue_depth : USUAL_DEPTH;
+    order->plugin_count = add_strings(order, &used, params->plugins ? params->plugins : shipped);
+    add_strings(order, &used, params->environment);
+    if (used > sizeof order->strings)
+        return offload_fail(COMM_ERR_LIMIT, "the plugins' names and the environment take %zu bytes, and %zu fit", used,
+                            sizeof order->strings);
+    *size = ORDER_HEAD + used;
+    return COMM_OK;
+}
+
+void worker_stop(comm_offload_worker_t *worker, order_kind_t how)
+{
+    order_t order = {.kind = how, .id = worker->info.id, .pid = worker->info.pid};
+    answer_t answer;
+    size_t length;
+
+    service_ask(worker->service, &order, ORDER_HEAD, &answer, &length);
+}
+
+static comm_status_t start(comm_offload_worker_t *worker, order_t *order, size_t size)
+{
+    started_t started = {0};
+    answer_t answer;
+    size_t length;
+
+    comm_status_t status = service_ask(worker->service, order, size, &answer, &length);
+    if (status != COMM_OK)
+        return status;
+    memcpy(&started, answer.body, length < sizeof started ? length : sizeof started - 1);
+    worker->info = (comm_offload_worker_info_t){
+        .id = started.id, .group_id = order->group_id, .pid = started.pid, .queue_depth = order->depth};
+    status = service_connect(worker->service->context, started.address, &worker->group);
+    if (status != COMM_OK)
+        worker_stop(worker, ORDER_KILL);
+    return status;
+}
+
+comm_status_t comm_offload_worker_create(comm_offload_service_t *service, const comm_offload_params_t *params,
+                                         comm_offload_worker_t **worker)
+{
+    order_t order = {.kind = ORDER_START};
+    size_t size;
+
+    if (!service || !worker)
+        return offload_null(__func__);
+    comm_status_t status = write_order(params ? params : &(comm_offload_params_t){0}, &order, &size);
+    if (status != COMM_OK)
+        return offload_explain(status, __func__);
+    comm_offload_worker_t *made = calloc(1, sizeof *made + order.depth * sizeof *made->slots);
+    if (!made)
+        return offload_explain(offload_no_memory(), __func__);
+    made->service = service;
+    status = start(made, &order, size);
+    if (status != COMM_OK) {
+        free(made);
+        return offload_explain(status, __func__);
+    }
+    pthread_mutex_init(&made->mutex, NULL);
+    pthread_mutex_lock(&service->mutex);
+    made->next = service->workers;
+    service->workers = made;
+    pthread_mutex_unlock(&service->mutex);
+    *worker = made;
+    return COMM_OK;
+}
+
+void comm_offload_worker_destroy(comm_offload_worker_t *worker)
+{
+    if (!worker)
+        return;
+    comm_offload_service_t *service = worker->service;
+    const bool idle = !worker->domain && queue_is_empty(worker);
+
+    /* An idle worker ends when its group does. A busy one must be gone before its tasks give their buffers back. */
+    atomic_store(&worker->doomed, true);
+    if (!idle)
+        worker_stop(worker, ORDER_KILL);
+    comm_group_free(worker->group);
+    if (idle)
+        worker_stop(worker, ORDER_STOP);
+    if (worker->domain)
+        domain_free(worker->domain);
+    queue_release(worker);
+
+    pthread_mutex_lock(&service->mutex);
+    comm_offload_worker_t **link = &service->workers;
+    while (*link != worker)
+        link = &(*link)->next;
+    *link = worker->next;
+    pthread_mutex_unlock(&service->mutex);
+    pthread_mutex_destroy(&worker->mutex);
+    free(worker);
+}
+
+comm_status_t comm_offload_worker_query(const comm_offload_worker_t *worker, comm_offload_worker_info_t *info)
+{
+    if (!worker || !info)
+        return offload_null(__func__);
+    *info = worker->info;
+    return COMM_OK;
+}
