@@ -101,7 +101,8 @@ struct engine {
     alarm_t tick;
     sentry_t *sentry; /* may be NULL */
     nanos_t ticked_at;
-    int leave_stage; /* 0 until finalize; see leave.h */
+    nanos_t fresh_from; /* what was heard before this may date from before an absence of ours */
+    int leave_stage;    /* 0 until finalize; see leave.h */
     nanos_t leave_deadline;
 
     char causes[ENGINE_CAUSES][ERROR_LINE_MAX]; /* why recent requests failed */

@@ -12,6 +12,19 @@ nanos_t liveness_period(const engine_t *engine)
     return timeout ? MAX(MIN(usual, timeout / 8), MILLISECOND) : usual;
 }
 
+static bool is_overdue(const engine_t *engine, nanos_t now)
+{
+    const settings_t *settings = &engine->settings;
+
+    return settings->peer_timeout && settings->progress != PROGRESS_MANUAL &&
+           now - engine->ticked_at > settings->peer_timeout / 2;
+}
+
+bool liveness_was_absent(const peer_t *peer)
+{
+    return peer->heard_at < peer->engine->fresh_from || is_overdue(peer->engine, engine_now(peer->engine));
+}
+
 static bool heard_locally(peer_t *peer)
 {
     host_t *host = peer->engine->host;
@@ -33,6 +46,8 @@ static void check_peer(peer_t *peer, nanos_t listened)
     const bool heard = peer->link ? link_heard(peer->link) : heard_locally(peer);
 
     peer->silence = heard ? 0 : peer->silence + listened;
+    if (heard)
+        peer->heard_at = peer->engine->ticked_at;
     if (timeout && peer->silence > timeout && !peer->manual)
         peer_declare(peer, FATE_SILENT);
 }
@@ -58,6 +73,8 @@ static void tick(alarm_t *alarm)
     /* Silence counts only while we were listening, so a job that was suspended does not accuse itself. */
     const nanos_t listened = MIN(now - engine->ticked_at, 2 * period);
 
+    if (is_overdue(engine, now))
+        engine->fresh_from = now + 2 * period;
     engine->ticked_at = now;
     alarm_set(engine, alarm, now + period);
     atomic_fetch_add_explicit(&engine->arena.header->pulse, 1, memory_order_relaxed);

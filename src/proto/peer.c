@@ -9,6 +9,7 @@
 #include "proto/group.h"
 #include "proto/guest.h"
 #include "proto/leave.h"
+#include "proto/liveness.h"
 #include "proto/news.h"
 #include "proto/rma.h"
 
@@ -146,8 +147,11 @@ void peer_fail(peer_t *peer, comm_status_t status, const char *format, ...)
 
 void peer_declare(peer_t *peer, peer_fate_t fate)
 {
-    if (peer->state < PEER_FAILING || fate == FATE_GONE)
-        peer->fate = fate;
+    /* One that may have gone on without us before it ended counts against our quorum, as a silent one does. */
+    const peer_fate_t known = liveness_was_absent(peer) ? FATE_SILENT : fate;
+
+    if (peer->state < PEER_FAILING || known == FATE_GONE)
+        peer->fate = known;
     peer_fail(peer, COMM_ERR_PEER_FAILED, "has failed: %s",
               fate == FATE_GONE ? "its process has ended" : "it was silent for longer than COMM_PEER_TIMEOUT");
 }

@@ -74,7 +74,7 @@ struct peer {
     struct rma_peer *rma; /* NULL until we access its regions */
 
     uint32_t pulse;
-    nanos_t silence;
+    nanos_t silence, heard_at;
     comm_status_t failure;
     peer_fate_t fate;
     char *cause;

@@ -58,6 +58,9 @@ static void one_stopped(const job_t *job)
         raise(SIGSTOP);
     } else {
         REFUSED(comm_recv(job->world, 1, 1, NULL, 0, NULL), COMM_ERR_PEER_FAILED, "rank 1 has failed");
+        /* A shrink revokes the group, which would end the other's receive first. */
+        board()->noticed++;
+        board_await(&board()->noticed, job->size - 1);
     }
     split_off(job, job->rank != 1, job->size - 1);
     if (job->rank == 0)
