@@ -159,7 +159,7 @@ static void enter(runner_t *runner, const char *side_name, const char *case_name
     bench->round = (uint32_t)(runner->side - sides) << 10; /* so that one side's data cannot pass for another's */
     bench_plan(bench, what, size);
     if (runner->side->joined) {
-        bench_apart_t apart;
+        bench_apart_t apart = {0};
 
         bench_part(&job, &apart);
         bench->context = apart.context;

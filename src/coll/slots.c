@@ -157,7 +157,7 @@ static NOINLINE void post_labelled(slots_t *slots)
         if (block.length > slots->chunk)
             slots->unsent |= (uint64_t)1 << reader;
         else if (block.length)
-            copy_bytes(piece, slots->in + block.offset, block.length);
+            copy_across(&slots->courier, piece, slots->in + block.offset, block.length);
     }
 }
 
@@ -196,13 +196,15 @@ static ALWAYS_INLINE bool post(slots_t *slots)
             const part_t part = part_of(slots, reader, round);
 
             if (reader != slots->rank && part.length)
-                copy_bytes(piece_at(slots, slots->rank, position, reader), slots->in + part.offset, part.length);
+                copy_across(&slots->courier, piece_at(slots, slots->rank, position, reader), slots->in + part.offset,
+                            part.length);
         }
     } else {
         const size_t length = part_of(slots, slots->rank, round).length;
 
         if (length)
-            copy_bytes(piece_at(slots, slots->rank, position, 0), slots->in + round * slots->chunk, length);
+            copy_across(&slots->courier, piece_at(slots, slots->rank, position, 0), slots->in + round * slots->chunk,
+                        length);
     }
     raise_flag(slots, position, FLAG_POSTED);
     if (slots->span <= KIB || slots->labelled)
@@ -244,7 +246,7 @@ static NOINLINE void reduce_many(const slots_t *slots, size_t round, char *to, s
     }
 }
 
-static void reduce(const slots_t *slots, size_t round)
+static void reduce(slots_t *slots, size_t round)
 {
     const part_t part = part_of(slots, slots->rank, round);
     char *share = slots->shares ? piece_at(slots, slots->rank, position_of(slots, round), slots->rank) : NULL;
@@ -261,7 +263,7 @@ static void reduce(const slots_t *slots, size_t round)
         reduce_many(slots, round, to, part.length);
     /* A long copy takes over lines that others have read without fetching them, which a kernel's stores cannot. */
     if (share && slots->call->kind == COLL_ALLREDUCE)
-        memcpy(share, to, part.length);
+        copy_across(&slots->courier, share, to, part.length);
 }
 
 static ALWAYS_INLINE void copy_from(const slots_t *slots, int member, size_t round)

@@ -8,6 +8,8 @@
  */
 #include "proto/bulk.h"
 
+#include "proto/channel.h"
+
 /* A multiple of LAYOUT_GRAIN with the frame before it, so that chunks in a ring start on a cache line. */
 typedef struct {
     uint64_t id, length;
@@ -190,7 +192,7 @@ comm_status_t bulk_offer(bulk_t *bulk, peer_t *peer, frame_t *frame, const void 
         .id = bulk->id, .length = length, .window_length = (uint32_t)window_length, .prefix_length = (uint32_t)prefix};
     bulk->owing = bulk->listening;
     bulk->job.start = prefix;
-    layout_read(bulk->data, 0, rest + window_length, prefix);
+    channel_fill(peer, bulk->data, 0, rest + window_length, prefix);
     if (head_length)
         memcpy(body, head, head_length);
     memcpy(body + head_length, &header, sizeof header);
@@ -324,7 +326,7 @@ bool bulk_stream(peer_t *peer)
         char *body = peer_reserve(peer, DATA_PAD + length);
         if (!body)
             break;
-        layout_read(bulk->data, job->start, body + DATA_PAD, length);
+        channel_fill(peer, bulk->data, job->start, body + DATA_PAD, length);
         peer_commit(peer, &(frame_t){.type = FRAME_DATA,
                                      .pad = DATA_PAD,
                                      .length = (uint32_t)(DATA_PAD + length),

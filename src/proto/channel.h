@@ -4,6 +4,15 @@
 
 #include "proto/peer.h"
 
+/* Reads data into a body that peer_reserve gave. */
+static inline void channel_fill(peer_t *peer, layout_t *data, size_t offset, void *to, size_t length)
+{
+    if (length >= COURIER_FROM && !data->ops && !peer->link)
+        courier_copy(&peer->courier, to, (const char *)data->base + offset, length);
+    else
+        layout_read(data, offset, to, length);
+}
+
 /* Publishes the record at `slot`, whose body is in place. The first word is the ring's stamp.
  * The caller then wakes the peer. */
 static ALWAYS_INLINE void channel_publish(peer_t *peer, frame_t *slot, const frame_t *frame)

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "base/util.h"
+#include "base/courier.h"
 
 /* Transfers are cut only at multiples of this, so no element of a reduction is ever split. */
 #define LAYOUT_GRAIN ((size_t)64)
@@ -50,6 +50,15 @@ static ALWAYS_INLINE void copy_bytes(void *to, const void *from, size_t length)
         t[length / 2] = f[length / 2];
         t[length - 1] = f[length - 1];
     }
+}
+
+/* The same, into memory that another process reads next. */
+static ALWAYS_INLINE void copy_across(courier_t *courier, void *to, const void *from, size_t length)
+{
+    if (length >= COURIER_FROM)
+        courier_copy(courier, to, from, length);
+    else
+        copy_bytes(to, from, length);
 }
 
 static inline void layout_read(layout_t *layout, size_t offset, void *to, size_t length)

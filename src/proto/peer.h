@@ -53,6 +53,7 @@ struct peer {
     uint64_t bytes_sent;
     engine_t *engine;
 
+    courier_t courier;
     link_t *link;
     size_t body_max, eager_max;
     proc_t proc;

@@ -1,4 +1,5 @@
 /* The sending half of tagged messages. */
+#include "proto/channel.h"
 #include "proto/credit.h"
 #include "proto/envelope.h"
 
@@ -20,7 +21,7 @@ static bool emit_eager(comm_request_t *request, peer_t *peer)
     if (!body)
         return false;
     const frame_t frame = envelope(request, FRAME_EAGER, length);
-    layout_read(&request->data, 0, body, length);
+    channel_fill(peer, &request->data, 0, body, length);
     peer_commit(peer, &frame);
     peer->credit -= credit_cost(length);
     list_remove(&request->outgoing.link);

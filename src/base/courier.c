@@ -1,0 +1,72 @@
+#include "base/courier.h"
+
+#include <string.h>
+
+#if defined(__x86_64__)
+#include <emmintrin.h>
+
+enum {
+    TIME_EVERY = 8, /* copies */
+    TRY_EVERY = 64  /* the way that is not in use */
+};
+
+static void stream(char *to, const char *from, size_t length)
+{
+    const size_t head = -(uintptr_t)to % CACHE_LINE;
+    const size_t end = length - (length - head) % CACHE_LINE;
+
+    for (size_t line = head; line < end; line += CACHE_LINE) {
+#pragma GCC unroll 4
+        for (size_t at = 0; at < CACHE_LINE; at += sizeof(__m128i))
+            _mm_stream_si128((void *)(to + line + at), _mm_loadu_si128((const void *)(from + line + at)));
+    }
+    memcpy(to + end, from + end, length - end);
+    memcpy(to, from, head);
+    _mm_sfence(); /* nothing else orders streaming stores */
+}
+
+static inline void copy(bool streams, void *to, const void *from, size_t length)
+{
+    if (streams)
+        stream(to, from, length);
+    else
+        memcpy(to, from, length);
+}
+
+static uint64_t ticks(void)
+{
+    _mm_mfence();
+    _mm_lfence();
+    return __builtin_ia32_rdtsc();
+}
+
+static NOINLINE void copy_and_learn(courier_t *courier, bool streams, void *to, const void *from, size_t length)
+{
+    const uint64_t start = ticks();
+
+    copy(streams, to, from, length);
+    const uint32_t sample = (uint32_t)MIN((ticks() - start) / (length / KIB), UINT16_MAX);
+    uint32_t *cost = &courier->cost[streams];
+    /* Interrupts and page faults only ever add time, so a rise is believed slowly. */
+    *cost = !*cost ? sample : (*cost + MIN(sample, *cost + *cost / 2) + 1) / 2;
+    /* The reader gets streamed bytes from memory, which is slower than from a near cache; hence the margin. */
+    courier->streams = courier->cost[1] && courier->cost[1] + courier->cost[1] / 4 < courier->cost[0];
+}
+
+void courier_copy(courier_t *courier, void *to, const void *from, size_t length)
+{
+    if (++courier->copies % TIME_EVERY)
+        copy(courier->streams, to, from, length);
+    else
+        copy_and_learn(courier, courier->streams != (courier->copies % TRY_EVERY == 0), to, from, length);
+}
+
+#else
+
+void courier_copy(courier_t *courier, void *to, const void *from, size_t length)
+{
+    (void)courier;
+    memcpy(to, from, length);
+}
+
+#endif
