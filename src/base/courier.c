@@ -6,8 +6,8 @@
 #include <emmintrin.h>
 
 enum {
-    TIME_EVERY = 8, /* copies */
-    TRY_EVERY = 64  /* the way that is not in use */
+    TIME_EVERY = 32, /* copies */
+    TRY_EVERY = 128  /* the way that is not in use */
 };
 
 static void stream(char *to, const char *from, size_t length)

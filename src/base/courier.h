@@ -11,7 +11,7 @@
 #include "base/util.h"
 
 /* Shorter copies do not earn back the wait for streaming stores to drain. */
-#define COURIER_FROM (4 * KIB)
+#define COURIER_FROM (2 * KIB)
 
 /* One for each reader, or set of readers. Zeroed, it starts with ordinary stores. */
 typedef struct {

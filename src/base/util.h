@@ -45,6 +45,18 @@ static inline uint64_t hash_mix(uint64_t seed, uint64_t value)
     return x ^ (x >> 32);
 }
 
+/* Starts fetching these lines for writing. */
+static ALWAYS_INLINE void claim_lines(const char *start, size_t length)
+{
+    for (size_t offset = 0; offset < length; offset += CACHE_LINE) {
+#if defined(__x86_64__) /* the builtin asks for a shared line, unless the compiler is told the processor */
+        __asm__ volatile("prefetchw %0" : : "m"(start[offset]));
+#else
+        __builtin_prefetch(start + offset, 1);
+#endif
+    }
+}
+
 static inline void cpu_relax(void)
 {
 #if defined(__x86_64__)

@@ -61,15 +61,7 @@ static ALWAYS_INLINE void raise_flag(const slots_t *slots, uint64_t position, fl
  * readers are not looking at it yet. */
 static ALWAYS_INLINE void claim_ahead(const slots_t *slots, uint64_t position, size_t length)
 {
-    const char *slot = slot_at(slots, slots->rank, position + CLAIM_AHEAD * slots->span);
-
-    for (size_t offset = 0; offset < length; offset += CACHE_LINE) {
-#if defined(__x86_64__) /* the builtin asks for a shared line, unless the compiler is told the processor */
-        __asm__ volatile("prefetchw %0" : : "m"(slot[offset]));
-#else
-        __builtin_prefetch(slot + offset, 1);
-#endif
-    }
+    claim_lines(slot_at(slots, slots->rank, position + CLAIM_AHEAD * slots->span), length);
 }
 
 /* Where `writer` puts what is meant for `reader`. Its share of a result comes last. */

@@ -11,6 +11,8 @@
 
 /* The longest message that shares a cache line with its frame. */
 #define DIRECT_LINE (CACHE_LINE - sizeof(frame_t))
+/* More lines than this at once hold up the message that was just sent. */
+#define DIRECT_CLAIM_MAX (16 * CACHE_LINE)
 
 /* The peer, which the caller wakes, or NULL. */
 static ALWAYS_INLINE peer_t *direct_write(comm_group_t *group, int dest, uint64_t tag, const void *buffer,
@@ -35,6 +37,9 @@ static ALWAYS_INLINE peer_t *direct_write(comm_group_t *group, int dest, uint64_
                                .source = group->rank,
                                .id = group->id,
                                .value = tag});
+    /* Lengths tend to repeat. The reader polls the next record's first line, but we can own the rest before then. */
+    if (length > DIRECT_LINE && length <= DIRECT_CLAIM_MAX)
+        claim_lines((const char *)ring_next(&peer->out) + CACHE_LINE, sizeof *slot + length);
     return peer;
 }
 
