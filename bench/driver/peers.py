@@ -66,7 +66,8 @@ class Setup:
 
 # name: (MPI, settings that select it, settings that tune it, how to get it)
 PEERS = {
-    "ompi4": ("ompi4", {}, {"OMPI_MCA_btl_vader_single_copy_mechanism": "none"},
+    # Without the kernel copy its windows need a component that Debian's settings turn off.
+    "ompi4": ("ompi4", {}, {"OMPI_MCA_btl_vader_single_copy_mechanism": "none", "OMPI_MCA_osc": "^ucx"},
               "apt-get install openmpi-bin libopenmpi-dev"),
     "mpich4": ("mpich4", {}, UCX_TUNING, "apt-get install mpich libmpich-dev"),
     "ompi5": ("ompi5", {}, {"OMPI_MCA_smsc": "^cma"}, CONDA_HINT.format("openmpi=5 ucx ucc")),

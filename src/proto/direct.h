@@ -37,8 +37,10 @@ static ALWAYS_INLINE peer_t *direct_write(comm_group_t *group, int dest, uint64_
                                .source = group->rank,
                                .id = group->id,
                                .value = tag});
-    /* Lengths tend to repeat. The reader polls the next record's first line, but we can own the rest before then. */
-    if (length > DIRECT_LINE && length <= DIRECT_CLAIM_MAX)
+    /* Lengths tend to repeat, so fetch lines for later messages: any but the one that the reader is polling. */
+    if (length <= DIRECT_LINE)
+        claim_lines((const char *)ring_next(&peer->out) + 3 * CACHE_LINE, CACHE_LINE);
+    else if (length <= DIRECT_CLAIM_MAX)
         claim_lines((const char *)ring_next(&peer->out) + CACHE_LINE, sizeof *slot + length);
     return peer;
 }

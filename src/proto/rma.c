@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "proto/channel.h"
 #include "proto/region.h"
 #include "proto/rma_route.h"
 
@@ -117,7 +118,7 @@ static bool emit(outgoing_t *outgoing, peer_t *peer)
         if (!body)
             return false;
         memcpy(body, order, sizeof *order);
-        copy_bytes(body + sizeof *order, op->call.buffer, length);
+        channel_fill(peer, &op->request->data, 0, body + sizeof *order, length);
         frame.length = (uint32_t)(sizeof *order + length);
         peer_commit(peer, &frame);
         list_remove(&outgoing->link);
