@@ -186,6 +186,7 @@ comm_status_t comm_init(const comm_config_t *config, comm_context_t **context)
 
     if (!context)
         return error_set(COMM_ERR_INVALID, "comm_init: `context` is NULL");
+    (void)lock_prepare(); /* before PMIx starts its thread */
     /* A rank with bad settings still meets the others, to tell them. */
     comm_status_t status = settings_resolve(config, &settings);
     if (status != COMM_OK)

@@ -11,11 +11,16 @@ enum {
     SPINS_BEFORE_YIELD = 64
 };
 
+bool lock_prepare(void)
+{
+    return syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
+}
+
 void lock_init(lock_t *lock)
 {
     *lock =
         (lock_t){.bias = &lock->seats[0], .seat = &lock->seats[0], .mutex = PTHREAD_MUTEX_INITIALIZER, .last_cpu = -1};
-    lock->biasable = syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
+    lock->biasable = lock_prepare();
 }
 
 void lock_destroy(lock_t *lock)

@@ -38,6 +38,9 @@ typedef struct {
     bool biasable;
 } lock_t;
 
+/* Asks the kernel for the barrier; false if it is refused. The first call takes some 10 ms if the process has a second
+ * thread by then, and no time otherwise. */
+bool lock_prepare(void);
 void lock_init(lock_t *lock);
 void lock_destroy(lock_t *lock);
 

@@ -54,7 +54,7 @@ static bool write_frame(peer_t *peer, const frame_t *frame, const void *body)
     if (!room)
         return false;
     if (body)
-        copy_bytes(room, body, frame->length);
+        channel_fill(peer, &(layout_t){.base = (void *)body}, 0, room, frame->length);
     peer_commit(peer, frame);
     return true;
 }
