@@ -19,7 +19,8 @@ enum {
     MAX_SIDES = 4,
     MAX_TURNS = 1001,
     MAX_RANKS = 64,
-    MEETING_BYTES = 8192
+    MEETING_BYTES = 8192,
+    LARGEST_CACHED = 4 << 20
 };
 
 static const double TURN_SECONDS = 300e-6;
@@ -91,8 +92,8 @@ static double meet(double value)
 /* Seconds per step at the slowest rank. */
 static double take_turn(runner_t *runner, size_t steps)
 {
-    /* Brings this side's code and rings back into the caches, which the other sides have just used. */
-    bench_run(&runner->bench, steps / 8);
+    /* Leaves the caches as this side would. After a kernel copy, for one, the buffers are in the reader's too. */
+    bench_run(&runner->bench, steps / 8 + (runner->bench.size <= LARGEST_CACHED ? 2 : 0));
     meet(0);
     return meet(bench_run(&runner->bench, steps)) / (double)steps;
 }
