@@ -1,10 +1,11 @@
 /*
- * fragments  sink: PULL                        source: DATA ...
+ * fragments  sink: PULL                        source: DATA ...    sink: END, on a link
  * put        sink: PULL with its window        source: puts, END
  * get        source: its window in the offer   sink: gets, END     source: END, to confirm that it had not given up
  *
- * Either side may end a transfer early with an END that carries an error. A side with an open window stays until the
- * other's END, because until then its buffer can be reached.
+ * A link's acknowledgements are not ordered with its frames, so only that END keeps the sink's farewell from arriving
+ * before the news of its success. Either side may end a transfer early with an END that carries an error. A side with
+ * an open window stays until the other's END, because until then its buffer can be reached.
  */
 #include "proto/bulk.h"
 
@@ -109,6 +110,8 @@ static void job_done(link_job_t *job, comm_status_t status)
 
     job->done = NULL;
     bulk->moving = false;
+    if (bulk->status == COMM_OK && status == COMM_ERR_CANCELED)
+        status = COMM_OK; /* the sink's END came before the last acknowledgement */
     bulk->owing |= status != COMM_OK && bulk->status >= COMM_OK;
     conclude(bulk, status);
     settle(bulk);
@@ -352,8 +355,10 @@ comm_status_t bulk_on_data(peer_t *peer, const frame_t *frame, const void *body)
         length > bulk->job.end - frame->value || (!bulk->window && length > bulk->missing))
         return COMM_ERR_INVALID;
     layout_write(bulk->data, frame->value, (const char *)body + frame->pad, length);
-    if (!bulk->window && (bulk->missing -= length) == 0)
+    if (!bulk->window && (bulk->missing -= length) == 0) {
+        bulk->owing = peer->link != NULL;
         stop(bulk, COMM_OK);
+    }
     return COMM_OK;
 }
 
@@ -377,7 +382,8 @@ comm_status_t bulk_on_end(peer_t *peer, const frame_t *frame, const void *body)
         return COMM_ERR_INVALID;
     if (!bulk)
         return COMM_OK;
-    if (frame->source == COMM_OK && (bulk->missing || bulk->job.done || !list_empty(&bulk->stream)))
+    const bool in_our_hands = bulk->job.done && (bulk->job.move != MOVE_FRAGMENTS || bulk->owing);
+    if (frame->source == COMM_OK && (bulk->missing || in_our_hands || !list_empty(&bulk->stream)))
         return COMM_ERR_INVALID;
     bulk->listening = false;
     if (frame->value)

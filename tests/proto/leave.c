@@ -55,3 +55,31 @@ Test(leave, tells_a_waiting_rank_after_all_that_was_sent)
         traffic_free(ops, 3);
     }
 }
+
+/* As a joined job does: it waits for its frames to be acknowledged, and for nothing else. */
+Test(leave, a_send_succeeds_though_its_receiver_goes_straight_after)
+{
+    SIM_EACH_SEED(seed, 60)
+    {
+        sim_config_t config = sim_config(seed, 2, 1);
+        traffic_t ops[2];
+
+        config.rails = 2;
+        config.rail[1] = config.rail[0];
+        config.rail[1].delay = 20 * MICROSECOND << seed % 5;
+        config.settings.rndv_mode = seed / 5 % 4;
+        sim_t *sim = sim_create(&config);
+        const size_t length = 100 * KIB + sim_below(sim, 4 * MIB);
+
+        traffic_send(&ops[0], sim_world(sim, 0), 1, 1, length, seed);
+        traffic_receive(&ops[1], sim_world(sim, 1), 0, 1, TAG_EXACT, length);
+        cr_assert_eq(sim_wait(sim, &ops[1].request, PATIENCE), COMM_OK);
+        sim_cut(sim, 1);
+        while (!link_flushed(group_peek(sim_world(sim, 1), 0)->peer->link))
+            sim_run_for(sim, 10 * MICROSECOND);
+        sim_kill(sim, 1);
+        cr_assert_eq(sim_wait(sim, &ops[0].request, 3 * PATIENCE), COMM_OK);
+        sim_destroy(sim);
+        traffic_free(ops, 2);
+    }
+}
