@@ -12,7 +12,7 @@
 #define PACKET_MAX (256 * KIB)
 
 enum {
-    DRAIN_ROUNDS = 1000 /* of progress, for closed endpoints to give back their requests */
+    DRAIN_ROUNDS = 1000 /* of progress, to work off what is waiting */
 };
 
 /* Our choices where UCX's defaults do not suit. The same UCX_* variable in the environment wins. */
@@ -93,14 +93,65 @@ static ucs_status_t open_context(ucx_device_t *device, const adapter_t *adapter,
     return status;
 }
 
+typedef struct {
+    list_t link;
+    size_t header_length, length;
+    char bytes[];
+} held_t;
+
+/* Without memory the packet is lost, and the gap costs its lane a new connection. */
+static COLD void hold(ucx_device_t *device, const void *header, size_t header_length, const void *data, size_t length)
+{
+    held_t *held = malloc(sizeof *held + header_length + length);
+
+    if (!held)
+        return;
+    *held = (held_t){.header_length = header_length, .length = length};
+    if (header_length)
+        memcpy(held->bytes, header, header_length);
+    if (length)
+        memcpy(held->bytes + header_length, data, length);
+    list_append(&device->held, &held->link);
+}
+
+static COLD unsigned release_held(ucx_device_t *device)
+{
+    device_t *base = &device->base;
+    unsigned count = 0;
+
+    LIST_EACH (node, &device->held) {
+        held_t *held = CONTAINER_OF(node, held_t, link);
+
+        if (base->events)
+            base->events->receive(base->arg, base, held->bytes, held->header_length, held->bytes + held->header_length,
+                                  held->length);
+        free(held);
+        count++;
+    }
+    list_init(&device->held);
+    return count;
+}
+
 static ucs_status_t on_packet(void *arg, const void *header, size_t header_length, void *data, size_t length,
                               const ucp_am_recv_param_t *param)
 {
     device_t *device = arg;
 
-    if (LIKELY(device->events && !(param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV)))
+    if (UNLIKELY(!device->events || (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV)))
+        return UCS_OK;
+    if (UNLIKELY(ucx_device(device)->holding))
+        hold(ucx_device(device), header, header_length, data, length);
+    else
         device->events->receive(device->arg, device, header, header_length, data, length);
     return UCS_OK;
+}
+
+void ucx_catch_up(ucx_device_t *device)
+{
+    device->holding = true;
+    for (int round = 0; round < DRAIN_ROUNDS && ucp_worker_progress(device->worker); round++)
+        continue;
+    device->holding = false;
 }
 
 static ucs_status_t open_worker(ucx_device_t *device)
@@ -136,8 +187,9 @@ static unsigned progress(device_t *base)
 {
     ucx_device_t *device = ucx_device(base);
     const log_t *outer = ucx_divert_log(&device->log);
-    unsigned events = ucp_worker_progress(device->worker);
+    unsigned events = UNLIKELY(!list_empty(&device->held)) ? release_held(device) : 0;
 
+    events += ucp_worker_progress(device->worker);
     device->stirred = events != 0;
     if (!list_empty(&device->waiting))
         ucx_lanes_resume(device);
@@ -165,6 +217,7 @@ static void destroy(device_t *base)
     const log_t *outer = ucx_divert_log(&device->log);
 
     base->events = NULL;
+    release_held(device);
     if (device->worker) {
         for (int round = 0; round < DRAIN_ROUNDS; round++)
             if (!ucp_worker_progress(device->worker) && list_empty(&device->pending))
@@ -244,6 +297,7 @@ comm_status_t ucx_device_open(const adapter_t *adapter, const log_t *log, int si
     device->stirred = true;
     device->address = (ucx_address_t){.stack = net_identify(), .net = adapter->net, .fabric = adapter->fabric};
     pool_init(&device->operations, sizeof(ucx_operation_t), LIMIT_REQUESTS);
+    list_init(&device->held);
     list_init(&device->waiting);
     list_init(&device->pending);
     list_init(&device->finished);

@@ -38,6 +38,8 @@ typedef struct {
     log_t log;
     bool stirred;    /* UCX may have work that its descriptor does not show */
     bool short_only; /* see ucx_send */
+    bool holding;    /* packets are kept in `held` for the next progress */
+    list_t held;
     pool_t operations;
     list_t waiting;           /* lanes with a backlog */
     list_t pending, finished; /* operations that UCX holds, and those whose `done` is due */
@@ -62,6 +64,8 @@ static inline ucx_device_t *ucx_device(device_t *device)
 /* ---- ucp_device.c ---- */
 
 comm_status_t ucx_device_open(const adapter_t *adapter, const log_t *log, int size, int local_size, device_t **result);
+/* Lets UCX work off its events, with none of ours running. */
+void ucx_catch_up(ucx_device_t *device);
 
 /* ---- ucp_address.c ---- */
 

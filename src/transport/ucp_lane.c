@@ -78,6 +78,9 @@ comm_status_t ucx_connect(device_t *base, const void *address, size_t length, vo
                                     .err_mode = UCP_ERR_HANDLING_MODE_PEER,
                                     .err_handler = {on_endpoint_error, lane}};
     const log_t *outer = ucx_divert_log(&device->log);
+    /* A new TCP endpoint takes over a connection from its peer. UCX aborts if that one turns out to have been reset. */
+    if (!base->rdma)
+        ucx_catch_up(device);
     const ucs_status_t created = ucp_ep_create(device->worker, &params, &lane->ep);
     ucx_log = outer;
     device->stirred = true;

@@ -1,4 +1,5 @@
 /* The UCP device against the contract in transport/lane.h. */
+#include <poll.h>
 #include <sched.h>
 #include <string.h>
 
@@ -135,6 +136,33 @@ Test(device, a_peer_may_go_at_any_moment)
         }
         for (uint32_t step = 0; step < steps; step++)
             cr_assert(sent[step].status != COMM_PENDING);
+        set_up();
+    }
+}
+
+/* UCX takes over a connection that the peer has made. If that was reset meanwhile it dials afresh, and aborts later. */
+Test(device, connects_to_a_peer_that_has_dialled_and_hung_up)
+{
+    for (int steps = 0; steps < 6; steps++) {
+        lane_t *lane = end_connect(&b, &a);
+
+        while (end_progress(&b))
+            continue;
+        ops->close(lane);
+        while (end_progress(&b))
+            continue;
+        for (int step = 0; step < steps; step++) {
+            if (ops->arm(a.device))
+                poll(&(struct pollfd){.fd = a.device->fd, .events = POLLIN}, 1, 20);
+            end_progress(&a);
+        }
+        lane = end_connect(&a, &b);
+        end_send(lane, 0, 8, sent);
+        RUN_UNTIL(b.received || a.failures);
+        ops->close(lane);
+        end_close(&a);
+        end_close(&b);
+        cr_assert(sent->status != COMM_PENDING);
         set_up();
     }
 }
