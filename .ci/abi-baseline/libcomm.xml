@@ -1,6 +1,7 @@
 <abi-corpus version='2.1' soname='libcomm.so.1'>
   <elf-function-symbols>
     <elf-symbol name='comm_abort' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_accept' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_allgather' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_allgatherv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_alloc' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -17,6 +18,7 @@
     <elf-symbol name='comm_config_destroy' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_config_set' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_config_set_oob' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_connect' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_context_arm' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_context_dump' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_context_fd' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -37,6 +39,7 @@
     <elf-symbol name='comm_group_split' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_group_split_node' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_group_translate' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_iaccept' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_iallgather' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_iallgatherv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_iallreduce' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -46,6 +49,7 @@
     <elf-symbol name='comm_ibarrier' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_ibcast' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_icompare_swap' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_iconnect' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_iexact_sum' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_iexscan' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_igather' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -58,7 +62,9 @@
     <elf-symbol name='comm_iput' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_iput_signal' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_irecv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_irecv_list' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_irecv_masked' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_irecv_strided' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_ireduce' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_ireduce_scatter' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_ireduce_scatterv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -66,9 +72,16 @@
     <elf-symbol name='comm_iscatter' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_iscatterv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_isend' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_isend_active' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_isend_list' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_isend_strided' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_isignal_wait' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_lanes' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_last_error' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_listen' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_listener_address' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_listener_close' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_on_completion' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_op_create' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_op_free' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_probe' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -79,7 +92,9 @@
     <elf-symbol name='comm_rank' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_recv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_recv_alloc' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_recv_list' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_recv_masked' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_recv_strided' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_reduce' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_reduce_scatter' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_reduce_scatterv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -88,13 +103,19 @@
     <elf-symbol name='comm_region_map' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_region_register' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_region_unmap' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_request_filter' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_scan' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_scatter' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_scatterv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_self' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_send' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_send_active' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_send_list' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_send_strided' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_sendrecv' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_service_set_affinity' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_set_handler' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
+    <elf-symbol name='comm_set_last_error' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_set_progress_callback' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_signal_wait' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_size' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
@@ -106,6 +127,161 @@
     <elf-symbol name='comm_wait_any' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
     <elf-symbol name='comm_world' version='COMM_1' is-default-version='yes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes'/>
   </elf-function-symbols>
+  <abi-instr address-size='64' path='error.c' language='LANG_C11'>
+    <type-decl name='char' size-in-bits='8' id='a84c031d'/>
+    <enum-decl name='comm_status_t' naming-typedef-id='7744e840' id='dea0d7d4'>
+      <underlying-type type-id='9cac1fee'/>
+      <enumerator name='COMM_OK' value='0'/>
+      <enumerator name='COMM_PENDING' value='1'/>
+      <enumerator name='COMM_ERR_INVALID' value='-1'/>
+      <enumerator name='COMM_ERR_NO_MEMORY' value='-2'/>
+      <enumerator name='COMM_ERR_UNSUPPORTED' value='-3'/>
+      <enumerator name='COMM_ERR_CONFIG' value='-4'/>
+      <enumerator name='COMM_ERR_UNREACHABLE' value='-5'/>
+      <enumerator name='COMM_ERR_TIMEOUT' value='-6'/>
+      <enumerator name='COMM_ERR_TRUNCATED' value='-7'/>
+      <enumerator name='COMM_ERR_CANCELED' value='-8'/>
+      <enumerator name='COMM_ERR_PEER_FAILED' value='-9'/>
+      <enumerator name='COMM_ERR_PEER_CLOSED' value='-10'/>
+      <enumerator name='COMM_ERR_REVOKED' value='-11'/>
+      <enumerator name='COMM_ERR_MISMATCH' value='-12'/>
+      <enumerator name='COMM_ERR_ACCESS' value='-13'/>
+      <enumerator name='COMM_ERR_LIMIT' value='-14'/>
+      <enumerator name='COMM_ERR_IO' value='-15'/>
+    </enum-decl>
+    <typedef-decl name='comm_status_t' type-id='dea0d7d4' id='7744e840'/>
+    <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee'/>
+    <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
+    <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
+    <function-decl name='comm_strerror' mangled-name='comm_strerror' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_strerror@@COMM_1'>
+      <parameter type-id='7744e840'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='comm_last_error' mangled-name='comm_last_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_last_error@@COMM_1'>
+      <return type-id='80f4b756'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='settings.c' language='LANG_C11'>
+    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
+    <typedef-decl name='comm_config_t' type-id='64a43374' id='d9f7cc00'/>
+    <typedef-decl name='comm_oob_allgather_fn' type-id='9aa9b18f' id='ca216255'/>
+    <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce'/>
+    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
+    <pointer-type-def type-id='d9f7cc00' size-in-bits='64' id='0689bef7'/>
+    <pointer-type-def type-id='0689bef7' size-in-bits='64' id='27d775e7'/>
+    <pointer-type-def type-id='60bfa96b' size-in-bits='64' id='9aa9b18f'/>
+    <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
+    <type-decl name='void' id='48b5725f'/>
+    <class-decl name='comm_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='64a43374'/>
+    <function-decl name='comm_config_create' mangled-name='comm_config_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_create@@COMM_1'>
+      <parameter type-id='27d775e7'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_config_set' mangled-name='comm_config_set' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_set@@COMM_1'>
+      <parameter type-id='0689bef7'/>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='80f4b756'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_config_set_oob' mangled-name='comm_config_set_oob' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_set_oob@@COMM_1'>
+      <parameter type-id='0689bef7'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='ca216255'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_config_destroy' mangled-name='comm_config_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_destroy@@COMM_1'>
+      <parameter type-id='0689bef7'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='60bfa96b'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='95e97e5e'/>
+    </function-type>
+  </abi-instr>
+  <abi-instr address-size='64' path='active.c' language='LANG_C11'>
+    <class-decl name='comm_info_t' size-in-bits='384' is-struct='yes' naming-typedef-id='b10b4dd2' visibility='default' id='05546b69'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='source' type-id='95e97e5e' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='32'>
+        <var-decl name='status' type-id='7744e840' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='tag' type-id='9c313c2d' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='length' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='reserved' type-id='c5bff621' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
+    <typedef-decl name='comm_completion_fn' type-id='919f740d' id='de1edda0'/>
+    <typedef-decl name='comm_group_t' type-id='3299746d' id='07852cc3'/>
+    <typedef-decl name='comm_handler_fn' type-id='3eb47040' id='5dced1cc'/>
+    <typedef-decl name='comm_info_t' type-id='05546b69' id='b10b4dd2'/>
+    <typedef-decl name='comm_request_t' type-id='d80f1e57' id='39d5924d'/>
+    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
+    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='192' id='c5bff621'>
+      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
+    </array-type-def>
+    <pointer-type-def type-id='07852cc3' size-in-bits='64' id='2382369c'/>
+    <pointer-type-def type-id='39d5924d' size-in-bits='64' id='f45c9e12'/>
+    <pointer-type-def type-id='f45c9e12' size-in-bits='64' id='e5cd1228'/>
+    <qualified-type-def type-id='b10b4dd2' const='yes' id='c71577e2'/>
+    <pointer-type-def type-id='c71577e2' size-in-bits='64' id='2ecb8fd8'/>
+    <pointer-type-def type-id='0e57c1f6' size-in-bits='64' id='3eb47040'/>
+    <pointer-type-def type-id='e77f1af1' size-in-bits='64' id='919f740d'/>
+    <function-decl name='comm_set_handler' mangled-name='comm_set_handler' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_set_handler@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='5dced1cc'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_send_active' mangled-name='comm_send_active' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_send_active@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_isend_active' mangled-name='comm_isend_active' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_isend_active@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_on_completion' mangled-name='comm_on_completion' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_on_completion@@COMM_1'>
+      <parameter type-id='e5cd1228'/>
+      <parameter type-id='de1edda0'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <class-decl name='comm_group' is-struct='yes' visibility='default' is-declaration-only='yes' id='3299746d'/>
+    <class-decl name='comm_request' is-struct='yes' visibility='default' is-declaration-only='yes' id='d80f1e57'/>
+    <function-type size-in-bits='64' id='0e57c1f6'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='2ecb8fd8'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+    <function-type size-in-bits='64' id='e77f1af1'>
+      <parameter type-id='2ecb8fd8'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+  </abi-instr>
   <abi-instr address-size='64' path='collective.c' language='LANG_C11'>
     <enum-decl name='comm_collective_t' naming-typedef-id='f9a4a1da' id='9399e46e'>
       <underlying-type type-id='9cac1fee'/>
@@ -175,21 +351,14 @@
         <var-decl name='reserved' type-id='81c40843' visibility='default'/>
       </data-member>
     </class-decl>
-    <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f'/>
     <typedef-decl name='comm_collective_info_t' type-id='fd792af8' id='1bd8a379'/>
     <typedef-decl name='comm_collective_t' type-id='9399e46e' id='f9a4a1da'/>
-    <typedef-decl name='comm_group_t' type-id='3299746d' id='07852cc3'/>
     <typedef-decl name='comm_op_t' type-id='da2be719' id='215d45d5'/>
-    <typedef-decl name='comm_request_t' type-id='d80f1e57' id='39d5924d'/>
     <typedef-decl name='comm_type_t' type-id='b6553f5e' id='baaac602'/>
-    <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d'/>
     <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='320' id='81c40843'>
       <subrange length='5' type-id='f0981eeb' id='53010e10'/>
     </array-type-def>
     <pointer-type-def type-id='1bd8a379' size-in-bits='64' id='00467ede'/>
-    <pointer-type-def type-id='07852cc3' size-in-bits='64' id='2382369c'/>
-    <pointer-type-def type-id='39d5924d' size-in-bits='64' id='f45c9e12'/>
-    <pointer-type-def type-id='f45c9e12' size-in-bits='64' id='e5cd1228'/>
     <qualified-type-def type-id='b59d7dce' const='yes' id='d0fa5dde'/>
     <pointer-type-def type-id='d0fa5dde' size-in-bits='64' id='ee21e71c'/>
     <function-decl name='comm_barrier' mangled-name='comm_barrier' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_barrier@@COMM_1'>
@@ -485,8 +654,6 @@
       <parameter type-id='00467ede'/>
       <return type-id='7744e840'/>
     </function-decl>
-    <class-decl name='comm_group' is-struct='yes' visibility='default' is-declaration-only='yes' id='3299746d'/>
-    <class-decl name='comm_request' is-struct='yes' visibility='default' is-declaration-only='yes' id='d80f1e57'/>
   </abi-instr>
   <abi-instr address-size='64' path='context.c' language='LANG_C11'>
     <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
@@ -495,7 +662,7 @@
     <pointer-type-def type-id='b43d01a4' size-in-bits='64' id='4a09728a'/>
     <qualified-type-def type-id='d9f7cc00' const='yes' id='f5d02310'/>
     <pointer-type-def type-id='f5d02310' size-in-bits='64' id='30a7744e'/>
-    <class-decl name='comm_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='64a43374'/>
+    <class-decl name='comm_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='64a43375'/>
     <function-decl name='comm_init' mangled-name='comm_init' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_init@@COMM_1'>
       <parameter type-id='30a7744e'/>
       <parameter type-id='4a09728a'/>
@@ -609,6 +776,83 @@
       <return type-id='7744e840'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='join.c' language='LANG_C11'>
+    <typedef-decl name='comm_listener_t' type-id='7937b3d6' id='a731c3be'/>
+    <pointer-type-def type-id='2382369c' size-in-bits='64' id='9bfc2082'/>
+    <pointer-type-def type-id='a731c3be' size-in-bits='64' id='6527334d'/>
+    <pointer-type-def type-id='6527334d' size-in-bits='64' id='a3b5eb25'/>
+    <qualified-type-def type-id='a731c3be' const='yes' id='3edeb0ae'/>
+    <pointer-type-def type-id='3edeb0ae' size-in-bits='64' id='7c8fdfcc'/>
+    <class-decl name='comm_listener' is-struct='yes' visibility='default' is-declaration-only='yes' id='7937b3d6'/>
+    <function-decl name='comm_listen' mangled-name='comm_listen' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_listen@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='a3b5eb25'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_listener_address' mangled-name='comm_listener_address' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_listener_address@@COMM_1'>
+      <parameter type-id='7c8fdfcc'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='comm_listener_close' mangled-name='comm_listener_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_listener_close@@COMM_1'>
+      <parameter type-id='6527334d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='comm_accept' mangled-name='comm_accept' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_accept@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='6527334d'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9bfc2082'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_iaccept' mangled-name='comm_iaccept' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_iaccept@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='6527334d'/>
+      <parameter type-id='9bfc2082'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_connect' mangled-name='comm_connect' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_connect@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9bfc2082'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_iconnect' mangled-name='comm_iconnect' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_iconnect@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='9bfc2082'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='layer.c' language='LANG_C11'>
+    <typedef-decl name='comm_filter_fn' type-id='0f3969a4' id='3db712b8'/>
+    <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
+    <pointer-type-def type-id='b10b4dd2' size-in-bits='64' id='f55de8c1'/>
+    <pointer-type-def type-id='6bff07f2' size-in-bits='64' id='0f3969a4'/>
+    <type-decl name='variadic parameter type' id='2c1145c5'/>
+    <function-decl name='comm_set_last_error' mangled-name='comm_set_last_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_set_last_error@@COMM_1'>
+      <parameter type-id='7744e840'/>
+      <parameter type-id='80f4b756'/>
+      <parameter is-variadic='yes'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_request_filter' mangled-name='comm_request_filter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_request_filter@@COMM_1'>
+      <parameter type-id='f45c9e12'/>
+      <parameter type-id='3db712b8'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='6bff07f2'>
+      <parameter type-id='f55de8c1'/>
+      <parameter type-id='26a90f95'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-type>
+  </abi-instr>
   <abi-instr address-size='64' path='memory.c' language='LANG_C11'>
     <pointer-type-def type-id='eaa32e2f' size-in-bits='64' id='63e171df'/>
     <function-decl name='comm_alloc' mangled-name='comm_alloc' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_alloc@@COMM_1'>
@@ -624,28 +868,6 @@
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='message.c' language='LANG_C11'>
-    <class-decl name='comm_info_t' size-in-bits='384' is-struct='yes' naming-typedef-id='b10b4dd2' visibility='default' id='05546b69'>
-      <data-member access='public' layout-offset-in-bits='0'>
-        <var-decl name='source' type-id='95e97e5e' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='32'>
-        <var-decl name='status' type-id='7744e840' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='64'>
-        <var-decl name='tag' type-id='9c313c2d' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='128'>
-        <var-decl name='length' type-id='b59d7dce' visibility='default'/>
-      </data-member>
-      <data-member access='public' layout-offset-in-bits='192'>
-        <var-decl name='reserved' type-id='c5bff621' visibility='default'/>
-      </data-member>
-    </class-decl>
-    <typedef-decl name='comm_info_t' type-id='05546b69' id='b10b4dd2'/>
-    <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='192' id='c5bff621'>
-      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
-    </array-type-def>
-    <pointer-type-def type-id='b10b4dd2' size-in-bits='64' id='f55de8c1'/>
     <function-decl name='comm_send' mangled-name='comm_send' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_send@@COMM_1'>
       <parameter type-id='2382369c'/>
       <parameter type-id='95e97e5e'/>
@@ -812,7 +1034,6 @@
     </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='recovery.c' language='LANG_C11'>
-    <pointer-type-def type-id='2382369c' size-in-bits='64' id='9bfc2082'/>
     <pointer-type-def type-id='9c313c2d' size-in-bits='64' id='5d6479ae'/>
     <function-decl name='comm_group_failed' mangled-name='comm_group_failed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_group_failed@@COMM_1'>
       <parameter type-id='2382369c'/>
@@ -840,6 +1061,32 @@
       <parameter type-id='9bfc2082'/>
       <return type-id='7744e840'/>
     </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='reduction.c' language='LANG_C11'>
+    <typedef-decl name='comm_op_fn' type-id='7ea4c985' id='40a7a5c3'/>
+    <pointer-type-def type-id='215d45d5' size-in-bits='64' id='8760f78c'/>
+    <pointer-type-def type-id='06f0baa1' size-in-bits='64' id='7ea4c985'/>
+    <function-decl name='comm_op_create' mangled-name='comm_op_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_op_create@@COMM_1'>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='40a7a5c3'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='f0981eec'/>
+      <parameter type-id='8760f78c'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_op_free' mangled-name='comm_op_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_op_free@@COMM_1'>
+      <parameter type-id='215d45d5'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-type size-in-bits='64' id='06f0baa1'>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='eaa32e2f'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='baaac602'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='region.c' language='LANG_C11'>
     <enum-decl name='comm_until_t' naming-typedef-id='4d899560' id='eca223f4'>
@@ -1049,6 +1296,113 @@
       <return type-id='7744e840'/>
     </function-decl>
   </abi-instr>
+  <abi-instr address-size='64' path='scatter.c' language='LANG_C11'>
+    <type-decl name='long int' size-in-bits='64' id='95e97e5f'/>
+    <array-type-def dimensions='1' type-id='fc84bffe' size-in-bits='192' id='08d3877a'>
+      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
+    </array-type-def>
+    <array-type-def dimensions='1' type-id='b59d7dce' size-in-bits='192' id='3160e158'>
+      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
+    </array-type-def>
+    <class-decl name='comm_buffer_t' size-in-bits='128' is-struct='yes' naming-typedef-id='8adfd764' visibility='default' id='23ff786f'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='base' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='length' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <class-decl name='comm_strided_t' size-in-bits='576' is-struct='yes' naming-typedef-id='503c8333' visibility='default' id='2ac6dfd2'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='base' type-id='eaa32e2f' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='length' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='levels' type-id='b59d7dce' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='counts' type-id='3160e158' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='384'>
+        <var-decl name='strides' type-id='08d3877a' visibility='default'/>
+      </data-member>
+    </class-decl>
+    <typedef-decl name='comm_buffer_t' type-id='23ff786f' id='8adfd764'/>
+    <typedef-decl name='comm_strided_t' type-id='2ac6dfd2' id='503c8333'/>
+    <typedef-decl name='ptrdiff_t' type-id='95e97e5f' id='fc84bffe'/>
+    <qualified-type-def type-id='8adfd764' const='yes' id='fc288234'/>
+    <pointer-type-def type-id='fc288234' size-in-bits='64' id='11c4d53a'/>
+    <qualified-type-def type-id='503c8333' const='yes' id='dd47bdc3'/>
+    <pointer-type-def type-id='dd47bdc3' size-in-bits='64' id='40eff5cb'/>
+    <function-decl name='comm_send_list' mangled-name='comm_send_list' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_send_list@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='11c4d53a'/>
+      <parameter type-id='b59d7dce'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_isend_list' mangled-name='comm_isend_list' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_isend_list@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='11c4d53a'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_recv_list' mangled-name='comm_recv_list' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_recv_list@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='11c4d53a'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='f55de8c1'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_irecv_list' mangled-name='comm_irecv_list' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_irecv_list@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='11c4d53a'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_send_strided' mangled-name='comm_send_strided' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_send_strided@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='40eff5cb'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_isend_strided' mangled-name='comm_isend_strided' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_isend_strided@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='40eff5cb'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_recv_strided' mangled-name='comm_recv_strided' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_recv_strided@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='40eff5cb'/>
+      <parameter type-id='f55de8c1'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_irecv_strided' mangled-name='comm_irecv_strided' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_irecv_strided@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9c313c2d'/>
+      <parameter type-id='40eff5cb'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+  </abi-instr>
   <abi-instr address-size='64' path='service.c' language='LANG_C11'>
     <qualified-type-def type-id='95e97e5e' const='yes' id='2448a865'/>
     <pointer-type-def type-id='2448a865' size-in-bits='64' id='6d60f45d'/>
@@ -1099,107 +1453,5 @@
       <parameter type-id='e5cd1228'/>
       <return type-id='7744e840'/>
     </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='error.c' language='LANG_C11'>
-    <type-decl name='char' size-in-bits='8' id='a84c031d'/>
-    <enum-decl name='comm_status_t' naming-typedef-id='7744e840' id='dea0d7d4'>
-      <underlying-type type-id='9cac1fee'/>
-      <enumerator name='COMM_OK' value='0'/>
-      <enumerator name='COMM_PENDING' value='1'/>
-      <enumerator name='COMM_ERR_INVALID' value='-1'/>
-      <enumerator name='COMM_ERR_NO_MEMORY' value='-2'/>
-      <enumerator name='COMM_ERR_UNSUPPORTED' value='-3'/>
-      <enumerator name='COMM_ERR_CONFIG' value='-4'/>
-      <enumerator name='COMM_ERR_UNREACHABLE' value='-5'/>
-      <enumerator name='COMM_ERR_TIMEOUT' value='-6'/>
-      <enumerator name='COMM_ERR_TRUNCATED' value='-7'/>
-      <enumerator name='COMM_ERR_CANCELED' value='-8'/>
-      <enumerator name='COMM_ERR_PEER_FAILED' value='-9'/>
-      <enumerator name='COMM_ERR_PEER_CLOSED' value='-10'/>
-      <enumerator name='COMM_ERR_REVOKED' value='-11'/>
-      <enumerator name='COMM_ERR_MISMATCH' value='-12'/>
-      <enumerator name='COMM_ERR_ACCESS' value='-13'/>
-      <enumerator name='COMM_ERR_LIMIT' value='-14'/>
-      <enumerator name='COMM_ERR_IO' value='-15'/>
-    </enum-decl>
-    <typedef-decl name='comm_status_t' type-id='dea0d7d4' id='7744e840'/>
-    <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee'/>
-    <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
-    <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
-    <function-decl name='comm_strerror' mangled-name='comm_strerror' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_strerror@@COMM_1'>
-      <parameter type-id='7744e840'/>
-      <return type-id='80f4b756'/>
-    </function-decl>
-    <function-decl name='comm_last_error' mangled-name='comm_last_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_last_error@@COMM_1'>
-      <return type-id='80f4b756'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='reduction.c' language='LANG_C11'>
-    <typedef-decl name='comm_op_fn' type-id='7ea4c985' id='40a7a5c3'/>
-    <pointer-type-def type-id='215d45d5' size-in-bits='64' id='8760f78c'/>
-    <pointer-type-def type-id='06f0baa1' size-in-bits='64' id='7ea4c985'/>
-    <function-decl name='comm_op_create' mangled-name='comm_op_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_op_create@@COMM_1'>
-      <parameter type-id='80f4b756'/>
-      <parameter type-id='40a7a5c3'/>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='b59d7dce'/>
-      <parameter type-id='f0981eec'/>
-      <parameter type-id='8760f78c'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-decl name='comm_op_free' mangled-name='comm_op_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_op_free@@COMM_1'>
-      <parameter type-id='215d45d5'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-type size-in-bits='64' id='06f0baa1'>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='b59d7dce'/>
-      <parameter type-id='baaac602'/>
-      <parameter type-id='eaa32e2f'/>
-      <return type-id='48b5725f'/>
-    </function-type>
-  </abi-instr>
-  <abi-instr address-size='64' path='settings.c' language='LANG_C11'>
-    <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
-    <typedef-decl name='comm_config_t' type-id='64a43375' id='d9f7cc00'/>
-    <typedef-decl name='comm_oob_allgather_fn' type-id='9aa9b18f' id='ca216255'/>
-    <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce'/>
-    <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb'/>
-    <pointer-type-def type-id='d9f7cc00' size-in-bits='64' id='0689bef7'/>
-    <pointer-type-def type-id='0689bef7' size-in-bits='64' id='27d775e7'/>
-    <pointer-type-def type-id='60bfa96b' size-in-bits='64' id='9aa9b18f'/>
-    <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f'/>
-    <type-decl name='void' id='48b5725f'/>
-    <class-decl name='comm_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='64a43375'/>
-    <function-decl name='comm_config_create' mangled-name='comm_config_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_create@@COMM_1'>
-      <parameter type-id='27d775e7'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-decl name='comm_config_set' mangled-name='comm_config_set' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_set@@COMM_1'>
-      <parameter type-id='0689bef7'/>
-      <parameter type-id='80f4b756'/>
-      <parameter type-id='80f4b756'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-decl name='comm_config_set_oob' mangled-name='comm_config_set_oob' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_set_oob@@COMM_1'>
-      <parameter type-id='0689bef7'/>
-      <parameter type-id='95e97e5e'/>
-      <parameter type-id='95e97e5e'/>
-      <parameter type-id='ca216255'/>
-      <parameter type-id='eaa32e2f'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-decl name='comm_config_destroy' mangled-name='comm_config_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_config_destroy@@COMM_1'>
-      <parameter type-id='0689bef7'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-type size-in-bits='64' id='60bfa96b'>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='eaa32e2f'/>
-      <parameter type-id='b59d7dce'/>
-      <parameter type-id='eaa32e2f'/>
-      <return type-id='95e97e5e'/>
-    </function-type>
   </abi-instr>
 </abi-corpus>

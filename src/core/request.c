@@ -156,7 +156,7 @@ comm_status_t comm_wait_all(size_t count, comm_request_t **requests, comm_info_t
             complete_null(info);
             continue;
         }
-        if (UNLIKELY(context_of(request->engine) != batch.context)) {
+        if (UNLIKELY(!batch.context || request->engine != &batch.context->engine)) {
             if (batch.context)
                 context_leave(batch.context);
             batch.context = context_of(request->engine);

@@ -19,7 +19,9 @@ static bool is_in(const char *folder, size_t length, const char *step, char path
 /* As in an installation, or as in the build tree. */
 static bool is_beside(const char *libraries, size_t length, char path[PATH_MAX])
 {
-    return is_in(libraries, length, OFFLOAD_LIB_TO_BIN, path) || is_in(libraries, length, "../bin", path);
+    if (is_in(libraries, length, OFFLOAD_LIB_TO_BIN, path))
+        return true;
+    return is_in(libraries, length, "../bin", path);
 }
 
 static bool is_beside_this_library(char path[PATH_MAX])

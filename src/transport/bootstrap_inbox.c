@@ -236,8 +236,10 @@ pmix_status_t inbox_fetch(const pmix_proc_t *proc, const char *key, nanos_t pati
     *fetch = (fetch_t){.call.pending = true, .proc = *proc};
     snprintf(fetch->key, sizeof fetch->key, "%s", key);
     pmix_status_t code = PMIx_Get_nb(&fetch->proc, fetch->key, NULL, 0, on_fetched, fetch);
-    if (code != PMIX_SUCCESS)
-        on_fetched(code, NULL, fetch);
+    if (code != PMIX_SUCCESS) {
+        free(fetch);
+        return code;
+    }
 
     pthread_mutex_lock(&inbox.lock);
     while (fetch->call.pending && inbox_wait(deadline))

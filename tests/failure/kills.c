@@ -18,7 +18,7 @@ static void on_fault(int number)
 /* The library will die in the middle of its copy. A kernel that copies for it only refuses, hence the timer. */
 static void lay_trap(size_t offset)
 {
-    signal(SIGSEGV, on_fault);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_fault}, NULL);
     CHECK(mprotect(buffer + offset, PAGE, PROT_NONE) == 0);
     die_in(300000);
 }

@@ -91,7 +91,7 @@ static void bad_input(const job_t *job)
     if (job->rank == 0)
         CHECK(comm_group_revoke(group) == COMM_OK && comm_group_revoke(group) == COMM_OK);
     REFUSED(comm_recv(group, job->next, 1, NULL, 0, NULL), COMM_ERR_REVOKED, "revoked");
-    CHECK(comm_group_agree(group, &flags) == COMM_OK && flags == ~((1U << job->size) - 1));
+    CHECK(comm_group_agree(group, &flags) == COMM_OK && flags == ~((1U << (job->size & 31)) - 1));
     CHECK(comm_group_shrink(group, &survivors) == COMM_OK && comm_size(survivors) == job->size);
     OK(comm_barrier(survivors));
     CHECK(comm_group_shrink(comm_self(job->context), &survivors) == COMM_OK && comm_size(survivors) == 1);

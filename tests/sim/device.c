@@ -60,6 +60,7 @@ static void take_operation(sim_device_t *device)
 {
     operation_t *operation = CONTAINER_OF(device->finished.next, operation_t, link);
 
+    device->finished.next = operation->link.next; /* spelt out for the analyzer */
     list_remove(&operation->link);
     operation->op->done(operation->op, operation->status);
     free(operation);

@@ -243,13 +243,13 @@ const engine_t *sim_peek(const sim_t *sim, int rank)
     return &rank_present(sim, rank)->engine;
 }
 
-engine_t *sim_engine(sim_t *sim, int number)
+engine_t *sim_engine(sim_t *sim, int rank)
 {
-    rank_t *rank = rank_present(sim, number);
+    rank_t *self = rank_present(sim, rank);
 
-    SIM_REQUIRE(rank->state != RANK_GONE, "rank %d has finalized", number);
-    rank_wake(rank);
-    return &rank->engine;
+    SIM_REQUIRE(self->state != RANK_GONE, "rank %d has finalized", rank);
+    rank_wake(self);
+    return &self->engine;
 }
 
 comm_group_t *sim_world(sim_t *sim, int rank)
@@ -269,17 +269,17 @@ static void report_death(sim_t *sim, void *rank)
     pile_push(&sim->deaths, rank);
 }
 
-void sim_kill(sim_t *sim, int number)
+void sim_kill(sim_t *sim, int rank)
 {
-    rank_t *rank = rank_present(sim, number);
+    rank_t *self = rank_present(sim, rank);
 
-    if (rank_dead(rank))
+    if (rank_dead(self))
         return;
     /* Destroying the engine now would tidy up shared memory, which a killed process does not. */
-    rank->state = RANK_KILLED;
-    network_bury(rank);
+    self->state = RANK_KILLED;
+    network_bury(self);
     if (sim->config.report_deaths)
-        sim_schedule(sim, sim->now + sim_below(sim, 20 * MILLISECOND), report_death, rank);
+        sim_schedule(sim, sim->now + sim_below(sim, 20 * MILLISECOND), report_death, self);
 }
 
 void sim_pause(sim_t *sim, int rank)
@@ -287,22 +287,22 @@ void sim_pause(sim_t *sim, int rank)
     rank_present(sim, rank)->paused = true;
 }
 
-void sim_resume(sim_t *sim, int number)
+void sim_resume(sim_t *sim, int rank)
 {
-    rank_t *rank = rank_present(sim, number);
+    rank_t *self = rank_present(sim, rank);
 
-    rank->paused = false;
-    rank_wake(rank);
+    self->paused = false;
+    rank_wake(self);
 }
 
-void sim_leave(sim_t *sim, int number)
+void sim_leave(sim_t *sim, int rank)
 {
-    rank_t *rank = rank_present(sim, number);
+    rank_t *self = rank_present(sim, rank);
 
-    if (rank->state != RANK_RUNNING)
+    if (self->state != RANK_RUNNING)
         return;
-    rank->state = RANK_LEAVING;
-    leave_begin(sim_engine(sim, number));
+    self->state = RANK_LEAVING;
+    leave_begin(sim_engine(sim, rank));
 }
 
 static bool all_left(void *arg)

@@ -195,7 +195,7 @@ void children_tend(void)
     for (child_t *child = children; child < children + count; child++) {
         if (child->socket >= 0)
             hear(child);
-        if (child->deadline && now >= child->deadline)
+        if (child->deadline > 0 && now >= child->deadline)
             end(child);
     }
     for (pid_t pid; (pid = waitpid(-1, &how, WNOHANG)) > 0;)
@@ -212,7 +212,7 @@ size_t children_watch(struct pollfd *fds, int *timeout_ms)
     for (const child_t *child = children; child < children + count; child++) {
         if (child->socket >= 0)
             fds[watched++] = (struct pollfd){.fd = child->socket, .events = POLLIN};
-        if (child->deadline)
+        if (child->deadline > 0)
             *timeout_ms = 250;
     }
     return watched;
