@@ -35,7 +35,7 @@ void path_drop(path_t *path, loss_t loss)
         path_abandon(path);
         forget_tokens(path);
         path->epoch++;
-        path->notice_owed = true;
+        path->notice_owed = path->sever_owed = true;
         path->loss = path->chosen ? loss : LOSS_NONE;
         path->changed_at = now;
         link->lost_at = now;
@@ -212,8 +212,13 @@ static void mend(path_t *path)
         path->deadline = 0;
     }
     if (path->state == PATH_DOWN && path->lane) {
-        path_device(path)->ops->close(path->lane);
+        const device_ops_t *ops = path_device(path)->ops;
+
+        if (path->sever_owed && ops->sever)
+            ops->sever(path->lane);
+        ops->close(path->lane);
         path->lane = NULL;
+        path->sever_owed = false;
     }
     if (path->state == PATH_DOWN && path->deadline <= link->links->now && !link->parted)
         dial(path);

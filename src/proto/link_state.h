@@ -74,7 +74,7 @@ typedef struct {
     uint64_t dials, remote_dials; /* see must_match_dials */
     bool proven;                  /* it has been up */
     bool chosen;                  /* it is one of the link's lanes, and not a spare */
-    bool hello_owed, notice_owed;
+    bool hello_owed, notice_owed, sever_owed;
     bool erred, refused; /* how the last attempt ended */
     bool blocked;        /* the peer was heard after a refusal, which thus came from a firewall */
     unsigned attempts;

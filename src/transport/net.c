@@ -210,6 +210,11 @@ void net_socket_claim(int fd)
     fcntl(fd, F_SETSIG, CLAIM_MARK);
 }
 
+void net_socket_reset(int fd)
+{
+    (void)connect(fd, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof(struct sockaddr));
+}
+
 bool net_socket_claimed(int fd)
 {
     return fcntl(fd, F_GETSIG) == CLAIM_MARK && !(fcntl(fd, F_GETFL) & O_ASYNC);

@@ -51,5 +51,7 @@ bool net_socket_ends(int fd, net_address_t *local, net_address_t *remote);
 /* Makes a socket close on exec, and marks it so that it can be told from the program's own. */
 void net_socket_claim(int fd);
 bool net_socket_claimed(int fd);
+/* Aborts its connection, and leaves the descriptor to its owner, who gets an error. */
+void net_socket_reset(int fd);
 
 #endif

@@ -81,8 +81,6 @@ reach_t ucx_reach(device_t *base, const void *bytes, size_t length);
 
 /* Claims the port that the new worker listens on, and notes it in the address. */
 void ucx_sockets_find_listener(ucx_device_t *device);
-/* After UCX has connected to `target`. */
-void ucx_sockets_note(ucx_device_t *device, const net_address_t *target);
 /* After any activity: now and then, makes new sockets close on exec. */
 void ucx_sockets_sweep(ucx_device_t *device);
 
@@ -93,7 +91,9 @@ typedef struct {
     ucp_ep_h ep; /* NULL if UCX could not make one */
     ucx_address_t peer;
     bool broken, closed;
-    size_t operations; /* a closed lane lasts until they have ended */
+    size_t operations;     /* a closed lane lasts until they have ended */
+    net_address_t own_end; /* of `socket` */
+    int socket;            /* the one that UCX dialled for it; -1 if it took the peer's, or we do not know */
     list_t keys;
     list_t backlog, waiting; /* packets that the socket has not taken yet; in device->waiting while there are any */
     list_t failing;
@@ -130,6 +130,14 @@ comm_status_t ucx_get(lane_t *base, void *to, size_t length, uint64_t from, remo
 void ucx_lanes_resume(ucx_device_t *device);
 /* Runs the callbacks of finished operations and failed lanes, and returns their number. */
 unsigned ucx_lanes_report(ucx_device_t *device);
+
+/* ---- ucp_sockets.c, for lanes ---- */
+
+/* The descriptor that the process would get next. */
+int ucx_sockets_next(const ucx_device_t *device);
+/* After UCX has made the lane's endpoint, before which that was `next`. */
+void ucx_sockets_note(ucx_lane_t *lane, int next);
+void ucx_sever(lane_t *base);
 
 /* ---- ucp_memory.c ---- */
 

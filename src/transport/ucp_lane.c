@@ -67,6 +67,7 @@ comm_status_t ucx_connect(device_t *base, const void *address, size_t length, vo
         return error_set(COMM_ERR_NO_MEMORY, "no memory for a lane on %s", base->name);
     lane->base = (lane_t){.device = base, .owner = owner};
     lane->peer = peer;
+    lane->socket = -1;
     list_init(&lane->keys);
     list_init(&lane->backlog);
     list_init(&lane->waiting);
@@ -81,11 +82,12 @@ comm_status_t ucx_connect(device_t *base, const void *address, size_t length, vo
     /* A new TCP endpoint takes over a connection from its peer. UCX aborts if that one turns out to have been reset. */
     if (!base->rdma)
         ucx_catch_up(device);
+    const int next = ucx_sockets_next(device);
     const ucs_status_t created = ucp_ep_create(device->worker, &params, &lane->ep);
     ucx_log = outer;
     device->stirred = true;
     if (created == UCS_OK) {
-        ucx_sockets_note(device, &peer.net);
+        ucx_sockets_note(lane, next);
     } else {
         const comm_status_t status = ucx_error(created, base->name, "connecting");
 

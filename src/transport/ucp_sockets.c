@@ -2,12 +2,14 @@
  * UCX's sockets survive fork and exec, so a child would keep a dead rank's connections open. UCX does not say which
  * they are, and accepts them on a thread of its own; we find them by their ports, among the process's descriptors.
  */
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/system.h"
 #include "transport/ucp_device.h"
 
 enum {
+    RIVALS = 4,           /* descriptors that other threads may open while an endpoint is made */
     SWEEP_COST_RATIO = 20 /* sweeps take at most one part in this of the time */
 };
 
@@ -67,10 +69,47 @@ void ucx_sockets_sweep(ucx_device_t *device)
     device->sweep_at = MAX(device->sweep_earliest, start + MIN(start - device->connected_at, SECOND));
 }
 
-void ucx_sockets_note(ucx_device_t *device, const net_address_t *target)
+int ucx_sockets_next(const ucx_device_t *device)
 {
+    const int fd = fcntl(device->base.fd, F_DUPFD_CLOEXEC, 0);
+
+    if (fd >= 0)
+        close(fd);
+    return fd;
+}
+
+static bool leads_to_peer(const ucx_lane_t *lane, int fd, net_address_t *local)
+{
+    net_address_t remote;
+
+    return net_socket_ends(fd, local, &remote) && remote.port == lane->peer.net.port &&
+           net_same_ip(&remote, &lane->peer.net);
+}
+
+/* A closed endpoint keeps its connection, and goes on writing its backlog. If the peer's closing notice then comes
+ * while it can write, UCX frees the endpoint and uses it. A reset connection carries no such notice, either way. */
+void ucx_sever(lane_t *base)
+{
+    const ucx_lane_t *lane = ucx_lane(base);
+    net_address_t local;
+
+    if (lane->socket >= 0 && leads_to_peer(lane, lane->socket, &local) && local.port == lane->own_end.port)
+        net_socket_reset(lane->socket);
+}
+
+void ucx_sockets_note(ucx_lane_t *lane, int next)
+{
+    ucx_device_t *device = ucx_device(lane->base.device);
+    const net_address_t *target = &lane->peer.net;
+
     if (device->base.rdma)
         return;
+    for (int fd = next; next >= 0 && fd <= next + RIVALS && lane->socket < 0; fd++) {
+        if (net_socket_claimed(fd) || !leads_to_peer(lane, fd, &lane->own_end))
+            continue;
+        net_socket_claim(fd);
+        lane->socket = fd;
+    }
     /* Without memory this socket stays unclaimed, which at worst leaves a death to the time-out. */
     (void)map_put(&device->targets, target_key(target), device);
     device->connected_at = system_now();

@@ -270,8 +270,19 @@ static void destroy(device_t *base)
     device->destroyed = true;
 }
 
-static const device_ops_t device_ops = {progress, arm,      reach,     connect_lane, close_lane, send_packet, enroll,
-                                        withdraw, key_open, key_close, put,          get,        destroy};
+static const device_ops_t device_ops = {.progress = progress,
+                                        .arm = arm,
+                                        .reach = reach,
+                                        .connect = connect_lane,
+                                        .close = close_lane,
+                                        .send = send_packet,
+                                        .enroll = enroll,
+                                        .withdraw = withdraw,
+                                        .key_open = key_open,
+                                        .key_close = key_close,
+                                        .put = put,
+                                        .get = get,
+                                        .destroy = destroy};
 
 device_t *network_add_device(rank_t *rank, int rail)
 {

@@ -167,6 +167,34 @@ Test(device, connects_to_a_peer_that_has_dialled_and_hung_up)
     }
 }
 
+/* Each end is closed with its socket full. Without the reset, UCX would go on to use an endpoint that it had freed. */
+Test(device, a_severed_lane_brings_nothing_more)
+{
+    end_t *const ends[] = {&a, &b};
+    lane_t *lanes[2];
+
+    for (int side = 0; side < 2; side++) {
+        lanes[side] = end_connect(ends[side], ends[!side]);
+        end_send(lanes[side], 0, 8, sent);
+        RUN_UNTIL(ends[!side]->received && sent->status == COMM_OK);
+    }
+    for (int side = 0; side < 2; side++) {
+        uint32_t number = 0;
+
+        do
+            end_send(lanes[side], ++number, a.device->packet_max, &sent[side]);
+        while (sent[side].status == COMM_OK);
+    }
+    for (int side = 0; side < 2; side++) {
+        ops->sever(lanes[side]);
+        ops->close(lanes[side]);
+    }
+    RUN_UNTIL(sent[0].status != COMM_PENDING && sent[1].status != COMM_PENDING);
+    while (end_progress(&a) + end_progress(&b))
+        continue;
+    cr_assert(a.received == 1);
+}
+
 Test(device, a_damaged_address_is_refused)
 {
     const size_t length = b.device->address_length;
