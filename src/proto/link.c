@@ -163,8 +163,7 @@ void link_close(link_t *link)
             path_signal(path, PACKET_BYE, NULL);
         path_abandon(path);
         map_remove(&links->tokens, path->token);
-        if (path->lane)
-            path_device(path)->ops->close(path->lane);
+        path_hang_up(path);
     }
     while (!list_empty(&link->transfers))
         transfer_end(CONTAINER_OF(link->transfers.next, transfer_t, sibling), COMM_ERR_PEER_FAILED);

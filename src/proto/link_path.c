@@ -35,7 +35,7 @@ void path_drop(path_t *path, loss_t loss)
         path_abandon(path);
         forget_tokens(path);
         path->epoch++;
-        path->notice_owed = path->sever_owed = true;
+        path->notice_owed = true;
         path->loss = path->chosen ? loss : LOSS_NONE;
         path->changed_at = now;
         link->lost_at = now;
@@ -70,7 +70,7 @@ static void path_rise(path_t *path)
     path->erred = path->refused = path->blocked = false;
     path->silence = path->suspicion = path->ping_at = 0;
     path->changed_at = link->links->now;
-    path->proven = link->met = true;
+    path->proven = path->carried = link->met = true;
     meter_init(&path->meter, link->links->now);
     path_log_return(path);
     link_choose_paths(link);
@@ -203,6 +203,19 @@ static void dial(path_t *path)
         path_on_failure(path, false);
 }
 
+void path_hang_up(path_t *path)
+{
+    const device_ops_t *ops = path_device(path)->ops;
+
+    if (!path->lane)
+        return;
+    if (path->carried && ops->sever)
+        ops->sever(path->lane);
+    ops->close(path->lane);
+    path->lane = NULL;
+    path->carried = false;
+}
+
 static void mend(path_t *path)
 {
     link_t *link = path->link;
@@ -211,15 +224,8 @@ static void mend(path_t *path)
         path->state = PATH_DOWN;
         path->deadline = 0;
     }
-    if (path->state == PATH_DOWN && path->lane) {
-        const device_ops_t *ops = path_device(path)->ops;
-
-        if (path->sever_owed && ops->sever)
-            ops->sever(path->lane);
-        ops->close(path->lane);
-        path->lane = NULL;
-        path->sever_owed = false;
-    }
+    if (path->state == PATH_DOWN)
+        path_hang_up(path);
     if (path->state == PATH_DOWN && path->deadline <= link->links->now && !link->parted)
         dial(path);
     if (path->state == PATH_GREETING && path->dials < path->remote_dials)

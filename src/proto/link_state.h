@@ -73,8 +73,9 @@ typedef struct {
     uint32_t epoch;
     uint64_t dials, remote_dials; /* see must_match_dials */
     bool proven;                  /* it has been up */
+    bool carried;                 /* likewise, with this lane */
     bool chosen;                  /* it is one of the link's lanes, and not a spare */
-    bool hello_owed, notice_owed, sever_owed;
+    bool hello_owed, notice_owed;
     bool erred, refused; /* how the last attempt ended */
     bool blocked;        /* the peer was heard after a refusal, which thus came from a firewall */
     unsigned attempts;
@@ -243,6 +244,8 @@ void path_on_notice(link_t *link, const frame_t *frame);
 void path_on_failure(path_t *path, bool refused);
 /* Safe inside a device's event. What was in flight is queued again. */
 void path_drop(path_t *path, loss_t loss);
+/* Closes its lane, if it has one. */
+void path_hang_up(path_t *path);
 /* Closes, dials and greets as is due. */
 void paths_mend(link_t *link);
 

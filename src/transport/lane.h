@@ -59,7 +59,8 @@ typedef struct {
     /* Drops what is queued, and frees the lane with its remote keys; pending operations end in later progress.
      * The peer's lane in the other direction may share the connection, and then fails. */
     void (*close)(lane_t *lane);
-    /* Before the close of a lane that worked and was given up: what is still on its way need not arrive. Optional. */
+    /* Comes before the close of a lane on which either end may have a backlog. What has not left yet never does, and
+     * the peer's lane may fail. NULL if the device has no need of it. */
     void (*sever)(lane_t *lane);
     /* COMM_OK when both parts may be reused at once, COMM_PENDING, or an error that means the lane is broken. */
     comm_status_t (*send)(lane_t *lane, const void *header, size_t header_length, const void *data, size_t length,

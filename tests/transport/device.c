@@ -24,6 +24,12 @@ static void tear_down(void)
     end_close(&b);
 }
 
+static void hang_up(lane_t *lane)
+{
+    ops->sever(lane);
+    ops->close(lane);
+}
+
 TestSuite(device, .init = set_up, .fini = tear_down, .timeout = 60);
 
 Test(device, packets_of_every_length_arrive_in_order)
@@ -51,12 +57,12 @@ Test(device, closing_a_full_lane_ends_each_send_later_and_a_new_lane_works)
     RUN_UNTIL(b.received == 1);
     for (uint32_t i = 1; i < COUNT_OF(sent); i++)
         end_send(lane, i, a.device->packet_max, &sent[i]);
-    ops->close(lane);
+    hang_up(lane);
     for (size_t i = 0; i < COUNT_OF(sent); i++)
         RUN_UNTIL(sent[i].status != COMM_PENDING);
     cr_assert(sent[COUNT_OF(sent) - 1].status == COMM_ERR_CANCELED && a.failures == 0);
 
-    ops->close(back);
+    hang_up(back);
     back = end_connect(&b, &a);
     end_send(back, 0, 8, &sent[0]);
     RUN_UNTIL(a.received == 1 && sent[0].status == COMM_OK);
@@ -123,13 +129,13 @@ Test(device, a_peer_may_go_at_any_moment)
                 lanes[side] = lanes[side] ? lanes[side] : end_connect(ends[side], ends[!side]);
                 end_send(lanes[side], step, a.device->packet_max >> sim_draw(&state, 20), &sent[step]);
             } else {
-                ops->close(lanes[side]);
+                hang_up(lanes[side]);
                 lanes[side] = NULL;
             }
         }
         for (int side = 1; side >= 0; side--) {
             if (lanes[side])
-                ops->close(lanes[side]);
+                hang_up(lanes[side]);
             end_close(ends[side]);
             for (int round = 0; side && round < 20; round++)
                 end_progress(&a);
@@ -185,10 +191,8 @@ Test(device, a_severed_lane_brings_nothing_more)
             end_send(lanes[side], ++number, a.device->packet_max, &sent[side]);
         while (sent[side].status == COMM_OK);
     }
-    for (int side = 0; side < 2; side++) {
-        ops->sever(lanes[side]);
-        ops->close(lanes[side]);
-    }
+    for (int side = 0; side < 2; side++)
+        hang_up(lanes[side]);
     RUN_UNTIL(sent[0].status != COMM_PENDING && sent[1].status != COMM_PENDING);
     while (end_progress(&a) + end_progress(&b))
         continue;
