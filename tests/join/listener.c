@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 
 #include "pair.h"
 
@@ -159,6 +160,55 @@ static void queue(const job_t *job)
         OK(comm_finalize(guests[i]));
 }
 
+/* A client in manual progress says its first word and then makes no call. It gets another turn when it does. */
+static void stalled(const job_t *job)
+{
+    comm_context_t *slow = lone_context(NULL, "manual"), *quick = lone_context(NULL, NULL);
+    comm_group_t *ours, *theirs;
+    comm_listener_t *listener;
+    comm_request_t *accept;
+    char text[4096] = "";
+    int ends[2];
+
+    OK(comm_listen(job->context, NULL, &listener));
+    comm_request_t *request = call(slow, comm_listener_address(listener), &theirs);
+    for (int turn = 0; turn < 20; turn++, job_sleep(2))
+        CHECK(comm_test(&request, NULL) == COMM_PENDING);
+    CHECK(pipe(ends) == 0);
+    OK(comm_context_dump(slow, ends[1]));
+    CHECK(read(ends[0], text, sizeof text - 1) > 0 && strstr(text, "to accept at 127.0.0.1:"));
+    close(ends[0]);
+    close(ends[1]);
+
+    OK(comm_group_free(admit(job, listener, quick)));
+    OK(comm_iaccept(comm_self(job->context), listener, &ours, &accept));
+    OK(comm_wait(&request, NULL));
+    OK(comm_wait(&accept, NULL));
+    OK(comm_finalize(slow));
+    OK(comm_finalize(quick));
+}
+
+/* A child must not keep the port of a parent that has gone. */
+static void forked(const job_t *job)
+{
+    comm_listener_t *listener;
+    int status, found = 0;
+
+    OK(comm_listen(job->context, NULL, &listener));
+    const int port = port_of(listener);
+    const pid_t child = fork();
+    for (int fd = 0; child == 0 && fd < 1024; fd++) {
+        struct sockaddr_in at = {0};
+        found += getsockname(fd, (struct sockaddr *)&at, &(socklen_t){sizeof at}) == 0 && at.sin_family == AF_INET &&
+                 ntohs(at.sin_port) == port;
+    }
+    if (child == 0)
+        _exit(found);
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+    const int fd = knock(1, port);
+    CHECK(fd >= 0 && close(fd) == 0);
+}
+
 /* Every member gets the same status, and the group goes on working. */
 static void endings(const job_t *job)
 {
@@ -237,13 +287,9 @@ static void no_common_lane(const job_t *job)
 int main(int argc, char **argv)
 {
     static const job_case_t cases[] = {
-        {"places", places, false},
-        {"addresses", addresses, false},
-        {"strangers", strangers, false},
-        {"queue", queue, false},
-        {"endings", endings, false},
-        {"abandoned", abandoned, false},
-        {"no_common_lane", no_common_lane, false},
+        {"places", places, false},   {"addresses", addresses, false}, {"strangers", strangers, false},
+        {"queue", queue, false},     {"stalled", stalled, false},     {"forked", forked, false},
+        {"endings", endings, false}, {"abandoned", abandoned, false}, {"no_common_lane", no_common_lane, false},
     };
 
     return job_main(argc, argv, cases, JOB_COUNT(cases));
