@@ -239,7 +239,8 @@ static comm_status_t read_window(transfer_t *transfer, const char *description, 
             return COMM_ERR_INVALID;
         keys_length += transfer->window.key_lengths[i];
     }
-    if (length != sizeof transfer->window + keys_length || transfer->job->end > transfer->window.length)
+    if (length != sizeof transfer->window + keys_length || transfer->job->end > transfer->window.length ||
+        transfer->window.check != window_card_check(&transfer->window))
         return COMM_ERR_INVALID;
     transfer->keys = malloc(keys_length + 1);
     if (!transfer->keys)

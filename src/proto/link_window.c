@@ -134,6 +134,7 @@ comm_status_t link_window_open(link_t *link, void *buffer, size_t length, link_w
         card.key_lengths[i] = (uint16_t)pin->devices[i].key_length;
         used += pin->devices[i].key_length;
     }
+    card.check = window_card_check(&card);
     memcpy(description, &card, sizeof card);
     *description_length = used;
     *window = made;

@@ -60,7 +60,13 @@ typedef struct {
 /* Followed by the keys, in the order of the owner's devices. */
 typedef struct {
     uint64_t address, length;
+    uint64_t check; /* a device checks its key, but may follow any address */
     uint16_t key_lengths[LIMIT_LANES];
 } window_card_t;
+
+static inline uint64_t window_card_check(const window_card_t *card)
+{
+    return hash_mix(hash_mix(0, card->address), card->length);
+}
 
 #endif

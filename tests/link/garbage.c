@@ -117,3 +117,27 @@ Test(garbage, a_frame_that_finds_no_memory_is_delivered_again_in_order)
 {
     post_ten(COMM_ERR_NO_MEMORY, 15);
 }
+
+Test(garbage, a_damaged_window_starts_no_job)
+{
+    static char buffer[2][KIB];
+    const sim_config_t config = two_nodes(1, RATES(1000));
+    bench_t bench = bench_open(&config);
+    layout_t data = layout_of(buffer[0], KIB);
+    char description[LINK_WINDOW_MAX];
+    link_window_t *window;
+    size_t length;
+
+    cr_assert_eq(bench_greet(&bench, 0, 1, SECOND), COMM_OK);
+    cr_assert_eq(link_window_open(bench_peer(&bench, 1, 0)->link, buffer[1], KIB, &window, description, &length),
+                 COMM_OK);
+    for (size_t at = 0; at < sizeof(window_card_t); at++) {
+        link_job_t job = {.move = MOVE_PUT, .data = &data, .end = KIB};
+
+        description[at] ^= 0x10;
+        cr_assert_eq(link_job_start(bench_peer(&bench, 0, 1)->link, &job, description, length), COMM_ERR_INVALID);
+        description[at] ^= 0x10;
+    }
+    cr_assert(link_window_close(window, NULL, NULL));
+    bench_close(&bench);
+}
