@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "proto/news.h"
 
 static bool is_lost(const comm_group_t *group, int rank)
 {
@@ -160,6 +161,9 @@ bool ballot_follow(recovery_group_t *state)
             say(state, rank, SAY_POKE, state->number, NULL, 0);
         return true;
     }
+    /* Two members that cannot reach each other must not both survive. Naming one a time bounds what a bad one costs. */
+    if (ballot->survivors)
+        news_accuse(group, group_peek(group, leader)->peer);
     const size_t length = ballot->own.accepted_from >= 0 ? verdict_length(&ballot->accepted) : 0;
     char body[sizeof(promise_t) + sizeof(verdict_t)];
     memcpy(body, &ballot->own, sizeof(promise_t));

@@ -128,6 +128,20 @@ void news_spread_failure(peer_t *peer)
         update_circles(peer->engine, peer);
 }
 
+void news_accuse(const comm_group_t *group, peer_t *judge)
+{
+    for (int rank = group_next_known(group, 0); rank < group->size; rank = group_next_known(group, rank + 1)) {
+        const member_t *member = group_peek(group, rank);
+
+        if (member->status == COMM_OK || member->status == COMM_ERR_PEER_CLOSED || concerns_others(member->peer))
+            continue;
+        frame_t frame = failure_frame(member->peer);
+        frame.kind = FATE_SILENT;
+        peer_post(judge, &frame, NULL);
+        return;
+    }
+}
+
 void news_keep_watch(engine_t *engine)
 {
     update_circles(engine, NULL);

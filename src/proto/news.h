@@ -10,6 +10,8 @@
 
 /* Tells of a peer that has just failed, if its fate concerns others. */
 void news_spread_failure(peer_t *peer);
+/* Asks `judge` to give up the first member that we have lost for a reason of our own, which others do not hear of. */
+void news_accuse(const comm_group_t *group, peer_t *judge);
 /* Tells of the revocation of a group, if there is any, as far as that has not been done. */
 void news_spread_revocation(comm_group_t *group);
 /* Makes sure that the next live member is watched, in our job and in each group that spans jobs. */

@@ -295,3 +295,27 @@ Test(ballots, let_exactly_the_larger_side_of_a_partition_shrink)
         }
     }
 }
+
+/* The leader reaches both, and would keep them in a group on which nothing can succeed. */
+Test(ballots, part_two_members_that_have_lost_only_each_other)
+{
+    for (int per_node = 1; per_node <= 4; per_node++) {
+        const sim_config_t config = sim_config(1, 4, per_node);
+        sim_t *sim = sim_create(&config);
+        comm_request_t requests[4];
+        comm_group_t *survivors[4];
+
+        for (int i = 2; i < 4; i++)
+            peer_fail(group_contact(sim_world(sim, i), 5 - i)->peer, COMM_ERR_UNREACHABLE, "is out of reach");
+        sim_run_for(sim, MILLISECOND);
+        for (int i = 0; i < 4; i++) {
+            cr_assert_eq(recovery_init(sim_engine(sim, i)), COMM_OK);
+            request_init(&requests[i], sim_engine(sim, i));
+            recovery_shrink(&requests[i], sim_world(sim, i), &survivors[i]);
+        }
+        cr_assert(sim_wait_all(sim, requests, 4, 3 * PATIENCE));
+        cr_assert(requests[0].status == COMM_OK && requests[1].status == COMM_OK && survivors[0]->size == 3);
+        cr_assert((requests[2].status == COMM_OK) != (requests[3].status == COMM_OK));
+        sim_destroy(sim);
+    }
+}
