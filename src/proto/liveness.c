@@ -20,9 +20,13 @@ static bool is_overdue(const engine_t *engine, nanos_t now)
            now - engine->ticked_at > settings->peer_timeout / 2;
 }
 
-bool liveness_was_absent(const peer_t *peer)
+bool liveness_out_of_touch(const peer_t *peer)
 {
-    return peer->heard_at < peer->engine->fresh_from || is_overdue(peer->engine, engine_now(peer->engine));
+    const engine_t *engine = peer->engine;
+    const nanos_t timeout = engine->settings.peer_timeout;
+
+    return peer->heard_at < engine->fresh_from || is_overdue(engine, engine_now(engine)) ||
+           (timeout && peer->link && !peer->manual && peer->silence > timeout / 2);
 }
 
 static bool heard_locally(peer_t *peer)

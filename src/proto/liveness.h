@@ -7,7 +7,7 @@
 void liveness_start(engine_t *engine);
 /* The time between ticks. Someone has to run the engine this often, or its peers hear nothing from it. */
 nanos_t liveness_period(const engine_t *engine);
-/* Whether we were stopped for so long, since we last heard the peer, that it may have taken us for dead. */
-bool liveness_was_absent(const peer_t *peer);
+/* Whether the peer may have taken us for dead: we were stopped, or the way to it was silent, for long enough. */
+bool liveness_out_of_touch(const peer_t *peer);
 
 #endif

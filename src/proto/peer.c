@@ -148,10 +148,8 @@ void peer_fail(peer_t *peer, comm_status_t status, const char *format, ...)
 void peer_declare(peer_t *peer, peer_fate_t fate)
 {
     /* One that may have gone on without us before it ended counts against our quorum, as a silent one does. */
-    const peer_fate_t known = liveness_was_absent(peer) ? FATE_SILENT : fate;
-
-    if (peer->state < PEER_FAILING || known == FATE_GONE)
-        peer->fate = known;
+    if (peer->state < PEER_FAILING)
+        peer->fate = liveness_out_of_touch(peer) ? FATE_SILENT : fate;
     peer_fail(peer, COMM_ERR_PEER_FAILED, "has failed: %s",
               fate == FATE_GONE ? "its process has ended" : "it was silent for longer than COMM_PEER_TIMEOUT");
 }

@@ -1,4 +1,4 @@
-/* Rank 1 of three is stopped for longer than the time-out, and later finds that the other two have ended. */
+/* A rank is out of touch for about the time-out, and then finds that the others have ended. */
 #include <criterion/criterion.h>
 
 #include "coll/recovery.h"
@@ -54,5 +54,29 @@ Test(absence, is_forgotten_once_they_are_heard_again)
     SIM_EACH_SEED(seed, 24)
     {
         cr_assert_eq(shrink_after_absence(seed, false), COMM_OK);
+    }
+}
+
+Test(absence, a_partition_that_heals_after_the_other_side_has_ended)
+{
+    for (nanos_t span = 800 * MILLISECOND; span < 2 * SECOND; span += 200 * MILLISECOND) {
+        sim_config_t config = sim_config(1, 2, 1);
+        comm_request_t request;
+        comm_group_t *survivors;
+
+        config.settings.peer_timeout = SECOND;
+        config.report_deaths = true;
+        sim_t *sim = sim_create(&config);
+        sim_run_for(sim, SECOND);
+        sim_partition(sim, &(int){0}, 1);
+        sim_run_for(sim, span);
+        sim_kill(sim, 0);
+        sim_heal(sim);
+        sim_run_for(sim, 100 * MILLISECOND);
+        cr_assert_eq(recovery_init(sim_engine(sim, 1)), COMM_OK);
+        request_init(&request, sim_engine(sim, 1));
+        recovery_shrink(&request, sim_world(sim, 1), &survivors);
+        cr_assert_eq(sim_wait(sim, &request, PATIENCE), COMM_ERR_PEER_FAILED);
+        sim_destroy(sim);
     }
 }
