@@ -193,13 +193,19 @@ static comm_status_t send_packet(lane_t *lane, const void *header, size_t header
     return post(lane, (parcel_t){.header = header, .header_length = header_length, .from = data, .length = length}, op);
 }
 
+static uint64_t check_of(const registration_t *region)
+{
+    return hash_mix(hash_mix(region->id, (uintptr_t)region->buffer), region->length);
+}
+
 static comm_status_t enroll(device_t *base, void *buffer, size_t length, registration_t **result, void *key,
                             size_t *key_length)
 {
     sim_t *sim = device_of(base)->rank->sim;
     registration_t *registration = sim_alloc(sizeof *registration);
 
-    *registration = (registration_t){++sim->serial, buffer, length, device_of(base)};
+    *registration = (registration_t){++sim->serial, buffer, length, device_of(base), 0};
+    registration->check = check_of(registration);
     SIM_REQUIRE(map_put(&sim->registrations, registration->id, registration), "out of memory");
     memcpy(key, registration, sizeof *registration);
     *key_length = sizeof *registration;
@@ -221,7 +227,7 @@ static comm_status_t key_open(lane_t *base, const void *key, size_t length, remo
 
     if (length == sizeof region)
         memcpy(&region, key, length);
-    if (region.device != lane->to)
+    if (region.device != lane->to || region.check != check_of(&region))
         return error_set(COMM_ERR_INVALID, "the key is not from the device at the end of this lane");
     *result = sim_alloc(sizeof **result);
     **result = (remote_key_t){.region = region, .lane = lane};

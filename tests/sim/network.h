@@ -29,6 +29,7 @@ struct registration {
     char *buffer;
     size_t length;
     const sim_device_t *device;
+    uint64_t check; /* like a real key, a damaged one is refused */
 };
 
 struct remote_key {
