@@ -247,7 +247,7 @@ static void *make_worker(void *job)
 static void owner(const job_t *job)
 {
     pthread_t thread;
-    void *worker;
+    void *worker = NULL;
 
     CHECK(pthread_create(&thread, NULL, make_worker, (void *)job) == 0 && pthread_join(thread, &worker) == 0);
     const probe_facts_t facts = rig_facts(worker);
