@@ -159,6 +159,7 @@ static void have_children(const job_t *job)
     CHECK(child > 0 && waitpid(child, &status, 0) == child && status == 0);
     OK(comm_cancel(request));
     CHECK(comm_wait(&request, NULL) == COMM_ERR_CANCELED);
+    OK(comm_barrier(job->world)); /* our leaving would end the other's receive first */
 }
 
 static void children(void)
