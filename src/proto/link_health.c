@@ -60,6 +60,18 @@ void path_log_return(path_t *path)
     path->loss_logged = false;
 }
 
+/* NULL if all of the link's devices still take connections. */
+static const device_t *deaf_device(link_t *link)
+{
+    LINK_EACH_PATH (path, link) {
+        device_t *device = path_device(path);
+
+        if (device->ops->deaf && device->ops->deaf(device))
+            return device;
+    }
+    return NULL;
+}
+
 void link_judge(link_t *link)
 {
     bool gone = false;
@@ -80,7 +92,13 @@ void link_judge(link_t *link)
     if (gone && link->stripe_count)
         gone = link->silence >= (link->peer->manual ? timeout_of(link) : REFUSAL_WAIT);
 
-    if (link->parted)
+    const device_t *deaf = link->parted || !link->met ? deaf_device(link) : NULL;
+    if (deaf)
+        peer_fail(link->peer, COMM_ERR_LIMIT,
+                  "is cut off: %s takes no connections since this process ran out of file descriptors; raise the "
+                  "limit with ulimit -n",
+                  deaf->name);
+    else if (link->parted)
         peer_fail(link->peer, COMM_ERR_PEER_FAILED, "has closed its link to this rank");
     else if (gone || (refused && all_erred && !link->met))
         peer_declare(link->peer, FATE_GONE);

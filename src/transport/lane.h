@@ -62,6 +62,9 @@ typedef struct {
     /* Comes before the close of a lane on which either end may have a backlog. What has not left yet never does, and
      * the peer's lane may fail. NULL if the device has no need of it. */
     void (*sever)(lane_t *lane);
+    /* Whether it has stopped taking connections for want of descriptors, so that peers who dial it take this process
+     * for dead. NULL if that cannot happen. */
+    bool (*deaf)(device_t *device);
     /* COMM_OK when both parts may be reused at once, COMM_PENDING, or an error that means the lane is broken. */
     comm_status_t (*send)(lane_t *lane, const void *header, size_t header_length, const void *data, size_t length,
                           lane_op_t *op);

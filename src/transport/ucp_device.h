@@ -44,6 +44,7 @@ typedef struct {
     list_t waiting;           /* lanes with a backlog */
     list_t pending, finished; /* operations that UCX holds, and those whose `done` is due */
     list_t failing;           /* lanes whose event is due, once their probe has an answer */
+    int listener;             /* UCX's socket, if the address has a port */
     map_t targets;            /* the ports that we have connected to since the last sweep */
     nanos_t connected_at, sweep_at, sweep_earliest;
     union {
@@ -81,6 +82,7 @@ reach_t ucx_reach(device_t *base, const void *bytes, size_t length);
 
 /* Claims the port that the new worker listens on, and notes it in the address. */
 void ucx_sockets_find_listener(ucx_device_t *device);
+bool ucx_deaf(device_t *base);
 /* After any activity: now and then, makes new sockets close on exec. */
 void ucx_sockets_sweep(ucx_device_t *device);
 

@@ -36,12 +36,23 @@ static void claim_if_listener(int fd, void *arg)
         !memmem(inner, device->base.address_length - sizeof *address, &local.port, sizeof local.port))
         return;
     address->net.port = local.port;
+    device->listener = fd;
     net_socket_claim(fd);
 }
 
 void ucx_sockets_find_listener(ucx_device_t *device)
 {
     net_each_descriptor(claim_if_listener, device);
+}
+
+/* UCX closes its listener at the first accept that fails, and tells nobody. */
+bool ucx_deaf(device_t *base)
+{
+    const ucx_device_t *device = ucx_device(base);
+    net_address_t local, remote;
+
+    return device->address.net.port &&
+           !(net_socket_ends(device->listener, &local, &remote) && is_our_port(device, &local) && !remote.port);
 }
 
 static void claim_if_ours(int fd, void *arg)

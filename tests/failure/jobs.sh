@@ -183,6 +183,7 @@ test_container() {
 test_descriptors() {
     on_both_lanes expect 0 job_process few_descriptors
     COMM_LANES=lo passes 4 4 job_process no_descriptors
+    COMM_LANES=lo passes 4 4 job_process no_descriptors_to_accept
 }
 
 test_jacobi() {

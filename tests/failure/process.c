@@ -225,19 +225,48 @@ static void few_descriptors(void)
     OK(comm_finalize(context));
 }
 
-/* Rank 0 has none left for its first connection. */
+/* Returns the limit that was in force. Unlike filling the table, this leaves nothing when another thread closes one. */
+static struct rlimit withhold_descriptors(void)
+{
+    struct rlimit files;
+
+    board(); /* it takes one to open */
+    CHECK(getrlimit(RLIMIT_NOFILE, &files) == 0);
+    CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){STDERR_FILENO + 1, files.rlim_max}) == 0);
+    return files;
+}
+
+/* Rank 0 has none to dial with. Of four ranks, 0 and 2 do not watch each other, and so have not met. */
 static void no_descriptors(void)
 {
     const job_t job = job_start(NULL);
-    struct rlimit files;
 
-    CHECK(getrlimit(RLIMIT_NOFILE, &files) == 0);
     if (job.rank == 0) {
-        CHECK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){100, files.rlim_max}) == 0);
-        while (dup(STDERR_FILENO) >= 0)
-            continue;
+        const struct rlimit files = withhold_descriptors();
+
         REFUSED(comm_recv(job.world, 2, 1, NULL, 0, NULL), COMM_ERR_LIMIT, "ulimit -n");
         CHECK(setrlimit(RLIMIT_NOFILE, &files) == 0);
+    }
+    board_meet(&job);
+    OK(comm_finalize(job.context));
+}
+
+/* Rank 0 has none to accept rank 2 with, and has some again when it first needs that rank. */
+static void no_descriptors_to_accept(void)
+{
+    const job_t job = job_start(NULL);
+
+    if (job.rank == 0) {
+        const struct rlimit files = withhold_descriptors();
+
+        board()->noticed++;
+        board_await(&board()->noticed, 2);
+        CHECK(setrlimit(RLIMIT_NOFILE, &files) == 0);
+        REFUSED(comm_recv(job.world, 2, 1, NULL, 0, NULL), COMM_ERR_LIMIT, "ulimit -n");
+    } else if (job.rank == 2) {
+        board_await(&board()->noticed, 1);
+        CHECK(comm_recv(job.world, 0, 1, NULL, 0, NULL) == COMM_ERR_PEER_FAILED);
+        board()->noticed++;
     }
     board_meet(&job);
     OK(comm_finalize(job.context));
@@ -248,8 +277,13 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"signals", signals},   {"interruptions", interruptions},     {"children", children},
-                 {"confined", confined}, {"few_descriptors", few_descriptors}, {"no_descriptors", no_descriptors}};
+    } cases[] = {{"signals", signals},
+                 {"interruptions", interruptions},
+                 {"children", children},
+                 {"confined", confined},
+                 {"few_descriptors", few_descriptors},
+                 {"no_descriptors", no_descriptors},
+                 {"no_descriptors_to_accept", no_descriptors_to_accept}};
 
     for (size_t i = 0; i < JOB_COUNT(cases); i++) {
         if (argc == 2 && strcmp(argv[1], cases[i].name) == 0) {
