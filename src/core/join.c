@@ -36,7 +36,7 @@ static comm_status_t open_joins(comm_context_t *context)
         return error_set(COMM_ERR_NO_MEMORY, "out of memory");
     *joins = (joins_t){.engine = engine, .sentry.look = look};
     list_init(&joins->pending);
-    comm_status_t status = switchboard_open(&joins->board, WIRE_VERSION, engine->settings.peer_timeout);
+    comm_status_t status = switchboard_open(&joins->board, WIRE_VERSION, engine->settings.peer_timeout, &engine->log);
     if (status != COMM_OK)
         goto free_joins;
     status = sleep_watch(context, joins->board.fd);

@@ -3,7 +3,6 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <ifaddrs.h>
-#include <net/if.h>
 #include <stdio.h>
 
 #define SCHEME "comm://"
@@ -69,11 +68,6 @@ static bool parse_hex(text_t text, uint8_t *bytes, size_t count)
     return true;
 }
 
-static bool is_wildcard(const net_address_t *address)
-{
-    return net_is_ipv4(address) ? address->ip.s6_addr32[3] == 0 : IN6_IS_ADDR_UNSPECIFIED(&address->ip);
-}
-
 bool listener_address_parse(text_t text, listener_address_t *address)
 {
     listener_pass_t *pass = &address->pass;
@@ -82,20 +76,26 @@ bool listener_address_parse(text_t text, listener_address_t *address)
 
     text = text_trim(text);
     if (!text_take(&text, SCHEME) || !text_split(&text, '/', &place) || !text_split(&text, '/', &instance) ||
-        !split_place(place, &host, &port) || !port || !parse_ip(host, &address->net) || is_wildcard(&address->net))
+        !split_place(place, &host, &port) || !port || !parse_ip(host, &address->net) || net_is_wildcard(&address->net))
         return false;
     address->net.port = port;
     return parse_hex(instance, pass->instance, sizeof pass->instance) &&
            parse_hex(text, pass->token, sizeof pass->token);
 }
 
+static const char *format_ip(const net_address_t *address, char ip[INET6_ADDRSTRLEN])
+{
+    const bool v4 = net_is_ipv4(address);
+
+    return inet_ntop(v4 ? AF_INET : AF_INET6, &address->ip.s6_addr32[v4 ? 3 : 0], ip, INET6_ADDRSTRLEN);
+}
+
 void listener_place_format(const net_address_t *place, char text[LISTENER_ADDRESS_MAX])
 {
-    const bool v4 = net_is_ipv4(place);
     char ip[INET6_ADDRSTRLEN];
 
-    inet_ntop(v4 ? AF_INET : AF_INET6, &place->ip.s6_addr32[v4 ? 3 : 0], ip, sizeof ip);
-    snprintf(text, LISTENER_ADDRESS_MAX, v4 ? "%s:%u" : "[%s]:%u", ip, ntohs(place->port));
+    snprintf(text, LISTENER_ADDRESS_MAX, net_is_ipv4(place) ? "%s:%u" : "[%s]:%u", format_ip(place, ip),
+             ntohs(place->port));
 }
 
 static void append_hex(char *text, const uint8_t *bytes, size_t count)
@@ -115,6 +115,12 @@ void listener_address_format(const listener_address_t *address, char text[LISTEN
     append_hex(text, address->pass.token, sizeof address->pass.token);
 }
 
+static bool is_usable(const struct ifaddrs *entry, net_address_t *address)
+{
+    return entry->ifa_addr && entry->ifa_flags & IFF_UP && net_address_from(entry->ifa_addr, NULL, address) &&
+           !IN6_IS_ADDR_LINKLOCAL(&address->ip);
+}
+
 /* The best address of the interface `name` or, given a `wildcard`, of any in its family: IPv4 first, loopback last. */
 static comm_status_t search_interfaces(text_t name, const net_address_t *wildcard, net_address_t *found)
 {
@@ -126,8 +132,7 @@ static comm_status_t search_interfaces(text_t name, const net_address_t *wildcar
     for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next) {
         net_address_t address;
 
-        if (!entry->ifa_addr || !(entry->ifa_flags & IFF_UP) || !net_address_from(entry->ifa_addr, NULL, &address) ||
-            IN6_IS_ADDR_LINKLOCAL(&address.ip))
+        if (!is_usable(entry, &address))
             continue;
         const bool fits =
             wildcard ? net_is_ipv4(wildcard) == net_is_ipv4(&address)
@@ -162,9 +167,43 @@ comm_status_t listener_place_find(const char *host, net_address_t *place, struct
         return status;
 
     net_address_t shown = *place;
-    if (is_wildcard(place))
+    if (net_is_wildcard(place))
         status = search_interfaces(name, place, &shown);
     place->port = port;
     *told = shown.ip;
     return status;
+}
+
+/* The first of that family on the interface, which is the one that UCX uses. */
+static bool is_main_address(const struct ifaddrs *all, const char *device, const net_address_t *sought)
+{
+    net_address_t address;
+
+    for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next)
+        if (is_usable(entry, &address) && net_is_ipv4(&address) == net_is_ipv4(sought) &&
+            strcmp(entry->ifa_name, device) == 0)
+            return net_same_ip(&address, sought);
+    return false;
+}
+
+comm_status_t listener_device_find(const net_address_t *local, char device[IF_NAMESIZE])
+{
+    char ip[INET6_ADDRSTRLEN];
+    struct ifaddrs *all;
+
+    snprintf(device, IF_NAMESIZE, "all");
+    if (net_is_wildcard(local))
+        return COMM_OK;
+    if (getifaddrs(&all))
+        return error_from_errno(errno, "listing the network interfaces");
+    const struct ifaddrs *entry = all;
+    while (entry && !is_main_address(all, entry->ifa_name, local))
+        entry = entry->ifa_next;
+    const bool found = entry != NULL;
+    if (found)
+        snprintf(device, IF_NAMESIZE, "%s", entry->ifa_name);
+    freeifaddrs(all);
+    return found ? COMM_OK
+                 : error_set(COMM_ERR_INVALID, "%s is not the first address of any interface of this host that is up",
+                             format_ip(local, ip));
 }

@@ -2,6 +2,8 @@
 #ifndef TRANSPORT_LISTENER_ADDRESS_H
 #define TRANSPORT_LISTENER_ADDRESS_H
 
+#include <net/if.h>
+
 #include "base/error.h"
 #include "base/text.h"
 #include "transport/net.h"
@@ -29,5 +31,7 @@ void listener_place_format(const net_address_t *place, char text[LISTENER_ADDRES
 /* Where to bind for the `host` of comm_listen, and the IP that clients are told: they differ for a wildcard.
  * Asks no name server. Failures set the thread's error line. */
 comm_status_t listener_place_find(const char *host, net_address_t *place, struct in6_addr *told);
+/* The interface on which UCX would use the address `local`, or "all" for a wildcard. */
+comm_status_t listener_device_find(const net_address_t *local, char device[IF_NAMESIZE]);
 
 #endif

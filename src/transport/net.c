@@ -1,6 +1,5 @@
 #include "transport/net.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/tcp.h>
@@ -9,19 +8,12 @@
 
 enum {
     IPV4_OFFSET = 12, /* within a mapped address */
-    PROBE_TIMEOUT_MS = 500,
-    CLAIM_MARK = 61 /* kept as the socket's I/O signal, which means nothing without O_ASYNC */
+    PROBE_TIMEOUT_MS = 500
 };
-
-typedef union {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-} socket_address_t;
 
 bool net_address_from(const struct sockaddr *address, const struct sockaddr *netmask, net_address_t *result)
 {
-    socket_address_t copy;
+    net_sockaddr_t copy;
     net_address_t mask;
 
     *result = (net_address_t){.prefix = 128};
@@ -47,6 +39,16 @@ bool net_is_loopback(const net_address_t *address)
 {
     return net_is_ipv4(address) ? address->ip.s6_addr[IPV4_OFFSET] == IN_LOOPBACKNET
                                 : IN6_IS_ADDR_LOOPBACK(&address->ip);
+}
+
+bool net_is_wildcard(const net_address_t *address)
+{
+    return net_is_ipv4(address) ? address->ip.s6_addr32[3] == 0 : IN6_IS_ADDR_UNSPECIFIED(&address->ip);
+}
+
+bool net_binds(const net_address_t *place, const net_address_t *address)
+{
+    return place->port == address->port && (net_same_ip(place, address) || net_is_wildcard(place));
 }
 
 bool net_in_subnet(const net_address_t *subnet, const net_address_t *address)
@@ -75,9 +77,9 @@ uint64_t net_identify(void)
     return id;
 }
 
-static socket_address_t socket_address_of(const net_address_t *address)
+net_sockaddr_t net_sockaddr(const net_address_t *address)
 {
-    socket_address_t to = {.v6 = {.sin6_family = AF_INET6, .sin6_port = address->port, .sin6_addr = address->ip}};
+    net_sockaddr_t to = {.v6 = {.sin6_family = AF_INET6, .sin6_port = address->port, .sin6_addr = address->ip}};
 
     if (net_is_ipv4(address)) {
         to.v4 = (struct sockaddr_in){.sin_family = AF_INET, .sin_port = address->port};
@@ -97,7 +99,7 @@ static int close_failed(int fd)
 /* A socket that is connected or connecting to `target`, or minus the error. */
 static int connect_to(const net_address_t *target, int type)
 {
-    const socket_address_t to = socket_address_of(target);
+    const net_sockaddr_t to = net_sockaddr(target);
     const int fd = socket(to.any.sa_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
     if (fd < 0)
@@ -105,42 +107,23 @@ static int connect_to(const net_address_t *target, int type)
     return connect(fd, &to.any, sizeof to) == 0 || errno == EINPROGRESS ? fd : close_failed(fd);
 }
 
-static bool local_end(int fd, net_address_t *local)
+bool net_local_end(int fd, net_address_t *local)
 {
-    socket_address_t address = {0};
+    net_sockaddr_t address = {0};
     socklen_t length = sizeof address;
 
     return getsockname(fd, &address.any, &length) == 0 && net_address_from(&address.any, NULL, local);
-}
-
-int net_connect(const net_address_t *target)
-{
-    return connect_to(target, SOCK_STREAM);
-}
-
-int net_listen(net_address_t *place)
-{
-    const int on = 1;
-    const socket_address_t at = socket_address_of(place);
-    const int fd = socket(at.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-
-    if (fd < 0)
-        return -errno;
-    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    if (!net_is_ipv4(place))
-        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof on);
-    return bind(fd, &at.any, sizeof at) == 0 && listen(fd, SOMAXCONN) == 0 && local_end(fd, place) ? fd
-                                                                                                   : close_failed(fd);
 }
 
 bool net_route(const net_address_t *target, net_address_t *source)
 {
     const int fd = connect_to(target, SOCK_DGRAM);
 
-    if (fd < 0)
+    if (fd < 0) {
+        errno = -fd;
         return false;
-
-    const bool found = local_end(fd, source);
+    }
+    const bool found = net_local_end(fd, source);
     close(fd);
     return found;
 }
@@ -165,57 +148,4 @@ int net_probe_result(int fd)
         return EINPROGRESS;
     length = sizeof error;
     return getsockopt(fd, SOL_SOCKET, SO_ERROR, &error, &length) == 0 ? error : errno;
-}
-
-void net_each_descriptor(void (*visit)(int fd, void *arg), void *arg)
-{
-    _Alignas(struct dirent64) char entries[2048];
-    const int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-    if (folder < 0)
-        return;
-    for (ssize_t length; (length = getdents64(folder, entries, sizeof entries)) > 0;) {
-        for (ssize_t at = 0; at < length;) {
-            const struct dirent64 *entry = (const void *)(entries + at);
-            int fd = 0;
-
-            at += entry->d_reclen;
-            if (entry->d_name[0] == '.')
-                continue;
-            for (const char *digit = entry->d_name; *digit; digit++)
-                fd = 10 * fd + (*digit - '0');
-            visit(fd, arg);
-        }
-    }
-    close(folder);
-}
-
-bool net_socket_ends(int fd, net_address_t *local, net_address_t *remote)
-{
-    socket_address_t address = {0};
-    int protocol = 0;
-    socklen_t length = sizeof protocol;
-
-    if (getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &length) || protocol != IPPROTO_TCP || !local_end(fd, local))
-        return false;
-    length = net_is_ipv4(local) ? sizeof address.v4 : sizeof address.v6;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &address, &length) || !net_address_from(&address.any, NULL, remote))
-        *remote = (net_address_t){0};
-    return true;
-}
-
-void net_socket_claim(int fd)
-{
-    fcntl(fd, F_SETFD, FD_CLOEXEC);
-    fcntl(fd, F_SETSIG, CLAIM_MARK);
-}
-
-void net_socket_reset(int fd)
-{
-    (void)connect(fd, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof(struct sockaddr));
-}
-
-bool net_socket_claimed(int fd)
-{
-    return fcntl(fd, F_GETSIG) == CLAIM_MARK && !(fcntl(fd, F_GETFL) & O_ASYNC);
 }

@@ -20,14 +20,14 @@ comm_status_t ucx_address_seal(ucx_device_t *device)
 {
     ucp_address_t *inner;
     size_t length;
-    const ucs_status_t status = ucp_worker_get_address(device->worker, &inner, &length);
+    const ucs_status_t status = ucp_worker_get_address(device->ucx.worker, &inner, &length);
 
     if (status != UCS_OK)
         return ucx_error(status, device->base.name, "getting the address");
 
     const size_t room = sizeof device->address_bytes - sizeof device->address;
     memcpy(device->address_bytes + sizeof device->address, inner, MIN(length, room));
-    ucp_worker_release_address(device->worker, inner);
+    ucp_worker_release_address(device->ucx.worker, inner);
     if (length > room)
         return error_set(COMM_ERR_LIMIT, "UCX's address for %s has %zu bytes, and %zu fit; narrow UCX_TLS",
                          device->base.name, length, room);

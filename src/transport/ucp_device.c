@@ -2,96 +2,12 @@
 #include "transport/ucp_device.h"
 
 #include <errno.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <unistd.h>
 
 #define PACKET_MIN (8 * KIB)
 #define PACKET_MAX (256 * KIB)
-
-enum {
-    DRAIN_ROUNDS = 1000 /* of progress, to work off what is waiting */
-};
-
-/* Our choices where UCX's defaults do not suit. The same UCX_* variable in the environment wins. */
-static const struct {
-    const char *transport, *key, *value;
-    bool rdma_too;
-} tuning[] = {
-    {"", "KEEPALIVE_INTERVAL", "inf", true}, /* links have their own, far quicker */
-    {"", "ADAPTIVE_PROGRESS", "n", true},
-    {"", "MAX_EAGER_RAILS", "1", true}, /* keeps packets in order */
-    {"", "RCACHE_ENABLE", "n", false},  /* it would hook the process's memory calls */
-    {"TCP_", "PUT_ENABLE", "n", false},
-    {"TCP_", "CONN_NB", "y", false},
-    /* An event can fail another endpoint, and UCX aborts if that one's event comes later in the same batch. */
-    {"TCP_", "MAX_POLL", "1", false},
-    {"TCP_", "TX_SEG_SIZE", "257k", false}, /* a packet with its headers */
-    {"TCP_", "RX_SEG_SIZE", "257k", false},
-    {"TCP_", "TX_BUFS_GROW", "2", false}, /* an endpoint holds a segment only while it is in mid-packet */
-    {"TCP_", "RX_BUFS_GROW", "2", false},
-};
-
-static bool ucx_is_at_least(unsigned wanted_minor)
-{
-    unsigned major, minor, release;
-
-    ucp_get_version(&major, &minor, &release);
-    return major > 1 || minor >= wanted_minor;
-}
-
-/* Prefers "short" sends, which on TCP write straight from the caller's buffer and copy only what the socket refuses.
- * True if every packet will be one; ucx_send then waits for ever on any other kind, so the environment has no say.
- * From 1.16 on UCX chooses by cost, and its older protocols are on their way out. */
-static bool configure_short_sends(ucp_config_t *config)
-{
-    return ucp_config_modify(config, "ZCOPY_THRESH", "inf") == UCS_OK &&
-           ucp_config_modify(config, "RNDV_THRESH", "inf") == UCS_OK && !ucx_is_at_least(16) &&
-           ucp_config_modify(config, "PROTO_ENABLE", "n") == UCS_OK;
-}
-
-static ucs_status_t configure(ucp_config_t *config, const adapter_t *adapter)
-{
-    const bool tcp = adapter->fabric == FABRIC_TCP;
-    const bool prefixed = ucx_is_at_least(17); /* keys carry the name of their transport */
-    char variable[64];
-    ucs_status_t status = ucp_config_modify(config, "NET_DEVICES", adapter->name);
-
-    if (status == UCS_OK && (tcp || !getenv("UCX_TLS")))
-        status = ucp_config_modify(config, "TLS", tcp ? "tcp" : "ib");
-    for (size_t i = 0; status == UCS_OK && i < COUNT_OF(tuning); i++) {
-        snprintf(variable, sizeof variable, "UCX_%s%s", tuning[i].transport, tuning[i].key);
-        if (getenv(variable) || !(tcp || tuning[i].rdma_too))
-            continue;
-        status = ucp_config_modify(config, prefixed ? variable + strlen("UCX_") : tuning[i].key, tuning[i].value);
-    }
-    /* Newer versions pass over bridges, and older ones do not know the key. */
-    if (status == UCS_OK && tcp && prefixed && !getenv("UCX_TCP_BRIDGE_ENABLE"))
-        (void)ucp_config_modify(config, "TCP_BRIDGE_ENABLE", "y");
-    return status;
-}
-
-static ucs_status_t open_context(ucx_device_t *device, const adapter_t *adapter, int size, int local_size)
-{
-    const ucp_params_t params = {.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS |
-                                               UCP_PARAM_FIELD_ESTIMATED_NUM_PPN,
-                                 .features = UCP_FEATURE_AM | UCP_FEATURE_RMA | UCP_FEATURE_WAKEUP,
-                                 .estimated_num_eps = (size_t)size,
-                                 .estimated_num_ppn = (size_t)local_size};
-    ucp_config_t *config;
-    ucs_status_t status = ucp_config_read(NULL, NULL, &config);
-
-    if (status != UCS_OK)
-        return status;
-    device->short_only = !device->base.rdma && configure_short_sends(config);
-    status = configure(config, adapter);
-    if (status == UCS_OK)
-        status = ucp_init(&params, config, &device->context);
-    ucp_config_release(config);
-    return status;
-}
 
 typedef struct {
     list_t link;
@@ -149,38 +65,21 @@ static ucs_status_t on_packet(void *arg, const void *header, size_t header_lengt
 void ucx_catch_up(ucx_device_t *device)
 {
     device->holding = true;
-    for (int round = 0; round < DRAIN_ROUNDS && ucp_worker_progress(device->worker); round++)
-        continue;
+    ucx_worker_drain(&device->ucx);
     device->holding = false;
 }
 
-static ucs_status_t open_worker(ucx_device_t *device)
+/* The longest header is what one segment holds. With small segments, UCX joins a packet from two. */
+static comm_status_t measure_packets(ucx_device_t *device)
 {
-    const ucp_worker_params_t params = {.field_mask =
-                                            UCP_WORKER_PARAM_FIELD_THREAD_MODE | UCP_WORKER_PARAM_FIELD_EVENT_FD,
-                                        .thread_mode = UCS_THREAD_MODE_SERIALIZED,
-                                        .event_fd = device->base.fd};
-    const ucp_am_handler_param_t handler = {.field_mask =
-                                                UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
-                                                UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG,
-                                            .id = UCX_PACKET_ID,
-                                            .flags = UCP_AM_FLAG_WHOLE_MSG,
-                                            .cb = on_packet,
-                                            .arg = &device->base};
     ucp_worker_attr_t attributes = {.field_mask = UCP_WORKER_ATTR_FIELD_MAX_AM_HEADER};
-    ucs_status_t status = ucp_worker_create(device->context, &params, &device->worker);
 
-    if (status == UCS_OK)
-        status = ucp_worker_query(device->worker, &attributes);
-    if (status != UCS_OK)
-        return status;
-    if (attributes.max_am_header < LANE_HEADER_MAX)
-        return UCS_ERR_UNSUPPORTED;
-    /* The longest header is what one segment holds. With small segments, UCX joins a packet from two. */
+    if (ucp_worker_query(device->ucx.worker, &attributes) != UCS_OK || attributes.max_am_header < LANE_HEADER_MAX)
+        return ucx_error(UCS_ERR_UNSUPPORTED, device->base.name, "starting UCX");
     const size_t room = attributes.max_am_header - LANE_HEADER_MAX;
     device->base.packet_max = MAX(PACKET_MIN, MIN(PACKET_MAX, room / KIB * KIB));
-    device->short_only &= room >= PACKET_MIN;
-    return ucp_worker_set_am_recv_handler(device->worker, &handler);
+    device->ucx.short_only &= room >= PACKET_MIN;
+    return COMM_OK;
 }
 
 static unsigned progress(device_t *base)
@@ -189,7 +88,7 @@ static unsigned progress(device_t *base)
     const log_t *outer = ucx_divert_log(&device->log);
     unsigned events = UNLIKELY(!list_empty(&device->held)) ? release_held(device) : 0;
 
-    events += ucp_worker_progress(device->worker);
+    events += ucp_worker_progress(device->ucx.worker);
     device->stirred = events != 0;
     if (!list_empty(&device->waiting))
         ucx_lanes_resume(device);
@@ -208,7 +107,7 @@ static bool arm(device_t *base)
     if (device->stirred || !list_empty(&device->finished))
         return false;
     ucx_sockets_sweep(device);
-    return ucp_worker_arm(device->worker) == UCS_OK;
+    return ucp_worker_arm(device->ucx.worker) == UCS_OK;
 }
 
 static void destroy(device_t *base)
@@ -218,22 +117,19 @@ static void destroy(device_t *base)
 
     base->events = NULL;
     release_held(device);
-    if (device->worker) {
-        for (int round = 0; round < DRAIN_ROUNDS; round++)
-            if (!ucp_worker_progress(device->worker) && list_empty(&device->pending))
+    if (device->ucx.worker) {
+        for (int round = 0; round < UCX_DRAIN_ROUNDS; round++)
+            if (!ucp_worker_progress(device->ucx.worker) && list_empty(&device->pending))
                 break;
         ucx_lanes_report(device);
-        ucp_worker_destroy(device->worker);
     }
+    ucx_worker_close(&device->ucx);
     LIST_EACH (node, &device->pending) {
         CONTAINER_OF(node, ucx_operation_t, link)->status = COMM_ERR_CANCELED;
         list_remove(node);
         list_append(&device->finished, node);
     }
-    device->worker = NULL;
     ucx_lanes_report(device);
-    if (device->context)
-        ucp_cleanup(device->context);
     ucx_log = outer;
     close(base->fd);
     map_destroy(&device->targets);
@@ -259,22 +155,18 @@ static const device_ops_t ucx_ops = {.progress = progress,
 
 static comm_status_t start(ucx_device_t *device, const adapter_t *adapter, int size, int local_size)
 {
-    sigset_t all, before;
-
-    /* UCX would blame the device, or abort. */
-    if (ucx_lacks_descriptors(UCX_START_DESCRIPTORS))
-        return error_from_errno(EMFILE, "starting UCX");
-    /* UCX starts its thread in here, which inherits the mask and so never takes the program's signals. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    ucs_status_t opened = open_context(device, adapter, size, local_size);
-    if (opened == UCS_OK)
-        opened = open_worker(device);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (opened != UCS_OK)
-        return ucx_error(opened, adapter->name, "starting UCX");
-
-    const comm_status_t status = ucx_address_seal(device);
+    comm_status_t status =
+        ucx_worker_open(&device->ucx, &(ucx_worker_params_t){.use = device->base.rdma ? UCX_FOR_RDMA : UCX_FOR_TCP,
+                                                             .device = adapter->name,
+                                                             .size = size,
+                                                             .local_size = local_size,
+                                                             .event_fd = device->base.fd,
+                                                             .receive = on_packet,
+                                                             .arg = &device->base});
+    if (status == COMM_OK)
+        status = measure_packets(device);
+    if (status == COMM_OK)
+        status = ucx_address_seal(device);
     if (status != COMM_OK || device->base.rdma)
         return status;
     ucx_sockets_find_listener(device);
@@ -305,7 +197,6 @@ comm_status_t ucx_device_open(const adapter_t *adapter, const log_t *log, int si
     list_init(&device->finished);
     list_init(&device->failing);
 
-    ucx_prepare();
     const log_t *outer = ucx_divert_log(&device->log);
     const comm_status_t status = start(device, adapter, size, local_size);
     ucx_log = outer;

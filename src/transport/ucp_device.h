@@ -6,8 +6,8 @@
 #include "base/map.h"
 #include "base/pool.h"
 #include "transport/lane.h"
-#include "transport/net.h"
-#include "transport/ucp_process.h"
+#include "transport/net_socket.h"
+#include "transport/ucp_worker.h"
 
 typedef enum {
     FABRIC_TCP,
@@ -33,12 +33,10 @@ typedef struct {
 
 typedef struct {
     device_t base;
-    ucp_context_h context;
-    ucp_worker_h worker;
+    ucx_worker_t ucx;
     log_t log;
-    bool stirred;    /* UCX may have work that its descriptor does not show */
-    bool short_only; /* see ucx_send */
-    bool holding;    /* packets are kept in `held` for the next progress */
+    bool stirred; /* UCX may have work that its descriptor does not show */
+    bool holding; /* packets are kept in `held` for the next progress */
     list_t held;
     pool_t operations;
     list_t waiting;           /* lanes with a backlog */
@@ -52,10 +50,6 @@ typedef struct {
         char address_bytes[LANE_ADDRESS_MAX];
     };
 } ucx_device_t;
-
-enum {
-    UCX_PACKET_ID = 0 /* of the one active-message handler */
-};
 
 static inline ucx_device_t *ucx_device(device_t *device)
 {
@@ -135,9 +129,7 @@ unsigned ucx_lanes_report(ucx_device_t *device);
 
 /* ---- ucp_sockets.c, for lanes ---- */
 
-/* The descriptor that the process would get next. */
-int ucx_sockets_next(const ucx_device_t *device);
-/* After UCX has made the lane's endpoint, before which that was `next`. */
+/* After UCX has made the lane's endpoint, before which net_descriptor_next gave `next`. */
 void ucx_sockets_note(ucx_lane_t *lane, int next);
 void ucx_sever(lane_t *base);
 

@@ -82,8 +82,8 @@ comm_status_t ucx_connect(device_t *base, const void *address, size_t length, vo
     /* A new TCP endpoint takes over a connection from its peer. UCX aborts if that one turns out to have been reset. */
     if (!base->rdma)
         ucx_catch_up(device);
-    const int next = ucx_sockets_next(device);
-    const ucs_status_t created = ucp_ep_create(device->worker, &params, &lane->ep);
+    const int next = base->rdma ? -1 : net_descriptor_next(base->fd);
+    const ucs_status_t created = ucp_ep_create(device->ucx.worker, &params, &lane->ep);
     ucx_log = outer;
     device->stirred = true;
     if (created == UCS_OK) {
@@ -113,7 +113,6 @@ void ucx_close(lane_t *base)
 {
     ucx_lane_t *lane = ucx_lane(base);
     ucx_device_t *device = ucx_device(base->device);
-    const ucp_request_param_t force = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS, .flags = UCP_EP_CLOSE_FLAG_FORCE};
 
     lane->closed = true;
     lane_stop(lane, COMM_ERR_CANCELED);
@@ -122,10 +121,8 @@ void ucx_close(lane_t *base)
         lane_drop_keys(lane);
     if (lane->ep) {
         const log_t *outer = ucx_divert_log(&device->log);
-        void *request = ucp_ep_close_nbx(lane->ep, &force);
 
-        if (UCS_PTR_IS_PTR(request))
-            ucp_request_free(request);
+        ucx_endpoint_close(lane->ep);
         ucx_log = outer;
     }
     device->stirred = true;
@@ -210,7 +207,7 @@ static ALWAYS_INLINE ucs_status_ptr_t send_short(const ucx_operation_t *packet)
 {
     static const ucp_request_param_t at_once = {.op_attr_mask = UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL};
 
-    return ucp_am_send_nbx(packet->lane->ep, UCX_PACKET_ID, packet->header, packet->header_length, packet->data,
+    return ucp_am_send_nbx(packet->lane->ep, UCX_MESSAGE_ID, packet->header, packet->header_length, packet->data,
                            packet->length, &at_once);
 }
 
@@ -260,7 +257,7 @@ comm_status_t ucx_send(lane_t *base, const void *header, size_t header_length, c
 
     if (UNLIKELY(status != COMM_OK))
         return status;
-    if (ucx_device(base->device)->short_only) {
+    if (ucx_device(base->device)->ucx.short_only) {
         ucx_operation_t *packet = call.operation;
 
         packet->header = header;
@@ -278,7 +275,7 @@ comm_status_t ucx_send(lane_t *base, const void *header, size_t header_length, c
     }
     call.param.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
     call.param.flags = UCP_AM_SEND_FLAG_EAGER;
-    call_add(&call, ucp_am_send_nbx(lane->ep, UCX_PACKET_ID, header, header_length, data, length, &call.param));
+    call_add(&call, ucp_am_send_nbx(lane->ep, UCX_MESSAGE_ID, header, header_length, data, length, &call.param));
     return call_end(&call);
 }
 

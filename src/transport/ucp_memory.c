@@ -14,11 +14,11 @@ comm_status_t ucx_enroll(device_t *base, void *buffer, size_t length, registrati
     ucp_mem_h memory;
     void *packed;
     size_t packed_length;
-    ucs_status_t status = ucp_mem_map(device->context, &params, &memory);
+    ucs_status_t status = ucp_mem_map(device->ucx.context, &params, &memory);
 
     if (status != UCS_OK)
         return ucx_error(status, base->name, "registering memory");
-    status = ucp_rkey_pack(device->context, memory, &packed, &packed_length);
+    status = ucp_rkey_pack(device->ucx.context, memory, &packed, &packed_length);
     if (status == UCS_OK) {
         const uint64_t check = ucx_checksum(device->address.check, packed, packed_length);
 
@@ -30,7 +30,7 @@ comm_status_t ucx_enroll(device_t *base, void *buffer, size_t length, registrati
         ucp_rkey_buffer_release(packed);
     }
     if (status != UCS_OK) {
-        ucp_mem_unmap(device->context, memory);
+        ucp_mem_unmap(device->ucx.context, memory);
         return ucx_error(status, base->name, "packing a key");
     }
     *registration = (registration_t *)memory;
@@ -39,7 +39,7 @@ comm_status_t ucx_enroll(device_t *base, void *buffer, size_t length, registrati
 
 void ucx_withdraw(device_t *base, registration_t *registration)
 {
-    ucp_mem_unmap(ucx_device(base)->context, (ucp_mem_h)registration);
+    ucp_mem_unmap(ucx_device(base)->ucx.context, (ucp_mem_h)registration);
 }
 
 comm_status_t ucx_key_open(lane_t *base, const void *key, size_t length, remote_key_t **result)
@@ -72,7 +72,7 @@ comm_status_t ucx_key_open(lane_t *base, const void *key, size_t length, remote_
 void ucx_key_close(lane_t *base, remote_key_t *remote)
 {
     /* The worker takes its keys with it, should it be destroyed with an operation still pending. */
-    if (ucx_device(base->device)->worker)
+    if (ucx_device(base->device)->ucx.worker)
         ucp_rkey_destroy(remote->rkey);
     list_remove(&remote->link);
     free(remote);

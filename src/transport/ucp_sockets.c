@@ -2,25 +2,16 @@
  * UCX's sockets survive fork and exec, so a child would keep a dead rank's connections open. UCX does not say which
  * they are, and accepts them on a thread of its own; we find them by their ports, among the process's descriptors.
  */
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/system.h"
 #include "transport/ucp_device.h"
 
 enum {
-    RIVALS = 4,           /* descriptors that other threads may open while an endpoint is made */
     SWEEP_COST_RATIO = 20 /* sweeps take at most one part in this of the time */
 };
 
 static uint64_t target_key(const net_address_t *target)
 {
     return ucx_checksum(target->port, &target->ip, sizeof target->ip);
-}
-
-static bool is_our_port(const ucx_device_t *device, const net_address_t *local)
-{
-    return local->port == device->address.net.port && net_same_ip(local, &device->address.net);
 }
 
 static void claim_if_listener(int fd, void *arg)
@@ -51,8 +42,8 @@ bool ucx_deaf(device_t *base)
     const ucx_device_t *device = ucx_device(base);
     net_address_t local, remote;
 
-    return device->address.net.port &&
-           !(net_socket_ends(device->listener, &local, &remote) && is_our_port(device, &local) && !remote.port);
+    return device->address.net.port && !(net_socket_ends(device->listener, &local, &remote) &&
+                                         net_binds(&device->address.net, &local) && !remote.port);
 }
 
 static void claim_if_ours(int fd, void *arg)
@@ -61,7 +52,7 @@ static void claim_if_ours(int fd, void *arg)
     net_address_t local, remote;
 
     if (!net_socket_claimed(fd) && net_socket_ends(fd, &local, &remote) &&
-        (is_our_port(device, &local) || map_get(&device->targets, target_key(&remote))))
+        (net_binds(&device->address.net, &local) || map_get(&device->targets, target_key(&remote))))
         net_socket_claim(fd);
 }
 
@@ -80,23 +71,6 @@ void ucx_sockets_sweep(ucx_device_t *device)
     device->sweep_at = MAX(device->sweep_earliest, start + MIN(start - device->connected_at, SECOND));
 }
 
-int ucx_sockets_next(const ucx_device_t *device)
-{
-    const int fd = fcntl(device->base.fd, F_DUPFD_CLOEXEC, 0);
-
-    if (fd >= 0)
-        close(fd);
-    return fd;
-}
-
-static bool leads_to_peer(const ucx_lane_t *lane, int fd, net_address_t *local)
-{
-    net_address_t remote;
-
-    return net_socket_ends(fd, local, &remote) && remote.port == lane->peer.net.port &&
-           net_same_ip(&remote, &lane->peer.net);
-}
-
 /* A closed endpoint keeps its connection, and goes on writing its backlog. If the peer's closing notice then comes
  * while it can write, UCX frees the endpoint and uses it. A reset connection carries no such notice, either way. */
 void ucx_sever(lane_t *base)
@@ -104,7 +78,8 @@ void ucx_sever(lane_t *base)
     const ucx_lane_t *lane = ucx_lane(base);
     net_address_t local;
 
-    if (lane->socket >= 0 && leads_to_peer(lane, lane->socket, &local) && local.port == lane->own_end.port)
+    if (lane->socket >= 0 && net_socket_leads_to(lane->socket, &lane->peer.net, &local) &&
+        local.port == lane->own_end.port)
         net_socket_reset(lane->socket);
 }
 
@@ -115,12 +90,7 @@ void ucx_sockets_note(ucx_lane_t *lane, int next)
 
     if (device->base.rdma)
         return;
-    for (int fd = next; next >= 0 && fd <= next + RIVALS && lane->socket < 0; fd++) {
-        if (net_socket_claimed(fd) || !leads_to_peer(lane, fd, &lane->own_end))
-            continue;
-        net_socket_claim(fd);
-        lane->socket = fd;
-    }
+    lane->socket = net_socket_claim_dialled(next, target, &lane->own_end);
     /* Without memory this socket stays unclaimed, which at worst leaves a death to the time-out. */
     (void)map_put(&device->targets, target_key(target), device);
     device->connected_at = system_now();
@@ -128,16 +98,8 @@ void ucx_sockets_note(ucx_lane_t *lane, int next)
     ucx_sockets_sweep(device);
 }
 
-static void close_if_ours(int fd, void *arg)
-{
-    net_address_t local, remote;
-
-    if (net_socket_ends(fd, &local, &remote) && (net_socket_claimed(fd) || is_our_port(arg, &local)))
-        close(fd);
-}
-
 void device_disown(device_t *device)
 {
     if (!device->rdma)
-        net_each_descriptor(close_if_ours, ucx_device(device));
+        net_sockets_disown(&ucx_device(device)->address.net);
 }

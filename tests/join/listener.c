@@ -52,10 +52,29 @@ static comm_group_t *admit(const job_t *job, comm_listener_t *listener, comm_con
     return ours;
 }
 
+/* The sockets on which this process listens, all of which must be on the loopback address. */
+static int count_ports(void)
+{
+    int count = 0;
+
+    for (int fd = 0; fd < 1024; fd++) {
+        struct sockaddr_in6 at = {0};
+        int listening = 0;
+
+        if (getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listening, &(socklen_t){sizeof listening}) || !listening ||
+            getsockname(fd, (struct sockaddr *)&at, &(socklen_t){sizeof at}) || at.sin6_family == AF_UNIX)
+            continue;
+        CHECK(at.sin6_family == AF_INET && ((struct sockaddr_in *)&at)->sin_addr.s_addr == htonl(INADDR_LOOPBACK));
+        count++;
+    }
+    return count;
+}
+
 static void places(const job_t *job)
 {
     static const char *const good[] = {NULL, "", "localhost", "lo", "lo:0", " 127.0.0.1:0\n"};
-    static const char *const bad[] = {"no-such-device", "127.0.0.1:65536", "127.0.0.1:x", "[::1", "lo:", "192.0.2.1"};
+    static const char *const bad[] = {
+        "no-such-device", "127.0.0.1:65536", "127.0.0.1:x", "[::1", "lo:", "192.0.2.1", "127.0.0.2"};
     comm_listener_t *listener, *second;
     char place[32];
 
@@ -70,11 +89,26 @@ static void places(const job_t *job)
     CHECK(comm_listener_address(NULL) == NULL);
     comm_listener_close(NULL);
 
-    snprintf(place, sizeof place, "127.0.0.%d", 20 + job->rank);
-    OK(comm_listen(job->context, place, &listener));
-    CHECK(knock(30, port_of(listener)) == -ECONNREFUSED);
-    snprintf(place, sizeof place, "127.0.0.%d:%d", 20 + job->rank, port_of(listener));
+    const int before = count_ports();
+    OK(comm_listen(job->context, "127.0.0.1", &listener));
+    CHECK(knock(30, port_of(listener)) == -ECONNREFUSED && count_ports() > before);
+    snprintf(place, sizeof place, "127.0.0.1:%d", port_of(listener));
     REFUSED(comm_listen(job->context, place, &second), COMM_ERR_IO, place);
+    comm_listener_close(listener);
+    CHECK(count_ports() == before);
+}
+
+/* Below the ports that the kernel hands out, so that nobody is given this one while it is closed. */
+static comm_listener_t *listen_on_own_port(const job_t *job, char place[32])
+{
+    comm_listener_t *listener;
+
+    for (int port = 10000 + getpid() % 10000;; port += 1009) {
+        snprintf(place, 32, "127.0.0.1:%d", port);
+        if (comm_listen(job->context, place, &listener) == COMM_OK)
+            return listener;
+        CHECK(port < 30000);
+    }
 }
 
 static void addresses(const job_t *job)
@@ -88,9 +122,7 @@ static void addresses(const job_t *job)
     for (size_t i = 0; i < JOB_COUNT(malformed); i++)
         REFUSED(comm_connect(self, malformed[i], -1, &joined), COMM_ERR_INVALID, "address");
 
-    snprintf(place, sizeof place, "127.0.0.%d", 20 + job->rank);
-    OK(comm_listen(job->context, place, &listener));
-    snprintf(place, sizeof place, "127.0.0.%d:%d", 20 + job->rank, port_of(listener));
+    listener = listen_on_own_port(job, place);
     const size_t last = (size_t)snprintf(address, sizeof address, "%s", comm_listener_address(listener)) - 1;
     const char digit = address[last];
     address[last] = '\0';
@@ -108,24 +140,44 @@ static void addresses(const job_t *job)
     OK(comm_finalize(guest));
 }
 
-/* More that say nothing than the listener keeps, and some that talk nonsense. */
+/* Most say nothing. The others talk nonsense, of kinds at which UCX would abort. */
 static void strangers(const job_t *job)
 {
     comm_context_t *guest = lone_context(NULL, NULL);
     comm_listener_t *listener;
-    char noise[200];
+    char noise[3][4000];
     int fds[100];
 
+    job_fill(noise[0], sizeof noise[0], 1);
+    memset(noise[1], 0, sizeof noise[1]);
+    memset(noise[2], 0xff, sizeof noise[2]);
     OK(comm_listen(job->context, NULL, &listener));
     for (size_t i = 0; i < JOB_COUNT(fds); i++) {
         CHECK((fds[i] = knock(1, port_of(listener))) >= 0);
-        job_fill(noise, sizeof noise, i);
-        if (i % 10 == 0)
-            CHECK(send(fds[i], noise, 1 + 2 * i, MSG_NOSIGNAL) > 0);
+        if (i % 4 == 0)
+            CHECK(send(fds[i], noise[i % 3], 1 + i * i / 3, MSG_NOSIGNAL) > 0);
     }
     OK(comm_group_free(admit(job, listener, guest)));
     for (size_t i = 0; i < JOB_COUNT(fds); i++)
         close(fds[i]);
+    OK(comm_finalize(guest));
+}
+
+/* A listener that is closed at any moment of a client's approach. */
+static void closings(const job_t *job)
+{
+    comm_context_t *guest = lone_context(NULL, NULL);
+    comm_listener_t *listener;
+    comm_group_t *joined;
+
+    for (int delay = 0; delay < 4000; delay += 100) {
+        OK(comm_listen(job->context, NULL, &listener));
+        comm_request_t *request = call(guest, comm_listener_address(listener), &joined);
+        for (const double end = comm_time() + delay / 1e6; comm_time() < end;)
+            comm_progress(guest);
+        comm_listener_close(listener);
+        CHECK(comm_wait(&request, NULL) == COMM_ERR_UNREACHABLE);
+    }
     OK(comm_finalize(guest));
 }
 
@@ -287,9 +339,11 @@ static void no_common_lane(const job_t *job)
 int main(int argc, char **argv)
 {
     static const job_case_t cases[] = {
-        {"places", places, false},   {"addresses", addresses, false}, {"strangers", strangers, false},
-        {"queue", queue, false},     {"stalled", stalled, false},     {"forked", forked, false},
-        {"endings", endings, false}, {"abandoned", abandoned, false}, {"no_common_lane", no_common_lane, false},
+        {"places", places, false},       {"addresses", addresses, false},
+        {"strangers", strangers, false}, {"closings", closings, false},
+        {"queue", queue, false},         {"stalled", stalled, false},
+        {"forked", forked, false},       {"endings", endings, false},
+        {"abandoned", abandoned, false}, {"no_common_lane", no_common_lane, false},
     };
 
     return job_main(argc, argv, cases, JOB_COUNT(cases));

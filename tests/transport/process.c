@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "fixture.h"
-#include "transport/net.h"
+#include "transport/net_socket.h"
 
 TestSuite(process, .timeout = 60);
 

@@ -1,0 +1,142 @@
+#include "transport/net_socket.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <netinet/tcp.h>
+#include <unistd.h>
+
+enum {
+    RIVALS = 4,     /* descriptors that other threads may open while UCX dials */
+    CLAIM_MARK = 61 /* kept as the socket's I/O signal, which means nothing without O_ASYNC */
+};
+
+int net_descriptor_next(int any)
+{
+    const int fd = fcntl(any, F_DUPFD_CLOEXEC, 0);
+
+    if (fd >= 0)
+        close(fd);
+    return fd;
+}
+
+void net_each_descriptor(void (*visit)(int fd, void *arg), void *arg)
+{
+    _Alignas(struct dirent64) char entries[2048];
+    const int folder = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (folder < 0)
+        return;
+    for (ssize_t length; (length = getdents64(folder, entries, sizeof entries)) > 0;) {
+        for (ssize_t at = 0; at < length;) {
+            const struct dirent64 *entry = (const void *)(entries + at);
+            int fd = 0;
+
+            at += entry->d_reclen;
+            if (entry->d_name[0] == '.')
+                continue;
+            for (const char *digit = entry->d_name; *digit; digit++)
+                fd = 10 * fd + (*digit - '0');
+            visit(fd, arg);
+        }
+    }
+    close(folder);
+}
+
+bool net_socket_ends(int fd, net_address_t *local, net_address_t *remote)
+{
+    net_sockaddr_t address = {0};
+    int protocol = 0;
+    socklen_t length = sizeof protocol;
+
+    if (getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &protocol, &length) || protocol != IPPROTO_TCP ||
+        !net_local_end(fd, local))
+        return false;
+    length = net_is_ipv4(local) ? sizeof address.v4 : sizeof address.v6;
+    if (getsockopt(fd, SOL_SOCKET, SO_PEERNAME, &address, &length) || !net_address_from(&address.any, NULL, remote))
+        *remote = (net_address_t){0};
+    return true;
+}
+
+void net_socket_claim(int fd)
+{
+    fcntl(fd, F_SETFD, FD_CLOEXEC);
+    fcntl(fd, F_SETSIG, CLAIM_MARK);
+}
+
+void net_socket_reset(int fd)
+{
+    (void)connect(fd, &(struct sockaddr){.sa_family = AF_UNSPEC}, sizeof(struct sockaddr));
+}
+
+bool net_socket_claimed(int fd)
+{
+    return fcntl(fd, F_GETSIG) == CLAIM_MARK && !(fcntl(fd, F_GETFL) & O_ASYNC);
+}
+
+bool net_socket_leads_to(int fd, const net_address_t *target, net_address_t *local)
+{
+    net_address_t remote;
+
+    return net_socket_ends(fd, local, &remote) && net_binds(target, &remote);
+}
+
+int net_socket_claim_dialled(int next, const net_address_t *target, net_address_t *local)
+{
+    for (int fd = next; next >= 0 && fd <= next + RIVALS; fd++) {
+        if (!net_socket_claimed(fd) && net_socket_leads_to(fd, target, local)) {
+            net_socket_claim(fd);
+            return fd;
+        }
+    }
+    return -1;
+}
+
+typedef struct {
+    const net_address_t *place, *remote;
+    int found;
+} search_t;
+
+static void note_if_sought(int fd, void *arg)
+{
+    search_t *search = arg;
+    net_address_t local, remote;
+
+    if (search->found < 0 && net_socket_ends(fd, &local, &remote) && net_binds(search->place, &local) &&
+        (!search->remote || net_binds(search->remote, &remote)) && !net_socket_claimed(fd))
+        search->found = fd;
+}
+
+int net_socket_find(const net_address_t *place, const net_address_t *remote)
+{
+    search_t search = {place, remote, -1};
+
+    net_each_descriptor(note_if_sought, &search);
+    return search.found;
+}
+
+static void close_if_ours(int fd, void *place)
+{
+    net_address_t local, remote;
+
+    if (net_socket_ends(fd, &local, &remote) && (net_socket_claimed(fd) || (local.port && net_binds(place, &local))))
+        close(fd);
+}
+
+void net_sockets_disown(net_address_t *place)
+{
+    net_each_descriptor(close_if_ours, place);
+}
+
+void net_socket_watch_host(int fd, nanos_t timeout)
+{
+    const int on = 1;
+    const int limit = (int)MIN(MAX(timeout, SECOND) / MILLISECOND, (nanos_t)INT32_MAX);
+    const int period = MIN(MAX(limit / 4000, 1), 60);
+
+    if (!timeout)
+        return;
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &period, sizeof period);
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &period, sizeof period);
+    setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &limit, sizeof limit);
+}

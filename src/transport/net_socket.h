@@ -1,0 +1,31 @@
+/* Finding the TCP sockets that UCX keeps to itself among the process's descriptors. All of it is async-signal-safe. */
+#ifndef TRANSPORT_NET_SOCKET_H
+#define TRANSPORT_NET_SOCKET_H
+
+#include "transport/net.h"
+
+void net_each_descriptor(void (*visit)(int fd, void *arg), void *arg);
+/* The descriptor that the process would get next, or -1. `any` is an open one. */
+int net_descriptor_next(int any);
+
+/* False unless `fd` is a TCP socket. The remote end is known while it is still connecting, and zero for a listener. */
+bool net_socket_ends(int fd, net_address_t *local, net_address_t *remote);
+bool net_socket_leads_to(int fd, const net_address_t *target, net_address_t *local);
+/* An unclaimed socket at `place` with that remote end, or with any for NULL; otherwise -1. */
+int net_socket_find(const net_address_t *place, const net_address_t *remote);
+
+/* Makes a socket close on exec, and marks it so that it can be told from the program's own. Harmless for -1. */
+void net_socket_claim(int fd);
+bool net_socket_claimed(int fd);
+/* Claims the socket to `target` that was opened just after net_descriptor_next gave `next`. -1 if there is none. */
+int net_socket_claim_dialled(int next, const net_address_t *target, net_address_t *local);
+/* In a forked child: closes the sockets that are claimed or at `place`. */
+void net_sockets_disown(net_address_t *place);
+
+/* Aborts its connection, and leaves the descriptor to its owner, who gets an error. */
+void net_socket_reset(int fd);
+/* Has the kernel give up on the other host after `timeout`, however idle the connection; 0 is never. Sockets that a
+ * listener accepts inherit this. */
+void net_socket_watch_host(int fd, nanos_t timeout);
+
+#endif
