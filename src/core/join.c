@@ -7,7 +7,7 @@
 #include "core/entry.h"
 
 /* A client that only polls must stay long enough for an acceptor that is waiting to answer. */
-#define SHORTEST_CALL (20 * MILLISECOND)
+#define SHORTEST_CALL (100 * MILLISECOND)
 
 struct comm_listener {
     listener_t listener;

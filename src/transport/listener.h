@@ -39,6 +39,7 @@ void switchboard_disown(switchboard_t *board);
 
 /* `host` is that of comm_listen. */
 comm_status_t listener_open(listener_t *listener, switchboard_t *board, const char *host);
+/* Lines that were taken from it go on, and may have got a letter meanwhile. */
 void listener_close(listener_t *listener);
 /* Whether a client waits with its first letter. */
 bool listener_has_client(const listener_t *listener);

@@ -297,22 +297,21 @@ static void begin_parting(line_t *line, comm_status_t why)
     line->parted_at = system_now();
 }
 
-void line_part(line_t *line)
-{
-    if (line->dialed || line->status != COMM_OK || line->state == LINE_GREETING)
-        line_destroy(line);
-    else if (line->state == LINE_OPEN)
-        begin_parting(line, COMM_ERR_PEER_CLOSED);
-}
-
 void line_close(line_t *line)
 {
     station_t *station = line->station;
-    const log_t *outer = ucx_divert_log(station->board->log);
 
-    line_part(line);
-    station_release(station);
-    ucx_log = outer;
+    if (line->dialed) {
+        const log_t *outer = ucx_divert_log(station->board->log);
+
+        line_destroy(line);
+        station_release(station);
+        ucx_log = outer;
+    } else if (line->state == LINE_OPEN) {
+        begin_parting(line, COMM_ERR_PEER_CLOSED);
+    } else if (line->state == LINE_GREETING) {
+        line_lose(line, "the listener was closed");
+    }
 }
 
 void line_serve(line_t *line)

@@ -62,8 +62,6 @@ ucs_status_t line_on_message(void *arg, const void *header, size_t header_length
                              const ucp_am_recv_param_t *param);
 /* Does what had to wait for UCX's progress to return, which may be to destroy it. */
 void line_serve(line_t *line);
-/* As line_close, but leaves its station alone. */
-void line_part(line_t *line);
 void line_destroy(line_t *line);
 
 #endif

@@ -152,9 +152,10 @@ void listener_close(listener_t *listener)
     LIST_EACH (node, &station->lines) {
         line_t *line = CONTAINER_OF(node, line_t, sibling);
         if (!line->taken)
-            line_part(line);
+            line_close(line);
     }
     list_remove(&listener->sibling);
+    station_serve(station);
     station_release(station);
     ucx_log = outer;
 }

@@ -5,6 +5,7 @@
 #include <pmix.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <ucs/debug/debug.h>
@@ -15,6 +16,7 @@
 _Thread_local const log_t *ucx_log;
 static _Thread_local char complaint[ERROR_LINE_MAX / 2]; /* UCX's latest diverted error */
 static bool diverting;
+static atomic_flag told_of_descriptors = ATOMIC_FLAG_INIT;
 
 static bool handled_by_ucs(int number)
 {
@@ -46,6 +48,9 @@ static ucs_log_func_rc_t on_log(const char *file, unsigned line, const char *fun
     (void)file, (void)line, (void)component;
     /* UCX's own thread warns of a peer that left between connecting and being accepted. */
     if (!ucx_log && level == UCS_LOG_LEVEL_WARN && strcmp(function, "uct_tcp_cm_handle_incoming_conn") == 0)
+        return UCS_LOG_FUNC_RC_STOP;
+    /* While it has no descriptor for a listener's client, that thread says so without a pause. */
+    if (!ucx_log && strstr(format, "ulimit -n") && atomic_flag_test_and_set(&told_of_descriptors))
         return UCS_LOG_FUNC_RC_STOP;
     /* The parser speaks of mistakes in UCX_* settings. */
     if (!ucx_log || level == UCS_LOG_LEVEL_FATAL || level > UCS_LOG_LEVEL_WARN || strstr(function, "config_parser"))

@@ -10,10 +10,11 @@
 
 #define LAST_LETTERS (250 * MILLISECOND)
 
+/* UCX 1.13 keeps events that its thread could not deliver under their descriptor's number, and aborts in the next
+ * progress if another worker has that number by then. So closing an endpoint is followed by progress at once, or never.
+ */
 static void station_close(station_t *station)
 {
-    if (station->ucx.worker)
-        ucx_worker_drain(&station->ucx);
     ucx_worker_close(&station->ucx);
     list_remove(&station->sibling);
     free(station);
@@ -55,10 +56,11 @@ void station_release(station_t *station)
 
 bool station_serve(station_t *station)
 {
-    const bool worked = ucx_worker_drain(&station->ucx);
+    bool worked = ucx_worker_drain(&station->ucx);
 
     LIST_EACH (node, &station->lines)
         line_serve(CONTAINER_OF(node, line_t, sibling));
+    worked |= ucx_worker_drain(&station->ucx);
     return ucp_worker_arm(station->ucx.worker) != UCS_OK || worked;
 }
 

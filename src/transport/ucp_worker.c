@@ -21,7 +21,7 @@ static const struct {
     {"", "MAX_EAGER_RAILS", "1", ALWAYS},           /* keeps packets in order */
     {"", "RCACHE_ENABLE", "n", OVER_TCP},           /* it would hook the process's memory calls */
     {"", "CM_USE_ALL_DEVICES", "n", UCX_FOR_LINES}, /* saves a wireup exchange, in which a death can abort UCX */
-    {"TCP_CM_", "REUSEADDR", "y", UCX_FOR_LINES},
+    {"TCP_", "CM_REUSEADDR", "y", UCX_FOR_LINES},
     {"TCP_", "PUT_ENABLE", "n", OVER_TCP},
     {"TCP_", "CONN_NB", "y", OVER_TCP}, /* besides stalling, a blocking connect that fails can abort UCX */
     /* An event can fail another endpoint, and UCX aborts if that one's event comes later in the same batch. */

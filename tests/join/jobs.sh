@@ -45,12 +45,13 @@ test_hosts_tcp() {
     fi
 }
 
+# Newer versions of UCX take 0.4 s to hook a process's memory calls, and these tests start hundreds.
 test_churn() {
-    expect 0 job_churn "${COMMTEST_SEED:-1}"
+    UCX_MEM_EVENTS=no expect 0 job_churn "${COMMTEST_SEED:-1}"
 }
 
 test_churn_tcp() {
-    COMM_LANES=lo expect 0 job_churn "${COMMTEST_SEED:-1}"
+    COMM_LANES=lo UCX_MEM_EVENTS=no expect 0 job_churn "${COMMTEST_SEED:-1}"
 }
 
 main
