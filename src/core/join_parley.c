@@ -146,12 +146,16 @@ static bool speak(parley_t *parley, const join_letter_t *ours, join_letter_t *ve
 }
 
 /* COMM_OK for a sound letter of a side that is well. */
-static comm_status_t hear(const parley_t *parley, join_round_t round, join_letter_t **theirs)
+static comm_status_t hear(const parley_t *parley, nanos_t now, join_round_t round, join_letter_t **theirs)
 {
     void *bytes;
     size_t length;
     comm_status_t status = parley->line ? line_receive(parley->line, &bytes, &length) : COMM_PENDING;
 
+    /* UCP's listener can drop a new client for the error of one that has just died, so a quick loss gets another try.
+     */
+    if (status == COMM_ERR_UNREACHABLE && !parley->retried && now - parley->since < PATIENCE)
+        return COMM_ERR_PEER_CLOSED;
     if (status != COMM_OK)
         return status;
     join_letter_t *letter = bytes;
@@ -176,7 +180,7 @@ bool parley_advance(parley_t *parley, joins_t *joins, join_round_t round, const 
     if (!parley->accepting && !parley->spoken && speak(parley, ours, verdict))
         return true;
 
-    const comm_status_t status = hear(parley, round, theirs);
+    const comm_status_t status = hear(parley, engine_now(joins->engine), round, theirs);
     if (status == COMM_PENDING)
         return consider_giving_up(parley, joins->engine, round, verdict, wake);
     if (parley->accepting && (status == COMM_OK || ours->status != COMM_OK) && speak(parley, ours, verdict))

@@ -39,7 +39,7 @@ static void on_error(void *arg, ucp_ep_h ep, ucs_status_t status)
 
     (void)ep;
     if (status == UCS_ERR_UNREACHABLE || status == UCS_ERR_TIMED_OUT)
-        line_lose(line, "its host does not answer");
+        line_lose(line, "it was closed, or its host does not answer");
     else
         line_lose(line, line->dialed ? "it was closed, or its process has ended" : "it hung up");
 }
@@ -106,8 +106,7 @@ comm_status_t line_send(line_t *line, const void *letter, size_t length)
 
 static void judge_client(line_t *line, const heading_t *heading)
 {
-    listener_t *listener = line->station->listener;
-    const listener_pass_t *ours = &listener->address.pass, *theirs = &heading->pass;
+    const listener_pass_t *ours = &line->station->listener->address.pass, *theirs = &heading->pass;
     unsigned difference = 0; /* found in constant time */
 
     for (size_t i = 0; i < sizeof ours->token; i++)
@@ -120,7 +119,6 @@ static void judge_client(line_t *line, const heading_t *heading)
     } else {
         line->verdict = COMM_OK;
         line->state = LINE_OPEN;
-        list_append(&listener->clients, &line->queued);
     }
 }
 
@@ -178,6 +176,8 @@ ucs_status_t line_on_message(void *arg, const void *header, size_t header_length
         hear_notice(line, &heading);
     else if (length && !line->dialed && line->state == LINE_GREETING)
         judge_client(line, &heading);
+    else if (!length || line->state == LINE_GREETING)
+        line_lose(line, "it spoke out of turn");
     if (length && line->state == LINE_OPEN && line->status == COMM_OK)
         keep_letter(line, data, length);
     return UCS_OK;
@@ -202,10 +202,11 @@ comm_status_t line_receive(line_t *line, void **letter, size_t *length)
 /* `params` says whom to connect to. */
 static ucs_status_t line_open(line_t *line, station_t *station, ucp_ep_params_t params)
 {
-    *line = (line_t){.station = station, .verdict = COMM_PENDING};
     params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
     params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
     params.err_handler = (ucp_err_handler_t){on_error, line};
+    line->station = station;
+    line->verdict = COMM_PENDING;
 
     const ucs_status_t status = ucp_ep_create(station->ucx.worker, &params, &line->ep);
     if (status == UCS_OK) {
@@ -215,15 +216,23 @@ static ucs_status_t line_open(line_t *line, station_t *station, ucp_ep_params_t 
     return status;
 }
 
-void line_accept(station_t *station, ucp_conn_request_h request)
+void line_accept(ucp_conn_request_h request, void *arg)
 {
-    line_t *line = malloc(sizeof *line);
+    const ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_CONN_REQUEST, .conn_request = request};
+    ucp_conn_request_attr_t client = {.field_mask = UCP_CONN_REQUEST_ATTR_FIELD_CLIENT_ADDR};
+    station_t *station = arg;
+    line_t *line = calloc(1, sizeof *line);
 
-    if (!line)
+    if (!line) {
         ucp_listener_reject(station->handle, request);
-    else if (line_open(line, station,
-                       (ucp_ep_params_t){.field_mask = UCP_EP_PARAM_FIELD_CONN_REQUEST, .conn_request = request}) !=
-             UCS_OK)
+        return;
+    }
+    ucp_conn_request_query(request, &client);
+    net_address_from((const struct sockaddr *)&client.client_address, NULL, &line->address.net);
+    line->socket = net_socket_find(&station->place, &line->address.net);
+    line->own_port = station->place.port;
+    net_socket_claim(line->socket);
+    if (line_open(line, station, params) != UCS_OK)
         free(line);
 }
 
@@ -231,8 +240,8 @@ static comm_status_t dial_from(station_t *station, const listener_address_t *add
 {
     const net_sockaddr_t to = net_sockaddr(&address->net);
     const int next = net_descriptor_next(station->board->fd);
-    line_t *line = malloc(sizeof *line);
-    net_address_t own_end;
+    line_t *line = calloc(1, sizeof *line);
+    net_address_t own_end = {0};
 
     if (!line)
         return error_set(COMM_ERR_NO_MEMORY, "out of memory for a connection");
@@ -245,9 +254,9 @@ static comm_status_t dial_from(station_t *station, const listener_address_t *add
         free(line);
         return ucx_error(status, "a line", "connecting");
     }
-    const int socket = net_socket_claim_dialled(next, &address->net, &own_end);
-    if (socket >= 0)
-        net_socket_watch_host(socket, station->board->timeout);
+    line->socket = net_socket_claim_dialled(next, &address->net, &own_end);
+    line->own_port = own_end.port;
+    net_socket_watch_host(line->socket, station->board->timeout);
     line->dialed = line->taken = true;
     line->address = *address;
     *result = line;
@@ -281,6 +290,11 @@ comm_status_t line_dial(switchboard_t *board, const listener_address_t *address,
 
 void line_destroy(line_t *line)
 {
+    net_address_t local;
+
+    /* If the endpoint has failed, UCX may have closed the socket already. */
+    if (net_socket_leads_to(line->socket, &line->address.net, &local) && local.port == line->own_port)
+        ucx_forget_events(&line->station->ucx, line->socket);
     ucx_endpoint_close(line->ep);
     list_remove(&line->queued);
     list_remove(&line->sibling);
@@ -288,12 +302,11 @@ void line_destroy(line_t *line)
     free(line);
 }
 
-static void begin_parting(line_t *line, comm_status_t why)
+static void part(line_t *line, comm_status_t why)
 {
     give_notice(line, why);
     list_remove(&line->queued);
     line->state = LINE_PARTING;
-    line->taken = false;
     line->parted_at = system_now();
 }
 
@@ -301,6 +314,7 @@ void line_close(line_t *line)
 {
     station_t *station = line->station;
 
+    line->taken = false;
     if (line->dialed) {
         const log_t *outer = ucx_divert_log(station->board->log);
 
@@ -308,7 +322,7 @@ void line_close(line_t *line)
         station_release(station);
         ucx_log = outer;
     } else if (line->state == LINE_OPEN) {
-        begin_parting(line, COMM_ERR_PEER_CLOSED);
+        part(line, COMM_ERR_PEER_CLOSED);
     } else if (line->state == LINE_GREETING) {
         line_lose(line, "the listener was closed");
     }
@@ -318,10 +332,13 @@ void line_serve(line_t *line)
 {
     const nanos_t timeout = line->station->board->timeout;
 
-    if (line->verdict == COMM_OK)
+    /* Only now may it be taken, so that no letter goes ahead of the verdict. */
+    if (line->verdict == COMM_OK && line->state == LINE_OPEN) {
         give_notice(line, COMM_OK);
-    else if (line->verdict != COMM_PENDING)
-        begin_parting(line, line->verdict);
+        list_append(&line->station->listener->clients, &line->queued);
+    } else if (line->verdict < COMM_OK && line->state == LINE_GREETING) {
+        part(line, line->verdict);
+    }
     line->verdict = COMM_PENDING;
     if ((!line->taken && line->status != COMM_OK) ||
         (line->state == LINE_PARTING && timeout && system_now() - line->parted_at > timeout))

@@ -32,9 +32,11 @@ struct line {
     list_t sibling;
     list_t queued; /* in listener->clients until it is taken */
     ucp_ep_h ep;
+    int socket; /* that of UCX's connection manager; -1 if we could not find it */
+    uint16_t own_port;
     line_state_t state;
     bool dialed, taken;
-    listener_address_t address; /* if dialled */
+    listener_address_t address; /* of the other end; with a pass if that is a listener */
     comm_status_t verdict;      /* on a client's token, while it has not been told; otherwise COMM_PENDING */
     nanos_t parted_at;
 
@@ -55,9 +57,8 @@ bool station_serve(station_t *station);
 
 /* ---- ucp_line.c ---- */
 
-/* Takes over the request. */
-void line_accept(station_t *station, ucp_conn_request_h request);
-/* UCX's handler, with the station as `arg`. */
+/* UCX's handlers, with the station as `arg`. */
+void line_accept(ucp_conn_request_h request, void *arg);
 ucs_status_t line_on_message(void *arg, const void *header, size_t header_length, void *data, size_t length,
                              const ucp_am_recv_param_t *param);
 /* Does what had to wait for UCX's progress to return, which may be to destroy it. */

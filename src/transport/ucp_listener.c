@@ -57,25 +57,13 @@ static void screen(const station_t *station)
     setsockopt(station->socket, IPPROTO_TCP, TCP_DEFER_ACCEPT, &long_enough, sizeof long_enough);
 }
 
-static void on_request(ucp_conn_request_h request, void *arg)
-{
-    station_t *station = arg;
-    ucp_conn_request_attr_t attributes = {.field_mask = UCP_CONN_REQUEST_ATTR_FIELD_CLIENT_ADDR};
-    net_address_t client;
-
-    if (ucp_conn_request_query(request, &attributes) == UCS_OK &&
-        net_address_from((const struct sockaddr *)&attributes.client_address, NULL, &client))
-        net_socket_claim(net_socket_find(&station->place, &client));
-    line_accept(station, request);
-}
-
 static comm_status_t bind_station(station_t *station, const net_address_t *place)
 {
     const net_sockaddr_t at = net_sockaddr(place);
     const ucp_listener_params_t params = {.field_mask = UCP_LISTENER_PARAM_FIELD_SOCK_ADDR |
                                                         UCP_LISTENER_PARAM_FIELD_CONN_HANDLER,
                                           .sockaddr = {&at.any, sizeof at},
-                                          .conn_handler = {on_request, station}};
+                                          .conn_handler = {line_accept, station}};
     ucp_listener_attr_t attributes = {.field_mask = UCP_LISTENER_ATTR_FIELD_SOCKADDR};
     char text[LISTENER_ADDRESS_MAX];
     const ucs_status_t status = ucp_listener_create(station->ucx.worker, &params, &station->handle);

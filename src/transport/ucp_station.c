@@ -10,9 +10,6 @@
 
 #define LAST_LETTERS (250 * MILLISECOND)
 
-/* UCX 1.13 keeps events that its thread could not deliver under their descriptor's number, and aborts in the next
- * progress if another worker has that number by then. So closing an endpoint is followed by progress at once, or never.
- */
 static void station_close(station_t *station)
 {
     ucx_worker_close(&station->ucx);

@@ -1,10 +1,14 @@
 #include "transport/ucp_worker.h"
 
 #include <errno.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
+#include <ucs/async/async_fwd.h>
+#include <unistd.h>
 
 enum {
     OVER_TCP = UCX_FOR_TCP | UCX_FOR_LINES,
@@ -152,6 +156,38 @@ bool ucx_worker_drain(const ucx_worker_t *ucx)
     while (rounds < UCX_DRAIN_ROUNDS && ucp_worker_progress(ucx->worker))
         rounds++;
     return rounds > 0;
+}
+
+static void on_fence(int fd, ucs_event_set_types_t events, void *passed)
+{
+    eventfd_t count;
+
+    (void)events;
+    if (eventfd_read(fd, &count) == 0)
+        sem_post(passed);
+}
+
+/* Once the thread has seen an event of ours, it is done with all that it had collected before. */
+void ucx_forget_events(const ucx_worker_t *ucx, int socket)
+{
+    const int fence = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
+    sem_t passed;
+
+    ucx_hush(true); /* a handler that is running misses its descriptor */
+    ucs_async_remove_handler(socket, 1);
+    ucx_hush(false);
+    if (fence < 0)
+        return;
+    sem_init(&passed, 0, 0);
+    if (ucs_async_set_event_handler(UCS_ASYNC_MODE_THREAD, fence, UCS_EVENT_SET_EVREAD, on_fence, &passed, NULL) ==
+        UCS_OK) {
+        while (sem_wait(&passed))
+            continue;
+        ucs_async_remove_handler(fence, 1);
+    }
+    sem_destroy(&passed);
+    close(fence);
+    ucp_worker_progress(ucx->worker); /* takes those that the thread had to leave to us */
 }
 
 void ucx_endpoint_close(ucp_ep_h ep)

@@ -37,6 +37,9 @@ comm_status_t ucx_worker_open(ucx_worker_t *ucx, const ucx_worker_params_t *para
 void ucx_worker_close(ucx_worker_t *ucx);
 /* Progress until it finds nothing. True if it found anything. */
 bool ucx_worker_drain(const ucx_worker_t *ucx);
+/* Comes before closing an endpoint whose `socket` UCX's thread watches. That thread knows events by descriptor, and
+ * UCX aborts if one that was in hand at the close meets the descriptor's next owner. This makes progress. */
+void ucx_forget_events(const ucx_worker_t *ucx, int socket);
 /* What is queued is dropped; its requests end in this call or in later progress. */
 void ucx_endpoint_close(ucp_ep_h ep);
 

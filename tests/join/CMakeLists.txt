@@ -1,4 +1,4 @@
-foreach(program apart listener churn)
+foreach(program apart listener churn crowd)
   comm_job_program(${program} ${program}.c pair.c)
 endforeach()
 comm_script_tests(join jobs.sh)

@@ -40,9 +40,15 @@ test_hosts_tcp() {
         second=(on-host hostB "$bin/commrun" --no-bind -n 2)
         third=(on-host hostB)
         apart rail0,rail1 rail1
+        find . -type l -delete
+        apart rail0,rail1 0.0.0.0
     else
         COMMTEST_ON_HOSTS=1 "${here%/*}/../../scripts/two-hosts" "400,launcher 400" bash "$here" "$bin" "$name"
     fi
+}
+
+test_crowd() {
+    expect 0 job_crowd "${COMMTEST_SEEDS:-60}"
 }
 
 # Newer versions of UCX take 0.4 s to hook a process's memory calls, and these tests start hundreds.
