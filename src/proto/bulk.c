@@ -159,12 +159,12 @@ static bool moves_by(const peer_t *peer, const layout_t *data, size_t length, mo
 }
 
 /* The length of the window's description, or 0 if the transfer has to do without. */
-static size_t open_window(bulk_t *bulk, size_t length, void *description)
+static size_t open_window(bulk_t *bulk, move_t move, size_t length, void *description)
 {
     size_t description_length;
 
-    if (link_window_open(bulk->peer->link, bulk->data->base, length, &bulk->window, description, &description_length) !=
-        COMM_OK) {
+    if (link_window_open(bulk->peer->link, move, bulk->data->base, length, &bulk->window, description,
+                         &description_length) != COMM_OK) {
         bulk->window = NULL;
         return 0;
     }
@@ -190,7 +190,7 @@ comm_status_t bulk_offer(bulk_t *bulk, peer_t *peer, frame_t *frame, const void 
     if (!enlist(bulk, peer, true))
         return COMM_ERR_NO_MEMORY;
     char *rest = body + head_length + sizeof(offer_header_t);
-    const size_t window_length = by_get ? open_window(bulk, length, rest) : 0;
+    const size_t window_length = by_get ? open_window(bulk, MOVE_GET, length, rest) : 0;
     const offer_header_t header = {
         .id = bulk->id, .length = length, .window_length = (uint32_t)window_length, .prefix_length = (uint32_t)prefix};
     bulk->owing = bulk->listening;
@@ -232,7 +232,7 @@ static void pull(bulk_t *bulk)
     } body;
     const size_t end = bulk->job.end;
     const size_t window_length =
-        moves_by(bulk->peer, bulk->data, end, MOVE_PUT) ? open_window(bulk, end, body.window) : 0;
+        moves_by(bulk->peer, bulk->data, end, MOVE_PUT) ? open_window(bulk, MOVE_PUT, end, body.window) : 0;
 
     body.id = bulk->id;
     bulk->missing = window_length ? 0 : end - bulk->job.start;
@@ -382,8 +382,8 @@ comm_status_t bulk_on_end(peer_t *peer, const frame_t *frame, const void *body)
         return COMM_ERR_INVALID;
     if (!bulk)
         return COMM_OK;
-    const bool in_our_hands = bulk->job.done && (bulk->job.move != MOVE_FRAGMENTS || bulk->owing);
-    if (frame->source == COMM_OK && (bulk->missing || in_our_hands || !list_empty(&bulk->stream)))
+    const bool we_move_bytes = bulk->job.done && (bulk->job.move != MOVE_FRAGMENTS || bulk->owing);
+    if (frame->source == COMM_OK && (bulk->missing || we_move_bytes || !list_empty(&bulk->stream)))
         return COMM_ERR_INVALID;
     bulk->listening = false;
     if (frame->value)

@@ -102,12 +102,14 @@ static void link_init(link_t *link, peer_t *peer, const pair_t *pairs)
     link->peer = peer;
     link->id = engine_random(peer->engine) | 1;
     link->packet_max = SIZE_MAX;
+    link->move_max = MOVE_MAX;
     link->pinned = true;
     link->troubled = true;
     LINK_EACH_PATH (path, link) {
         const pair_t *pair = &pairs[path - link->paths];
 
         *path = (path_t){.link = link, .local = pair->local, .remote = pair->remote, .reach = pair->reach};
+        path->one_sided = path_device(path)->one_sided && link->remotes[path->remote].card.one_sided;
         list_init(&path->flights);
         list_init(&path->moves);
         /* Any packet may have to be sent again on any other path. */
@@ -116,6 +118,9 @@ static void link_init(link_t *link, peer_t *peer, const pair_t *pairs)
         link->pinned &= path_device(path)->pinned_weight != 0;
     }
     link->packet_max &= ~(LAYOUT_GRAIN - 1);
+    LINK_EACH_PATH (path, link)
+        if (!path->one_sided)
+            link->move_max = MIN(link->packet_max, LINK_BODY_MAX);
 }
 
 comm_status_t link_open(peer_t *peer, uint64_t secret, const void *address, size_t length)

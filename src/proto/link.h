@@ -73,14 +73,14 @@ link_pin_t *links_pin(links_t *links, void *buffer, size_t length);
 /* The registrations go with the last window that uses them. Before links_destroy. */
 void links_unpin(link_pin_t *pin);
 
-/* A local buffer that the peer may put to or get from. */
+/* A local buffer that the peer may put to or get from, as `move` says. */
 typedef struct link_window link_window_t;
 
-#define LINK_WINDOW_MAX ((size_t)LIMIT_LANES * (LANE_KEY_MAX + 16) + 32)
+#define LINK_WINDOW_MAX ((size_t)LIMIT_LANES * (LANE_KEY_MAX + 16) + 48)
 
 /* Writes its description for the peer, at most LINK_WINDOW_MAX bytes. On failure the caller uses fragments. */
-comm_status_t link_window_open(link_t *link, void *buffer, size_t length, link_window_t **window, void *description,
-                               size_t *description_length);
+comm_status_t link_window_open(link_t *link, move_t move, void *buffer, size_t length, link_window_t **window,
+                               void *description, size_t *description_length);
 /* Once the peer has said that its job is over, or has failed; the link may be closed already. Returns true if the
  * window is gone. Otherwise a lost lane could still reach the buffer, and `closed` runs once it no longer can. */
 bool link_window_close(link_window_t *window, void (*closed)(void *arg), void *arg);

@@ -108,8 +108,7 @@ static void flight_land(flight_t *flight)
         flight_free(flight);
 }
 
-/* Books the flight on its path, and works out when its answer is overdue. */
-static void flight_board(flight_t *flight, list_t *list, bool urgent)
+void flight_board(flight_t *flight, list_t *list, bool urgent)
 {
     path_t *path = flight->path;
     const size_t body = flight->cargo ? flight->cargo->frame.length : 0;
@@ -134,7 +133,9 @@ static void on_sent(lane_op_t *op, comm_status_t status)
         flight_free(flight);
         return;
     }
-    flight_let_go(flight);
+    flight->pending = false;
+    if (!flight->by_packets)
+        flight_let_go(flight);
     if (status != COMM_OK) {
         links_read_clock(flight->links);
         path_drop(path, LOSS_BROKEN);
@@ -176,19 +177,28 @@ static void transmit(path_t *path, flight_t *flight, size_t header_length, const
     path->link->links->ports[path->local].idle = 0;
 }
 
-void flight_send(flight_t *flight, const void *body)
+static ALWAYS_INLINE void send_framed(flight_t *flight, packet_kind_t kind, const frame_t *frame, const void *body)
 {
     path_t *path = flight->path;
-    const cargo_t *cargo = flight->cargo;
 
-    path->unasked += cargo->frame.length + PACKET_COST;
-    const bool urgent = cargo->transfer || path->unasked >= UNASKED_MAX;
+    path->unasked += frame->length + PACKET_COST;
+    const bool urgent = (flight->cargo && flight->cargo->transfer) || path->unasked >= UNASKED_MAX;
 
     path->sent++;
-    fill_packet(path, &flight->header.packet, PACKET_FRAME, urgent);
-    flight->header.frame = cargo->frame;
+    fill_packet(path, &flight->header.packet, kind, urgent);
+    flight->header.frame = *frame;
     flight_board(flight, &path->flights, urgent);
-    transmit(path, flight, sizeof flight->header, body, cargo->frame.length);
+    transmit(path, flight, sizeof flight->header, body, frame->length);
+}
+
+void flight_send(flight_t *flight, const void *body)
+{
+    send_framed(flight, PACKET_FRAME, &flight->cargo->frame, body);
+}
+
+void flight_send_as(flight_t *flight, packet_kind_t kind, const frame_t *frame, const void *body)
+{
+    send_framed(flight, kind, frame, body);
 }
 
 bool path_signal(path_t *path, packet_kind_t kind, const hello_t *hello)
@@ -225,8 +235,10 @@ static void flight_arrive(flight_t *flight, meter_sample_t *sample)
     sample->packets += flight->length >= METER_FRAGMENT_MIN;
     sample->drained = flight->path->in_flight == flight->length;
     link->answered = MAX(link->answered, flight->sent);
-    if (cargo && cargo->transfer)
+    if (cargo && cargo->transfer) {
+        cargo->transfer->failures = 0;
         cargo_settle(link, cargo);
+    }
     flight_land(flight);
 }
 
@@ -255,32 +267,43 @@ bool path_on_ack(path_t *path, const packet_t *packet)
     return true;
 }
 
+void flight_moved(flight_t *flight)
+{
+    path_t *path = flight->path;
+    meter_sample_t sample = {.now = flight->links->now};
+
+    flight->pending = false;
+    flight_arrive(flight, &sample);
+    meter_record(&path->meter, &sample);
+    path->heard = path->link->heard = path->link->heard_in_tick = true;
+    link_touch(path->link);
+}
+
+/* A put or get has come to nothing, and cannot arrive any more. */
+static void move_again(cargo_t *cargo, bool broke_lane)
+{
+    if (broke_lane && cargo->transfer && ++cargo->transfer->failures == FAILURES_MAX)
+        transfer_end(cargo->transfer, COMM_ERR_IO);
+    if (cargo->transfer)
+        cargo_requeue(cargo->transfer->link, cargo);
+}
+
 static void on_moved(lane_op_t *op, comm_status_t status)
 {
     flight_t *flight = CONTAINER_OF(op, flight_t, op);
     path_t *path = flight->path;
-    cargo_t *cargo = flight->cargo;
-    meter_sample_t sample = {.now = links_read_clock(flight->links)};
 
+    links_read_clock(flight->links);
     if (path && flight->key)
         path_device(path)->ops->key_close(path->lane, flight->key);
     if (path && status == COMM_OK) {
-        flight->pending = false;
-        if (cargo->transfer)
-            cargo->transfer->failures = 0;
-        flight_arrive(flight, &sample);
-        meter_record(&path->meter, &sample);
-        path->heard = path->link->heard = path->link->heard_in_tick = true;
-        link_touch(path->link);
+        flight_moved(flight);
         return;
     }
     if (path)
         path_drop(path, LOSS_BROKEN);
-    if (path && cargo->transfer && ++cargo->transfer->failures == FAILURES_MAX)
-        transfer_end(cargo->transfer, COMM_ERR_IO);
     /* Only now: two attempts at once could leave one still writing after the other has finished the job. */
-    if (cargo->transfer)
-        cargo_requeue(cargo->transfer->link, cargo);
+    move_again(flight->cargo, path != NULL);
     flight_free(flight);
 }
 
@@ -314,11 +337,23 @@ void flight_move(flight_t *flight, const void *key, size_t key_length)
         on_moved(&flight->op, status);
 }
 
+static void abandon_flights(list_t *flights)
+{
+    bool blame = true; /* the oldest put or get */
+
+    LIST_EACH (node, flights) {
+        flight_t *flight = CONTAINER_OF(node, flight_t, sibling);
+
+        if (flight->by_packets)
+            move_again(flight->cargo, blame);
+        blame &= !flight->by_packets;
+        flight_land(flight);
+    }
+}
+
 void path_abandon(path_t *path)
 {
     path_replace_flights(path);
-    LIST_EACH (node, &path->flights)
-        flight_land(CONTAINER_OF(node, flight_t, sibling));
-    LIST_EACH (node, &path->moves)
-        flight_land(CONTAINER_OF(node, flight_t, sibling));
+    abandon_flights(&path->flights);
+    abandon_flights(&path->moves);
 }

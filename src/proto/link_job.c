@@ -8,10 +8,9 @@
 
 #define FRAGMENT_TIME (250 * MICROSECOND)     /* how long a fragment should take */
 #define CHAT_FRAGMENT_TIME (40 * MICROSECOND) /* on a lane that small messages share */
-#define MOVE_MAX MIB
-#define DOUBTFUL_MAX (32 * KIB) /* so that a lane that proves very slow is still heard from */
-#define RDMA_MIN (64 * KIB)     /* below this, registering costs more than copying */
-#define TURN (4 * MIB)          /* of one transfer, while others wait */
+#define DOUBTFUL_MAX (32 * KIB)               /* so that a lane that proves very slow is still heard from */
+#define RDMA_MIN (64 * KIB)                   /* below this, registering costs more than copying */
+#define TURN (4 * MIB)                        /* of one transfer, while others wait */
 
 move_t link_choose_move(const link_t *link, size_t length)
 {
@@ -131,7 +130,7 @@ static cargo_t *cut(link_t *link, const path_t *path, const weight_t *lane, size
     transfer_t *transfer = CONTAINER_OF(link->uncut.next, transfer_t, turn);
     const link_job_t *job = transfer->job;
     const size_t left = job->end - transfer->next;
-    size_t most = job->move == MOVE_FRAGMENTS ? link->packet_max : MOVE_MAX;
+    size_t most = job->move == MOVE_FRAGMENTS ? link->packet_max : link->move_max;
 
     if (!list_empty(&link->fragments) &&
         link->next_fragment - CONTAINER_OF(link->fragments.next, cargo_t, kept)->frame.sequence >= LINK_FRAGMENT_SPAN)
@@ -189,6 +188,10 @@ static bool launch(path_t *path, cargo_t *cargo)
     path->striped += length;
     if (job->move == MOVE_FRAGMENTS) {
         flight_send(flight, flight->copy ? flight->copy->body : (char *)job->data->base + cargo->frame.value);
+        return true;
+    }
+    if (!path->one_sided) {
+        access_start(flight);
         return true;
     }
     const char *key = transfer->keys;

@@ -107,13 +107,15 @@ void path_on_notice(link_t *link, const frame_t *frame)
         adopt_epoch(path, (uint32_t)frame->value);
 }
 
-/* Where put and get run in software, nothing revokes a window. Only closing our lane stops what the peer's old lane
- * still brings, and only if the two are a pair, which UCX decides by counting the lanes that each side has made. */
+/* Where a device's put and get run in software, nothing revokes a window. Only closing our lane stops what the peer's
+ * old lane still brings, and only if the two are a pair, which UCX decides by counting the lanes that each side has
+ * made. */
 static bool must_match_dials(const path_t *path)
 {
     const rndv_mode_t mode = path->link->links->engine->settings.rndv_mode;
 
-    return path->remote_dials || (!path_device(path)->rdma && (mode == RNDV_PUT || mode == RNDV_GET));
+    return path->remote_dials ||
+           (path->one_sided && !path_device(path)->rdma && (mode == RNDV_PUT || mode == RNDV_GET));
 }
 
 static void greet(path_t *path)

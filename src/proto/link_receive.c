@@ -62,7 +62,7 @@ void links_admit(links_t *links)
 }
 
 /* Fragments further back than the span are old: the sender numbers none so far ahead of one it still cares for. */
-static comm_status_t on_fragment(link_t *link, const frame_t *frame, const void *body)
+static comm_status_t on_fragment(link_t *link, bool put, const frame_t *frame, const void *body)
 {
     const uint32_t number = frame->sequence;
     uint64_t *word = &link->fragments_seen[number % LINK_FRAGMENT_SPAN / 64];
@@ -76,9 +76,10 @@ static comm_status_t on_fragment(link_t *link, const frame_t *frame, const void 
             link->fragments_seen[(number - i) % LINK_FRAGMENT_SPAN / 64] &= ~((uint64_t)1 << (number - i) % 64);
         link->fragments_end = number + 1;
     }
-    const comm_status_t status = frame_deliver(link->peer, frame, body);
+    const comm_status_t status = put ? access_on_put(link, frame, body) : frame_deliver(link->peer, frame, body);
 
-    if (status != COMM_ERR_NO_MEMORY)
+    /* Nobody counts the bytes of a put, so one that was refused has to come again. */
+    if (put ? status == COMM_OK : status != COMM_ERR_NO_MEMORY)
         *word |= bit;
     return status;
 }
@@ -148,12 +149,14 @@ static comm_status_t hold(path_t *path, const frame_t *frame, const void *body)
     return COMM_OK;
 }
 
-static comm_status_t on_frame(path_t *path, const frame_t *frame, const void *body)
+static comm_status_t on_frame(path_t *path, packet_kind_t kind, const frame_t *frame, const void *body)
 {
     link_t *link = path->link;
 
-    if (frame->type == FRAME_DATA)
-        return on_fragment(link, frame, body);
+    if (UNLIKELY(kind >= PACKET_GET))
+        return kind == PACKET_GET ? access_on_get(path, frame) : access_on_got(path, frame, body);
+    if (frame->type == FRAME_DATA || kind == PACKET_PUT)
+        return on_fragment(link, kind == PACKET_PUT, frame, body);
     if (UNLIKELY(frame->length > LINK_BODY_MAX))
         return COMM_ERR_INVALID;
     if (UNLIKELY(sequence_before(frame->sequence, link->delivered)))
@@ -179,7 +182,7 @@ static comm_status_t on_packet(path_t *path, const header_t *header, size_t head
 {
     link_t *link = path->link;
     const packet_t *packet = &header->packet;
-    const bool framed = packet->kind == PACKET_FRAME;
+    const bool framed = packet->kind == PACKET_FRAME || (packet->kind >= PACKET_PUT && packet->kind <= PACKET_GOT);
     const bool numbered = framed || packet->kind == PACKET_PING;
 
     if (framed ? header_length != sizeof *header || header->frame.length != length
@@ -198,7 +201,7 @@ static comm_status_t on_packet(path_t *path, const header_t *header, size_t head
 
     /* Only afterwards is it acknowledged: a packet that finds no memory must not be. */
     const nanos_t now = link->links->now;
-    const comm_status_t status = framed ? on_frame(path, &header->frame, data) : COMM_OK;
+    const comm_status_t status = framed ? on_frame(path, (packet_kind_t)packet->kind, &header->frame, data) : COMM_OK;
 
     if (UNLIKELY(status != COMM_OK))
         return status;

@@ -102,6 +102,7 @@ void links_destroy(links_t *links)
     links_finish_transfers(links);
     alarm_clear(&links->tick);
     map_destroy(&links->tokens);
+    map_destroy(&links->windows);
     pool_destroy(&links->flights);
     pool_destroy(&links->transfers);
     for (size_t i = 0; i < CARGO_CLASSES; i++)
@@ -117,7 +118,7 @@ size_t links_pack(const links_t *links, void *address)
         const device_t *device = links->ports[i].device;
         device_card_t card = {.packet_max = (uint32_t)MIN(device->packet_max, UINT32_MAX),
                               .length = (uint32_t)device->address_length,
-                              .rdma = device->rdma};
+                              .one_sided = device->one_sided};
 
         memcpy(card.name, device->name, strnlen(device->name, sizeof card.name - 1));
         memcpy(at, &card, sizeof card);

@@ -16,6 +16,7 @@
 #define LINK_TICK (50 * MILLISECOND) /* also the longest that an acknowledgement is held back */
 #define LINK_KEPT_MAX (256 * KIB)    /* memory of the ordered frames that a peer has not acknowledged */
 #define LINK_BODY_MAX (64 * KIB)
+#define MOVE_MAX MIB
 
 enum {
     LINK_FRAGMENT_SPAN = 4096, /* fragments in flight are numbered within this of each other */
@@ -70,6 +71,7 @@ typedef struct {
 
     uint16_t local, remote; /* the devices */
     reach_t reach;
+    bool one_sided; /* both can put and get; otherwise link_access.c stands in */
     uint32_t epoch;
     uint64_t dials, remote_dials; /* see must_match_dials */
     bool proven;                  /* it has been up */
@@ -99,9 +101,10 @@ typedef struct {
     remote_key_t *key;
     nanos_t sent, due;
     size_t length;
-    bool pending;  /* the device has it */
-    bool alone;    /* nothing was in flight before it */
-    bool replaced; /* its cargo was queued again */
+    bool pending;    /* the device has it */
+    bool alone;      /* nothing was in flight before it */
+    bool replaced;   /* its cargo was queued again, or must not be while this may still arrive */
+    bool by_packets; /* a put or get of link_access.c, which ends with its path */
     union {
         header_t header;
         struct {
@@ -162,11 +165,11 @@ struct link {
 
     list_t sibling, windows;
     uint64_t id, remote_id, secret;
-    size_t packet_max;
-    nanos_t age, silence; /* as far as we were listening */
-    nanos_t lost_at;      /* when a working lane was last given up; 0 for never */
-    bool met, parted;     /* a path has been up; the peer said goodbye */
-    bool troubled;        /* paths_mend has work */
+    size_t packet_max, move_max; /* the longest fragment; and put or get */
+    nanos_t age, silence;        /* as far as we were listening */
+    nanos_t lost_at;             /* when a working lane was last given up; 0 for never */
+    bool met, parted;            /* a path has been up; the peer said goodbye */
+    bool troubled;               /* paths_mend has work */
     remote_device_t remotes[LIMIT_LANES];
     size_t remote_count;
 
@@ -190,7 +193,7 @@ struct links {
     nanos_t now; /* as of the latest entry, or packet */
     bool busy;   /* inside links_progress */
     list_t dirty, finished, knocks;
-    map_t tokens;
+    map_t tokens, windows; /* the paths that have one; and those that are open, by id */
     pool_t flights, transfers, cargo[CARGO_CLASSES];
     list_t all, lingering;
     list_t pins; /* newest first */
@@ -270,16 +273,30 @@ void cargo_settle(link_t *link, cargo_t *cargo);
 /* NULL when out of memory; the tick tries again. */
 flight_t *flight_new(path_t *path, cargo_t *cargo);
 void flight_free(flight_t *flight);
+/* Books the flight in one of its path's lists, and works out when its answer is overdue. */
+void flight_board(flight_t *flight, list_t *list, bool urgent);
 /* Sends the cargo's frame with `body`. A failure drops the path. */
 void flight_send(flight_t *flight, const void *body);
-/* Puts or gets the cargo's bytes. */
+/* Likewise with any frame, and with or without cargo. */
+void flight_send_as(flight_t *flight, packet_kind_t kind, const frame_t *frame, const void *body);
+/* Has the device put or get the cargo's bytes. */
 void flight_move(flight_t *flight, const void *key, size_t key_length);
+/* The bytes of a put or get are in place. Frees the flight. */
+void flight_moved(flight_t *flight);
 /* A packet with no cargo; `hello` only for that kind. False when out of memory. */
 bool path_signal(path_t *path, packet_kind_t kind, const hello_t *hello);
 /* False if it acknowledges what was never sent. */
 bool path_on_ack(path_t *path, const packet_t *packet);
 /* Lets go of all flights. */
 void path_abandon(path_t *path);
+
+/* ---- link_access.c: puts and gets as packets ---- */
+
+void access_start(flight_t *flight);
+comm_status_t access_on_put(link_t *link, const frame_t *frame, const void *body);
+comm_status_t access_on_get(path_t *path, const frame_t *frame);
+comm_status_t access_on_got(path_t *path, const frame_t *frame, const void *body);
+
 /* ---- link_rescue.c ---- */
 
 /* Does nothing if it is settled or queued. */
@@ -316,6 +333,8 @@ void links_finish_transfers(links_t *links);
 
 /* ---- link_window.c ---- */
 
+/* Where those bytes are; NULL unless there is such a window, and it allows this. */
+void *link_window_find(const link_t *link, move_t move, uint64_t id, uint64_t offset, size_t length);
 void link_orphan_windows(link_t *link);
 /* Ends the windows that no lost lane can reach any more by `now`. */
 void links_expire_windows(links_t *links, nanos_t now);

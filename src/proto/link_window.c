@@ -1,5 +1,5 @@
 /*
- * Windows: buffers that a peer puts to or gets from. Such an access carries no token, so after the loss of a lane a
+ * Windows: buffers that a peer puts to or gets from. A device's access carries no token, so after the loss of a lane a
  * window stays until our end of that lane is closed and the device has worked off what had come by it.
  */
 #include <stdlib.h>
@@ -25,6 +25,10 @@ struct link_window {
     links_t *links;
     link_t *link; /* NULL once that is closed */
     link_pin_t *pin;
+    uint64_t id;
+    move_t move;
+    char *buffer;
+    size_t length;
     nanos_t opened_at, safe_at;
     void (*closed)(void *arg);
     void *arg;
@@ -99,15 +103,16 @@ static comm_status_t pin_enroll(link_pin_t *pin, size_t port)
 
 static void window_free(link_window_t *window)
 {
+    map_remove(&window->links->windows, window->id);
     pin_release(window->pin);
     list_remove(&window->sibling);
     free(window);
 }
 
-comm_status_t link_window_open(link_t *link, void *buffer, size_t length, link_window_t **window, void *description,
-                               size_t *description_length)
+comm_status_t link_window_open(link_t *link, move_t move, void *buffer, size_t length, link_window_t **window,
+                               void *description, size_t *description_length)
 {
-    window_card_t card = {.address = (uintptr_t)buffer, .length = length};
+    window_card_t card = {.id = engine_random(link->links->engine) | 1, .address = (uintptr_t)buffer, .length = length};
     link_window_t *made = malloc(sizeof *made);
     link_pin_t *pin = made ? pin_for(link->links, buffer, length) : NULL;
     size_t used = sizeof card;
@@ -117,10 +122,21 @@ comm_status_t link_window_open(link_t *link, void *buffer, size_t length, link_w
         free(made);
         return COMM_ERR_NO_MEMORY;
     }
-    *made = (link_window_t){.links = link->links, .link = link, .pin = pin, .opened_at = links_read_clock(link->links)};
+    *made = (link_window_t){.links = link->links,
+                            .link = link,
+                            .pin = pin,
+                            .id = card.id,
+                            .move = move,
+                            .buffer = buffer,
+                            .length = length,
+                            .opened_at = links_read_clock(link->links)};
     list_append(&link->windows, &made->sibling);
+    if (!map_put(&link->links->windows, card.id, made)) {
+        window_free(made);
+        return COMM_ERR_NO_MEMORY;
+    }
     LINK_EACH_PATH (path, link)
-        devices |= 1U << path->local;
+        devices |= (unsigned)path->one_sided << path->local;
     for (size_t i = 0; i < link->links->count; i++) {
         if (!(devices >> i & 1))
             continue;
@@ -139,6 +155,16 @@ comm_status_t link_window_open(link_t *link, void *buffer, size_t length, link_w
     *description_length = used;
     *window = made;
     return COMM_OK;
+}
+
+void *link_window_find(const link_t *link, move_t move, uint64_t id, uint64_t offset, size_t length)
+{
+    const link_window_t *window = map_get(&link->links->windows, id);
+
+    return window && window->link == link && window->move == move && offset <= window->length &&
+                   length <= window->length - offset
+               ? window->buffer + offset
+               : NULL;
 }
 
 void link_orphan_windows(link_t *link)

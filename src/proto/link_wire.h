@@ -10,7 +10,11 @@ typedef enum {
     PACKET_ACK,       /* only the header; takes no sequence number, but repeats the last */
     PACKET_PING,      /* only the header */
     PACKET_FRAME,     /* the header goes on with a frame_t, and the data is its body */
-    PACKET_BYE        /* the link is being closed */
+    PACKET_BYE,       /* the link is being closed */
+    /* These are laid out as PACKET_FRAME, and `frame.sequence` is the number of a fragment. */
+    PACKET_PUT, /* bytes for window `id` at offset `value` */
+    PACKET_GET, /* asks for `source` bytes from there */
+    PACKET_GOT  /* answers the oldest get on this lane */
 } packet_kind_t;
 
 enum {
@@ -54,19 +58,19 @@ typedef struct {
 typedef struct {
     char name[LIMIT_DEVICE_NAME];
     uint32_t packet_max, length;
-    uint32_t rdma;
+    uint32_t one_sided;
 } device_card_t;
 
-/* Followed by the keys, in the order of the owner's devices. */
+/* Followed by the keys, in the order of the owner's devices; only one-sided paths need one. */
 typedef struct {
-    uint64_t address, length;
+    uint64_t id, address, length;
     uint64_t check; /* a device checks its key, but may follow any address */
     uint16_t key_lengths[LIMIT_LANES];
 } window_card_t;
 
 static inline uint64_t window_card_check(const window_card_t *card)
 {
-    return hash_mix(hash_mix(0, card->address), card->length);
+    return hash_mix(hash_mix(hash_mix(0, card->id), card->address), card->length);
 }
 
 #endif

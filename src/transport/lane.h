@@ -92,7 +92,8 @@ struct device {
     void *arg;
     char name[LIMIT_DEVICE_NAME];
     uint32_t pinned_weight; /* from COMM_LANES; 0 for none */
-    bool rdma;              /* put and get run in hardware */
+    bool one_sided;         /* its put and get are fit for use */
+    bool rdma;              /* and they run in hardware */
     size_t packet_max;      /* longest `data` of a packet; at least 8 KiB */
     int fd;
     const void *address;

@@ -173,6 +173,14 @@ static comm_status_t start(ucx_device_t *device, const adapter_t *adapter, int s
     return ucx_address_seal(device);
 }
 
+/* UCX's put and get on TCP abort at a reset, but let the code for RDMA be tried without the hardware. */
+static bool emulation_wanted(void)
+{
+    const char *value = getenv("UCX_TCP_PUT_ENABLE");
+
+    return value && (value[0] == 'y' || value[0] == 'Y' || value[0] == '1');
+}
+
 comm_status_t ucx_device_open(const adapter_t *adapter, const log_t *log, int size, int local_size, device_t **result)
 {
     const int fd = epoll_create1(EPOLL_CLOEXEC);
@@ -186,6 +194,7 @@ comm_status_t ucx_device_open(const adapter_t *adapter, const log_t *log, int si
         return error_set(COMM_ERR_NO_MEMORY, "no memory for the device %s", adapter->name);
     }
     device->base = (device_t){.ops = &ucx_ops, .rdma = adapter->fabric != FABRIC_TCP, .fd = fd};
+    device->base.one_sided = device->base.rdma || emulation_wanted();
     memcpy(device->base.name, adapter->name, sizeof adapter->name);
     device->log = *log;
     device->stirred = true;

@@ -51,7 +51,7 @@ all_kills() {
 deaths() {
     local seed
     for seed in $(seeds "$1"); do
-        COMM_PEER_TIMEOUT=0 job 6 job_chaos deaths "$seed"
+        COMM_PEER_TIMEOUT=0 COMM_RNDV_MODE=${modes[seed % 3]} job 6 job_chaos deaths "$seed"
         (($(grep -c '^passed$' out) >= 3)) || die "seed $seed left too few"
     done
 }
@@ -68,9 +68,10 @@ test_kills() {
     all_kills
 }
 
-# Deaths during a put or get are left to the simulator, since UCX's emulation of those aborts at a reset.
 test_kills_tcp() {
     COMM_LANES=lo all_kills
+    COMM_LANES=lo COMM_RNDV_MODE=put kills in_long_send in_long_receive
+    COMM_LANES=lo COMM_RNDV_MODE=get kills in_long_send in_long_receive
 }
 
 test_kills_under_mpirun() {

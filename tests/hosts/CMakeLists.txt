@@ -4,6 +4,6 @@ foreach(mode am get put)
   comm_job_test(lanes.${mode} 4 job_traffic ARGS NAMES=lo,lo ENV COMM_LANES=lo,lo COMM_RNDV_MODE=${mode})
 endforeach()
 
-foreach(case pairing one_subnet no_lane fragments put get sole_link)
+foreach(case pairing one_subnet no_lane fragments put get resets sole_link)
   comm_test(hosts.${case} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE:job_traffic> ${case} LABELS network)
 endforeach()

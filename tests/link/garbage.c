@@ -53,6 +53,43 @@ Test(garbage, a_spoilt_packet_is_sent_again)
     }
 }
 
+static bool spoil_access(void *arg, const sim_packet_t *packet)
+{
+    spoiler_t *spoiler = arg;
+    header_t header;
+
+    if (packet->header_length != sizeof header)
+        return true;
+    memcpy(&header, packet->header, sizeof header);
+    if ((header.packet.kind != PACKET_PUT && header.packet.kind != PACKET_GET) || spoiler->countdown-- != 0)
+        return true;
+    header.frame.id += 2UL * (spoiler->flaw == 0);
+    header.frame.value += spoiler->flaw == 1 ? 100 * KIB : spoiler->flaw == 2 ? UINT64_MAX / 2 : 0;
+    if (spoiler->flaw == 3)
+        header.packet.kind = header.packet.kind == PACKET_PUT ? PACKET_GOT : PACKET_PUT;
+    memcpy(packet->header, &header, sizeof header);
+    return true;
+}
+
+Test(garbage, a_put_or_get_that_misses_its_window_is_made_again)
+{
+    for (int variant = 0; variant < 8; variant++) {
+        sim_config_t config = two_nodes(variant + 1, RATES(1000, 1000));
+        config.settings.rndv_mode = variant % 2 ? RNDV_PUT : RNDV_GET;
+        config.settings.log = LOG_WARN;
+        bench_t bench = bench_open(&config);
+        spoiler_t spoiler = {.flaw = variant / 2, .countdown = 10};
+
+        log_capture();
+        bench_flow(&bench, 0, 1, 100 * KIB, 4)->count = 20;
+        sim_tap(bench.sim, spoil_access, &spoiler);
+        bench_drain(&bench, SECOND);
+        bench_run(&bench, SECOND);
+        cr_expect_eq(log_count("missing or malformed"), 1, "variant %d", variant);
+        bench_close(&bench);
+    }
+}
+
 Test(garbage, a_knock_needs_the_version_the_secret_and_a_known_sender)
 {
     for (int flaw = 0; flaw <= 7; flaw++) {
@@ -129,8 +166,9 @@ Test(garbage, a_damaged_window_starts_no_job)
     size_t length;
 
     cr_assert_eq(bench_greet(&bench, 0, 1, SECOND), COMM_OK);
-    cr_assert_eq(link_window_open(bench_peer(&bench, 1, 0)->link, buffer[1], KIB, &window, description, &length),
-                 COMM_OK);
+    cr_assert_eq(
+        link_window_open(bench_peer(&bench, 1, 0)->link, MOVE_PUT, buffer[1], KIB, &window, description, &length),
+        COMM_OK);
     for (size_t at = 0; at < sizeof(window_card_t); at++) {
         link_job_t job = {.move = MOVE_PUT, .data = &data, .end = KIB};
 

@@ -20,7 +20,8 @@ static sim_config_t draw_config(uint64_t seed)
                                       .jitter = MICROSECOND << sim_draw(&state, 10),
                                       .packet_max = 8 * KIB << sim_draw(&state, 6),
                                       .pinned_weight = pinned ? 1 + sim_draw(&state, 5) : 0,
-                                      .rdma = sim_draw(&state, 2)};
+                                      .rdma = sim_draw(&state, 3) == 0,
+                                      .emulates = sim_draw(&state, 2)};
     return config;
 }
 
@@ -59,7 +60,7 @@ static void expect_matched_dials(const bench_t *bench)
 
     LINK_EACH_PATH (path, bench_peer(bench, 0, 1)->link)
         LINK_EACH_PATH (other, back)
-            if (path->state == PATH_UP && !path_device(path)->rdma && other->local == path->remote &&
+            if (path->state == PATH_UP && path->one_sided && !path_device(path)->rdma && other->local == path->remote &&
                 other->remote == path->local)
                 cr_assert_eq(path->dials, other->dials);
 }

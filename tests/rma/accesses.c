@@ -42,6 +42,7 @@ static sim_t *two_nodes(uint64_t seed, int ranks, rndv_mode_t mode, bool rdma)
 
     config.rails = 2;
     config.rail[0].rdma = rdma;
+    config.rail[0].emulates = seed / 2 % 2;
     config.rail[0].jitter = 30 * MICROSECOND;
     config.rail[1] = config.rail[0];
     config.rail[1].rate /= 3;

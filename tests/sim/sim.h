@@ -19,6 +19,7 @@ typedef struct {
     size_t packet_max;      /* 0 for 64 KiB */
     uint32_t pinned_weight; /* as if from COMM_LANES */
     bool rdma;              /* put and get need no progress at their target */
+    bool emulates;          /* otherwise: it has them, and they do need that */
     bool unroutable;        /* looks REACH_ROUTED, and carries nothing */
 } sim_rail_t;
 
