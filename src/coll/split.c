@@ -128,11 +128,6 @@ void split_start(comm_request_t *request, comm_group_t *group, uint64_t color, i
                                   .length = sizeof(*own)});
 }
 
-void split_start_dup(comm_request_t *request, comm_group_t *group, comm_group_t **copy)
-{
-    split_start_copy(request, group, COLL_FOR_DUP, copy);
-}
-
 void split_start_copy(comm_request_t *request, comm_group_t *group, coll_purpose_t purpose, comm_group_t **copy)
 {
     split_t *split = prepare(group, GROUP_DUP, 0, 0, copy);

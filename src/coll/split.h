@@ -9,8 +9,7 @@
 #define SPLIT_NO_COLOR UINT64_MAX
 
 void split_start(comm_request_t *request, comm_group_t *group, uint64_t color, int key, comm_group_t **part);
-void split_start_dup(comm_request_t *request, comm_group_t *group, comm_group_t **copy);
-/* The same, as the first step of another call. */
+/* A dup, on its own or as the first step of another call. */
 void split_start_copy(comm_request_t *request, comm_group_t *group, coll_purpose_t purpose, comm_group_t **copy);
 
 /* Equal for the processes of one node, of whatever job, and unlike any colour that the program can give. */

@@ -26,7 +26,7 @@ static comm_status_t derive(const char *call, comm_group_t *group, cut_t cut, in
     if (status != COMM_OK)
         return status;
     if (cut == WHOLE)
-        split_start_dup(request, group, made);
+        split_start_copy(request, group, COLL_FOR_DUP, made);
     else if (cut == BY_NODE)
         split_start(request, group, split_node_color(group->engine), key, made);
     else

@@ -30,7 +30,7 @@ static void expect_all(int size, comm_status_t status)
 static void dup_world(int first, int end)
 {
     for (int rank = first; rank < end; rank++)
-        split_start_dup(request_of(rank), sim_world(sim, rank), &groups[rank]);
+        split_start_copy(request_of(rank), sim_world(sim, rank), COLL_FOR_DUP, &groups[rank]);
 }
 
 static void split_world(int first, int end)
@@ -191,7 +191,7 @@ Test(split, freeing_the_parent_or_the_engine_cancels_it)
     sim = rig_create(0, 2);
     dup_world(0, 2);
     expect_all(2, COMM_OK);
-    split_start_dup(request_of(0), groups[0], &copy);
+    split_start_copy(request_of(0), groups[0], COLL_FOR_DUP, &copy);
     group_free(groups[0]);
     cr_assert_eq(sim_wait(sim, &requests[0], RIG_LIMIT), COMM_ERR_CANCELED);
     cr_assert(!copy && map_count(&sim_peek(sim, 0)->groups) == 2);
