@@ -117,7 +117,7 @@ static bool emit(outgoing_t *outgoing, peer_t *peer)
         char *body = peer_reserve(peer, sizeof *order + length);
         if (!body)
             return false;
-        memcpy(body, order, sizeof *order);
+        order_copy((void *)body, order);
         channel_fill(peer, &op->request->data, 0, body + sizeof *order, length);
         frame.length = (uint32_t)(sizeof *order + length);
         peer_commit(peer, &frame);
@@ -185,13 +185,20 @@ static void launch(comm_request_t *request, const route_t *route, const rma_call
         end_request(request, NULL, COMM_ERR_NO_MEMORY);
         return;
     }
-    *op = (rma_op_t){.request = request,
-                     .call = *call,
-                     .route = *route,
-                     .outgoing = {.emit = emit, .drop = drop},
-                     .status = COMM_PENDING};
+    /* Field by field, for the reason at order_copy. */
+    op->request = request;
+    order_copy(&op->call.order, &call->order);
+    op->call.buffer = ((const volatile rma_call_t *)call)->buffer;
+    op->call.previous = call->previous;
+    op->route = *route;
+    op->copied = 0;
+    op->outgoing.emit = emit;
+    op->outgoing.drop = drop;
+    op->target = NULL;
+    op->moving = false;
+    op->status = COMM_PENDING;
     request->state = op;
-    request->data = layout_of(call->buffer, call->order.length);
+    request->data = (layout_t){.base = op->call.buffer, .length = op->call.order.length};
     request->bulk.data = &request->data;
     request->bulk.done = moved;
     if (route->live) {

@@ -26,6 +26,19 @@ typedef enum {
     RMA_ANSWER_OFFER /* body: a bulk offer, for a long get */
 } rma_kind_t;
 
+/* For an order that was just written. A load that spans two fields would wait for all stores before it, and so for the
+ * cache lines of the last frame in a ring; `volatile` keeps the compiler from making one. */
+static ALWAYS_INLINE void order_copy(volatile rma_order_t *to, const volatile rma_order_t *from)
+{
+    to->offset = from->offset;
+    to->length = from->length;
+    to->word = from->word;
+    to->operand = from->operand;
+    to->expected = from->expected;
+    to->change = from->change;
+    to->needs = from->needs;
+}
+
 static inline bool order_is_get(const rma_order_t *order)
 {
     return order->needs == COMM_ACCESS_READ;
