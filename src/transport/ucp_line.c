@@ -283,8 +283,9 @@ comm_status_t line_dial(switchboard_t *board, const listener_address_t *address,
     ucx_log = outer;
     if (status == COMM_OK)
         return status;
+    /* An interface that will not do is no mistake of the caller's. */
     return explain(&address->net,
-                   status == COMM_ERR_LIMIT || status == COMM_ERR_NO_MEMORY ? status : COMM_ERR_UNREACHABLE,
+                   status == COMM_ERR_INVALID || status == COMM_ERR_CONFIG ? COMM_ERR_UNREACHABLE : status,
                    comm_last_error());
 }
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,6 +36,9 @@ static const struct {
     {"TCP_", "TX_BUFS_GROW", "2", OVER_TCP}, /* an endpoint holds a segment only while it is in mid-packet */
     {"TCP_", "RX_BUFS_GROW", "2", OVER_TCP},
 };
+
+static atomic_int contexts; /* that are open */
+static _Atomic pid_t opener;
 
 bool ucx_is_at_least(unsigned minor)
 {
@@ -126,6 +130,12 @@ comm_status_t ucx_worker_open(ucx_worker_t *ucx, const ucx_worker_params_t *para
 {
     sigset_t all, before;
 
+    /* It would count on a thread that did not survive the fork, and hang. */
+    if (contexts && opener != getpid())
+        return error_set(COMM_ERR_UNSUPPORTED,
+                         "UCX was in use when this process was forked, and so cannot start in it; "
+                         "call exec, or fork before any listener or network lane is open");
+    opener = getpid();
     ucx_prepare();
     /* UCX would blame the device, or abort. */
     if (ucx_lacks_descriptors(UCX_START_DESCRIPTORS))
@@ -134,6 +144,7 @@ comm_status_t ucx_worker_open(ucx_worker_t *ucx, const ucx_worker_params_t *para
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     ucs_status_t status = open_context(ucx, params);
+    contexts += ucx->context != NULL;
     if (status == UCS_OK)
         status = open_worker(ucx, params);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -146,6 +157,7 @@ void ucx_worker_close(ucx_worker_t *ucx)
         ucp_worker_destroy(ucx->worker);
     if (ucx->context)
         ucp_cleanup(ucx->context);
+    contexts -= ucx->context != NULL;
     *ucx = (ucx_worker_t){0};
 }
 

@@ -14,13 +14,14 @@ function(expect name status pattern)
 endfunction()
 
 set(run $<TARGET_FILE:commrun> -n)
+# A rank that is kept from running has some fragments sent twice, so only the simulator can ask for exact shares.
 set(two_lanes ${CMAKE_COMMAND} -E env COMM_LANES=lo=3,lo=1)
 
 expect(job.example.hello.alone 0 "^Hello from rank 0 of 1\n$" $<TARGET_FILE:hello>)
 expect(job.example.hello.order 0 "rank 0 of 3.*rank 1 of 3.*rank 2 of 3" ${run} 3 $<TARGET_FILE:hello>)
 expect(job.example.task_farm 0 "78498 primes below 1000000. [4-6] workers died" $<TARGET_FILE:task_farm>)
 expect(job.example.pingpong.alone 1 "needs two ranks" $<TARGET_FILE:pingpong>)
-expect(job.example.lanes.weighted 0 "weight  75.0%, share  7[45].*weight  25.0%, share  2[45]" ${two_lanes} ${run} 2
+expect(job.example.lanes.weighted 0 "weight  75.0%, share  7[0-9].*weight  25.0%, share  2[0-9]" ${two_lanes} ${run} 2
        $<TARGET_FILE:lanes>)
 
 set(bench $<TARGET_FILE:comm-bench>)
@@ -30,7 +31,7 @@ endforeach()
 comm_job_test(bench.one_rank 1 comm-bench ARGS --alloc --iterations 2 --sizes 4:8k collectives programs)
 expect(job.bench.table 0 "# latency.*\n8 .*shm=100.0/100.0\n16 .*# barrier.*\n0 " ${run} 3 ${bench} -t 1 -s 8:16 latency
        barrier)
-expect(job.bench.csv 0 "^case,.*,lanes\nbandwidth,2,4194304,2,.*,lo=75.0/7[45].. lo=25.0/2[45]..\n$"
+expect(job.bench.csv 0 "^case,.*,lanes\nbandwidth,2,4194304,2,.*,lo=75.0/7[0-9].. lo=25.0/2[0-9]..\n$"
        ${two_lanes} ${run} 2 ${bench} --csv -i 2 -s 4m bandwidth)
 expect(job.bench.alone 1 "latency needs two ranks" ${bench})
 expect(job.bench.bad_case 2 "'latenzy' is not a case" ${bench} latenzy)

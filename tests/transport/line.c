@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "fixture.h"
@@ -129,6 +130,18 @@ Test(line, a_port_can_be_reopened_while_its_connections_last)
     cr_assert(listener_open(&listener, &server, place) == COMM_OK, "%s", comm_last_error());
     line_close(calling);
     line_close(answering);
+}
+
+Test(line, a_forked_child_is_told_that_ucx_is_of_no_use_to_it)
+{
+    const pid_t child = fork();
+    line_t *line;
+    int status;
+
+    if (child == 0)
+        _exit(line_dial(&client, &listener.address, &line) != COMM_ERR_UNSUPPORTED ||
+              !strstr(comm_last_error(), "exec"));
+    cr_assert(waitpid(child, &status, 0) == child && status == 0);
 }
 
 Test(line, another_wire_version_is_named)
