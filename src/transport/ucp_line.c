@@ -267,7 +267,7 @@ comm_status_t line_dial(switchboard_t *board, const listener_address_t *address,
 {
     const log_t *outer = ucx_divert_log(board->log);
     net_address_t source;
-    station_t *station;
+    station_t *station = NULL;
     comm_status_t status = COMM_ERR_UNREACHABLE;
 
     if (net_route(&address->net, &source))
