@@ -265,17 +265,15 @@ static comm_status_t dial_from(station_t *station, const listener_address_t *add
 
 comm_status_t line_dial(switchboard_t *board, const listener_address_t *address, line_t **line)
 {
-    const log_t *outer = ucx_divert_log(board->log);
     net_address_t source;
-    station_t *station = NULL;
-    comm_status_t status = COMM_ERR_UNREACHABLE;
+    station_t *station;
 
-    if (net_route(&address->net, &source))
-        status = station_open(board, &source, &station);
-    else if (errno == EMFILE || errno == ENFILE || errno == ENOMEM)
-        status = error_from_errno(errno, "opening a socket");
-    else
-        error_format("there is no route to it");
+    if (!net_route(&address->net, &source))
+        return errno == EMFILE || errno == ENFILE || errno == ENOMEM
+                   ? error_from_errno(errno, "opening a socket")
+                   : explain(&address->net, COMM_ERR_UNREACHABLE, "there is no route to it");
+    const log_t *outer = ucx_divert_log(board->log);
+    comm_status_t status = station_open(board, &source, &station);
     if (status == COMM_OK) {
         status = dial_from(station, address, line);
         station_release(station);
