@@ -1,5 +1,6 @@
 #include "server.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <pmix_server.h>
@@ -63,6 +64,26 @@ static void destruct(pmix_info_t *info, size_t count)
         PMIX_INFO_DESTRUCT(&info[i]);
 }
 
+static void on_libevent_log(int severity, const char *text)
+{
+    enum {
+        LIBEVENT_ERROR = 3
+    };
+
+    if (severity >= LIBEVENT_ERROR)
+        fprintf(stderr, "commrun: libevent: %s\n", text);
+}
+
+/* PMIx closes the socket of a rank that has died before it stops watching it, and its libevent then warns. */
+static void quieten_libevent(void)
+{
+    void (*set_log)(void (*log)(int severity, const char *text));
+
+    *(void **)&set_log = dlsym(RTLD_DEFAULT, "event_set_log_callback");
+    if (set_log)
+        set_log(on_libevent_log);
+}
+
 static pmix_status_t start_library(void *hwloc_topology)
 {
     static pmix_server_module_t module = {
@@ -74,6 +95,7 @@ static pmix_status_t start_library(void *hwloc_topology)
     PMIx_Info_load(&info[2], PMIX_SERVER_RANK, &server.self.rank, PMIX_PROC_RANK);
     /* The other stores keep files, which would outlast a killed commrun. */
     setenv("PMIX_MCA_gds", "hash", 1);
+    quieten_libevent();
     pmix_status_t code = PMIx_server_init(&module, info, COUNT_OF(info));
     destruct(info + 1, COUNT_OF(info) - 1);
     return code;
