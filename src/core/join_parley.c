@@ -152,8 +152,7 @@ static comm_status_t hear(const parley_t *parley, nanos_t now, join_round_t roun
     size_t length;
     comm_status_t status = parley->line ? line_receive(parley->line, &bytes, &length) : COMM_PENDING;
 
-    /* UCP's listener can drop a new client for the error of one that has just died, so a quick loss gets another try.
-     */
+    /* UCP's listener can drop a new client for the error of one that just died, so a quick loss is retried. */
     if (status == COMM_ERR_UNREACHABLE && !parley->retried && now - parley->since < PATIENCE)
         return COMM_ERR_PEER_CLOSED;
     if (status != COMM_OK)

@@ -12,16 +12,17 @@ static comm_status_t send_once(path_t *path, packet_kind_t kind, const frame_t *
 {
     flight_t *flight = flight_new(path, NULL);
 
-    if (flight && frame->length)
-        flight->copy = cargo_new(flight->links, frame->length);
-    if (!flight || (frame->length && !flight->copy)) {
-        if (flight)
-            flight_free(flight);
+    if (!flight)
         return COMM_ERR_NO_MEMORY;
+    if (frame->length) {
+        flight->copy = cargo_new(flight->links, frame->length);
+        if (!flight->copy) {
+            flight_free(flight);
+            return COMM_ERR_NO_MEMORY;
+        }
+        body = memcpy(flight->copy->body, body, frame->length);
     }
-    if (frame->length)
-        memcpy(flight->copy->body, body, frame->length);
-    flight_send_as(flight, kind, frame, frame->length ? flight->copy->body : NULL);
+    flight_send_as(flight, kind, frame, body);
     return COMM_OK;
 }
 
