@@ -290,8 +290,12 @@ static bool run(task_t *task)
         return moved;
     if (join->side)
         group_free(join->side);
-    if (join->collective.status != COMM_PENDING && join->plea.status != COMM_PENDING)
-        finish(join);
+    if (join->collective.status == COMM_PENDING || join->plea.status == COMM_PENDING)
+        return true;
+    /* With no request left, the program need not call us again for long. */
+    if (switchboard_flush(&join->joins->board))
+        joins_stir(join->joins, NULL);
+    finish(join);
     return true;
 }
 

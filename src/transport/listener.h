@@ -34,12 +34,15 @@ comm_status_t switchboard_open(switchboard_t *board, uint32_t version, nanos_t t
 void switchboard_close(switchboard_t *board);
 /* Admits and turns away clients, and moves letters. True if anything happened. */
 bool switchboard_poll(switchboard_t *board);
+/* Leaves no client of a closed line in need of a further poll: what UCX has not sent after a quarter of a second is
+ * dropped, with the line. True if anything happened. */
+bool switchboard_flush(switchboard_t *board);
 /* In a forked child: lets go of the sockets, which would otherwise outlive the parent. Async-signal-safe. */
 void switchboard_disown(switchboard_t *board);
 
 /* `host` is that of comm_listen. */
 comm_status_t listener_open(listener_t *listener, switchboard_t *board, const char *host);
-/* Lines that were taken from it go on, and may have got a letter meanwhile. */
+/* Flushes the board. Lines that were taken from it go on, and may have got a letter meanwhile. */
 void listener_close(listener_t *listener);
 /* Whether a client waits with its first letter. */
 bool listener_has_client(const listener_t *listener);

@@ -20,6 +20,12 @@ typedef struct {
     uint32_t zero;
 } heading_t;
 
+typedef struct {
+    list_t sibling; /* in line->unsent */
+    heading_t heading;
+    char letter[];
+} message_t;
+
 static void line_break(line_t *line, comm_status_t status, const char *cause)
 {
     if (line->status != COMM_OK)
@@ -54,10 +60,13 @@ static comm_status_t explain(const net_address_t *place, comm_status_t status, c
 
 /* ---- Sending ---- */
 
-static void on_sent(void *request, ucs_status_t status, void *message)
+static void on_sent(void *request, ucs_status_t status, void *arg)
 {
+    message_t *message = arg;
+
     (void)status; /* the endpoint's handler hears of errors */
     ucp_request_free(request);
+    list_remove(&message->sibling);
     free(message);
 }
 
@@ -65,14 +74,14 @@ static void on_sent(void *request, ucs_status_t status, void *message)
 static bool post(line_t *line, comm_status_t status, const void *letter, size_t length)
 {
     const switchboard_t *board = line->station->board;
-    heading_t *message = malloc(sizeof *message + length);
+    message_t *message = malloc(sizeof *message + length);
 
     if (!message)
         return false;
-    *message =
+    message->heading =
         (heading_t){.magic = HEADING_MAGIC, .version = board->version, .status = status, .pass = line->address.pass};
     if (length)
-        memcpy(message + 1, letter, length);
+        memcpy(message->letter, letter, length);
 
     const ucp_request_param_t param = {.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |
                                                        UCP_OP_ATTR_FIELD_FLAGS,
@@ -80,13 +89,16 @@ static bool post(line_t *line, comm_status_t status, const void *letter, size_t 
                                        .cb.send = on_sent,
                                        .user_data = message};
     const log_t *outer = ucx_divert_log(board->log);
-    void *request = ucp_am_send_nbx(line->ep, UCX_MESSAGE_ID, message, sizeof *message, message + 1, length, &param);
+    void *request = ucp_am_send_nbx(line->ep, UCX_MESSAGE_ID, &message->heading, sizeof message->heading,
+                                    message->letter, length, &param);
     ucx_log = outer;
     if (UCS_PTR_IS_ERR(request))
         on_error(line, line->ep, UCS_PTR_STATUS(request));
-    if (!UCS_PTR_IS_PTR(request))
+    if (UCS_PTR_IS_PTR(request))
+        list_append(&line->unsent, &message->sibling);
+    else
         free(message);
-    return true; /* NOLINT(clang-analyzer-unix.Malloc): on_sent frees it */
+    return true;
 }
 
 static void give_notice(line_t *line, comm_status_t status)
@@ -211,6 +223,7 @@ static ucs_status_t line_open(line_t *line, station_t *station, ucp_ep_params_t 
     const ucs_status_t status = ucp_ep_create(station->ucx.worker, &params, &line->ep);
     if (status == UCS_OK) {
         list_init(&line->queued);
+        list_init(&line->unsent);
         list_append(&station->lines, &line->sibling);
     }
     return status;
@@ -295,6 +308,7 @@ void line_destroy(line_t *line)
     if (net_socket_leads_to(line->socket, &line->address.net, &local) && local.port == line->own_port)
         ucx_forget_events(&line->station->ucx, line->socket);
     ucx_endpoint_close(line->ep);
+    list_remove(&line->unsent); /* UCX may give the messages back later */
     list_remove(&line->queued);
     list_remove(&line->sibling);
     free(line->letter);

@@ -31,6 +31,7 @@ struct line {
     station_t *station;
     list_t sibling;
     list_t queued; /* in listener->clients until it is taken */
+    list_t unsent; /* messages that UCX still holds */
     ucp_ep_h ep;
     int socket; /* that of UCX's connection manager; -1 if we could not find it */
     uint16_t own_port;

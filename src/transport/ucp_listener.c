@@ -126,7 +126,8 @@ static void settle(station_t *station)
 void listener_close(listener_t *listener)
 {
     station_t *station = listener->station;
-    const log_t *outer = ucx_divert_log(station->board->log);
+    switchboard_t *board = station->board;
+    const log_t *outer = ucx_divert_log(board->log);
     /* A child between fork and exec shares the socket, so closing alone would not free the port. */
     const int socket = fcntl(station->socket, F_DUPFD_CLOEXEC, 0);
 
@@ -145,6 +146,7 @@ void listener_close(listener_t *listener)
     list_remove(&listener->sibling);
     station_serve(station);
     station_release(station);
+    switchboard_flush(board);
     ucx_log = outer;
 }
 

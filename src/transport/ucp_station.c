@@ -84,14 +84,47 @@ bool switchboard_poll(switchboard_t *board)
     return worked;
 }
 
+/* False, after a short sleep, if nothing happened. */
+static bool poll_or_doze(switchboard_t *board)
+{
+    if (switchboard_poll(board))
+        return true;
+    if (!list_empty(&board->stations))
+        poll(&(struct pollfd){.fd = board->fd, .events = POLLIN}, 1, 1);
+    return false;
+}
+
+static line_t *find_unflushed(const switchboard_t *board)
+{
+    LIST_EACH (station, &board->stations)
+        LIST_EACH (node, &CONTAINER_OF(station, station_t, sibling)->lines) {
+            line_t *line = CONTAINER_OF(node, line_t, sibling);
+            if (line->state == LINE_PARTING && !list_empty(&line->unsent))
+                return line;
+        }
+    return NULL;
+}
+
+bool switchboard_flush(switchboard_t *board)
+{
+    const nanos_t deadline = system_now() + LAST_LETTERS;
+    bool worked = false;
+
+    for (line_t *line; (line = find_unflushed(board));) {
+        if (system_now() >= deadline)
+            line->status = COMM_ERR_TIMEOUT;
+        worked |= poll_or_doze(board);
+    }
+    return worked;
+}
+
 void switchboard_close(switchboard_t *board)
 {
     const nanos_t deadline = system_now() + LAST_LETTERS;
     const log_t *outer = ucx_divert_log(board->log);
 
     while (!list_empty(&board->stations) && system_now() < deadline)
-        if (!switchboard_poll(board) && !list_empty(&board->stations))
-            poll(&(struct pollfd){.fd = board->fd, .events = POLLIN}, 1, 10);
+        poll_or_doze(board);
     LIST_EACH (node, &board->stations) {
         station_t *station = CONTAINER_OF(node, station_t, sibling);
 

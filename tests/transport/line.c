@@ -103,14 +103,68 @@ Test(line, the_last_letter_outlives_its_line_and_listener)
 
     cr_assert(await(answering, PATTERN_SIZE) == COMM_OK);
     cr_assert(line_send(answering, pattern, PATTERN_SIZE - 1) == COMM_OK);
+    cr_assert(await(calling, PATTERN_SIZE - 1) == COMM_OK);
+    cr_assert(line_send(calling, pattern, 1) == COMM_OK);
+    cr_assert(await(answering, 1) == COMM_OK);
+    cr_assert(line_send(answering, pattern, 400) == COMM_OK);
     line_close(answering);
     listener_close(&listener);
-    cr_assert(await(calling, PATTERN_SIZE - 1) == COMM_OK);
+    cr_assert(await(calling, 400) == COMM_OK);
     cr_assert(await(calling, 0) == COMM_ERR_PEER_CLOSED);
     line_close(calling);
     while (!list_empty(&server.stations))
         turn();
     cr_assert(count_sockets() == 0);
+}
+
+/* Nobody polls the server, as when a program with COMM_PROGRESS=manual goes on to compute. */
+static comm_status_t await_end_alone(line_t *line)
+{
+    comm_status_t status;
+    size_t length;
+    void *letter;
+
+    while ((status = line_receive(line, &letter, &length)) >= COMM_OK) {
+        if (status == COMM_OK)
+            free(letter);
+        else if (!switchboard_poll(&client))
+            poll(&(struct pollfd){.fd = client.fd, .events = POLLIN}, 1, -1);
+    }
+    line_close(line);
+    return status;
+}
+
+Test(line, closing_the_listener_releases_a_client_that_is_being_written_to)
+{
+    enum {
+        BEYOND_THE_SOCKETS = 64 * MIB
+    };
+    line_t *calling = dial(1), *answering = take();
+    void *letter = calloc(1, BEYOND_THE_SOCKETS);
+
+    cr_assert(line_send(answering, letter, BEYOND_THE_SOCKETS) == COMM_OK);
+    free(letter);
+    line_close(answering);
+    listener_close(&listener);
+    const comm_status_t status = await_end_alone(calling);
+    cr_assert(status == COMM_ERR_PEER_CLOSED || status == COMM_ERR_UNREACHABLE);
+}
+
+/* A first letter can overtake the end of UCX's handshake, which our answer has to wait for. */
+Test(line, closing_the_listener_releases_a_client_that_has_just_come)
+{
+    for (int round = 0; round < 40; round++) {
+        line_t *calling = dial(1);
+
+        while (!listener_has_client(&listener)) {
+            switchboard_poll(&client);
+            switchboard_poll(&server);
+        }
+        listener_close(&listener);
+        const comm_status_t status = await_end_alone(calling);
+        cr_assert(status == COMM_ERR_PEER_CLOSED || status == COMM_ERR_UNREACHABLE);
+        cr_assert(listener_open(&listener, &server, NULL) == COMM_OK, "%s", comm_last_error());
+    }
 }
 
 /* The port is below those that the kernel hands out, so that nobody is given it while it is closed. */
