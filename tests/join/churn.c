@@ -1,6 +1,6 @@
 /*
  * churn SEED: a server sees clients come and be killed at random moments, while it echoes for one that stays.
- * churn ADDRESS MICROSECONDS is a client that dies so long after init, or with 0 stays.
+ * churn ADDRESS MICROSECONDS is a client that dies so long after init or joining, or with 0 stays.
  */
 #include <dirent.h>
 #include <malloc.h>
@@ -24,11 +24,16 @@ enum {
 static void be_client(const job_t *job, const char *address, long life)
 {
     static char out[LONG], in[LONG];
+    const struct itimerval fuse = {.it_value.tv_usec = life};
+    const bool joins_first = life % 8 == 0; /* so that some do, however slow the machine */
     comm_group_t *server;
     comm_status_t status = COMM_OK;
 
-    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = life}, NULL);
+    if (!joins_first)
+        setitimer(ITIMER_REAL, &fuse, NULL);
     OK(comm_connect(job->world, address, -1, &server));
+    if (joins_first)
+        setitimer(ITIMER_REAL, &fuse, NULL);
     for (unsigned round = 0; status == COMM_OK; round++) {
         const size_t length = round % 2 ? LONG : 8;
 

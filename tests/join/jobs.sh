@@ -10,15 +10,16 @@ third=(env)
 
 # apart LANES [HOST]: the three jobs of apart.c. The third has no launcher, and kills itself.
 apart() {
-    local limit=(timeout -k 5 60) jobs=() job
+    local limit=(timeout -k 5 60) jobs=() job failed=
     "${limit[@]}" commrun --no-bind -n 2 job_apart first "$PWD" "$@" 2>>err &
     jobs+=($!)
     "${limit[@]}" "${second[@]}" "$bin/job_apart" second "$PWD" "$@" 2>>err &
     jobs+=($!)
     { "${limit[@]}" "${third[@]}" "$bin/job_apart" third "$PWD" "$@" || [[ $? == 137 ]]; } 2>>err &
     for job in "${jobs[@]}" $!; do
-        wait "$job" || die "a job failed"
+        wait "$job" || failed=1
     done
+    [[ -z $failed ]] || die "a job failed"
 }
 
 test_apart() {
