@@ -101,7 +101,8 @@ static void note_if_sought(int fd, void *arg)
     search_t *search = arg;
     net_address_t local, remote;
 
-    if (search->found < 0 && net_socket_ends(fd, &local, &remote) && net_binds(search->place, &local) &&
+    if (search->found < 0 && net_socket_ends(fd, &local, &remote) &&
+        (!search->place || net_binds(search->place, &local)) &&
         (!search->remote || net_binds(search->remote, &remote)) && !net_socket_claimed(fd))
         search->found = fd;
 }

@@ -11,13 +11,14 @@ int net_descriptor_next(int any);
 /* False unless `fd` is a TCP socket. The remote end is known while it is still connecting, and zero for a listener. */
 bool net_socket_ends(int fd, net_address_t *local, net_address_t *remote);
 bool net_socket_leads_to(int fd, const net_address_t *target, net_address_t *local);
-/* An unclaimed socket at `place` with that remote end, or with any for NULL; otherwise -1. */
+/* An unclaimed socket with those ends, of which NULL matches any; otherwise -1. */
 int net_socket_find(const net_address_t *place, const net_address_t *remote);
 
 /* Makes a socket close on exec, and marks it so that it can be told from the program's own. Harmless for -1. */
 void net_socket_claim(int fd);
 bool net_socket_claimed(int fd);
-/* Claims the socket to `target` that was opened just after net_descriptor_next gave `next`. -1 if there is none. */
+/* Claims the socket to `target` that was opened just after net_descriptor_next gave `next`. -1 if there is none,
+ * or if it got a lower descriptor, which another thread had freed meanwhile. */
 int net_socket_claim_dialled(int next, const net_address_t *target, net_address_t *local);
 /* In a forked child: closes the sockets that are claimed or at `place`. */
 void net_sockets_disown(net_address_t *place);

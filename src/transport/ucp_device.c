@@ -155,6 +155,9 @@ static const device_ops_t ucx_ops = {.progress = progress,
 
 static comm_status_t start(ucx_device_t *device, const adapter_t *adapter, int size, int local_size)
 {
+    port_set_t older;
+
+    ucx_sockets_list_ports(device, &older);
     comm_status_t status =
         ucx_worker_open(&device->ucx, &(ucx_worker_params_t){.use = device->base.rdma ? UCX_FOR_RDMA : UCX_FOR_TCP,
                                                              .device = adapter->name,
@@ -169,7 +172,7 @@ static comm_status_t start(ucx_device_t *device, const adapter_t *adapter, int s
         status = ucx_address_seal(device);
     if (status != COMM_OK || device->base.rdma)
         return status;
-    ucx_sockets_find_listener(device);
+    ucx_sockets_find_listener(device, &older);
     return ucx_address_seal(device);
 }
 

@@ -43,7 +43,7 @@ typedef struct {
     list_t pending, finished; /* operations that UCX holds, and those whose `done` is due */
     list_t failing;           /* lanes whose event is due, once their probe has an answer */
     int listener;             /* UCX's socket, if the address has a port */
-    map_t targets;            /* the ports that we have connected to since the last sweep */
+    map_t targets;            /* the lanes that have connected since the last sweep, by their peer's port */
     nanos_t connected_at, sweep_at, sweep_earliest;
     union {
         ucx_address_t address;
@@ -74,8 +74,15 @@ reach_t ucx_reach(device_t *base, const void *bytes, size_t length);
 
 /* ---- ucp_sockets.c ---- */
 
+typedef struct {
+    net_address_t at;
+    uint64_t bits[(UINT16_MAX + 1) / 64];
+} port_set_t;
+
+/* Before the worker is made: the ports that this process has on the device's interface already. */
+void ucx_sockets_list_ports(const ucx_device_t *device, port_set_t *ports);
 /* Claims the port that the new worker listens on, and notes it in the address. */
-void ucx_sockets_find_listener(ucx_device_t *device);
+void ucx_sockets_find_listener(ucx_device_t *device, const port_set_t *older);
 bool ucx_deaf(device_t *base);
 /* After any activity: now and then, makes new sockets close on exec. */
 void ucx_sockets_sweep(ucx_device_t *device);
@@ -131,6 +138,8 @@ unsigned ucx_lanes_report(ucx_device_t *device);
 
 /* After UCX has made the lane's endpoint, before which net_descriptor_next gave `next`. */
 void ucx_sockets_note(ucx_lane_t *lane, int next);
+/* Before the lane is freed. */
+void ucx_sockets_forget(ucx_lane_t *lane);
 void ucx_sever(lane_t *base);
 
 /* ---- ucp_memory.c ---- */

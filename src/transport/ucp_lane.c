@@ -117,6 +117,7 @@ void ucx_close(lane_t *base)
     lane->closed = true;
     lane_stop(lane, COMM_ERR_CANCELED);
     lane_end_probe(lane);
+    ucx_sockets_forget(lane);
     if (!lane->operations)
         lane_drop_keys(lane);
     if (lane->ep) {

@@ -268,6 +268,8 @@ static comm_status_t dial_from(station_t *station, const listener_address_t *add
         return ucx_error(status, "a line", "connecting");
     }
     line->socket = net_socket_claim_dialled(next, &address->net, &own_end);
+    if (line->socket < 0)
+        line->socket = net_socket_claim_dialled(net_socket_find(NULL, &address->net), &address->net, &own_end);
     line->own_port = own_end.port;
     net_socket_watch_host(line->socket, station->board->timeout);
     line->dialed = line->taken = true;

@@ -14,26 +14,39 @@ static uint64_t target_key(const net_address_t *target)
     return ucx_checksum(target->port, &target->ip, sizeof target->ip);
 }
 
-static void claim_if_listener(int fd, void *arg)
+static void note_port(int fd, void *arg)
 {
-    ucx_device_t *device = arg;
-    ucx_address_t *address = &device->address;
-    const char *inner = device->address_bytes + sizeof *address;
+    port_set_t *ports = arg;
     net_address_t local, remote;
 
-    /* Listeners of our other devices are claimed, and one of the program's is unlikely to show in UCX's address. */
-    if (address->net.port || net_socket_claimed(fd) || !net_socket_ends(fd, &local, &remote) || remote.port ||
-        !net_same_ip(&local, &address->net) ||
-        !memmem(inner, device->base.address_length - sizeof *address, &local.port, sizeof local.port))
-        return;
-    address->net.port = local.port;
-    device->listener = fd;
-    net_socket_claim(fd);
+    if (!net_socket_claimed(fd) && net_socket_ends(fd, &local, &remote) && !remote.port &&
+        net_same_ip(&local, &ports->at))
+        ports->bits[local.port / 64] |= UINT64_C(1) << local.port % 64;
 }
 
-void ucx_sockets_find_listener(ucx_device_t *device)
+void ucx_sockets_list_ports(const ucx_device_t *device, port_set_t *ports)
 {
-    net_each_descriptor(claim_if_listener, device);
+    *ports = (port_set_t){.at = device->address.net};
+    net_each_descriptor(note_port, ports);
+}
+
+/* The port stands near the end of UCX's address, at a place that depends on the version. Any other two bytes of it may
+ * happen to be the port of another socket: an older one, or one that another thread has just opened. */
+void ucx_sockets_find_listener(ucx_device_t *device, const port_set_t *older)
+{
+    net_address_t place = device->address.net;
+
+    for (size_t at = device->base.address_length - sizeof place.port; at >= sizeof device->address; at--) {
+        memcpy(&place.port, device->address_bytes + at, sizeof place.port);
+        if (older->bits[place.port / 64] >> place.port % 64 & 1)
+            continue;
+        device->listener = net_socket_find(&place, &(net_address_t){0});
+        if (device->listener >= 0) {
+            device->address.net.port = place.port;
+            net_socket_claim(device->listener);
+            return;
+        }
+    }
 }
 
 /* UCX closes its listener at the first accept that fails, and tells nobody. */
@@ -51,17 +64,19 @@ static void claim_if_ours(int fd, void *arg)
     const ucx_device_t *device = arg;
     net_address_t local, remote;
 
-    if (!net_socket_claimed(fd) && net_socket_ends(fd, &local, &remote) &&
-        (net_binds(&device->address.net, &local) || map_get(&device->targets, target_key(&remote))))
+    if (net_socket_claimed(fd) || !net_socket_ends(fd, &local, &remote))
+        return;
+    ucx_lane_t *lane = map_get(&device->targets, target_key(&remote));
+    if (lane || net_binds(&device->address.net, &local))
         net_socket_claim(fd);
+    if (lane && lane->socket < 0) {
+        lane->socket = fd;
+        lane->own_end = local;
+    }
 }
 
-void ucx_sockets_sweep(ucx_device_t *device)
+static void sweep(ucx_device_t *device, nanos_t start)
 {
-    const nanos_t start = system_now();
-
-    if (LIKELY(start < device->sweep_at) || device->base.rdma)
-        return;
     net_each_descriptor(claim_if_ours, device);
     map_destroy(&device->targets);
     device->targets = (map_t){0};
@@ -71,6 +86,19 @@ void ucx_sockets_sweep(ucx_device_t *device)
     device->sweep_at = MAX(device->sweep_earliest, start + MIN(start - device->connected_at, SECOND));
 }
 
+void ucx_sockets_sweep(ucx_device_t *device)
+{
+    const nanos_t now = system_now();
+
+    if (UNLIKELY(now >= device->sweep_at) && !device->base.rdma)
+        sweep(device, now);
+}
+
+static bool awaits_sweep(const ucx_lane_t *lane)
+{
+    return map_get(&ucx_device(lane->base.device)->targets, target_key(&lane->peer.net)) == lane;
+}
+
 /* A closed endpoint keeps its connection, and goes on writing its backlog. If the peer's closing notice then comes
  * while it can write, UCX frees the endpoint and uses it. A reset connection carries no such notice, either way. */
 void ucx_sever(lane_t *base)
@@ -78,6 +106,8 @@ void ucx_sever(lane_t *base)
     const ucx_lane_t *lane = ucx_lane(base);
     net_address_t local;
 
+    if (lane->socket < 0 && awaits_sweep(lane))
+        sweep(ucx_device(base->device), system_now());
     if (lane->socket >= 0 && net_socket_leads_to(lane->socket, &lane->peer.net, &local) &&
         local.port == lane->own_end.port)
         net_socket_reset(lane->socket);
@@ -91,11 +121,17 @@ void ucx_sockets_note(ucx_lane_t *lane, int next)
     if (device->base.rdma)
         return;
     lane->socket = net_socket_claim_dialled(next, target, &lane->own_end);
-    /* Without memory this socket stays unclaimed, which at worst leaves a death to the time-out. */
-    (void)map_put(&device->targets, target_key(target), device);
+    /* The sweep finds a socket that we missed. Without memory it stays unclaimed, and a death may take the time-out. */
+    (void)map_put(&device->targets, target_key(target), lane);
     device->connected_at = system_now();
     device->sweep_at = device->sweep_earliest;
     ucx_sockets_sweep(device);
+}
+
+void ucx_sockets_forget(ucx_lane_t *lane)
+{
+    if (awaits_sweep(lane))
+        map_remove(&ucx_device(lane->base.device)->targets, target_key(&lane->peer.net));
 }
 
 void device_disown(device_t *device)

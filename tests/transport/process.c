@@ -2,7 +2,9 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -120,6 +122,68 @@ Test(process, a_broken_connection_to_a_live_peer_is_no_refusal)
     RUN_UNTIL(a.failures == 1);
     cr_assert(!a.refused);
     a.device->ops->close(lane);
+    end_close(&a);
+    end_close(&b);
+}
+
+/* Any two bytes of a device's address read as a port, and most are the same for the next device. */
+Test(process, a_listener_of_the_program_is_not_taken_for_that_of_ucx)
+{
+    int decoys[LANE_ADDRESS_MAX];
+    size_t count = 0;
+    end_t a, b;
+
+    end_open(&a);
+    for (size_t i = 0; i + 1 < a.device->address_length; i++) {
+        struct sockaddr_in at = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+        const int fd = socket(AF_INET, SOCK_STREAM, 0);
+
+        memcpy(&at.sin_port, (const char *)a.device->address + i, sizeof at.sin_port);
+        if (at.sin_port && bind(fd, (const struct sockaddr *)&at, sizeof at) == 0)
+            decoys[count++] = fd;
+        else
+            close(fd);
+    }
+    end_open(&b);
+    cr_assert(count > 0);
+    while (count--)
+        cr_assert(!net_socket_claimed(decoys[count]) && close(decoys[count]) == 0);
+    cr_assert(!b.device->ops->deaf(b.device));
+    end_close(&a);
+    end_close(&b);
+}
+
+static void *open_and_close(void *stop)
+{
+    while (!*(atomic_bool *)stop)
+        close(dup(STDERR_FILENO));
+    return NULL;
+}
+
+/* Even UCX's own thread does that, since an accept holds a descriptor while it looks for a client. */
+Test(process, a_lane_can_be_severed_while_another_thread_frees_descriptors)
+{
+    atomic_bool stop = false;
+    pthread_t thread;
+    tracked_t sent;
+    end_t a, b;
+
+    end_open(&a);
+    end_open(&b);
+    cr_assert(pthread_create(&thread, NULL, open_and_close, &stop) == 0);
+    for (uint32_t round = 0; round < 40; round++) {
+        lane_t *lane = end_connect(&a, &b);
+
+        end_send(lane, round, 8, &sent);
+        RUN_UNTIL(b.received > round && sent.status == COMM_OK);
+        a.device->ops->sever(lane);
+        end_send(lane, round + 1, 8, &sent);
+        RUN_UNTIL(sent.status != COMM_PENDING);
+        cr_assert(sent.status != COMM_OK);
+        a.device->ops->close(lane);
+    }
+    stop = true;
+    pthread_join(thread, NULL);
     end_close(&a);
     end_close(&b);
 }
