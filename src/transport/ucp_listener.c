@@ -9,9 +9,8 @@
 #include "base/system.h"
 #include "transport/ucp_line.h"
 
-#define SETTLE_MAX (100 * MILLISECOND)
-
 enum {
+    SETTLE_ROUNDS = 100,
     /* A message to UCX's connection manager is a size_t, padded to this, and that many bytes. */
     MANAGER_HEADER = 2 * sizeof(size_t),
     MANAGER_KNOWN = 22, /* the latest minor version of which we have checked that */
@@ -110,15 +109,21 @@ comm_status_t listener_open(listener_t *listener, switchboard_t *board, const ch
     return status;
 }
 
+/* Between the backlog and its descriptor, a connection that UCX's thread is accepting shows nowhere. */
+static bool has_arrivals(const station_t *station)
+{
+    const bool queued = poll(&(struct pollfd){.fd = station->socket, .events = POLLIN}, 1, 0) > 0;
+
+    ucx_fence(&station->ucx);
+    return queued || net_socket_find(&station->place, NULL) >= 0;
+}
+
 /* A connection that UCX's thread has accepted, but not read yet, would go on to use the listener after it is freed.
- * So no more are let in, and those that are in get to be lines. */
+ * So no more are let in, and those that are in get to be lines. Each round waits for that thread, however slow. */
 static void settle(station_t *station)
 {
-    const nanos_t deadline = system_now() + SETTLE_MAX;
-    struct pollfd backlog = {.fd = station->socket, .events = POLLIN};
-
     filter(station, &(struct sock_filter)BPF_STMT(BPF_RET | BPF_K, 0), 1);
-    while ((poll(&backlog, 1, 0) > 0 || net_socket_find(&station->place, NULL) >= 0) && system_now() < deadline)
+    for (int round = 0; round < SETTLE_ROUNDS && has_arrivals(station); round++)
         if (!station_serve(station))
             poll(NULL, 0, 1);
 }

@@ -180,14 +180,11 @@ static void on_fence(int fd, ucs_event_set_types_t events, void *passed)
 }
 
 /* Once the thread has seen an event of ours, it is done with all that it had collected before. */
-void ucx_forget_events(const ucx_worker_t *ucx, int socket)
+void ucx_fence(const ucx_worker_t *ucx)
 {
     const int fence = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
     sem_t passed;
 
-    ucx_hush(true); /* a handler that is running misses its descriptor */
-    ucs_async_remove_handler(socket, 1);
-    ucx_hush(false);
     if (fence < 0)
         return;
     sem_init(&passed, 0, 0);
@@ -200,6 +197,14 @@ void ucx_forget_events(const ucx_worker_t *ucx, int socket)
     sem_destroy(&passed);
     close(fence);
     ucp_worker_progress(ucx->worker); /* takes those that the thread had to leave to us */
+}
+
+void ucx_forget_events(const ucx_worker_t *ucx, int socket)
+{
+    ucx_hush(true); /* a handler that is running misses its descriptor */
+    ucs_async_remove_handler(socket, 1);
+    ucx_hush(false);
+    ucx_fence(ucx);
 }
 
 void ucx_endpoint_close(ucp_ep_h ep)

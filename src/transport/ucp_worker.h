@@ -37,6 +37,8 @@ comm_status_t ucx_worker_open(ucx_worker_t *ucx, const ucx_worker_params_t *para
 void ucx_worker_close(ucx_worker_t *ucx);
 /* Progress until it finds nothing. True if it found anything. */
 bool ucx_worker_drain(const ucx_worker_t *ucx);
+/* Returns when UCX's thread is done with the events that it had in hand. This makes progress. */
+void ucx_fence(const ucx_worker_t *ucx);
 /* Comes before closing an endpoint whose `socket` UCX's thread watches. That thread knows events by descriptor, and
  * UCX aborts if one that was in hand at the close meets the descriptor's next owner. This makes progress. */
 void ucx_forget_events(const ucx_worker_t *ucx, int socket);
