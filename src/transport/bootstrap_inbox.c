@@ -17,8 +17,9 @@ typedef struct {
     call_t call;
     bool abandoned; /* the answer frees it */
     pmix_value_t *value;
-    pmix_proc_t proc; /* PMIx reads these two until it answers */
+    pmix_proc_t proc; /* PMIx reads these three until it answers */
     pmix_key_t key;
+    pmix_info_t info;
 } fetch_t;
 
 /* What PMIx's thread tells the others. */
@@ -226,7 +227,8 @@ static void on_fetched(pmix_status_t code, pmix_value_t *value, void *arg)
         PMIX_VALUE_RELEASE(value);
 }
 
-pmix_status_t inbox_fetch(const pmix_proc_t *proc, const char *key, nanos_t patience, pmix_value_t **value)
+pmix_status_t inbox_fetch(const pmix_proc_t *proc, const char *key, bool immediate, nanos_t patience,
+                          pmix_value_t **value)
 {
     const nanos_t deadline = system_now() + patience;
     fetch_t *fetch = malloc(sizeof *fetch);
@@ -235,7 +237,9 @@ pmix_status_t inbox_fetch(const pmix_proc_t *proc, const char *key, nanos_t pati
 
     *fetch = (fetch_t){.call.pending = true, .proc = *proc};
     snprintf(fetch->key, sizeof fetch->key, "%s", key);
-    pmix_status_t code = PMIx_Get_nb(&fetch->proc, fetch->key, NULL, 0, on_fetched, fetch);
+    PMIx_Info_load(&fetch->info, PMIX_IMMEDIATE, &immediate, PMIX_BOOL);
+    pmix_status_t code =
+        PMIx_Get_nb(&fetch->proc, fetch->key, immediate ? &fetch->info : NULL, immediate, on_fetched, fetch);
     if (code != PMIX_SUCCESS) {
         free(fetch);
         return code;

@@ -13,8 +13,9 @@ enum {
 /* Once, when connected. */
 void inbox_open(const pmix_proc_t *self, int size, nanos_t deadline);
 
-/* PMIx_Get with a time limit of our own, since launchers may ignore PMIX_TIMEOUT. */
-pmix_status_t inbox_fetch(const pmix_proc_t *proc, const char *key, nanos_t patience, pmix_value_t **value);
+/* PMIx_Get with a time limit of our own, since launchers may ignore PMIX_TIMEOUT, and even PMIX_IMMEDIATE. */
+pmix_status_t inbox_fetch(const pmix_proc_t *proc, const char *key, bool immediate, nanos_t patience,
+                          pmix_value_t **value);
 
 /* A barrier over the job. Gives PMIX_ERR_TIMEOUT at the deadline, and PMIX_ERR_PARTIAL_SUCCESS if a rank has ended. */
 pmix_status_t inbox_fence(bool collect, nanos_t deadline);

@@ -1,10 +1,16 @@
 #include "transport/bootstrap_session.h"
 
+#include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 
 #include "base/error.h"
+#include "base/system.h"
 #include "transport/bootstrap_inbox.h"
+
+/* However short COMM_INIT_TIMEOUT is, a busy launcher gets so long to answer. */
+#define SHORTEST_CONNECT (5 * SECOND)
 
 /* Held across blocking PMIx calls, so never taken on PMIx's thread. */
 static struct {
@@ -14,6 +20,8 @@ static struct {
     bootstrap_t job;
     uint32_t rounds, users;
     bool unreachable;
+    sem_t answered; /* these two are for the thread in PMIx_Init, which may outlast its caller */
+    pmix_status_t answer;
 } session = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 const char *bootstrap_version(void)
@@ -73,17 +81,45 @@ static pmix_status_t get_count(const char *key, int *count)
     return code;
 }
 
-static comm_status_t connect_to_launcher(nanos_t deadline)
+static void *call_init(void *unused)
 {
-    sigset_t all, before;
+    session.answer = PMIx_Init(&session.self, NULL, 0);
+    sem_post(&session.answered);
+    return unused;
+}
 
+/* PMIx_Init has no time-out, and Open MPI 4.1 can lose its request. So it runs on a thread that we can leave behind. */
+static pmix_status_t init_by(nanos_t deadline)
+{
+    const struct timespec until = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
+    sigset_t all, before;
+    pthread_t thread;
+
+    sem_init(&session.answered, 0, 0);
     /* PMIx's threads inherit the mask. */
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pmix_status_t code = session.unreachable ? PMIX_ERR_UNREACH : PMIx_Init(&session.self, NULL, 0);
+    const int error = pthread_create(&thread, NULL, call_init, NULL);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    /* That leaves PMIx half started: finalizing it crashes, and a second init would pass for a job of one. */
-    session.unreachable = code == PMIX_ERR_UNREACH;
+    if (error)
+        return PMIX_ERR_OUT_OF_RESOURCE;
+    while (sem_clockwait(&session.answered, CLOCK_MONOTONIC, &until)) {
+        if (errno != EINTR) {
+            pthread_detach(thread);
+            return PMIX_ERR_TIMEOUT;
+        }
+    }
+    pthread_join(thread, NULL);
+    return session.answer;
+}
+
+static comm_status_t connect_to_launcher(nanos_t deadline)
+{
+    pmix_status_t code =
+        session.unreachable ? PMIX_ERR_UNREACH : init_by(MAX(deadline, system_now() + SHORTEST_CONNECT));
+
+    /* Those leave PMIx half started: finalizing it crashes, and a second init would pass for a job of one. */
+    session.unreachable = code == PMIX_ERR_UNREACH || code == PMIX_ERR_TIMEOUT;
     if (code != PMIX_SUCCESS)
         return session_error(code, "cannot connect to the launcher");
 
@@ -147,14 +183,16 @@ pmix_status_t session_publish(const char *key, pmix_value_t *value)
 
 pmix_status_t session_get(pmix_rank_t rank, const char *key, reach_t reach, pmix_value_t **value)
 {
+    static const nanos_t patience[] = {
+        [REACH_NODE] = 2 * SECOND, [REACH_JOB_BRIEFLY] = 500 * MILLISECOND, [REACH_JOB] = 30 * SECOND};
     pmix_proc_t proc = session.self;
     pmix_info_t info = {0};
 
     proc.rank = rank;
     *value = NULL;
-    PMIx_Info_load(&info, reach == REACH_NODE ? PMIX_IMMEDIATE : PMIX_OPTIONAL, &(bool){true}, PMIX_BOOL);
+    PMIx_Info_load(&info, PMIX_OPTIONAL, &(bool){true}, PMIX_BOOL);
     pmix_status_t code = PMIx_Get(&proc, key, &info, 1, value);
-    if (code != PMIX_SUCCESS && reach >= REACH_JOB_BRIEFLY)
-        code = inbox_fetch(&proc, key, reach == REACH_JOB ? 30 * SECOND : 500 * MILLISECOND, value);
+    if (code != PMIX_SUCCESS && reach != REACH_PROCESS)
+        code = inbox_fetch(&proc, key, reach == REACH_NODE, patience[reach], value);
     return code == PMIX_SUCCESS && !*value ? PMIX_ERR_NOT_FOUND : code;
 }

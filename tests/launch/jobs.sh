@@ -8,7 +8,7 @@ run=(commrun --no-bind)
 
 # passes COUNT ARGUMENT...
 passes() {
-    rm -f noticed 'given up'
+    rm -f noticed 'given up' 'been '?
     expect 0 "${run[@]}" "${@:2}"
     has out '^passed$' "$1"
 }
@@ -48,6 +48,14 @@ test_deaths() {
 
 test_init_timeout() {
     passes 3 -n 3 job_life late
+}
+
+test_launcher_does_not_answer() {
+    launch 1 job_life unanswered
+    kill -STOP "$launcher"
+    eventually all_in T "$launcher"
+    touch stopped
+    eventually test -e 'given up'
 }
 
 test_abort() {

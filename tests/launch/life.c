@@ -85,6 +85,20 @@ static void bad_setting(void)
     plain();
 }
 
+/* Open MPI 4.1 can lose the first request of a rank that connects while another leaves. So under it, all stay until the
+ * ranks from `first` on have been. */
+static void stay_for_latecomers(int first)
+{
+    char flag[32];
+
+    snprintf(flag, sizeof flag, "been %d", launched_rank());
+    post(flag);
+    for (int rank = first; rank < 3 && getenv("OMPI_COMM_WORLD_SIZE"); rank++) {
+        snprintf(flag, sizeof flag, "been %d", rank);
+        await(flag);
+    }
+}
+
 /* Rank 0 hears of the death as it waits; the others come when all that is over. */
 static void survive_rank_1(void)
 {
@@ -92,6 +106,7 @@ static void survive_rank_1(void)
         await("noticed");
     start_fails(COMM_ERR_PEER_FAILED, "rank 1 ");
     post("noticed");
+    stay_for_latecomers(2);
 }
 
 static void killed_before_init(void)
@@ -133,6 +148,19 @@ static void late(void)
         await("given up");
     start_fails(COMM_ERR_TIMEOUT, launched_rank() == 0 ? "ranks 1, 2 did not reach" : "did not reach");
     post("given up");
+    stay_for_latecomers(1);
+}
+
+static void unanswered(void)
+{
+    setenv("COMM_INIT_TIMEOUT", "200ms", 1);
+    printf("pid %d\n", getpid());
+    CHECK(fflush(stdout) == 0);
+    await("stopped");
+    start_fails(COMM_ERR_TIMEOUT, "launcher");
+    start_fails(COMM_ERR_UNREACHABLE, "launcher");
+    post("given up");
+    pause();
 }
 
 static void aborts(void)
@@ -209,7 +237,7 @@ int main(int argc, char **argv)
         {SCENARIO(late)},           {SCENARIO(aborts)},
         {SCENARIO(no_finalize)},    {SCENARIO(quick_exit_after_finalize)},
         {SCENARIO(forks)},          {SCENARIO(hold)},
-        {SCENARIO(orphaned)},
+        {SCENARIO(orphaned)},       {SCENARIO(unanswered)},
     };
 
     for (size_t i = 0; argc == 2 && i < JOB_COUNT(scenarios); i++) {
