@@ -127,6 +127,9 @@ static void killed_in_init(void)
 {
     pthread_t killer;
 
+    /* Open MPI 4.1 can crash over a rank that dies while connecting, so there it is the second comm_init. */
+    if (getenv("OMPI_COMM_WORLD_SIZE"))
+        plain();
     if (launched_rank() == 1) {
         CHECK(pthread_create(&killer, NULL, kill_soon, NULL) == 0);
         start();
