@@ -27,7 +27,8 @@ static void note_port(int fd, void *arg)
 void ucx_sockets_list_ports(const ucx_device_t *device, port_set_t *ports)
 {
     *ports = (port_set_t){.at = device->address.net};
-    net_each_descriptor(note_port, ports);
+    if (!device->base.rdma)
+        net_each_descriptor(note_port, ports);
 }
 
 /* The port stands near the end of UCX's address, at a place that depends on the version. Any other two bytes of it may
