@@ -1,13 +1,16 @@
-/* The clock and the random source. src/proto and src/coll use neither: their engine is told both. */
+/* The clock, the random source and threads. src/proto and src/coll use none: their engine is told the first two. */
 #ifndef BASE_SYSTEM_H
 #define BASE_SYSTEM_H
 
 #include <comm/status.h>
+#include <pthread.h>
 
 #include "base/util.h"
 
 nanos_t system_now(void);
 /* Bytes fit for a secret. */
 comm_status_t system_random(void *bytes, size_t length);
+/* As pthread_create. The thread, and those that it starts, take none of the program's signals. */
+int system_start_thread(pthread_t *thread, void *(*run)(void *arg), void *arg);
 
 #endif

@@ -5,7 +5,6 @@
 #include "core/service.h"
 
 #include <sched.h>
-#include <signal.h>
 
 #include "base/system.h"
 #include "core/sleep.h"
@@ -100,15 +99,9 @@ static void *serve(void *arg)
 
 comm_status_t service_start(comm_context_t *context)
 {
-    sigset_t all;
-    sigset_t before;
-
     if (context->engine.settings.progress == PROGRESS_MANUAL)
         return COMM_OK;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int code = pthread_create(&context->service, NULL, serve, context);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    const int code = system_start_thread(&context->service, serve, context);
     if (code != 0)
         return error_from_errno(code, "starting the service thread (COMM_PROGRESS=manual does without)");
     pthread_setname_np(context->service, "comm-service");

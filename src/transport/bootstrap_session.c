@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 
 #include "base/error.h"
 #include "base/system.h"
@@ -92,16 +91,10 @@ static void *call_init(void *unused)
 static pmix_status_t init_by(nanos_t deadline)
 {
     const struct timespec until = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
-    sigset_t all, before;
     pthread_t thread;
 
     sem_init(&session.answered, 0, 0);
-    /* PMIx's threads inherit the mask. */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    const int error = pthread_create(&thread, NULL, call_init, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (error)
+    if (system_start_thread(&thread, call_init, NULL))
         return PMIX_ERR_OUT_OF_RESOURCE;
     while (sem_clockwait(&session.answered, CLOCK_MONOTONIC, &until)) {
         if (errno != EINTR) {
