@@ -149,7 +149,7 @@ static NOINLINE void post_labelled(slots_t *slots)
         if (block.length > slots->chunk)
             slots->unsent |= (uint64_t)1 << reader;
         else if (block.length)
-            copy_across(&slots->courier, piece, slots->in + block.offset, block.length);
+            copy_across(&slots->copier, piece, slots->in + block.offset, block.length);
     }
 }
 
@@ -188,14 +188,14 @@ static ALWAYS_INLINE bool post(slots_t *slots)
             const part_t part = part_of(slots, reader, round);
 
             if (reader != slots->rank && part.length)
-                copy_across(&slots->courier, piece_at(slots, slots->rank, position, reader), slots->in + part.offset,
+                copy_across(&slots->copier, piece_at(slots, slots->rank, position, reader), slots->in + part.offset,
                             part.length);
         }
     } else {
         const size_t length = part_of(slots, slots->rank, round).length;
 
         if (length)
-            copy_across(&slots->courier, piece_at(slots, slots->rank, position, 0), slots->in + round * slots->chunk,
+            copy_across(&slots->copier, piece_at(slots, slots->rank, position, 0), slots->in + round * slots->chunk,
                         length);
     }
     raise_flag(slots, position, FLAG_POSTED);
@@ -255,7 +255,7 @@ static void reduce(slots_t *slots, size_t round)
         reduce_many(slots, round, to, part.length);
     /* A long copy takes over lines that others have read without fetching them, which a kernel's stores cannot. */
     if (share && slots->call->kind == COLL_ALLREDUCE)
-        copy_across(&slots->courier, share, to, part.length);
+        copy_across(&slots->copier, share, to, part.length);
 }
 
 static ALWAYS_INLINE void copy_from(const slots_t *slots, int member, size_t round)

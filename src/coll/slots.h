@@ -50,7 +50,7 @@ typedef struct {
     int rank, size;
     int swap;          /* 1 if the two members trade rings at each lap, else 0 */
     uint64_t position; /* of the running call's first round */
-    courier_t courier;
+    nt_copier_t copier;
     uint64_t floor; /* no member is done less far */
 
     /* The running call. */

@@ -168,9 +168,9 @@ free_context:
 
 static comm_status_t exchange_cards(comm_context_t *context)
 {
-    char card[ENGINE_CARD_MAX];
+    char card[ENGINE_ADDRESS_MAX];
     bootstrap_t *bootstrap = context->engine.bootstrap;
-    comm_status_t status = bootstrap->ops->exchange(bootstrap, card, engine_card(&context->engine, card));
+    comm_status_t status = bootstrap->ops->exchange(bootstrap, card, engine_pack_address(&context->engine, card));
 
     if (status == COMM_OK)
         status = engine_start(&context->engine);

@@ -30,13 +30,13 @@ struct comm_context {
     engine_t engine;
 
     _Atomic park_t park;
-    int sleep_fd; /* an epoll set: the bell, the devices and kick_fd */
+    int sleep_fd; /* an epoll set: the doorbell, the devices and kick_fd */
     int kick_fd;
 
     void (*idle)(void *arg); /* the program's progress callback */
     void *idle_arg;
 
-    int event_fd; /* the set that comm_context_fd hands out: the bell, the devices, news_fd and timer_fd */
+    int event_fd; /* the set that comm_context_fd hands out: the doorbell, the devices, news_fd and timer_fd */
     int news_fd, timer_fd;
     bool armed; /* the program is waiting on event_fd */
     uint64_t failures_seen;

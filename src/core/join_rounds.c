@@ -46,7 +46,7 @@ typedef struct {
     join_letter_t verdict;
     int status; /* what we have to say in the next round; at the end, the outcome */
     char cause[JOIN_TEXT_MAX];
-    _Alignas(join_entry_t) char entry[sizeof(join_entry_t) + ENGINE_CARD_MAX];
+    _Alignas(join_entry_t) char entry[sizeof(join_entry_t) + ENGINE_ADDRESS_MAX];
 } join_t;
 
 static void note(join_t *join, int status, const char *cause)
@@ -122,7 +122,7 @@ static bool would_use_loopback(const lane_choices_t *lanes)
 static void gather(join_t *join)
 {
     const engine_t *engine = join->joins->engine;
-    const size_t room = join->round == ROUND_CARDS && join->remote ? ENGINE_CARD_MAX : JOIN_TEXT_MAX;
+    const size_t room = join->round == ROUND_CARDS && join->remote ? ENGINE_ADDRESS_MAX : JOIN_TEXT_MAX;
     const size_t stride = sizeof(join_entry_t) + room;
     join_entry_t *entry = (void *)join->entry;
 
@@ -132,8 +132,8 @@ static void gather(join_t *join)
     if (join->status != COMM_OK) {
         memcpy(entry->bytes, join->cause, sizeof join->cause);
     } else if (join->round != ROUND_READY) {
-        const size_t length = engine_card(engine, entry->bytes);
-        entry->length = (uint16_t)(room == ENGINE_CARD_MAX ? length : sizeof(card_t));
+        const size_t length = engine_pack_address(engine, entry->bytes);
+        entry->length = (uint16_t)(room == ENGINE_ADDRESS_MAX ? length : sizeof(card_t));
     }
     free(join->ours);
     free(join->theirs);

@@ -91,7 +91,7 @@ static bool arm(comm_context_t *context)
     eventfd_t count;
 
     eventfd_read(context->news_fd, &count);
-    host_silence(engine->host);
+    host_clear_doorbell(engine->host);
     engine_run_alarms(engine);
     context->news |= context->news_taker && context->news_taker != __builtin_thread_pointer();
     context->news_taker = NULL;

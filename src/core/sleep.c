@@ -110,7 +110,7 @@ bool sleep_park(comm_context_t *context, nanos_t until)
     context_leave(context);
     if (ppoll(&set, 1, &span, NULL) > 0) {
         /* Before the next look at the rings, so that a later ring is kept. */
-        host_silence(engine->host);
+        host_clear_doorbell(engine->host);
         eventfd_read(context->kick_fd, &kicks);
     }
     atomic_store(&context->park, PARK_NONE);

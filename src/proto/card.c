@@ -1,6 +1,6 @@
 #include "proto/card.h"
 
-size_t engine_card(const engine_t *engine, void *card)
+size_t engine_pack_address(const engine_t *engine, void *card)
 {
     const settings_t *settings = &engine->settings;
     const card_t fixed = {
@@ -19,7 +19,7 @@ size_t engine_card(const engine_t *engine, void *card)
 
 comm_status_t card_parse(const void *bytes, size_t length, card_t *card)
 {
-    if (length < sizeof *card || length > ENGINE_CARD_MAX)
+    if (length < sizeof *card || length > ENGINE_ADDRESS_MAX)
         return error_set(COMM_ERR_UNREACHABLE, "its address is malformed");
     memcpy(card, bytes, sizeof *card);
     if (card->version != WIRE_VERSION)

@@ -7,8 +7,8 @@
 /* Reads data into a body that peer_reserve gave. */
 static inline void channel_fill(peer_t *peer, layout_t *data, size_t offset, void *to, size_t length)
 {
-    if (length >= COURIER_FROM && !data->ops && !peer->link)
-        courier_copy(&peer->courier, to, (const char *)data->base + offset, length);
+    if (length >= NT_COPY_FROM && !data->ops && !peer->link)
+        nt_copy(&peer->copier, to, (const char *)data->base + offset, length);
     else
         layout_read(data, offset, to, length);
 }
@@ -35,7 +35,7 @@ static ALWAYS_INLINE void channel_relieve(const peer_t *peer)
     if (LIKELY(peer_is_local(peer)) &&
         UNLIKELY(atomic_load_explicit(&peer->arena.header->asleep, memory_order_relaxed)) &&
         atomic_load(&peer->in.control->stuck))
-        arena_ring_bell(&peer->arena);
+        arena_ring_doorbell(&peer->arena);
 }
 
 #endif

@@ -17,12 +17,12 @@ static comm_status_t attach_arena(peer_t *peer, const arena_address_t *address)
 {
     host_t *host = peer->engine->host;
     const comm_status_t status =
-        host->ops->alive(host, address->bell) ? arena_attach(&peer->arena, host, address) : COMM_ERR_PEER_FAILED;
+        host->ops->alive(host, address->doorbell) ? arena_attach(&peer->arena, host, address) : COMM_ERR_PEER_FAILED;
 
     if (status == COMM_OK || status == COMM_ERR_NO_MEMORY)
         return status;
-    /* A dying process loses its memory before its bell. */
-    if (status == COMM_ERR_PEER_FAILED || !host->ops->alive(host, address->bell))
+    /* A dying process loses its memory before its doorbell. */
+    if (status == COMM_ERR_PEER_FAILED || !host->ops->alive(host, address->doorbell))
         return error_set(COMM_ERR_PEER_FAILED, "its process has ended");
     return error_set(COMM_ERR_UNREACHABLE, "its shared memory cannot be mapped (%s); set COMM_LANES=lo to use TCP",
                      comm_last_error());
@@ -86,7 +86,7 @@ comm_status_t peer_open(peer_t *peer)
 
     if (peer->proc.job != peer->engine->self.job)
         return open_card(peer, peer->card, peer->card_length);
-    comm_status_t status = bootstrap->ops->lookup(bootstrap, peer->proc.rank, &bytes, &length);
+    comm_status_t status = bootstrap->ops->lookup(bootstrap, peer->proc.rank, true, &bytes, &length);
     if (status != COMM_OK)
         return status;
     status = open_card(peer, bytes, length);

@@ -29,7 +29,7 @@ static ALWAYS_INLINE peer_t *direct_write(comm_group_t *group, int dest, uint64_
     if (UNLIKELY(!slot))
         return NULL;
     peer->credit -= credit_cost(length);
-    copy_across(&peer->courier, slot + 1, buffer, length);
+    copy_across(&peer->copier, slot + 1, buffer, length);
     channel_publish(peer, slot,
                     &(frame_t){.type = FRAME_EAGER,
                                .kind = SPACE_USER,

@@ -52,7 +52,7 @@ static comm_status_t learn_job(engine_t *engine)
     void *bytes;
     size_t length;
     card_t card;
-    comm_status_t status = engine->bootstrap->ops->lookup(engine->bootstrap, 0, &bytes, &length);
+    comm_status_t status = engine->bootstrap->ops->lookup(engine->bootstrap, 0, true, &bytes, &length);
 
     if (status != COMM_OK)
         return status;

@@ -117,11 +117,11 @@ struct engine {
     _Alignas(max_align_t) char reserve[FRAME_BODY_MIN + CACHE_LINE];
 };
 
-/* Start-up: init, links_add for each device, engine_card to the bootstrap's exchange, then start.
+/* Start-up: init, links_add for each device, engine_pack_address to the bootstrap's exchange, then start.
  * Destroy follows a successful init, whatever came between. */
 comm_status_t engine_init(engine_t *engine, const engine_params_t *params);
-#define ENGINE_CARD_MAX (LINKS_ADDRESS_MAX + 128)
-size_t engine_card(const engine_t *engine, void *card);
+#define ENGINE_ADDRESS_MAX (LINKS_ADDRESS_MAX + 128)
+size_t engine_pack_address(const engine_t *engine, void *card);
 comm_status_t engine_start(engine_t *engine);
 void engine_destroy(engine_t *engine);
 
@@ -131,7 +131,7 @@ unsigned engine_progress(engine_t *engine);
 unsigned engine_run_alarms(engine_t *engine);
 /* When the next alarm is due. */
 nanos_t engine_deadline(const engine_t *engine);
-/* Asks peers to ring our bell and arms the devices. False, and disarmed, if there was work after all. */
+/* Asks peers to ring our doorbell and arms the devices. False, and disarmed, if there was work after all. */
 bool engine_arm(engine_t *engine);
 void engine_disarm(engine_t *engine);
 

@@ -68,7 +68,7 @@ static block_t *grow(heap_t *heap, size_t length)
         free(block);
         return NULL;
     }
-    area->stamp = hash_mix(host->bell, heap->total);
+    area->stamp = hash_mix(host->doorbell, heap->total);
     *(uint64_t *)area->segment.base = area->stamp;
     heap->total += area->segment.length;
     list_init(&area->blocks);

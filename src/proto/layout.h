@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "base/courier.h"
+#include "base/nt_copy.h"
 
 /* Transfers are cut only at multiples of this, so no element of a reduction is ever split. */
 #define LAYOUT_GRAIN ((size_t)64)
@@ -53,10 +53,10 @@ static ALWAYS_INLINE void copy_bytes(void *to, const void *from, size_t length)
 }
 
 /* The same, into memory that another process reads next. */
-static ALWAYS_INLINE void copy_across(courier_t *courier, void *to, const void *from, size_t length)
+static ALWAYS_INLINE void copy_across(nt_copier_t *copier, void *to, const void *from, size_t length)
 {
-    if (length >= COURIER_FROM)
-        courier_copy(courier, to, from, length);
+    if (length >= NT_COPY_FROM)
+        nt_copy(copier, to, from, length);
     else
         copy_bytes(to, from, length);
 }

@@ -13,7 +13,7 @@
 #include "base/list.h"
 #include "proto/layout.h"
 #include "proto/wire.h"
-#include "transport/lane.h"
+#include "transport/device.h"
 
 typedef struct engine engine_t;
 typedef struct links links_t; /* an engine's devices, and the links on them */
@@ -21,7 +21,7 @@ typedef struct link link_t;
 
 /* ---- The engine's devices ---- */
 
-#define LINKS_ADDRESS_MAX ((size_t)LIMIT_LANES * (LANE_ADDRESS_MAX + 64))
+#define LINKS_ADDRESS_MAX ((size_t)LIMIT_LANES * (DEVICE_ADDRESS_MAX + 64))
 
 /* Adds a device, which is the set's from here on, even on failure. Makes engine->links at the first call. */
 comm_status_t links_add(engine_t *engine, device_t *device);
@@ -76,7 +76,7 @@ void links_unpin(link_pin_t *pin);
 /* A local buffer that the peer may put to or get from, as `move` says. */
 typedef struct link_window link_window_t;
 
-#define LINK_WINDOW_MAX ((size_t)LIMIT_LANES * (LANE_KEY_MAX + 16) + 48)
+#define LINK_WINDOW_MAX ((size_t)LIMIT_LANES * (DEVICE_KEY_MAX + 16) + 48)
 
 /* Writes its description for the peer, at most LINK_WINDOW_MAX bytes. On failure the caller uses fragments. */
 comm_status_t link_window_open(link_t *link, move_t move, void *buffer, size_t length, link_window_t **window,

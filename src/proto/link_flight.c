@@ -124,7 +124,7 @@ void flight_board(flight_t *flight, list_t *list, bool urgent)
     flight->due = flight->sent + meter_patience(&path->meter, path->in_flight) + (urgent && body ? 0 : 2 * LINK_TICK);
 }
 
-static void on_sent(lane_op_t *op, comm_status_t status)
+static void on_sent(device_op_t *op, comm_status_t status)
 {
     flight_t *flight = CONTAINER_OF(op, flight_t, op);
     path_t *path = flight->path;
@@ -288,14 +288,14 @@ static void move_again(cargo_t *cargo, bool broke_lane)
         cargo_requeue(cargo->transfer->link, cargo);
 }
 
-static void on_moved(lane_op_t *op, comm_status_t status)
+static void on_moved(device_op_t *op, comm_status_t status)
 {
     flight_t *flight = CONTAINER_OF(op, flight_t, op);
     path_t *path = flight->path;
 
     links_read_clock(flight->links);
     if (path && flight->key)
-        path_device(path)->ops->key_close(path->lane, flight->key);
+        path_device(path)->ops->key_release(path->lane, flight->key);
     if (path && status == COMM_OK) {
         flight_moved(flight);
         return;
@@ -315,7 +315,7 @@ void flight_move(flight_t *flight, const void *key, size_t key_length)
     transfer_t *transfer = flight->cargo->transfer;
     char *local = (char *)transfer->job->data->base + frame->value;
     const uint64_t remote = transfer->window.address + frame->value;
-    comm_status_t status = ops->key_open(path->lane, key, key_length, &flight->key);
+    comm_status_t status = ops->key_unpack(path->lane, key, key_length, &flight->key);
 
     if (status == COMM_ERR_INVALID || status == COMM_ERR_NO_MEMORY) {
         flight_free(flight);

@@ -238,7 +238,7 @@ static comm_status_t read_window(transfer_t *transfer, const char *description, 
         return COMM_ERR_INVALID;
     memcpy(&transfer->window, description, sizeof transfer->window);
     for (size_t i = 0; i < LIMIT_LANES; i++) {
-        if (transfer->window.key_lengths[i] > LANE_KEY_MAX)
+        if (transfer->window.key_lengths[i] > DEVICE_KEY_MAX)
             return COMM_ERR_INVALID;
         keys_length += transfer->window.key_lengths[i];
     }

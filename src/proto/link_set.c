@@ -11,7 +11,7 @@ enum {
 };
 #define IDLE_PERIOD (20 * MICROSECOND)
 
-static void on_failure(void *arg, lane_t *lane, bool refused)
+static void on_failure(void *arg, endpoint_t *lane, bool refused)
 {
     links_read_clock(arg);
     path_on_failure(lane->owner, refused);
@@ -80,7 +80,7 @@ comm_status_t links_add(engine_t *engine, device_t *device)
     else if (links->count == LIMIT_LANES)
         status = error_set(COMM_ERR_LIMIT, "no room for device %s: a context has at most %d; name fewer in COMM_LANES",
                            device->name, LIMIT_LANES);
-    else if (device->address_length > LANE_ADDRESS_MAX)
+    else if (device->address_length > DEVICE_ADDRESS_MAX)
         status = error_set(COMM_ERR_LIMIT, "the address of device %s is too long", device->name);
     if (status != COMM_OK) {
         device->ops->destroy(device);

@@ -53,7 +53,7 @@ typedef enum {
 
 typedef struct {
     link_t *link;
-    lane_t *lane; /* may outlast PATH_UP until the device's progress has returned */
+    endpoint_t *lane; /* may outlast PATH_UP until the device's progress has returned */
     path_state_t state;
     uint64_t token, remote_token;
 
@@ -91,7 +91,7 @@ typedef struct {
 } path_t;
 
 typedef struct {
-    lane_op_t op;
+    device_op_t op;
     list_t sibling;
     links_t *links;
     path_t *path; /* NULL once nothing more is expected from the peer */

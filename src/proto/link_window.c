@@ -14,9 +14,9 @@ struct link_pin {
     char *base;
     size_t length, references;
     struct {
-        registration_t *registration;
+        memory_handle_t *registration;
         size_t key_length;
-        char key[LANE_KEY_MAX];
+        char key[DEVICE_KEY_MAX];
     } devices[LIMIT_LANES]; /* as links->ports */
 };
 
@@ -53,7 +53,7 @@ static void pin_release(link_pin_t *pin)
         device_t *device = pin->links->ports[i].device;
 
         if (pin->devices[i].registration)
-            device->ops->withdraw(device, pin->devices[i].registration);
+            device->ops->deregister_memory(device, pin->devices[i].registration);
     }
     free(pin);
 }
@@ -90,11 +90,11 @@ static link_pin_t *pin_for(links_t *links, void *buffer, size_t length)
 static comm_status_t pin_enroll(link_pin_t *pin, size_t port)
 {
     device_t *device = pin->links->ports[port].device;
-    registration_t *registration = pin->devices[port].registration;
-    const comm_status_t status = registration
-                                     ? COMM_OK
-                                     : device->ops->enroll(device, pin->base, pin->length, &registration,
-                                                           pin->devices[port].key, &pin->devices[port].key_length);
+    memory_handle_t *registration = pin->devices[port].registration;
+    const comm_status_t status =
+        registration ? COMM_OK
+                     : device->ops->register_memory(device, pin->base, pin->length, &registration,
+                                                    pin->devices[port].key, &pin->devices[port].key_length);
 
     if (status == COMM_OK)
         pin->devices[port].registration = registration;

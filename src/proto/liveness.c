@@ -39,7 +39,7 @@ static bool heard_locally(peer_t *peer)
     /* In this order, since a peer that gave up on us and has ended since may have gone on without us. */
     if (arena_dismissed(&peer->arena, &peer->out))
         peer_fail(peer, COMM_ERR_PEER_FAILED, "has cut this process off");
-    else if (!heard && !host->ops->alive(host, peer->arena.bell))
+    else if (!heard && !host->ops->alive(host, peer->arena.doorbell))
         peer_declare(peer, FATE_GONE);
     return heard;
 }

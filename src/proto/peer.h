@@ -53,7 +53,7 @@ struct peer {
     uint64_t bytes_sent;
     engine_t *engine;
 
-    courier_t courier;
+    nt_copier_t copier;
     link_t *link;
     size_t body_max, eager_max;
     proc_t proc;

@@ -46,7 +46,7 @@ static ALWAYS_INLINE bool route_access(const route_t *route, const rma_call_t *c
     if (length && order_is_get(order))
         copy_bytes((char *)call->buffer + done, route->base + order->offset + done, length);
     else if (length)
-        copy_across(&route->peer->courier, route->base + order->offset + done, (const char *)call->buffer + done,
+        copy_across(&route->peer->copier, route->base + order->offset + done, (const char *)call->buffer + done,
                     length);
     const bool last_write = done + length == order->length && !order_is_get(order);
     const uint64_t old = last_write ? order_change(order, route->base) : 0;

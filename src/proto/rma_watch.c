@@ -1,6 +1,6 @@
 /*
  * Waiting for a signal word. A task looks at the words, so the last look before a sleep covers them too. Peers that
- * write directly ring the bell only while the arena says that somebody watches.
+ * write directly ring the doorbell only while the arena says that somebody watches.
  */
 #include <inttypes.h>
 #include <stdio.h>

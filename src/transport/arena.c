@@ -14,7 +14,7 @@ enum {
 };
 
 typedef struct {
-    _Atomic uint64_t writer; /* its bell; 0 while the ring is free */
+    _Atomic uint64_t writer; /* its doorbell; 0 while the ring is free */
     _Atomic uint32_t flags;
 } claim_t;
 
@@ -56,7 +56,7 @@ static void view(arena_t *arena, host_t *host, segment_t segment)
     *arena = (arena_t){.header = header,
                        .ring_size = header->ring_size,
                        .ring_count = header->ring_count,
-                       .bell = header->bell,
+                       .doorbell = header->doorbell,
                        .host = host,
                        .segment = segment};
 }
@@ -70,7 +70,7 @@ comm_status_t arena_create(arena_t *arena, host_t *host, size_t ring_size, size_
     if (status != COMM_OK)
         return status;
     arena_header_t *header = segment.base;
-    header->bell = host->bell;
+    header->doorbell = host->doorbell;
     header->ring_size = (uint32_t)ring_size;
     header->ring_count = (uint32_t)ring_count;
     view(arena, host, segment);
@@ -79,7 +79,7 @@ comm_status_t arena_create(arena_t *arena, host_t *host, size_t ring_size, size_
 
 arena_address_t arena_address(const arena_t *arena)
 {
-    return (arena_address_t){.host = arena->host->id, .segment = arena->segment.name, .bell = arena->bell};
+    return (arena_address_t){.host = arena->host->id, .segment = arena->segment.name, .doorbell = arena->doorbell};
 }
 
 void arena_answer(arena_t *arena, bool (*admit)(void *arg, const void *note, const ring_reader_t *ring), void *arg)
@@ -139,11 +139,11 @@ bool arena_visited(const arena_t *arena, uint64_t what)
     return false;
 }
 
-static bool plausible(const segment_t *segment, uint64_t bell)
+static bool plausible(const segment_t *segment, uint64_t doorbell)
 {
     const arena_header_t *header = segment->base;
 
-    return segment->length >= sizeof *header && header->bell == bell && header->ring_size >= 4 * KIB &&
+    return segment->length >= sizeof *header && header->doorbell == doorbell && header->ring_size >= 4 * KIB &&
            header->ring_size <= 64 * MIB && (header->ring_size & (header->ring_size - 1)) == 0 &&
            block_offset(header->ring_size, header->ring_count, header->ring_count) <= segment->length;
 }
@@ -155,7 +155,7 @@ comm_status_t arena_attach(arena_t *arena, host_t *host, const arena_address_t *
 
     if (status != COMM_OK)
         return status;
-    if (!plausible(&segment, address->bell)) {
+    if (!plausible(&segment, address->doorbell)) {
         host->ops->detach(host, &segment);
         return error_set(COMM_ERR_UNREACHABLE, "the segment at its address is not its arena");
     }
@@ -174,7 +174,8 @@ comm_status_t arena_claim(arena_t *arena, const void *note, ring_writer_t *ring)
     for (size_t i = 0; i < arena->ring_count; i++) {
         claim_t *claim = claim_at(arena, i);
         uint64_t nobody = 0;
-        if (atomic_load(&claim->writer) || !atomic_compare_exchange_strong(&claim->writer, &nobody, arena->host->bell))
+        if (atomic_load(&claim->writer) ||
+            !atomic_compare_exchange_strong(&claim->writer, &nobody, arena->host->doorbell))
             continue;
         block_t *block = block_at(arena, i);
         memcpy(block->note, note, ARENA_NOTE_SIZE);
@@ -198,10 +199,10 @@ bool arena_dismissed(const arena_t *arena, const ring_writer_t *ring)
     return atomic_load(&claim_of(arena, ring->control)->flags) & CLAIM_DISMISSED;
 }
 
-void arena_ring_bell(const arena_t *arena)
+void arena_ring_doorbell(const arena_t *arena)
 {
     if (atomic_exchange(&arena->header->asleep, 0))
-        arena->host->ops->ring(arena->host, arena->bell);
+        arena->host->ops->ring(arena->host, arena->doorbell);
 }
 
 void arena_close(arena_t *arena)

@@ -9,7 +9,7 @@
 #include "transport/ring.h"
 
 typedef struct {
-    uint64_t host, segment, bell;
+    uint64_t host, segment, doorbell;
 } arena_address_t;
 
 /* What a writer leaves beside its ring, to say who it is. */
@@ -18,9 +18,9 @@ enum {
 };
 
 typedef struct {
-    uint64_t bell; /* also tells this arena from a later segment of the same name */
+    uint64_t doorbell; /* also tells this arena from a later segment of the same name */
     uint32_t ring_size, ring_count;
-    _Alignas(128) _Atomic uint32_t asleep;   /* whoever clears it rings the bell */
+    _Alignas(128) _Atomic uint32_t asleep;   /* whoever clears it rings the doorbell */
     _Alignas(128) _Atomic uint32_t watching; /* the owner waits for a word of a region to change */
     _Alignas(128) _Atomic uint32_t knocks;   /* counts rings opened */
     _Alignas(128) _Atomic uint32_t pulse;    /* the owner's heartbeat */
@@ -31,7 +31,7 @@ typedef struct {
     arena_header_t *header;
     uint32_t knocks_seen;
     uint32_t ring_size, ring_count;
-    uint64_t bell;
+    uint64_t doorbell;
     host_t *host;
     segment_t segment;
 } arena_t;
@@ -65,7 +65,7 @@ void arena_release(arena_t *arena, ring_writer_t *ring);
 /* Whether the owner has stopped reading this ring. */
 bool arena_dismissed(const arena_t *arena, const ring_writer_t *ring);
 
-void arena_ring_bell(const arena_t *arena);
+void arena_ring_doorbell(const arena_t *arena);
 
 /* After publishing anything that the owner may wait for. There is no fence, which would stall each message until its
  * cache line arrived; so the owner may miss a store that was in flight as it set `asleep`, and keeps its first sleep
@@ -74,7 +74,7 @@ static ALWAYS_INLINE void arena_wake(const arena_t *arena)
 {
     atomic_signal_fence(memory_order_seq_cst);
     if (UNLIKELY(atomic_load_explicit(&arena->header->asleep, memory_order_relaxed)))
-        arena_ring_bell(arena);
+        arena_ring_doorbell(arena);
 }
 
 /* ---- Both ---- */

@@ -1,4 +1,4 @@
-/* What processes on one node share: segments of memory, and a bell each that wakes its owner. */
+/* What processes on one node share: segments of memory, and a doorbell each that wakes its owner. */
 #ifndef TRANSPORT_HOST_H
 #define TRANSPORT_HOST_H
 
@@ -25,16 +25,16 @@ typedef struct {
     void (*detach)(host_t *host, segment_t *segment);
     /* Gives whole pages of a segment back to the system; they read as zeros afterwards. */
     void (*discard)(host_t *host, void *pages, size_t length);
-    /* Wakes the owner of that bell. */
-    void (*ring)(host_t *host, uint64_t bell);
-    /* False once the owner of that bell has closed it or died. Wakes nobody. */
-    bool (*alive)(host_t *host, uint64_t bell);
+    /* Wakes the owner of that doorbell. */
+    void (*ring)(host_t *host, uint64_t doorbell);
+    /* False once the owner of that doorbell has closed it or died. Wakes nobody. */
+    bool (*alive)(host_t *host, uint64_t doorbell);
 } host_ops_t;
 
 struct host {
     const host_ops_t *ops;
-    uint64_t id;   /* equal for processes that can reach each other's segments and bells */
-    uint64_t bell; /* our own; never reused */
+    uint64_t id;       /* equal for processes that can reach each other's segments and doorbells */
+    uint64_t doorbell; /* our own; never reused */
 };
 
 /* Pages are at most this large on any supported system. */
@@ -44,10 +44,10 @@ struct host {
 uint64_t host_identify(void);
 comm_status_t host_open(host_t **host);
 void host_close(host_t *host);
-/* Readable once our bell has rung, until host_silence. */
+/* Readable once our doorbell has rung, until host_clear_doorbell. */
 int host_fd(const host_t *host);
-void host_silence(host_t *host);
-/* In a forked child: lets go of the bell, which would otherwise hide the parent's death. */
+void host_clear_doorbell(host_t *host);
+/* In a forked child: lets go of the doorbell, which would otherwise hide the parent's death. */
 void host_disown(host_t *host);
 
 #endif

@@ -14,7 +14,7 @@
 
 typedef struct {
     _Alignas(128) _Atomic uint64_t head;  /* the reader is done with all before this position */
-    _Alignas(128) _Atomic uint32_t stuck; /* the writer waits for room, and wants its bell rung */
+    _Alignas(128) _Atomic uint32_t stuck; /* the writer waits for room, and wants its doorbell rung */
     _Atomic uint64_t visiting;            /* what the writer is touching of the reader's other memory; 0 for nothing */
 } ring_control_t;
 

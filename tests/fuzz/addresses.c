@@ -4,7 +4,7 @@
 #include "fuzz/input.h"
 #include "sim/world.h"
 #include "transport/listener_address.h"
-#include "transport/ucp_device.h"
+#include "transport/ucx/device.h"
 
 static void spoil_card(input_t *input)
 {

@@ -26,7 +26,7 @@ static void check_card(bootstrap_t *bootstrap, int rank, int round)
     void *card;
     size_t length;
 
-    OK(bootstrap->ops->lookup(bootstrap, rank, &card, &length));
+    OK(bootstrap->ops->lookup(bootstrap, rank, true, &card, &length));
     CHECK(length == write_card(expected, rank, round) && memcmp(card, expected, length) == 0);
     CHECK(bootstrap->ops->node_of(bootstrap, rank) == bootstrap->ops->node_of(bootstrap, bootstrap->rank));
     free(card);

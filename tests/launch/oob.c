@@ -90,7 +90,7 @@ Test(oob, every_rank_gets_every_card_and_node)
 
         cr_assert(members[rank].status == COMM_OK && bootstrap->local_size == (rank % 2 ? 2 : 3));
         cr_assert(bootstrap->ops->node_of(bootstrap, peer) == 7U + peer % 2);
-        cr_assert(bootstrap->ops->lookup(bootstrap, peer, &card, &length) == COMM_OK);
+        cr_assert(bootstrap->ops->lookup(bootstrap, peer, true, &card, &length) == COMM_OK);
         cr_assert(length == (size_t)peer * CARD_STEP && (length == 0 || ((char *)card)[length - 1] == 'a' + peer));
         free(card);
     }

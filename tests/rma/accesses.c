@@ -181,11 +181,11 @@ Test(accesses, are_striped_and_survive_a_cut_and_signal_last)
 static const device_ops_t *real_ops;
 static int enrolled;
 
-static comm_status_t count_enroll(device_t *device, void *buffer, size_t length, registration_t **registration,
+static comm_status_t count_enroll(device_t *device, void *buffer, size_t length, memory_handle_t **registration,
                                   void *key, size_t *key_length)
 {
     enrolled++;
-    return real_ops->enroll(device, buffer, length, registration, key, key_length);
+    return real_ops->register_memory(device, buffer, length, registration, key, key_length);
 }
 
 Test(accesses, register_once_for_each_lane)
@@ -199,7 +199,7 @@ Test(accesses, register_once_for_each_lane)
 
     real_ops = links->ports[0].device->ops;
     counting = *real_ops;
-    counting.enroll = count_enroll;
+    counting.register_memory = count_enroll;
     links->ports[0].device->ops = links->ports[1].device->ops = &counting;
     for (size_t i = 0; i < 5; i++) {
         start_get(&access, sim, 1, &exposed, i * sizeof buffer, buffer, sizeof buffer);

@@ -1,4 +1,4 @@
-/* The simulated device, which also holds its user to the contract in transport/lane.h. */
+/* The simulated device, which also holds its user to the contract in transport/device.h. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -9,7 +9,7 @@ static sim_device_t *device_of(device_t *device)
     return CONTAINER_OF(device, sim_device_t, base);
 }
 
-static sim_lane_t *lane_of(lane_t *base)
+static sim_lane_t *lane_of(endpoint_t *base)
 {
     sim_lane_t *lane = CONTAINER_OF(base, sim_lane_t, base);
 
@@ -133,7 +133,7 @@ static reach_t reach(device_t *base, const void *address, size_t length)
     return config->rail[device->rail].unroutable ? REACH_ROUTED : REACH_DIRECT;
 }
 
-static comm_status_t connect_lane(device_t *base, const void *address, size_t length, void *owner, lane_t **result)
+static comm_status_t connect_lane(device_t *base, const void *address, size_t length, void *owner, endpoint_t **result)
 {
     sim_device_t *device = device_of(base);
     sim_device_t *target = resolve(device->rank->sim, address, length);
@@ -150,7 +150,7 @@ static comm_status_t connect_lane(device_t *base, const void *address, size_t le
     return COMM_OK;
 }
 
-static void close_lane(lane_t *base)
+static void close_lane(endpoint_t *base)
 {
     sim_lane_t *lane = lane_of(base);
 
@@ -164,7 +164,7 @@ static void close_lane(lane_t *base)
     lane->from->open_lanes--;
 }
 
-static comm_status_t post(lane_t *base, parcel_t model, lane_op_t *op)
+static comm_status_t post(endpoint_t *base, parcel_t model, device_op_t *op)
 {
     sim_lane_t *lane = lane_of(base);
 
@@ -179,32 +179,32 @@ static comm_status_t post(lane_t *base, parcel_t model, lane_op_t *op)
         parcel_read(parcel);
         return COMM_OK;
     }
-    SIM_REQUIRE(op, "an operation had no lane_op_t");
+    SIM_REQUIRE(op, "an operation had no device_op_t");
     parcel->operation = sim_alloc(sizeof *parcel->operation);
     *parcel->operation = (operation_t){.op = op, .parcel = parcel};
     list_append(&lane->operations, &parcel->operation->link);
     return COMM_PENDING;
 }
 
-static comm_status_t send_packet(lane_t *lane, const void *header, size_t header_length, const void *data,
-                                 size_t length, lane_op_t *op)
+static comm_status_t send_packet(endpoint_t *lane, const void *header, size_t header_length, const void *data,
+                                 size_t length, device_op_t *op)
 {
-    SIM_REQUIRE(header_length <= LANE_HEADER_MAX && length <= lane->device->packet_max, "a packet is too long");
+    SIM_REQUIRE(header_length <= DEVICE_HEADER_MAX && length <= lane->device->packet_max, "a packet is too long");
     return post(lane, (parcel_t){.header = header, .header_length = header_length, .from = data, .length = length}, op);
 }
 
-static uint64_t check_of(const registration_t *region)
+static uint64_t check_of(const memory_handle_t *region)
 {
     return hash_mix(hash_mix(region->id, (uintptr_t)region->buffer), region->length);
 }
 
-static comm_status_t enroll(device_t *base, void *buffer, size_t length, registration_t **result, void *key,
+static comm_status_t enroll(device_t *base, void *buffer, size_t length, memory_handle_t **result, void *key,
                             size_t *key_length)
 {
     sim_t *sim = device_of(base)->rank->sim;
-    registration_t *registration = sim_alloc(sizeof *registration);
+    memory_handle_t *registration = sim_alloc(sizeof *registration);
 
-    *registration = (registration_t){++sim->serial, buffer, length, device_of(base), 0};
+    *registration = (memory_handle_t){++sim->serial, buffer, length, device_of(base), 0};
     registration->check = check_of(registration);
     SIM_REQUIRE(map_put(&sim->registrations, registration->id, registration), "out of memory");
     memcpy(key, registration, sizeof *registration);
@@ -213,17 +213,17 @@ static comm_status_t enroll(device_t *base, void *buffer, size_t length, registr
     return COMM_OK;
 }
 
-static void withdraw(device_t *base, registration_t *registration)
+static void withdraw(device_t *base, memory_handle_t *registration)
 {
     SIM_REQUIRE(registration->device == device_of(base), "a registration was withdrawn from another device");
     map_remove(&device_of(base)->rank->sim->registrations, registration->id);
     free(registration);
 }
 
-static comm_status_t key_open(lane_t *base, const void *key, size_t length, remote_key_t **result)
+static comm_status_t key_unpack(endpoint_t *base, const void *key, size_t length, remote_key_t **result)
 {
     sim_lane_t *lane = lane_of(base);
-    registration_t region = {0};
+    memory_handle_t region = {0};
 
     if (length == sizeof region)
         memcpy(&region, key, length);
@@ -235,15 +235,15 @@ static comm_status_t key_open(lane_t *base, const void *key, size_t length, remo
     return COMM_OK;
 }
 
-static void key_close(lane_t *lane, remote_key_t *remote)
+static void key_release(endpoint_t *lane, remote_key_t *remote)
 {
     SIM_REQUIRE(lane_of(lane) == remote->lane, "a key was closed on another lane");
     list_remove(&remote->link);
     free(remote);
 }
 
-static comm_status_t post_access(lane_t *lane, parcel_t model, uint64_t address, const remote_key_t *remote,
-                                 lane_op_t *op)
+static comm_status_t post_access(endpoint_t *lane, parcel_t model, uint64_t address, const remote_key_t *remote,
+                                 device_op_t *op)
 {
     const uint64_t offset = address - (uintptr_t)remote->region.buffer;
 
@@ -255,13 +255,14 @@ static comm_status_t post_access(lane_t *lane, parcel_t model, uint64_t address,
     return post(lane, model, op);
 }
 
-static comm_status_t put(lane_t *lane, const void *from, size_t length, uint64_t to, remote_key_t *remote,
-                         lane_op_t *op)
+static comm_status_t put(endpoint_t *lane, const void *from, size_t length, uint64_t to, remote_key_t *remote,
+                         device_op_t *op)
 {
     return post_access(lane, (parcel_t){.kind = PARCEL_PUT, .from = from, .length = length}, to, remote, op);
 }
 
-static comm_status_t get(lane_t *lane, void *to, size_t length, uint64_t from, remote_key_t *remote, lane_op_t *op)
+static comm_status_t get(endpoint_t *lane, void *to, size_t length, uint64_t from, remote_key_t *remote,
+                         device_op_t *op)
 {
     return post_access(lane, (parcel_t){.kind = PARCEL_GET, .to = to, .length = length}, from, remote, op);
 }
@@ -282,10 +283,10 @@ static const device_ops_t device_ops = {.progress = progress,
                                         .connect = connect_lane,
                                         .close = close_lane,
                                         .send = send_packet,
-                                        .enroll = enroll,
-                                        .withdraw = withdraw,
-                                        .key_open = key_open,
-                                        .key_close = key_close,
+                                        .register_memory = enroll,
+                                        .deregister_memory = withdraw,
+                                        .key_unpack = key_unpack,
+                                        .key_release = key_release,
                                         .put = put,
                                         .get = get,
                                         .destroy = destroy};

@@ -1,4 +1,4 @@
-/* The simulated node. A bell is its rank plus one. */
+/* The simulated node. A doorbell is its rank plus one. */
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -65,17 +65,17 @@ static void discard(host_t *host, void *pages, size_t length)
     SIM_REQUIRE(madvise(pages, length, MADV_DONTNEED) == 0, "discard was not given whole pages");
 }
 
-static bool alive(host_t *host, uint64_t bell)
+static bool alive(host_t *host, uint64_t doorbell)
 {
-    const rank_t *owner = rank_find(rank_of(host)->sim, (int)(bell - 1));
+    const rank_t *owner = rank_find(rank_of(host)->sim, (int)(doorbell - 1));
 
     return owner && owner->node == rank_of(host)->node && !rank_dead(owner);
 }
 
-static void ring(host_t *host, uint64_t bell)
+static void ring(host_t *host, uint64_t doorbell)
 {
-    if (alive(host, bell))
-        rank_wake(rank_find(rank_of(host)->sim, (int)(bell - 1)));
+    if (alive(host, doorbell))
+        rank_wake(rank_find(rank_of(host)->sim, (int)(doorbell - 1)));
 }
 
 const host_ops_t sim_host_ops = {create, attach, detach, discard, ring, alive};

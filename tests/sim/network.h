@@ -24,7 +24,7 @@ typedef struct sim_device {
 } sim_device_t;
 
 /* Also its own key, packed or open. */
-struct registration {
+struct memory_handle {
     uint64_t id;
     char *buffer;
     size_t length;
@@ -34,13 +34,13 @@ struct registration {
 
 struct remote_key {
     list_t link;
-    registration_t region;
+    memory_handle_t region;
     const sim_lane_t *lane;
 };
 
 typedef struct {
     list_t link;
-    lane_op_t *op;
+    device_op_t *op;
     comm_status_t status;
     struct parcel *parcel;
 } operation_t;
@@ -78,7 +78,7 @@ typedef struct {
 
 /* Kept until the simulation ends, so that events and stale parcels can point at it. */
 struct sim_lane {
-    lane_t base;
+    endpoint_t base;
     sim_device_t *from, *to;
     pipe_t out, back;
     list_t operations, keys;

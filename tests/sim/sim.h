@@ -2,7 +2,7 @@
  * The simulator: many engines in one process on a virtual clock, so that every run replays from its seed.
  *
  * Ranks of one node talk through real rings. Nodes are joined by rails, and each rank has one device on each rail of
- * its node. The devices are as awkward as transport/lane.h allows. Breaking a transport's contract aborts the test.
+ * its node. The devices are as awkward as transport/device.h allows. Breaking a transport's contract aborts the test.
  */
 #ifndef SIM_SIM_H
 #define SIM_SIM_H
@@ -51,7 +51,7 @@ void sim_destroy(sim_t *sim);
 
 /* ---- Ranks ---- */
 
-/* An idle rank sleeps until its bell, a device or an alarm wakes it. These two wake it as well, so call one of them
+/* An idle rank sleeps until its doorbell, a device or an alarm wakes it. These two wake it as well, so call one of them
  * whenever you start something on a rank; a pointer kept across a run does not. */
 engine_t *sim_engine(sim_t *sim, int rank);
 comm_group_t *sim_world(sim_t *sim, int rank);

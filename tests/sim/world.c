@@ -84,8 +84,9 @@ static rank_t *rank_of(bootstrap_t *bootstrap)
     return CONTAINER_OF(bootstrap, rank_t, bootstrap);
 }
 
-static comm_status_t lookup(bootstrap_t *bootstrap, int number, void **card, size_t *length)
+static comm_status_t lookup(bootstrap_t *bootstrap, int number, bool wait, void **card, size_t *length)
 {
+    (void)wait;
     const rank_t *rank = rank_get(rank_of(bootstrap)->sim, number);
 
     *card = malloc(rank->card_length);
@@ -129,7 +130,7 @@ static rank_t *rank_get(sim_t *sim, int number)
 {
     const sim_config_t *config = &sim->config;
     rank_t *rank = rank_find(sim, number);
-    char card[ENGINE_CARD_MAX];
+    char card[ENGINE_ADDRESS_MAX];
 
     if (rank)
         return rank;
@@ -156,7 +157,7 @@ static rank_t *rank_get(sim_t *sim, int number)
         if (!config->node_rails || config->node_rails[rank->node->id] >> rail & 1)
             SIM_REQUIRE(links_add(&rank->engine, network_add_device(rank, rail)) == COMM_OK, "links_add: %s",
                         comm_last_error());
-    rank->card_length = engine_card(&rank->engine, card);
+    rank->card_length = engine_pack_address(&rank->engine, card);
     rank->card = memcpy(sim_alloc(rank->card_length), card, rank->card_length);
     return rank;
 }

@@ -1,4 +1,4 @@
-/* The UCP device against the contract in transport/lane.h. */
+/* The UCP device against the contract in transport/device.h. */
 #include <poll.h>
 #include <sched.h>
 #include <string.h>
@@ -24,7 +24,7 @@ static void tear_down(void)
     end_close(&b);
 }
 
-static void hang_up(lane_t *lane)
+static void hang_up(endpoint_t *lane)
 {
     ops->sever(lane);
     ops->close(lane);
@@ -35,7 +35,7 @@ TestSuite(device, .init = set_up, .fini = tear_down, .timeout = 60);
 Test(device, packets_of_every_length_arrive_in_order)
 {
     const size_t max = a.device->packet_max;
-    lane_t *lane = end_connect(&a, &b);
+    endpoint_t *lane = end_connect(&a, &b);
 
     cr_assert(max == 256 * KIB);
     for (uint32_t i = 0; i < COUNT_OF(sent); i++)
@@ -50,8 +50,8 @@ Test(device, packets_of_every_length_arrive_in_order)
 
 Test(device, closing_a_full_lane_ends_each_send_later_and_a_new_lane_works)
 {
-    lane_t *lane = end_connect(&a, &b);
-    lane_t *back = end_connect(&b, &a);
+    endpoint_t *lane = end_connect(&a, &b);
+    endpoint_t *back = end_connect(&b, &a);
 
     end_send(lane, 0, 8, &sent[0]);
     RUN_UNTIL(b.received == 1);
@@ -71,16 +71,16 @@ Test(device, closing_a_full_lane_ends_each_send_later_and_a_new_lane_works)
 
 Test(device, put_and_get_move_bytes_and_a_closed_put_does_not_succeed)
 {
-    lane_t *lane = end_connect(&a, &b);
-    registration_t *registration;
+    endpoint_t *lane = end_connect(&a, &b);
+    memory_handle_t *registration;
     remote_key_t *key;
-    char packed[LANE_KEY_MAX];
+    char packed[DEVICE_KEY_MAX];
     size_t length;
 
-    cr_assert(ops->enroll(b.device, remote, sizeof remote, &registration, packed, &length) == COMM_OK);
-    cr_assert(ops->key_open(lane, packed, length - 1, &key) == COMM_ERR_INVALID);
-    cr_assert(ops->key_open(lane, packed, 0, &key) == COMM_ERR_INVALID);
-    cr_assert(ops->key_open(lane, packed, length, &key) == COMM_OK);
+    cr_assert(ops->register_memory(b.device, remote, sizeof remote, &registration, packed, &length) == COMM_OK);
+    cr_assert(ops->key_unpack(lane, packed, length - 1, &key) == COMM_ERR_INVALID);
+    cr_assert(ops->key_unpack(lane, packed, 0, &key) == COMM_ERR_INVALID);
+    cr_assert(ops->key_unpack(lane, packed, length, &key) == COMM_OK);
     for (size_t size = 1; size <= sizeof remote; size *= 4) {
         cr_assert(ops->put(lane, pattern, size, (uintptr_t)remote, key, track(sent)) == COMM_PENDING);
         RUN_UNTIL(sent->calls);
@@ -94,12 +94,12 @@ Test(device, put_and_get_move_bytes_and_a_closed_put_does_not_succeed)
     ops->close(lane);
     RUN_UNTIL(sent[0].calls && sent[1].calls);
     cr_assert(sent[0].status != COMM_OK && sent[1].status != COMM_OK);
-    ops->withdraw(b.device, registration);
+    ops->deregister_memory(b.device, registration);
 }
 
 Test(device, destroy_ends_what_is_pending)
 {
-    lane_t *lane = end_connect(&a, &b);
+    endpoint_t *lane = end_connect(&a, &b);
 
     end_send(lane, 0, 8, sent);
     cr_assert(sent->status == COMM_PENDING);
@@ -114,7 +114,7 @@ Test(device, a_peer_may_go_at_any_moment)
     SIM_EACH_SEED(seed, 100)
     {
         end_t *const ends[] = {&a, &b};
-        lane_t *lanes[] = {NULL, NULL};
+        endpoint_t *lanes[] = {NULL, NULL};
         uint64_t state = seed;
         const uint32_t steps = (uint32_t)sim_draw(&state, 60);
 
@@ -150,7 +150,7 @@ Test(device, a_peer_may_go_at_any_moment)
 Test(device, connects_to_a_peer_that_has_dialled_and_hung_up)
 {
     for (int steps = 0; steps < 6; steps++) {
-        lane_t *lane = end_connect(&b, &a);
+        endpoint_t *lane = end_connect(&b, &a);
 
         while (end_progress(&b))
             continue;
@@ -177,7 +177,7 @@ Test(device, connects_to_a_peer_that_has_dialled_and_hung_up)
 Test(device, a_severed_lane_brings_nothing_more)
 {
     end_t *const ends[] = {&a, &b};
-    lane_t *lanes[2];
+    endpoint_t *lanes[2];
 
     for (int side = 0; side < 2; side++) {
         lanes[side] = end_connect(ends[side], ends[!side]);
@@ -202,8 +202,8 @@ Test(device, a_severed_lane_brings_nothing_more)
 Test(device, a_damaged_address_is_refused)
 {
     const size_t length = b.device->address_length;
-    char address[LANE_ADDRESS_MAX];
-    lane_t *lane;
+    char address[DEVICE_ADDRESS_MAX];
+    endpoint_t *lane;
 
     memcpy(address, b.device->address, length);
     cr_assert(ops->reach(a.device, address, length) == REACH_DIRECT);

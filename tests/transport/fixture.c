@@ -15,13 +15,13 @@ static void on_receive(void *arg, device_t *device, const void *header, size_t h
     uint32_t fields[2];
 
     memcpy(fields, header, sizeof fields);
-    cr_assert(device == end->device && header_length == LANE_HEADER_MAX);
+    cr_assert(device == end->device && header_length == DEVICE_HEADER_MAX);
     cr_assert((end->lossy || fields[0] == end->received) && fields[1] == length);
     cr_assert(length == 0 || memcmp(data, pattern + fields[0], length) == 0);
     end->received++;
 }
 
-static void on_failed(void *arg, lane_t *lane, bool refused)
+static void on_failed(void *arg, endpoint_t *lane, bool refused)
 {
     end_t *end = arg;
 
@@ -30,7 +30,7 @@ static void on_failed(void *arg, lane_t *lane, bool refused)
     end->refused = refused;
 }
 
-static void on_done(lane_op_t *op, comm_status_t status)
+static void on_done(device_op_t *op, comm_status_t status)
 {
     tracked_t *tracked = CONTAINER_OF(op, tracked_t, op);
 
@@ -38,7 +38,7 @@ static void on_done(lane_op_t *op, comm_status_t status)
     tracked->status = status;
 }
 
-lane_op_t *track(tracked_t *tracked)
+device_op_t *track(tracked_t *tracked)
 {
     *tracked = (tracked_t){.op = {on_done}, .status = COMM_PENDING};
     return &tracked->op;
@@ -77,22 +77,22 @@ void end_close(end_t *end)
     *slot_of(end) = NULL;
 }
 
-lane_t *end_connect(end_t *from, const end_t *to)
+endpoint_t *end_connect(end_t *from, const end_t *to)
 {
-    lane_t *lane;
+    endpoint_t *lane;
 
     cr_assert(from->device->ops->connect(from->device, to->device->address, to->device->address_length, from, &lane) ==
               COMM_OK);
     return lane;
 }
 
-void end_send(lane_t *lane, uint32_t number, size_t length, tracked_t *tracked)
+void end_send(endpoint_t *lane, uint32_t number, size_t length, tracked_t *tracked)
 {
-    lane_op_t *op = track(tracked);
+    device_op_t *op = track(tracked);
 
     tracked->header[0] = number;
     tracked->header[1] = (uint32_t)length;
-    tracked->status = lane->device->ops->send(lane, tracked->header, LANE_HEADER_MAX, pattern + number, length, op);
+    tracked->status = lane->device->ops->send(lane, tracked->header, DEVICE_HEADER_MAX, pattern + number, length, op);
 }
 
 unsigned end_progress(end_t *end)

@@ -5,7 +5,7 @@
 #include <criterion/criterion.h>
 
 #include "base/error.h"
-#include "transport/lane.h"
+#include "transport/device.h"
 
 typedef struct {
     device_t *device;
@@ -16,10 +16,10 @@ typedef struct {
 } end_t;
 
 typedef struct {
-    lane_op_t op;
+    device_op_t op;
     comm_status_t status;
     int calls;
-    uint32_t header[LANE_HEADER_MAX / sizeof(uint32_t)];
+    uint32_t header[DEVICE_HEADER_MAX / sizeof(uint32_t)];
 } tracked_t;
 
 #define PATTERN_SIZE (4 * MIB)
@@ -28,10 +28,10 @@ extern uint8_t pattern[PATTERN_SIZE];
 void end_open(end_t *end);
 /* Unless it is closed already. */
 void end_close(end_t *end);
-lane_t *end_connect(end_t *from, const end_t *to);
-void end_send(lane_t *lane, uint32_t number, size_t length, tracked_t *tracked);
+endpoint_t *end_connect(end_t *from, const end_t *to);
+void end_send(endpoint_t *lane, uint32_t number, size_t length, tracked_t *tracked);
 
-lane_op_t *track(tracked_t *tracked);
+device_op_t *track(tracked_t *tracked);
 
 unsigned end_progress(end_t *end);
 /* Progresses every open end once, and sleeps if all are idle: so a lost wake-up runs into the test's time-out. */

@@ -11,7 +11,7 @@
 
 #include "fixture.h"
 #include "transport/listener.h"
-#include "transport/net_socket.h"
+#include "transport/os/net_socket.h"
 
 static const log_t quiet = {.level = LOG_WARN};
 static switchboard_t server, client;

@@ -12,18 +12,18 @@
 #include <unistd.h>
 
 #include "fixture.h"
-#include "transport/net_socket.h"
+#include "transport/os/net_socket.h"
 
 TestSuite(process, .timeout = 60);
 
 /* Closes `dying` with a lane open to it, which the other end must find refused without a word from UCX. */
-static void expect_death(end_t *survivor, end_t *dying, lane_t *lane)
+static void expect_death(end_t *survivor, end_t *dying, endpoint_t *lane)
 {
     const size_t length = dying->device->address_length;
     const int noise = memfd_create("noise", MFD_CLOEXEC);
     const int out = dup(STDOUT_FILENO), error = dup(STDERR_FILENO);
     const device_ops_t *ops = lane->device->ops;
-    char address[LANE_ADDRESS_MAX];
+    char address[DEVICE_ADDRESS_MAX];
     tracked_t sent;
 
     memcpy(address, dying->device->address, length);
@@ -46,14 +46,14 @@ static void expect_death(end_t *survivor, end_t *dying, lane_t *lane)
     cr_assert(lseek(noise, 0, SEEK_END) == 0);
 }
 
-static lane_t *open_pair(end_t *a, end_t *b)
+static endpoint_t *open_pair(end_t *a, end_t *b)
 {
     tracked_t sent;
 
     end_open(a);
     end_open(b);
 
-    lane_t *lane = end_connect(a, b);
+    endpoint_t *lane = end_connect(a, b);
     end_send(lane, 0, 8, &sent);
     RUN_UNTIL(b->received == 1 && sent.status == COMM_OK);
     return lane;
@@ -62,7 +62,7 @@ static lane_t *open_pair(end_t *a, end_t *b)
 Test(process, a_forked_child_does_not_hide_a_death)
 {
     end_t a, b;
-    lane_t *lane = open_pair(&a, &b);
+    endpoint_t *lane = open_pair(&a, &b);
     int ready[2], release[2];
     char byte;
 
@@ -90,7 +90,7 @@ Test(process, sockets_close_on_exec_but_not_those_of_the_program)
 {
     const int own = socket(AF_INET, SOCK_STREAM, 0);
     end_t a, b;
-    lane_t *lane = open_pair(&a, &b);
+    endpoint_t *lane = open_pair(&a, &b);
 
     for (int count = 0; count != 1; usleep(1000)) {
         a.device->ops->progress(a.device);
@@ -116,7 +116,7 @@ static void reset_connection(int fd, void *arg)
 Test(process, a_broken_connection_to_a_live_peer_is_no_refusal)
 {
     end_t a, b;
-    lane_t *lane = open_pair(&a, &b);
+    endpoint_t *lane = open_pair(&a, &b);
 
     net_each_descriptor(reset_connection, NULL);
     RUN_UNTIL(a.failures == 1);
@@ -129,7 +129,7 @@ Test(process, a_broken_connection_to_a_live_peer_is_no_refusal)
 /* Any two bytes of a device's address read as a port, and most are the same for the next device. */
 Test(process, a_listener_of_the_program_is_not_taken_for_that_of_ucx)
 {
-    int decoys[LANE_ADDRESS_MAX];
+    int decoys[DEVICE_ADDRESS_MAX];
     size_t count = 0;
     end_t a, b;
 
@@ -172,7 +172,7 @@ Test(process, a_lane_can_be_severed_while_another_thread_frees_descriptors)
     end_open(&b);
     cr_assert(pthread_create(&thread, NULL, open_and_close, &stop) == 0);
     for (uint32_t round = 0; round < 40; round++) {
-        lane_t *lane = end_connect(&a, &b);
+        endpoint_t *lane = end_connect(&a, &b);
 
         end_send(lane, round, 8, &sent);
         RUN_UNTIL(b.received > round && sent.status == COMM_OK);

@@ -4,12 +4,12 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "transport/lane.h"
+#include "transport/device.h"
 
 typedef struct {
     char name[LIMIT_DEVICE_NAME];
     size_t length;
-    char address[LANE_ADDRESS_MAX];
+    char address[DEVICE_ADDRESS_MAX];
 } offer_t;
 
 int main(int argc, char **argv)

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 
 #include "output.h"
-#include "transport/bootstrap_session.h"
+#include "transport/bootstrap/session.h"
 
 typedef struct {
     int rank, code;

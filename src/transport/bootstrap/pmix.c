@@ -1,10 +1,10 @@
 /* Start-up through a launcher's PMIx server: each rank publishes its card, all fence, and peers fetch at need. */
-#include "transport/bootstrap_kinds.h"
+#include "transport/bootstrap/kinds.h"
 
 #include "base/error.h"
 #include "base/system.h"
-#include "transport/bootstrap_inbox.h"
-#include "transport/bootstrap_session.h"
+#include "transport/bootstrap/inbox.h"
+#include "transport/bootstrap/session.h"
 
 enum {
     MISSING_NAMED = 8
@@ -200,8 +200,9 @@ static comm_status_t launched_exchange(bootstrap_t *bootstrap, const void *card,
     return status;
 }
 
-static comm_status_t launched_lookup(bootstrap_t *bootstrap, int rank, void **card, size_t *length)
+static comm_status_t launched_lookup(bootstrap_t *bootstrap, int rank, bool wait, void **card, size_t *length)
 {
+    (void)wait;
     return fetch(launched(bootstrap), rank, REACH_JOB, card, length);
 }
 

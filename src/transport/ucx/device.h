@@ -1,13 +1,13 @@
 /* The device on UCP: a context and a worker of its own, with one endpoint for each lane. */
-#ifndef TRANSPORT_UCP_DEVICE_H
-#define TRANSPORT_UCP_DEVICE_H
+#ifndef TRANSPORT_UCX_DEVICE_H
+#define TRANSPORT_UCX_DEVICE_H
 
 #include "base/list.h"
 #include "base/map.h"
 #include "base/pool.h"
-#include "transport/lane.h"
-#include "transport/net_socket.h"
-#include "transport/ucp_worker.h"
+#include "transport/device.h"
+#include "transport/os/net_socket.h"
+#include "transport/ucx/worker.h"
 
 typedef enum {
     FABRIC_TCP,
@@ -47,7 +47,7 @@ typedef struct {
     nanos_t connected_at, sweep_at, sweep_earliest;
     union {
         ucx_address_t address;
-        char address_bytes[LANE_ADDRESS_MAX];
+        char address_bytes[DEVICE_ADDRESS_MAX];
     };
 } ucx_device_t;
 
@@ -90,7 +90,7 @@ void ucx_sockets_sweep(ucx_device_t *device);
 /* ---- ucp_lane.c ---- */
 
 typedef struct {
-    lane_t base;
+    endpoint_t base;
     ucp_ep_h ep; /* NULL if UCX could not make one */
     ucx_address_t peer;
     bool broken, closed;
@@ -108,14 +108,14 @@ struct remote_key {
     ucp_rkey_h rkey;
 };
 
-static inline ucx_lane_t *ucx_lane(lane_t *base)
+static inline ucx_lane_t *ucx_lane(endpoint_t *base)
 {
     return CONTAINER_OF(base, ucx_lane_t, base);
 }
 
 typedef struct {
     list_t link;
-    lane_op_t *op;
+    device_op_t *op;
     ucx_lane_t *lane;
     unsigned requests; /* that UCX still holds */
     comm_status_t status;
@@ -123,12 +123,13 @@ typedef struct {
     size_t header_length, length;
 } ucx_operation_t;
 
-comm_status_t ucx_connect(device_t *base, const void *address, size_t length, void *owner, lane_t **result);
-void ucx_close(lane_t *base);
-comm_status_t ucx_send(lane_t *base, const void *header, size_t header_length, const void *data, size_t length,
-                       lane_op_t *op);
-comm_status_t ucx_put(lane_t *base, const void *from, size_t length, uint64_t to, remote_key_t *remote, lane_op_t *op);
-comm_status_t ucx_get(lane_t *base, void *to, size_t length, uint64_t from, remote_key_t *remote, lane_op_t *op);
+comm_status_t ucx_connect(device_t *base, const void *address, size_t length, void *owner, endpoint_t **result);
+void ucx_close(endpoint_t *base);
+comm_status_t ucx_send(endpoint_t *base, const void *header, size_t header_length, const void *data, size_t length,
+                       device_op_t *op);
+comm_status_t ucx_put(endpoint_t *base, const void *from, size_t length, uint64_t to, remote_key_t *remote,
+                      device_op_t *op);
+comm_status_t ucx_get(endpoint_t *base, void *to, size_t length, uint64_t from, remote_key_t *remote, device_op_t *op);
 /* Sends what it can of the backlogs. */
 void ucx_lanes_resume(ucx_device_t *device);
 /* Runs the callbacks of finished operations and failed lanes, and returns their number. */
@@ -140,14 +141,14 @@ unsigned ucx_lanes_report(ucx_device_t *device);
 void ucx_sockets_note(ucx_lane_t *lane, int next);
 /* Before the lane is freed. */
 void ucx_sockets_forget(ucx_lane_t *lane);
-void ucx_sever(lane_t *base);
+void ucx_sever(endpoint_t *base);
 
 /* ---- ucp_memory.c ---- */
 
-comm_status_t ucx_enroll(device_t *base, void *buffer, size_t length, registration_t **registration, void *key,
-                         size_t *key_length);
-void ucx_withdraw(device_t *base, registration_t *registration);
-comm_status_t ucx_key_open(lane_t *base, const void *key, size_t length, remote_key_t **result);
-void ucx_key_close(lane_t *base, remote_key_t *remote);
+comm_status_t ucx_register_memory(device_t *base, void *buffer, size_t length, memory_handle_t **registration,
+                                  void *key, size_t *key_length);
+void ucx_deregister_memory(device_t *base, memory_handle_t *registration);
+comm_status_t ucx_key_unpack(endpoint_t *base, const void *key, size_t length, remote_key_t **result);
+void ucx_key_release(endpoint_t *base, remote_key_t *remote);
 
 #endif

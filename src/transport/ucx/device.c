@@ -1,5 +1,5 @@
 /* Opening a UCP device, and its progress. */
-#include "transport/ucp_device.h"
+#include "transport/ucx/device.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -74,9 +74,9 @@ static comm_status_t measure_packets(ucx_device_t *device)
 {
     ucp_worker_attr_t attributes = {.field_mask = UCP_WORKER_ATTR_FIELD_MAX_AM_HEADER};
 
-    if (ucp_worker_query(device->ucx.worker, &attributes) != UCS_OK || attributes.max_am_header < LANE_HEADER_MAX)
+    if (ucp_worker_query(device->ucx.worker, &attributes) != UCS_OK || attributes.max_am_header < DEVICE_HEADER_MAX)
         return ucx_error(UCS_ERR_UNSUPPORTED, device->base.name, "starting UCX");
-    const size_t room = attributes.max_am_header - LANE_HEADER_MAX;
+    const size_t room = attributes.max_am_header - DEVICE_HEADER_MAX;
     device->base.packet_max = MAX(PACKET_MIN, MIN(PACKET_MAX, room / KIB * KIB));
     device->ucx.short_only &= room >= PACKET_MIN;
     return COMM_OK;
@@ -145,10 +145,10 @@ static const device_ops_t ucx_ops = {.progress = progress,
                                      .sever = ucx_sever,
                                      .deaf = ucx_deaf,
                                      .send = ucx_send,
-                                     .enroll = ucx_enroll,
-                                     .withdraw = ucx_withdraw,
-                                     .key_open = ucx_key_open,
-                                     .key_close = ucx_key_close,
+                                     .register_memory = ucx_register_memory,
+                                     .deregister_memory = ucx_deregister_memory,
+                                     .key_unpack = ucx_key_unpack,
+                                     .key_release = ucx_key_release,
                                      .put = ucx_put,
                                      .get = ucx_get,
                                      .destroy = destroy};

@@ -4,7 +4,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-#include "transport/ucp_device.h"
+#include "transport/ucx/device.h"
 
 static void operation_finish(ucx_operation_t *operation, comm_status_t status)
 {
@@ -54,7 +54,7 @@ static void on_endpoint_error(void *lane, ucp_ep_h ep, ucs_status_t status)
     lane_break(lane);
 }
 
-comm_status_t ucx_connect(device_t *base, const void *address, size_t length, void *owner, lane_t **result)
+comm_status_t ucx_connect(device_t *base, const void *address, size_t length, void *owner, endpoint_t **result)
 {
     ucx_device_t *device = ucx_device(base);
     ucx_address_t peer;
@@ -65,7 +65,7 @@ comm_status_t ucx_connect(device_t *base, const void *address, size_t length, vo
     ucx_lane_t *lane = calloc(1, sizeof *lane);
     if (!lane)
         return error_set(COMM_ERR_NO_MEMORY, "no memory for a lane on %s", base->name);
-    lane->base = (lane_t){.device = base, .owner = owner};
+    lane->base = (endpoint_t){.device = base, .owner = owner};
     lane->peer = peer;
     lane->socket = -1;
     list_init(&lane->keys);
@@ -106,10 +106,10 @@ comm_status_t ucx_connect(device_t *base, const void *address, size_t length, vo
 static void lane_drop_keys(ucx_lane_t *lane)
 {
     LIST_EACH (node, &lane->keys)
-        ucx_key_close(&lane->base, CONTAINER_OF(node, remote_key_t, link));
+        ucx_key_release(&lane->base, CONTAINER_OF(node, remote_key_t, link));
 }
 
-void ucx_close(lane_t *base)
+void ucx_close(endpoint_t *base)
 {
     ucx_lane_t *lane = ucx_lane(base);
     ucx_device_t *device = ucx_device(base->device);
@@ -149,7 +149,7 @@ typedef struct {
     const log_t *outer_log;
 } call_t;
 
-static ALWAYS_INLINE comm_status_t call_begin(call_t *call, ucx_lane_t *lane, lane_op_t *op)
+static ALWAYS_INLINE comm_status_t call_begin(call_t *call, ucx_lane_t *lane, device_op_t *op)
 {
     ucx_device_t *device = ucx_device(lane->base.device);
 
@@ -249,8 +249,8 @@ static comm_status_t call_defer(const call_t *call)
 
 /* A send that UCX has to queue starts its wireup exchange, and older versions abort if an endpoint fails with the
  * answer still unsent. So with those we queue TCP packets ourselves. */
-comm_status_t ucx_send(lane_t *base, const void *header, size_t header_length, const void *data, size_t length,
-                       lane_op_t *op)
+comm_status_t ucx_send(endpoint_t *base, const void *header, size_t header_length, const void *data, size_t length,
+                       device_op_t *op)
 {
     ucx_lane_t *lane = ucx_lane(base);
     call_t call;
@@ -280,7 +280,8 @@ comm_status_t ucx_send(lane_t *base, const void *header, size_t header_length, c
     return call_end(&call);
 }
 
-comm_status_t ucx_put(lane_t *base, const void *from, size_t length, uint64_t to, remote_key_t *remote, lane_op_t *op)
+comm_status_t ucx_put(endpoint_t *base, const void *from, size_t length, uint64_t to, remote_key_t *remote,
+                      device_op_t *op)
 {
     ucx_lane_t *lane = ucx_lane(base);
     call_t call;
@@ -294,7 +295,7 @@ comm_status_t ucx_put(lane_t *base, const void *from, size_t length, uint64_t to
     return call_end(&call);
 }
 
-comm_status_t ucx_get(lane_t *base, void *to, size_t length, uint64_t from, remote_key_t *remote, lane_op_t *op)
+comm_status_t ucx_get(endpoint_t *base, void *to, size_t length, uint64_t from, remote_key_t *remote, device_op_t *op)
 {
     ucx_lane_t *lane = ucx_lane(base);
     call_t call;
@@ -309,7 +310,7 @@ comm_status_t ucx_get(lane_t *base, void *to, size_t length, uint64_t from, remo
 static void operation_report(ucx_device_t *device, ucx_operation_t *operation)
 {
     ucx_lane_t *lane = operation->lane;
-    lane_op_t *op = operation->op;
+    device_op_t *op = operation->op;
     comm_status_t status = operation->status;
 
     /* When UCX purges an endpoint it counts unacknowledged puts as done, and lets their flush succeed. */

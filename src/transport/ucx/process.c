@@ -1,4 +1,4 @@
-#include "transport/ucp_process.h"
+#include "transport/ucx/process.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -11,7 +11,7 @@
 #include <ucs/debug/debug.h>
 #include <ucs/debug/log_def.h>
 
-#include "transport/lane.h"
+#include "transport/device.h"
 
 _Thread_local const log_t *ucx_log;
 static _Thread_local char complaint[ERROR_LINE_MAX / 2]; /* UCX's latest diverted error */

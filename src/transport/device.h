@@ -1,44 +1,45 @@
 /*
- * Network devices and the lanes on them, free of UCX types. A lane carries packets to one device of one peer, and
+ * Network devices and their endpoints, free of UCX types. An endpoint carries packets to one device of one peer, and
  * can move bytes straight between registered buffers. Calls are serialised by the caller and never block.
  * Failures set the thread's error line.
  */
-#ifndef TRANSPORT_LANE_H
-#define TRANSPORT_LANE_H
+#ifndef TRANSPORT_DEVICE_H
+#define TRANSPORT_DEVICE_H
 
 #include "base/settings.h"
 
 enum {
-    LANE_HEADER_MAX = 96, /* every device takes a packet header of this length */
-    LANE_KEY_MAX = 256,   /* a packed registration */
-    LANE_ADDRESS_MAX = 1024
+    DEVICE_HEADER_MAX = 96, /* every device takes a packet header of this length */
+    DEVICE_KEY_MAX = 256,   /* a packed remote key */
+    DEVICE_ADDRESS_MAX = 1024
 };
 
 typedef struct device device_t;
-typedef struct registration registration_t; /* a local buffer that a device may use */
-typedef struct remote_key remote_key_t;     /* a peer's registration, valid on one lane */
+typedef struct memory_handle memory_handle_t; /* a local buffer that a device may use */
+typedef struct remote_key remote_key_t;       /* a peer's registration, valid on one endpoint */
 
 typedef struct {
     device_t *device;
     void *owner; /* the caller's, handed back in events */
-} lane_t;
+} endpoint_t;
 
 /* An operation that returned COMM_PENDING. `done` runs exactly once, inside the device's progress and never inside
- * another call, also when the lane fails or is closed. Until then the operation and its buffers are the device's. */
-typedef struct lane_op {
-    void (*done)(struct lane_op *op, comm_status_t status);
-} lane_op_t;
+ * another call, also when the endpoint fails or is closed. Until then the operation and its buffers are the device's.
+ */
+typedef struct device_op {
+    void (*done)(struct device_op *op, comm_status_t status);
+} device_op_t;
 
 /* Events run inside the device's progress. They may send, but not connect or close. */
 typedef struct {
-    /* A packet, from anyone: lanes are one-way as far as the caller can tell, and a packet does not say which lane it
-     * came by. Neither part is aligned, and both are valid only during the call. Packets of one lane normally
-     * arrive in order; when it breaks, any may be lost, and some may still arrive after it was closed. */
+    /* A packet, from anyone: endpoints are one-way as far as the caller can tell, and a packet does not say which
+     * endpoint it came by. Neither part is aligned, and both are valid only during the call. Packets of one endpoint
+     * normally arrive in order; when it breaks, any may be lost, and some may still arrive after it was closed. */
     void (*receive)(void *arg, device_t *device, const void *header, size_t header_length, const void *data,
                     size_t length);
     /* At most once, and never after close. `refused` means that the peer's host answered and nothing listens at
-     * that address: the process is gone. A silent link gives no event. The lane still has to be closed. */
-    void (*failed)(void *arg, lane_t *lane, bool refused);
+     * that address: the process is gone. A silent link gives no event. The endpoint still has to be closed. */
+    void (*failed)(void *arg, endpoint_t *endpoint, bool refused);
 } device_events_t;
 
 typedef enum {
@@ -54,35 +55,36 @@ typedef struct {
     bool (*arm)(device_t *device);
     /* A guess from a peer device's address, with no traffic. REACH_NONE for a malformed one. */
     reach_t (*reach)(device_t *device, const void *address, size_t length);
-    /* The lane takes packets at once, and queues them until it is through. */
-    comm_status_t (*connect)(device_t *device, const void *address, size_t length, void *owner, lane_t **lane);
-    /* Drops what is queued, and frees the lane with its remote keys; pending operations end in later progress.
-     * The peer's lane in the other direction may share the connection, and then fails. */
-    void (*close)(lane_t *lane);
-    /* Comes before the close of a lane on which either end may have a backlog. What has not left yet never does, and
-     * the peer's lane may fail. NULL if the device has no need of it. */
-    void (*sever)(lane_t *lane);
+    /* The endpoint takes packets at once, and queues them until it is through. */
+    comm_status_t (*connect)(device_t *device, const void *address, size_t length, void *owner, endpoint_t **endpoint);
+    /* Drops what is queued, and frees the endpoint with its remote keys; pending operations end in later progress.
+     * The peer's endpoint in the other direction may share the connection, and then fails. */
+    void (*close)(endpoint_t *endpoint);
+    /* Comes before the close of an endpoint on which either end may have a backlog. What has not left yet never does,
+     * and the peer's endpoint may fail. NULL if the device has no need of it. */
+    void (*sever)(endpoint_t *endpoint);
     /* Whether it has stopped taking connections for want of descriptors, so that peers who dial it take this process
      * for dead. NULL if that cannot happen. */
     bool (*deaf)(device_t *device);
-    /* COMM_OK when both parts may be reused at once, COMM_PENDING, or an error that means the lane is broken. */
-    comm_status_t (*send)(lane_t *lane, const void *header, size_t header_length, const void *data, size_t length,
-                          lane_op_t *op);
+    /* COMM_OK when both parts may be reused at once, COMM_PENDING, or an error that means the endpoint is broken. */
+    comm_status_t (*send)(endpoint_t *endpoint, const void *header, size_t header_length, const void *data,
+                          size_t length, device_op_t *op);
 
-    /* `key` has room for LANE_KEY_MAX bytes. */
-    comm_status_t (*enroll)(device_t *device, void *buffer, size_t length, registration_t **registration, void *key,
-                            size_t *key_length);
+    /* `key` has room for DEVICE_KEY_MAX bytes. */
+    comm_status_t (*register_memory)(device_t *device, void *buffer, size_t length, memory_handle_t **handle, void *key,
+                                     size_t *key_length);
     /* Without `rdma` this revokes nothing: a put or get that is on its way still reaches the buffer. */
-    void (*withdraw)(device_t *device, registration_t *registration);
-    comm_status_t (*key_open)(lane_t *lane, const void *key, size_t length, remote_key_t **remote);
-    /* Only while the lane is open, and once no operation uses the key. */
-    void (*key_close)(lane_t *lane, remote_key_t *remote);
+    void (*deregister_memory)(device_t *device, memory_handle_t *handle);
+    comm_status_t (*key_unpack)(endpoint_t *endpoint, const void *key, size_t length, remote_key_t **remote);
+    /* Only while the endpoint is open, and once no operation uses the key. */
+    void (*key_release)(endpoint_t *endpoint, remote_key_t *remote);
     /* Results as for send. Success means that the bytes are in place at their destination. */
-    comm_status_t (*put)(lane_t *lane, const void *from, size_t length, uint64_t to, remote_key_t *remote,
-                         lane_op_t *op);
-    comm_status_t (*get)(lane_t *lane, void *to, size_t length, uint64_t from, remote_key_t *remote, lane_op_t *op);
+    comm_status_t (*put)(endpoint_t *endpoint, const void *from, size_t length, uint64_t to, remote_key_t *remote,
+                         device_op_t *op);
+    comm_status_t (*get)(endpoint_t *endpoint, void *to, size_t length, uint64_t from, remote_key_t *remote,
+                         device_op_t *op);
 
-    /* After every lane was closed. Ends the operations that are still pending. */
+    /* After every endpoint was closed. Ends the operations that are still pending. */
     void (*destroy)(device_t *device);
 } device_ops_t;
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
-#include "transport/ucp_line.h"
+#include "transport/ucx/line.h"
 
 #define LAST_LETTERS (250 * MILLISECOND)
 

@@ -1,4 +1,4 @@
-#include "transport/net_socket.h"
+#include "transport/os/net_socket.h"
 
 #include <dirent.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* A job of one process. */
-#include "transport/bootstrap_kinds.h"
+#include "transport/bootstrap/kinds.h"
 
 #include <stdlib.h>
 
@@ -18,8 +18,9 @@ static comm_status_t single_exchange(bootstrap_t *bootstrap, const void *card, s
     return card ? bootstrap_copy_card(card, length, &self->card, &self->length) : COMM_ERR_PEER_FAILED;
 }
 
-static comm_status_t single_lookup(bootstrap_t *bootstrap, int rank, void **card, size_t *length)
+static comm_status_t single_lookup(bootstrap_t *bootstrap, int rank, bool wait, void **card, size_t *length)
 {
+    (void)wait;
     const single_t *self = CONTAINER_OF(bootstrap, single_t, base);
 
     (void)rank;

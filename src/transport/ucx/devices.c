@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "transport/ucp_device.h"
+#include "transport/ucx/device.h"
 
 #define RDMA_FOLDER "/sys/class/infiniband/"
 

@@ -1,6 +1,6 @@
 /* Start-up through the caller's allgather. It may be called only inside comm_init, so all cards are kept.
  * Every rank makes the same calls to it whatever fails locally, or the others would wait for ever. */
-#include "transport/bootstrap_kinds.h"
+#include "transport/bootstrap/kinds.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -89,8 +89,9 @@ static comm_status_t oob_exchange(bootstrap_t *bootstrap, const void *card, size
     return status;
 }
 
-static comm_status_t oob_lookup(bootstrap_t *bootstrap, int rank, void **card, size_t *length)
+static comm_status_t oob_lookup(bootstrap_t *bootstrap, int rank, bool wait, void **card, size_t *length)
 {
+    (void)wait;
     const gathered_t *self = CONTAINER_OF(bootstrap, gathered_t, base);
 
     return bootstrap_copy_card(card_of(self, rank), self->members[rank].length, card, length);

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
-#include "transport/ucp_line.h"
+#include "transport/ucx/line.h"
 
 enum {
     SETTLE_ROUNDS = 100,

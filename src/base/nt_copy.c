@@ -1,4 +1,4 @@
-#include "base/courier.h"
+#include "base/nt_copy.h"
 
 #include <string.h>
 
@@ -40,32 +40,32 @@ static uint64_t ticks(void)
     return __builtin_ia32_rdtsc();
 }
 
-static NOINLINE void copy_and_learn(courier_t *courier, bool streams, void *to, const void *from, size_t length)
+static NOINLINE void copy_and_learn(nt_copier_t *copier, bool streams, void *to, const void *from, size_t length)
 {
     const uint64_t start = ticks();
 
     copy(streams, to, from, length);
     const uint32_t sample = (uint32_t)MIN((ticks() - start) / (length / KIB), UINT16_MAX);
-    uint32_t *cost = &courier->cost[streams];
+    uint32_t *cost = &copier->cost[streams];
     /* Interrupts and page faults only ever add time, so a rise is believed slowly. */
     *cost = !*cost ? sample : (*cost + MIN(sample, *cost + *cost / 2) + 1) / 2;
     /* The reader gets streamed bytes from memory, which is slower than from a near cache; hence the margin. */
-    courier->streams = courier->cost[1] && courier->cost[1] + courier->cost[1] / 4 < courier->cost[0];
+    copier->streams = copier->cost[1] && copier->cost[1] + copier->cost[1] / 4 < copier->cost[0];
 }
 
-void courier_copy(courier_t *courier, void *to, const void *from, size_t length)
+void nt_copy(nt_copier_t *copier, void *to, const void *from, size_t length)
 {
-    if (++courier->copies % TIME_EVERY)
-        copy(courier->streams, to, from, length);
+    if (++copier->copies % TIME_EVERY)
+        copy(copier->streams, to, from, length);
     else
-        copy_and_learn(courier, courier->streams != (courier->copies % TRY_EVERY == 0), to, from, length);
+        copy_and_learn(copier, copier->streams != (copier->copies % TRY_EVERY == 0), to, from, length);
 }
 
 #else
 
-void courier_copy(courier_t *courier, void *to, const void *from, size_t length)
+void nt_copy(nt_copier_t *copier, void *to, const void *from, size_t length)
 {
-    (void)courier;
+    (void)copier;
     memcpy(to, from, length);
 }
 

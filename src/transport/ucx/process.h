@@ -1,6 +1,6 @@
 /* What UCX does to the whole process: its signal handlers, its log and its errors. */
-#ifndef TRANSPORT_UCP_PROCESS_H
-#define TRANSPORT_UCP_PROCESS_H
+#ifndef TRANSPORT_UCX_PROCESS_H
+#define TRANSPORT_UCX_PROCESS_H
 
 #include <ucp/api/ucp.h>
 

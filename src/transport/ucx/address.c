@@ -1,5 +1,5 @@
 /* Device addresses, and the guess at whether one can be reached. */
-#include "transport/ucp_device.h"
+#include "transport/ucx/device.h"
 
 uint64_t ucx_checksum(uint64_t seed, const void *bytes, size_t length)
 {
@@ -39,7 +39,7 @@ comm_status_t ucx_address_seal(ucx_device_t *device)
 
 bool ucx_address_read(const void *bytes, size_t length, ucx_address_t *address)
 {
-    if (length <= sizeof *address || length > LANE_ADDRESS_MAX)
+    if (length <= sizeof *address || length > DEVICE_ADDRESS_MAX)
         return false;
     memcpy(address, bytes, sizeof *address);
     return address->check == address_checksum(bytes, length);

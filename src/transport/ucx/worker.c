@@ -1,4 +1,4 @@
-#include "transport/ucp_worker.h"
+#include "transport/ucx/worker.h"
 
 #include <errno.h>
 #include <semaphore.h>

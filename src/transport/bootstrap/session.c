@@ -1,4 +1,4 @@
-#include "transport/bootstrap_session.h"
+#include "transport/bootstrap/session.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/system.h"
-#include "transport/bootstrap_inbox.h"
+#include "transport/bootstrap/inbox.h"
 
 /* However short COMM_INIT_TIMEOUT is, a busy launcher gets so long to answer. */
 #define SHORTEST_CONNECT (5 * SECOND)

@@ -1,11 +1,11 @@
 /* Registered memory, and the keys to a peer's. */
 #include <stdlib.h>
 
-#include "transport/ucp_device.h"
+#include "transport/ucx/device.h"
 
 /* A key is UCX's, behind a checksum that also ties it to the address of its device. */
-comm_status_t ucx_enroll(device_t *base, void *buffer, size_t length, registration_t **registration, void *key,
-                         size_t *key_length)
+comm_status_t ucx_register_memory(device_t *base, void *buffer, size_t length, memory_handle_t **registration,
+                                  void *key, size_t *key_length)
 {
     const ucx_device_t *device = ucx_device(base);
     const ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
@@ -23,7 +23,7 @@ comm_status_t ucx_enroll(device_t *base, void *buffer, size_t length, registrati
         const uint64_t check = ucx_checksum(device->address.check, packed, packed_length);
 
         *key_length = sizeof check + packed_length;
-        if (*key_length <= LANE_KEY_MAX)
+        if (*key_length <= DEVICE_KEY_MAX)
             memcpy(mempcpy(key, &check, sizeof check), packed, packed_length);
         else
             status = UCS_ERR_EXCEEDS_LIMIT;
@@ -33,16 +33,16 @@ comm_status_t ucx_enroll(device_t *base, void *buffer, size_t length, registrati
         ucp_mem_unmap(device->ucx.context, memory);
         return ucx_error(status, base->name, "packing a key");
     }
-    *registration = (registration_t *)memory;
+    *registration = (memory_handle_t *)memory;
     return COMM_OK;
 }
 
-void ucx_withdraw(device_t *base, registration_t *registration)
+void ucx_deregister_memory(device_t *base, memory_handle_t *registration)
 {
     ucp_mem_unmap(ucx_device(base)->ucx.context, (ucp_mem_h)registration);
 }
 
-comm_status_t ucx_key_open(lane_t *base, const void *key, size_t length, remote_key_t **result)
+comm_status_t ucx_key_unpack(endpoint_t *base, const void *key, size_t length, remote_key_t **result)
 {
     ucx_lane_t *lane = ucx_lane(base);
     const char *name = base->device->name;
@@ -69,7 +69,7 @@ comm_status_t ucx_key_open(lane_t *base, const void *key, size_t length, remote_
     return COMM_OK;
 }
 
-void ucx_key_close(lane_t *base, remote_key_t *remote)
+void ucx_key_release(endpoint_t *base, remote_key_t *remote)
 {
     /* The worker takes its keys with it, should it be destroyed with an operation still pending. */
     if (ucx_device(base->device)->ucx.worker)

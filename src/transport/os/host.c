@@ -1,7 +1,7 @@
 /*
  * Segments are System V shared memory, marked for removal as soon as they are attached: others can still attach them
- * by id, nothing outlives the last user, and the size of /dev/shm does not matter. A bell is a datagram socket in the
- * abstract namespace, which also shows whether its owner is still there.
+ * by id, nothing outlives the last user, and the size of /dev/shm does not matter. A doorbell is a datagram socket in
+ * the abstract namespace, which also shows whether its owner is still there.
  */
 #include "transport/host.h"
 
@@ -26,8 +26,8 @@
 
 typedef struct {
     host_t host;
-    int bell_fd;
-    int probe_fd; /* a connected socket hears only its partner, so the bell cannot do the probing */
+    int doorbell_fd;
+    int probe_fd; /* a connected socket hears only its partner, so the doorbell cannot do the probing */
 } node_t;
 
 static int open_socket(void)
@@ -35,10 +35,10 @@ static int open_socket(void)
     return socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
-static socklen_t bell_address(uint64_t bell, struct sockaddr_un *address)
+static socklen_t doorbell_address(uint64_t doorbell, struct sockaddr_un *address)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    const int length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "libcomm-%016" PRIx64, bell);
+    const int length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "libcomm-%016" PRIx64, doorbell);
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
 }
 
@@ -112,15 +112,15 @@ static void segment_discard(host_t *host, void *pages, size_t length)
         explicit_bzero(pages, length);
 }
 
-static void bell_ring(host_t *host, uint64_t bell)
+static void doorbell_ring(host_t *host, uint64_t doorbell)
 {
     struct sockaddr_un address;
-    const socklen_t length = bell_address(bell, &address);
+    const socklen_t length = doorbell_address(doorbell, &address);
     const struct sockaddr *to = (const struct sockaddr *)&address;
 
-    if (sendto(CONTAINER_OF(host, node_t, host)->bell_fd, "", 1, MSG_NOSIGNAL, to, length) >= 0 || errno != EAGAIN)
+    if (sendto(CONTAINER_OF(host, node_t, host)->doorbell_fd, "", 1, MSG_NOSIGNAL, to, length) >= 0 || errno != EAGAIN)
         return;
-    /* Rings that others have not read yet count against our socket. If a fresh one is refused too, the bell's own
+    /* Rings that others have not read yet count against our socket. If a fresh one is refused too, the doorbell's own
      * queue is full, and so it has rung. */
     const int spare = open_socket();
     if (spare >= 0) {
@@ -129,17 +129,17 @@ static void bell_ring(host_t *host, uint64_t bell)
     }
 }
 
-static bool bell_alive(host_t *host, uint64_t bell)
+static bool doorbell_alive(host_t *host, uint64_t doorbell)
 {
     struct sockaddr_un address;
-    const socklen_t length = bell_address(bell, &address);
+    const socklen_t length = doorbell_address(doorbell, &address);
 
     return connect(CONTAINER_OF(host, node_t, host)->probe_fd, (const struct sockaddr *)&address, length) == 0 ||
            errno != ECONNREFUSED;
 }
 
 static const host_ops_t node_ops = {segment_create,  segment_attach, segment_detach,
-                                    segment_discard, bell_ring,      bell_alive};
+                                    segment_discard, doorbell_ring,  doorbell_alive};
 
 uint64_t host_identify(void)
 {
@@ -169,14 +169,15 @@ comm_status_t host_open(host_t **host)
 
     if (!node)
         return error_set(COMM_ERR_NO_MEMORY, "out of memory");
-    *node = (node_t){.host = {.ops = &node_ops, .id = host_identify()}, .bell_fd = -1, .probe_fd = -1};
-    comm_status_t status = system_random(&node->host.bell, sizeof node->host.bell);
+    *node = (node_t){.host = {.ops = &node_ops, .id = host_identify()}, .doorbell_fd = -1, .probe_fd = -1};
+    comm_status_t status = system_random(&node->host.doorbell, sizeof node->host.doorbell);
     if (status == COMM_OK) {
-        node->host.bell |= 1;
-        node->bell_fd = open_socket();
+        node->host.doorbell |= 1;
+        node->doorbell_fd = open_socket();
         node->probe_fd = open_socket();
-        const socklen_t length = bell_address(node->host.bell, &address);
-        if (node->bell_fd < 0 || node->probe_fd < 0 || bind(node->bell_fd, (struct sockaddr *)&address, length) != 0)
+        const socklen_t length = doorbell_address(node->host.doorbell, &address);
+        if (node->doorbell_fd < 0 || node->probe_fd < 0 ||
+            bind(node->doorbell_fd, (struct sockaddr *)&address, length) != 0)
             status = error_from_errno(errno, "opening the wake-up socket");
     }
     if (status != COMM_OK) {
@@ -191,11 +192,11 @@ void host_disown(host_t *host)
 {
     node_t *node = CONTAINER_OF(host, node_t, host);
 
-    if (node->bell_fd >= 0)
-        close(node->bell_fd);
+    if (node->doorbell_fd >= 0)
+        close(node->doorbell_fd);
     if (node->probe_fd >= 0)
         close(node->probe_fd);
-    node->bell_fd = node->probe_fd = -1;
+    node->doorbell_fd = node->probe_fd = -1;
 }
 
 void host_close(host_t *host)
@@ -206,10 +207,10 @@ void host_close(host_t *host)
 
 int host_fd(const host_t *host)
 {
-    return CONTAINER_OF(host, const node_t, host)->bell_fd;
+    return CONTAINER_OF(host, const node_t, host)->doorbell_fd;
 }
 
-void host_silence(host_t *host)
+void host_clear_doorbell(host_t *host)
 {
     struct mmsghdr rings[16] = {0};
 

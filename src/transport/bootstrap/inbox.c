@@ -1,4 +1,4 @@
-#include "transport/bootstrap_inbox.h"
+#include "transport/bootstrap/inbox.h"
 
 #include <pthread.h>
 

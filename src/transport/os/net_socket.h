@@ -1,8 +1,8 @@
 /* Finding the TCP sockets that UCX keeps to itself among the process's descriptors. All of it is async-signal-safe. */
-#ifndef TRANSPORT_NET_SOCKET_H
-#define TRANSPORT_NET_SOCKET_H
+#ifndef TRANSPORT_OS_NET_SOCKET_H
+#define TRANSPORT_OS_NET_SOCKET_H
 
-#include "transport/net.h"
+#include "transport/os/net.h"
 
 void net_each_descriptor(void (*visit)(int fd, void *arg), void *arg);
 /* The descriptor that the process would get next, or -1. `any` is an open one. */

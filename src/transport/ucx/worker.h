@@ -1,8 +1,8 @@
 /* A UCP context with its one worker, configured for what we do with it. */
-#ifndef TRANSPORT_UCP_WORKER_H
-#define TRANSPORT_UCP_WORKER_H
+#ifndef TRANSPORT_UCX_WORKER_H
+#define TRANSPORT_UCX_WORKER_H
 
-#include "transport/ucp_process.h"
+#include "transport/ucx/process.h"
 
 typedef enum {
     UCX_FOR_RDMA = 1 << 0, /* lanes */

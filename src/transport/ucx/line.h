@@ -2,12 +2,12 @@
  * The inside of listeners and lines. A station is a UCP worker for one listener with the lines that came to it, or for
  * one line that we dialled. It opens only the interface that this needs, and ends with the last of them.
  */
-#ifndef TRANSPORT_UCP_LINE_H
-#define TRANSPORT_UCP_LINE_H
+#ifndef TRANSPORT_UCX_LINE_H
+#define TRANSPORT_UCX_LINE_H
 
 #include "transport/listener.h"
-#include "transport/net_socket.h"
-#include "transport/ucp_worker.h"
+#include "transport/os/net_socket.h"
+#include "transport/ucx/worker.h"
 
 struct station {
     switchboard_t *board;

@@ -3,7 +3,7 @@
  * they are, and accepts them on a thread of its own; we find them by their ports, among the process's descriptors.
  */
 #include "base/system.h"
-#include "transport/ucp_device.h"
+#include "transport/ucx/device.h"
 
 enum {
     SWEEP_COST_RATIO = 20 /* sweeps take at most one part in this of the time */
@@ -102,7 +102,7 @@ static bool awaits_sweep(const ucx_lane_t *lane)
 
 /* A closed endpoint keeps its connection, and goes on writing its backlog. If the peer's closing notice then comes
  * while it can write, UCX frees the endpoint and uses it. A reset connection carries no such notice, either way. */
-void ucx_sever(lane_t *base)
+void ucx_sever(endpoint_t *base)
 {
     const ucx_lane_t *lane = ucx_lane(base);
     net_address_t local;

@@ -3,7 +3,7 @@
  * The listener answers a client's first letter with a notice of its verdict. UCX may report a hang-up ahead of the
  * messages before it, so the listener's end only gives notice of its own, and leaves it to the client.
  */
-#include "transport/ucp_line.h"
+#include "transport/ucx/line.h"
 
 #include <errno.h>
 #include <stdlib.h>

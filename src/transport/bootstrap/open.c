@@ -1,4 +1,4 @@
-#include "transport/bootstrap_kinds.h"
+#include "transport/bootstrap/kinds.h"
 
 #include <stdlib.h>
 #include <string.h>
