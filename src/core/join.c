@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/system.h"
-#include "core/entry.h"
+#include "core/progress/entry.h"
 
 /* A client that only polls must stay long enough for an acceptor that is waiting to answer. */
 #define SHORTEST_CALL (100 * MILLISECOND)

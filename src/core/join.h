@@ -14,7 +14,7 @@
 #ifndef CORE_JOIN_H
 #define CORE_JOIN_H
 
-#include "core/context.h"
+#include "core/progress/context.h"
 #include "transport/listener.h"
 
 typedef enum {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/context.h"
+#include "core/progress/context.h"
 #include "failure/tour.h"
 
 static _Thread_local struct {

@@ -1,0 +1,115 @@
+/* The public calls for active messages and completion callbacks. */
+#include "core/api/active.h"
+
+#include "core/api/message.h"
+#include "core/progress/entry.h"
+#include "proto/active.h"
+#include "proto/upcall.h"
+
+typedef struct {
+    upcall_t upcall;
+    comm_completion_fn callback;
+    void *arg;
+    void (*on_end)(comm_request_t *request); /* what the request had before */
+    void *owner;
+} completion_t;
+
+_Static_assert(sizeof(completion_t) <= sizeof(comm_request_t), "it lives in the pool of requests, and goes with that");
+
+void context_run_upcalls(comm_context_t *context)
+{
+    list_t due;
+
+    if (context->in_upcall)
+        return;
+    /* Those that these give rise to wait for the next call, so that each call ends. */
+    list_move(&due, &context->engine.upcalls);
+    context->in_upcall = true;
+    while (!list_empty(&due)) {
+        upcall_t *upcall = CONTAINER_OF(due.next, upcall_t, link);
+        comm_info_t info;
+
+        list_remove(&upcall->link);
+        entry_report(upcall->request, &info);
+        context_leave(context);
+        upcall->call(upcall, &info);
+        context_enter(context, "comm_progress");
+        upcall->release(upcall);
+    }
+    context->in_upcall = false;
+}
+
+comm_status_t comm_set_handler(comm_group_t *group, comm_handler_fn handler, void *arg)
+{
+    if (!group || !handler)
+        return entry_null(__func__, group ? "handler" : "group");
+    comm_context_t *context = context_of(group->engine);
+    const comm_status_t status = context_enter(context, __func__);
+
+    return status == COMM_OK ? entry_leave(context, __func__, active_open(group, handler, arg)) : status;
+}
+
+comm_status_t comm_send_active(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length)
+{
+    return message_call_send(__func__, group, SPACE_ACTIVE, dest, tag, layout_of(buffer, length), NULL);
+}
+
+comm_status_t comm_isend_active(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
+                                comm_request_t **request)
+{
+    return request ? message_call_send(__func__, group, SPACE_ACTIVE, dest, tag, layout_of(buffer, length), request)
+                   : entry_null(__func__, "request");
+}
+
+static void call_back(const upcall_t *upcall, const comm_info_t *info)
+{
+    const completion_t *completion = CONTAINER_OF(upcall, completion_t, upcall);
+
+    completion->callback(info, completion->arg);
+}
+
+static void release(upcall_t *upcall)
+{
+    pool_t *pool = &upcall->request->engine->requests;
+
+    pool_put(pool, upcall->request);
+    pool_put(pool, CONTAINER_OF(upcall, completion_t, upcall));
+}
+
+static void fall_due(comm_request_t *request)
+{
+    completion_t *completion = request->owner;
+
+    request->owner = completion->owner;
+    if (completion->on_end)
+        completion->on_end(request);
+    list_append(&request->engine->upcalls, &completion->upcall.link);
+}
+
+comm_status_t comm_on_completion(comm_request_t **request, comm_completion_fn callback, void *arg)
+{
+    comm_request_t *room;
+
+    if (!request || !*request || !callback)
+        return entry_null(__func__, callback ? "request" : "callback");
+    comm_request_t *taken = *request;
+    comm_context_t *context = context_of(taken->engine);
+    const comm_status_t status = entry_begin(context, __func__, request, NULL, &room);
+    if (status != COMM_OK)
+        return status;
+    completion_t *completion = (void *)room;
+    *completion = (completion_t){
+        .upcall = {.request = taken, .call = call_back, .release = release}, .callback = callback, .arg = arg};
+    if (taken->status == COMM_PENDING) {
+        completion->on_end = taken->on_end;
+        completion->owner = taken->on_end ? taken->owner : NULL;
+        taken->on_end = fall_due;
+        taken->owner = completion;
+    } else {
+        list_append(&context->engine.upcalls, &completion->upcall.link);
+    }
+    /* Before the lock goes, since the callback may free the place where the handle lies. */
+    *request = NULL;
+    context_leave(context);
+    return COMM_OK;
+}

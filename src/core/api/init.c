@@ -1,0 +1,249 @@
+/* Start and stop. */
+#include "core/progress/context.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/system.h"
+#include "base/text.h"
+#include "coll/coll.h"
+#include "coll/recovery.h"
+#include "core/join.h"
+#include "core/progress/service.h"
+#include "core/progress/sleep.h"
+#include "core/progress/wait.h"
+#include "proto/leave.h"
+
+/* Every live context, for the sake of fork and of comm_abort(NULL). */
+static pthread_mutex_t contexts_mutex = PTHREAD_MUTEX_INITIALIZER;
+static list_t contexts = {&contexts, &contexts};
+
+static void lock_contexts(void)
+{
+    pthread_mutex_lock(&contexts_mutex);
+}
+
+static void unlock_contexts(void)
+{
+    pthread_mutex_unlock(&contexts_mutex);
+}
+
+/* The child must neither use a context nor keep open what would make its parent look alive. */
+static void disown_contexts(void)
+{
+    LIST_EACH (node, &contexts) {
+        comm_context_t *context = CONTAINER_OF(node, comm_context_t, sibling);
+        context->forked = true;
+        lock_unbias(&context->lock);
+        host_disown(context->engine.host);
+        for (size_t i = 0; i < context->device_count; i++)
+            device_disown(context->devices[i]);
+        if (context->joins)
+            switchboard_disown(&context->joins->board);
+    }
+    list_init(&contexts);
+    unlock_contexts();
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(lock_contexts, unlock_contexts, disown_contexts);
+}
+
+static void enlist(comm_context_t *context)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, watch_forks);
+    lock_contexts();
+    list_append(&contexts, &context->sibling);
+    unlock_contexts();
+}
+
+static nanos_t read_clock(void *arg)
+{
+    (void)arg;
+    return system_now();
+}
+
+static comm_status_t open_devices(comm_context_t *context)
+{
+    const settings_t *settings = &context->engine.settings;
+    const bootstrap_t *bootstrap = context->engine.bootstrap;
+    const lane_choices_t *lanes = &settings->lanes;
+
+    if (!lanes->automatic && lanes->count == 0)
+        return COMM_OK;
+    if ((lanes->automatic || lanes->shm) && bootstrap->size == bootstrap->local_size)
+        return devices_check(settings);
+    return context_open_devices(context, bootstrap->size, bootstrap->local_size);
+}
+
+/* Leaves the bootstrap open. */
+static void destroy(comm_context_t *context)
+{
+    host_t *host = context->engine.host;
+
+    lock_contexts();
+    list_remove(&context->sibling);
+    unlock_contexts();
+    service_stop(context);
+    engine_destroy(&context->engine);
+    joins_destroy(context->joins);
+    sleep_close(context);
+    host_close(host);
+    lock_destroy(&context->lock);
+    free(context);
+}
+
+/* All that can fail on this rank alone, so that the others hear of it in the exchange. */
+static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, comm_context_t **made)
+{
+    engine_params_t params = {.settings = *settings, .bootstrap = bootstrap, .clock = read_clock};
+    comm_context_t *context = aligned_alloc(CACHE_LINE, round_up(sizeof *context, CACHE_LINE));
+
+    if (!context)
+        return error_set(COMM_ERR_NO_MEMORY, "out of memory");
+    memset(context, 0, sizeof *context);
+    comm_status_t status = system_random(params.random, sizeof params.random);
+    if (status == COMM_OK)
+        status = host_open(&params.host);
+    if (status != COMM_OK)
+        goto free_context;
+    status = engine_init(&context->engine, &params);
+    if (status != COMM_OK)
+        goto close_host;
+
+    lock_init(&context->lock);
+    list_init(&context->waiters);
+    list_init(&context->nappers);
+    context->oversubscribed = bootstrap->local_size > sysconf(_SC_NPROCESSORS_ONLN);
+    enlist(context);
+    status = sleep_open(context);
+    if (status == COMM_OK)
+        status = coll_init(&context->engine);
+    if (status == COMM_OK)
+        status = recovery_init(&context->engine);
+    if (status == COMM_OK)
+        status = open_devices(context);
+    if (status == COMM_OK)
+        *made = context;
+    else
+        destroy(context);
+    return status;
+
+close_host:
+    host_close(params.host);
+free_context:
+    free(context);
+    return status;
+}
+
+static comm_status_t exchange_cards(comm_context_t *context)
+{
+    char card[ENGINE_ADDRESS_MAX];
+    bootstrap_t *bootstrap = context->engine.bootstrap;
+    comm_status_t status = bootstrap->ops->exchange(bootstrap, card, engine_pack_address(&context->engine, card));
+
+    if (status == COMM_OK)
+        status = engine_start(&context->engine);
+    return status == COMM_OK ? service_start(context) : status;
+}
+
+comm_status_t comm_init(const comm_config_t *config, comm_context_t **context)
+{
+    char cause[ERROR_LINE_MAX];
+    comm_context_t *made = NULL;
+    bootstrap_t *bootstrap;
+    settings_t settings;
+
+    if (!context)
+        return error_set(COMM_ERR_INVALID, "comm_init: `context` is NULL");
+    (void)lock_prepare(); /* before PMIx starts its thread */
+    /* A rank with bad settings still meets the others, to tell them. */
+    comm_status_t status = settings_resolve(config, &settings);
+    if (status != COMM_OK)
+        settings_defaults(&settings);
+    snprintf(cause, sizeof cause, "%s", comm_last_error());
+    const comm_status_t opened = bootstrap_open(settings_oob(config), &settings, host_identify(), &bootstrap);
+    if (opened != COMM_OK)
+        return error_set(status != COMM_OK ? status : opened, "comm_init: %s",
+                         status != COMM_OK ? cause : comm_last_error());
+    if (status == COMM_OK) {
+        status = create(&settings, bootstrap, &made);
+        snprintf(cause, sizeof cause, "%s", comm_last_error());
+    }
+    if (status != COMM_OK) {
+        bootstrap->ops->exchange(bootstrap, NULL, 0);
+    } else if ((status = exchange_cards(made)) != COMM_OK) {
+        snprintf(cause, sizeof cause, "%s", comm_last_error());
+        destroy(made);
+    }
+    if (status != COMM_OK) {
+        bootstrap->ops->close(bootstrap);
+        return error_set(status, "comm_init: %s", cause);
+    }
+    *context = made;
+    return COMM_OK;
+}
+
+static bool has_left(waiter_t *waiter)
+{
+    /* Other threads whose waits have been canceled need the context until they return. */
+    LIST_EACH (node, &context_of(waiter->arg)->waiters) {
+        waiter_t *other = CONTAINER_OF(node, waiter_t, sibling);
+        if (other != waiter && other->ready(other))
+            return false;
+    }
+    return leave_done(waiter->arg);
+}
+
+static void describe_leaving(const waiter_t *waiter, char *text, size_t capacity)
+{
+    const engine_t *engine = waiter->arg;
+    unsigned named = 0;
+
+    snprintf(text, capacity, "comm_finalize, which ends once all other ranks have called it");
+    LIST_EACH (node, &engine->peer_list) {
+        const peer_t *peer = CONTAINER_OF(node, peer_t, sibling);
+        if (peer->state == PEER_OPEN && !peer->leave_stage && peer->proc.job == engine->self.job &&
+            peer->proc.rank != engine->self.rank && named < 16)
+            text_append(text, capacity, "%s %d", named++ ? "," : "; among those missing:", peer->proc.rank);
+    }
+}
+
+comm_status_t comm_finalize(comm_context_t *context)
+{
+    if (!context)
+        return error_set(COMM_ERR_INVALID, "comm_finalize: `context` is NULL");
+    if (context->forked)
+        return context_enter_slowly(context, "comm_finalize");
+    service_stop(context);
+    context_enter_slowly(context, "comm_finalize");
+    leave_begin(&context->engine);
+    wait_until(context, &(waiter_t){.ready = has_left, .describe = describe_leaving, .arg = &context->engine}, -1);
+    context_leave(context);
+
+    bootstrap_t *bootstrap = context->engine.bootstrap;
+    destroy(context);
+    bootstrap->ops->close(bootstrap);
+    return COMM_OK;
+}
+
+void comm_abort(comm_context_t *context, int exit_code)
+{
+    lock_contexts();
+    if (!context && !list_empty(&contexts))
+        context = CONTAINER_OF(contexts.next, comm_context_t, sibling);
+    if (!context || !context->forked)
+        fflush(NULL);
+    if (context && !context->forked)
+        context->engine.bootstrap->ops->abort(context->engine.bootstrap, exit_code);
+    _exit(exit_code);
+}
+
+double comm_time(void)
+{
+    return (double)system_now() / (double)SECOND;
+}

@@ -1,0 +1,368 @@
+/* The public calls for tagged messages. */
+#include "core/api/message.h"
+
+#include "core/progress/entry.h"
+#include "proto/direct.h"
+
+static inline bool is_member(const comm_group_t *group, int rank)
+{
+    return (unsigned)rank < (unsigned)group->size;
+}
+
+static comm_status_t check(const char *call, const comm_group_t *group, int rank, bool receiving, const void *buffer,
+                           size_t length)
+{
+    if (!group)
+        return entry_null(call, "group");
+    if (!is_member(group, rank) && rank != COMM_NO_RANK && !(receiving && rank == COMM_ANY_SOURCE))
+        return error_set(COMM_ERR_INVALID, "%s: there is no rank %d in a group of %d", call, rank, group->size);
+    if (!buffer && length)
+        return error_set(COMM_ERR_INVALID, "%s: the buffer of %zu bytes is NULL", call, length);
+    if (length > PTRDIFF_MAX && !receiving)
+        return error_set(COMM_ERR_INVALID, "%s: no buffer has %zu bytes; was the length negative?", call, length);
+    return COMM_OK;
+}
+
+static comm_status_t check_send(const char *call, const comm_group_t *group, int dest, uint64_t tag, const void *buffer,
+                                size_t length)
+{
+    if (tag == COMM_ANY_TAG)
+        return error_set(COMM_ERR_INVALID, "%s: COMM_ANY_TAG is reserved for receives", call);
+    return check(call, group, dest, false, buffer, length);
+}
+
+static comm_status_t check_receive(const char *call, const comm_group_t *group, int source, const void *buffer,
+                                   size_t capacity)
+{
+    return check(call, group, source, true, buffer, capacity);
+}
+
+static inline void finish_at_once(comm_request_t *request, const request_class_t *type, int peer, uint64_t tag,
+                                  size_t length)
+{
+    request_begin(request, type, peer, tag);
+    request->length = length;
+    request->status = COMM_OK;
+}
+
+void message_start_send(comm_request_t *request, comm_group_t *group, space_t space, int dest, uint64_t tag,
+                        layout_t data)
+{
+    if (dest == COMM_NO_RANK)
+        finish_at_once(request, &message_send_class, dest, tag, 0);
+    else
+        message_send(request, group, space, dest, tag, data);
+}
+
+/* Once members are lost, a wildcard that finds no message fails; so first take in those that have come. */
+static void catch_up(comm_group_t *group, int source)
+{
+    if (source == COMM_ANY_SOURCE && (group->failed || group->closed))
+        context_progress(context_of(group->engine));
+}
+
+void message_start_receive(comm_request_t *request, comm_group_t *group, int source, uint64_t tag, uint64_t mask,
+                           layout_t data)
+{
+    catch_up(group, source);
+    if (source == COMM_NO_RANK)
+        finish_at_once(request, &message_receive_class, source, tag, 0);
+    else
+        message_receive(request, group, SPACE_USER, source, tag, mask, data);
+}
+
+comm_status_t message_begin(const char *call, comm_group_t *group, int rank, uint64_t tag, layout_t data,
+                            bool receiving, comm_request_t **handle, comm_request_t *own, comm_request_t **request)
+{
+    const comm_status_t status = receiving ? check_receive(call, group, rank, data.base, data.length)
+                                           : check_send(call, group, rank, tag, data.base, data.length);
+
+    return status == COMM_OK ? entry_begin(context_of(group->engine), call, handle, own, request) : status;
+}
+
+NOINLINE comm_status_t message_call_send(const char *call, comm_group_t *group, space_t space, int dest, uint64_t tag,
+                                         layout_t data, comm_request_t **handle)
+{
+    comm_request_t own;
+    comm_request_t *request;
+    const comm_status_t status = message_begin(call, group, dest, tag, data, false, handle, &own, &request);
+
+    if (status != COMM_OK)
+        return status;
+    message_start_send(request, group, space, dest, tag, data);
+    return entry_end(context_of(request->engine), request, handle, NULL);
+}
+
+static NOINLINE comm_status_t message_call_receive(const char *call, comm_group_t *group, int source, uint64_t tag,
+                                                   uint64_t mask, layout_t data, comm_request_t **handle,
+                                                   comm_info_t *info)
+{
+    comm_request_t own;
+    comm_request_t *request;
+    comm_status_t status = check_receive(call, group, source, data.base, data.length);
+
+    if (status == COMM_OK && mask == TAG_EXACT && tag == COMM_ANY_TAG)
+        status = error_set(COMM_ERR_INVALID, "%s: no message has the tag COMM_ANY_TAG; a mask of 0 takes any", call);
+    if (status == COMM_OK)
+        status = entry_begin(context_of(group->engine), call, handle, &own, &request);
+    if (status != COMM_OK)
+        return status;
+    message_start_receive(request, group, source, tag, mask, data);
+    return entry_end(context_of(request->engine), request, handle, info);
+}
+
+/*
+ * The four commonest calls try the direct path twice. The first try is for a message of one cache line, and is compiled
+ * with no call in it and so no registers to save; the second, out of line, is for any length.
+ */
+
+static ALWAYS_INLINE bool enter_direct(const comm_group_t *group, int rank, const void *buffer, size_t length,
+                                       bool first)
+{
+    if (UNLIKELY(!group || !is_member(group, rank) || (!buffer && (first || length))))
+        return false;
+    return first ? context_enter_briefly(context_of(group->engine)) : context_enter_quickly(context_of(group->engine));
+}
+
+static ALWAYS_INLINE bool try_send(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
+                                   comm_request_t **handle, bool first)
+{
+    if (UNLIKELY((first && length > DIRECT_LINE) || tag == COMM_ANY_TAG ||
+                 !enter_direct(group, dest, buffer, length, first)))
+        return false;
+    engine_t *engine = group->engine;
+    const peer_t *peer = !handle || engine->requests.free ? direct_write(group, dest, tag, buffer, length) : NULL;
+    if (LIKELY(peer)) {
+        if (handle) {
+            comm_request_t *done = pool_take(&engine->requests);
+            request_init(done, engine);
+            finish_at_once(done, &message_send_class, dest, tag, length);
+            *handle = done;
+        }
+        arena_wake(&peer->arena);
+    }
+    lock_release_favoured(&context_of(engine)->lock);
+    return peer != NULL;
+}
+
+static NOINLINE comm_status_t send_any(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
+                                       comm_request_t **handle)
+{
+    if (try_send(group, dest, tag, buffer, length, handle, false))
+        return COMM_OK;
+    return message_call_send(handle ? "comm_isend" : "comm_send", group, SPACE_USER, dest, tag,
+                             layout_of(buffer, length), handle);
+}
+
+comm_status_t comm_send(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length)
+{
+    if (LIKELY(try_send(group, dest, tag, buffer, length, NULL, true)))
+        return COMM_OK;
+    return send_any(group, dest, tag, buffer, length, NULL);
+}
+
+comm_status_t comm_isend(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
+                         comm_request_t **request)
+{
+    if (UNLIKELY(!request))
+        return entry_null("comm_isend", "request");
+    if (LIKELY(try_send(group, dest, tag, buffer, length, request, true)))
+        return COMM_OK;
+    return send_any(group, dest, tag, buffer, length, request);
+}
+
+static ALWAYS_INLINE bool try_receive(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,
+                                      comm_info_t *info, bool first)
+{
+    size_t length;
+
+    if (UNLIKELY((first && capacity > DIRECT_LINE) || !enter_direct(group, source, buffer, capacity, first)))
+        return false;
+    comm_context_t *context = context_of(group->engine);
+    const bool received = direct_receive(group, source, &tag, buffer, capacity, wait_direct_looks(context), &length);
+    lock_release_favoured(&context->lock);
+    if (LIKELY(received))
+        entry_fill_info(info, source, COMM_OK, tag, length);
+    return received;
+}
+
+static NOINLINE comm_status_t receive_any(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,
+                                          comm_info_t *info)
+{
+    if (try_receive(group, source, tag, buffer, capacity, info, false))
+        return COMM_OK;
+    return message_call_receive("comm_recv", group, source, tag, message_mask_of(tag), layout_of(buffer, capacity),
+                                NULL, info);
+}
+
+comm_status_t comm_recv(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity, comm_info_t *info)
+{
+    if (LIKELY(try_receive(group, source, tag, buffer, capacity, info, true)))
+        return COMM_OK;
+    return receive_any(group, source, tag, buffer, capacity, info);
+}
+
+static ALWAYS_INLINE bool try_post(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,
+                                   comm_request_t **handle, bool first)
+{
+    if (UNLIKELY(!enter_direct(group, source, buffer, capacity, first)))
+        return false;
+    engine_t *engine = group->engine;
+    const bool simple =
+        engine->requests.free && group_ready(group, source) && list_empty(&group->matchers[SPACE_USER].arrivals);
+    if (LIKELY(simple)) {
+        comm_request_t *posted = pool_take(&engine->requests);
+        request_init(posted, engine);
+        message_prepare_receive(posted, group, SPACE_USER, source, tag, layout_of(buffer, capacity));
+        message_post_receive(posted, message_mask_of(tag));
+        *handle = posted;
+    }
+    lock_release_favoured(&context_of(engine)->lock);
+    return simple;
+}
+
+static NOINLINE comm_status_t post_any(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,
+                                       comm_request_t **handle)
+{
+    if (try_post(group, source, tag, buffer, capacity, handle, false))
+        return COMM_OK;
+    return message_call_receive("comm_irecv", group, source, tag, message_mask_of(tag), layout_of(buffer, capacity),
+                                handle, NULL);
+}
+
+comm_status_t comm_irecv(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,
+                         comm_request_t **request)
+{
+    if (UNLIKELY(!request))
+        return entry_null("comm_irecv", "request");
+    if (LIKELY(try_post(group, source, tag, buffer, capacity, request, true)))
+        return COMM_OK;
+    return post_any(group, source, tag, buffer, capacity, request);
+}
+
+comm_status_t comm_recv_masked(comm_group_t *group, int source, uint64_t tag, uint64_t mask, void *buffer,
+                               size_t capacity, comm_info_t *info)
+{
+    return message_call_receive("comm_recv_masked", group, source, tag, mask, layout_of(buffer, capacity), NULL, info);
+}
+
+comm_status_t comm_irecv_masked(comm_group_t *group, int source, uint64_t tag, uint64_t mask, void *buffer,
+                                size_t capacity, comm_request_t **request)
+{
+    if (!request)
+        return entry_null("comm_irecv_masked", "request");
+    return message_call_receive("comm_irecv_masked", group, source, tag, mask, layout_of(buffer, capacity), request,
+                                NULL);
+}
+
+comm_status_t comm_sendrecv(comm_group_t *group, int dest, uint64_t send_tag, const void *in, size_t length, int source,
+                            uint64_t recv_tag, void *out, size_t capacity, comm_info_t *info)
+{
+    static const char call[] = "comm_sendrecv";
+    comm_request_t sending;
+    comm_request_t receiving;
+    comm_status_t status = check_send(call, group, dest, send_tag, in, length);
+
+    if (status == COMM_OK)
+        status = check_receive(call, group, source, out, capacity);
+    if (status == COMM_OK && dest != COMM_NO_RANK && source != COMM_NO_RANK && length && capacity &&
+        ((uintptr_t)in - (uintptr_t)out < capacity || (uintptr_t)out - (uintptr_t)in < length))
+        status = error_set(COMM_ERR_INVALID, "%s: the two buffers overlap", call);
+    if (status == COMM_OK)
+        status = context_enter(context_of(group->engine), call);
+    if (status != COMM_OK)
+        return status;
+    comm_context_t *context = context_of(group->engine);
+    request_init(&sending, group->engine);
+    request_init(&receiving, group->engine);
+    if (dest != COMM_NO_RANK && direct_send(group, dest, send_tag, in, length))
+        sending.status = COMM_OK;
+    else
+        message_start_send(&sending, group, SPACE_USER, dest, send_tag, layout_of(in, length));
+    message_start_receive(&receiving, group, source, recv_tag, message_mask_of(recv_tag), layout_of(out, capacity));
+    if (sending.status == COMM_PENDING)
+        wait_for_request(context, &sending);
+    if (receiving.status == COMM_PENDING)
+        wait_for_request(context, &receiving);
+    status = entry_report(receiving.status == COMM_OK && sending.status != COMM_OK ? &sending : &receiving, info);
+    context_leave(context);
+    return status;
+}
+
+typedef struct {
+    comm_request_t request;
+    uint64_t group; /* by id, since it may be freed during the wait */
+    int source;
+    uint64_t tag;
+} probe_t;
+
+static bool probe_ready(waiter_t *waiter)
+{
+    probe_t *probe = waiter->arg;
+    comm_group_t *group = group_find(probe->request.engine, probe->group);
+
+    if (group)
+        message_probe(&probe->request, group, SPACE_USER, probe->source, probe->tag, message_mask_of(probe->tag));
+    else
+        request_fail(&probe->request, COMM_ERR_CANCELED, "the group was freed");
+    return probe->request.status != COMM_PENDING;
+}
+
+static void probe_describe(const waiter_t *waiter, char *text, size_t capacity)
+{
+    wait_describe_request(&((const probe_t *)waiter->arg)->request, text, capacity);
+}
+
+/* With `buffer` it goes on to receive. The lock is held from finding the message to taking it. */
+static comm_status_t probe(const char *call, comm_group_t *group, int source, uint64_t tag, int timeout_ms,
+                           void **buffer, comm_info_t *info)
+{
+    probe_t probe = {.source = source, .tag = tag};
+    comm_request_t *request = &probe.request;
+    comm_status_t status = check_receive(call, group, source, NULL, 0);
+    void *memory = NULL;
+
+    if (status == COMM_OK)
+        status = context_enter(context_of(group->engine), call);
+    if (status != COMM_OK)
+        return status;
+    comm_context_t *context = context_of(group->engine);
+    request_init(request, group->engine);
+    probe.group = group->id;
+    catch_up(group, source);
+    if (source == COMM_NO_RANK) {
+        finish_at_once(request, &message_receive_class, source, tag, 0);
+    } else if (!wait_until(context, &(waiter_t){.ready = probe_ready, .describe = probe_describe, .arg = &probe},
+                           timeout_ms)) {
+        entry_leave_idle(context, true);
+        return COMM_PENDING;
+    } else if (buffer && request->status == COMM_OK) {
+        if (heap_alloc(&context->engine.heap, request->length, &memory) != COMM_OK)
+            request_fail(request, COMM_ERR_NO_MEMORY, "out of memory for a message of %zu bytes", request->length);
+        else
+            message_receive(request, group, SPACE_USER, request->source, request->tag, TAG_EXACT,
+                            layout_of(memory, request->length));
+        if (request->status == COMM_PENDING)
+            wait_for_request(context, request);
+    }
+    status = entry_report(request, info);
+    if (status != COMM_OK && memory)
+        heap_free(&context->engine.heap, memory);
+    else if (status == COMM_OK && buffer)
+        *buffer = memory;
+    context_leave(context);
+    return status;
+}
+
+comm_status_t comm_probe(comm_group_t *group, int source, uint64_t tag, int timeout_ms, comm_info_t *info)
+{
+    return probe("comm_probe", group, source, tag, timeout_ms, NULL, info);
+}
+
+comm_status_t comm_recv_alloc(comm_group_t *group, int source, uint64_t tag, int timeout_ms, void **buffer,
+                              comm_info_t *info)
+{
+    if (!buffer)
+        return entry_null("comm_recv_alloc", "buffer");
+    return probe("comm_recv_alloc", group, source, tag, timeout_ms, buffer, info);
+}

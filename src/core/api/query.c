@@ -1,0 +1,157 @@
+/* comm_query. A topic is a function that reports its facts, and a row in `topics`. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "coll/algorithm.h"
+#include "core/progress/context.h"
+
+typedef struct {
+    comm_context_t *context; /* may be NULL */
+    const char *topic;
+    comm_fact_fn visit;
+    void *arg;
+} query_t;
+
+static comm_fact_t fact_of(const query_t *query, const char *name, const char *value, const char *help)
+{
+    return (comm_fact_t){
+        .topic = query->topic, .name = name, .value = value, .help = help, .origin = "", .fallback = "", .allowed = ""};
+}
+
+static void report(const query_t *query, const char *name, const char *value, const char *help)
+{
+    const comm_fact_t fact = fact_of(query, name, value, help);
+
+    query->visit(&fact, query->arg);
+}
+
+static void report_number(const query_t *query, const char *name, uint64_t number, const char *help)
+{
+    char value[24] = "";
+    comm_fact_t fact = fact_of(query, name, value, help);
+
+    text_append(value, sizeof value, "%" PRIu64, number);
+    fact.number = number;
+    query->visit(&fact, query->arg);
+}
+
+static comm_status_t report_versions(const query_t *query)
+{
+    const char *ucx, *pmix;
+
+    transport_versions(&ucx, &pmix);
+    report(query, "libcomm", COMM_VERSION_STRING, "");
+    report_number(query, "wire", WIRE_VERSION, "peers must have the same");
+    report(query, "UCX", ucx, "");
+    report(query, "PMIx", bootstrap_version(), pmix);
+    return COMM_OK;
+}
+
+static comm_status_t report_devices(const query_t *query)
+{
+    device_info_t *devices = NULL;
+    size_t capacity = 0;
+    size_t count;
+
+    /* A device may come up between one look and the next. */
+    while ((count = devices_describe(devices, capacity)) > capacity) {
+        free(devices);
+        capacity = count;
+        devices = calloc(capacity, sizeof *devices);
+        if (!devices)
+            return error_set(COMM_ERR_NO_MEMORY, "comm_query: out of memory");
+    }
+    report(query, "shm", "memory", "between ranks of one node");
+    for (size_t i = 0; devices && i < count; i++)
+        report(query, devices[i].name, devices[i].kind, "");
+    free(devices);
+    return COMM_OK;
+}
+
+static comm_status_t report_limits(const query_t *query)
+{
+    report_number(query, "ranks", LIMIT_RANKS, "members of a group");
+    report_number(query, "groups", LIMIT_GROUPS, "groups of a context at once");
+    report_number(query, "lanes", LIMIT_LANES, "network lanes to a peer");
+    report_number(query, "requests", LIMIT_REQUESTS, "outstanding requests of a context");
+    report_number(query, "local_guests", LIMIT_LOCAL_GUESTS, "peers on this node from other jobs at once");
+    report_number(query, "settings_file", LIMIT_SETTINGS_FILE, "bytes in the settings file");
+    return COMM_OK;
+}
+
+static comm_status_t report_settings(const query_t *query)
+{
+    static const char *const origins[] = {[ORIGIN_DEFAULT] = "default",
+                                          [ORIGIN_FILE] = "file",
+                                          [ORIGIN_ENVIRONMENT] = "environment",
+                                          [ORIGIN_CODE] = "code"};
+    setting_description_t setting;
+    settings_t resolved;
+    /* A context's settings never change, so they are read without its lock. */
+    const settings_t *settings = query->context ? &query->context->engine.settings : &resolved;
+    const comm_status_t status = query->context ? COMM_OK : settings_resolve(NULL, &resolved);
+
+    for (size_t row = 0; status == COMM_OK && settings_describe(settings, row, &setting); row++) {
+        char name[64] = "COMM_";
+        comm_fact_t fact = fact_of(query, name, setting.value, setting.help);
+
+        text_append(name, sizeof name, "%s", setting.name);
+        fact.origin = origins[setting.origin];
+        fact.fallback = setting.fallback;
+        fact.allowed = setting.allowed;
+        fact.number = setting.number;
+        query->visit(&fact, query->arg);
+    }
+    return status;
+}
+
+static comm_status_t report_algorithms(const query_t *query)
+{
+    for (const coll_algorithm_t *row = coll_algorithms; row < coll_algorithms + coll_algorithm_count; row++) {
+        char range[160] = "";
+
+        if (row == coll_algorithms || row->kind != row[-1].kind)
+            report(query, coll_kind_name(row->kind), "tree", "where members share memory, and it offers to");
+        if (row->max_length)
+            text_append(range, sizeof range, ", up to %zu bytes", row->max_length);
+        if (row->min_members)
+            text_append(range, sizeof range, ", from %d members", row->min_members);
+        if (row->max_members)
+            text_append(range, sizeof range, ", up to %d members", row->max_members);
+        text_append(range, sizeof range, "%s%s%s",
+                    row->needs & NEEDS_COMMUTATIVE ? ", built-in operators on integers" : "",
+                    row->needs & NEEDS_POWER_OF_TWO ? ", a power of two of members" : "",
+                    row->needs & NEEDS_ELEMENT_EACH ? ", an element for each member" : "");
+        report(query, coll_kind_name(row->kind), row->name, range[0] ? range + 2 : "otherwise");
+    }
+    return COMM_OK;
+}
+
+static const struct {
+    const char *name;
+    comm_status_t (*report)(const query_t *query);
+} topics[] = {
+    {"versions", report_versions}, {"devices", report_devices},       {"limits", report_limits},
+    {"settings", report_settings}, {"algorithms", report_algorithms},
+};
+
+comm_status_t comm_query(comm_context_t *context, const char *topic, comm_fact_fn visit, void *arg)
+{
+    char known[ERROR_LINE_MAX] = "";
+
+    if (!visit)
+        return error_set(COMM_ERR_INVALID, "comm_query: visit is NULL");
+    if (context && context->forked)
+        return error_set(COMM_ERR_INVALID, "comm_query: this context was inherited through fork");
+    for (size_t i = 0; i < COUNT_OF(topics); i++) {
+        text_append(known, sizeof known, "%s%s", i ? ", " : "", topics[i].name);
+        if (topic && strcmp(topic, topics[i].name) != 0)
+            continue;
+        const comm_status_t status = topics[i].report(&(query_t){context, topics[i].name, visit, arg});
+        if (status != COMM_OK || topic)
+            return status;
+    }
+    return topic ? error_set(COMM_ERR_UNSUPPORTED, "there is no topic \"%.100s\"; there are: %s", topic, known)
+                 : COMM_OK;
+}

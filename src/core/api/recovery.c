@@ -1,0 +1,79 @@
+/* The public calls for going on after a failure. */
+#include "coll/recovery.h"
+#include "core/progress/entry.h"
+
+static comm_status_t lock_group(comm_group_t *group, const char *call)
+{
+    return group ? context_enter(context_of(group->engine), call) : entry_null(call, "group");
+}
+
+comm_status_t comm_group_failed(comm_group_t *group, size_t capacity, int *ranks, size_t *count)
+{
+    static const char call[] = "comm_group_failed";
+    const comm_status_t status =
+        !count || (!ranks && capacity) ? entry_null(call, count ? "ranks" : "count") : lock_group(group, call);
+
+    if (status != COMM_OK)
+        return status;
+    entry_poll(context_of(group->engine));
+    *count = 0;
+    for (int rank = 0; (rank = group_next_known(group, rank)) < group->size; rank++)
+        if (member_failed(group_peek(group, rank)) && (*count)++ < capacity)
+            ranks[*count - 1] = rank;
+    context_leave(context_of(group->engine));
+    return COMM_OK;
+}
+
+comm_status_t comm_group_ack_failure(comm_group_t *group, int rank)
+{
+    comm_status_t status = lock_group(group, "comm_group_ack_failure");
+
+    if (status != COMM_OK)
+        return status;
+    if (rank >= 0 && rank < group->size && member_failed(group_peek(group, rank)))
+        group_acknowledge(group, rank);
+    else
+        status =
+            error_set(COMM_ERR_INVALID, "comm_group_ack_failure: no member of rank %d is known to have failed", rank);
+    context_leave(context_of(group->engine));
+    return status;
+}
+
+comm_status_t comm_group_revoke(comm_group_t *group)
+{
+    const comm_status_t status = lock_group(group, "comm_group_revoke");
+
+    if (status != COMM_OK)
+        return status;
+    group_revoke(group);
+    context_progress(context_of(group->engine));
+    context_leave(context_of(group->engine));
+    return COMM_OK;
+}
+
+static comm_status_t hold_ballot(const char *call, comm_group_t *group, uint64_t *flags, comm_group_t **survivors)
+{
+    comm_request_t request;
+    comm_status_t status = lock_group(group, call);
+
+    if (status != COMM_OK)
+        return status;
+    comm_context_t *context = context_of(group->engine);
+    request_init(&request, group->engine);
+    if (flags)
+        recovery_agree(&request, group, flags);
+    else
+        recovery_shrink(&request, group, survivors);
+    return entry_end(context, &request, NULL, NULL);
+}
+
+comm_status_t comm_group_agree(comm_group_t *group, uint64_t *flags)
+{
+    return flags ? hold_ballot("comm_group_agree", group, flags, NULL) : entry_null("comm_group_agree", "flags");
+}
+
+comm_status_t comm_group_shrink(comm_group_t *group, comm_group_t **survivors)
+{
+    return survivors ? hold_ballot("comm_group_shrink", group, NULL, survivors)
+                     : entry_null("comm_group_shrink", "survivors");
+}

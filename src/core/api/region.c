@@ -1,0 +1,143 @@
+/* The public calls that expose, watch and map regions. */
+#include <stdio.h>
+
+#include "core/progress/entry.h"
+#include "proto/region.h"
+#include "proto/rma.h"
+
+static comm_status_t check_access(const char *call, unsigned access)
+{
+    return access && !(access & ~(unsigned)(COMM_ACCESS_READ | COMM_ACCESS_WRITE))
+               ? COMM_OK
+               : error_set(COMM_ERR_INVALID, "%s: `access` is %u, not COMM_ACCESS_READ, COMM_ACCESS_WRITE or both",
+                           call, access);
+}
+
+comm_status_t comm_region_register(comm_context_t *context, void *buffer, size_t length, unsigned access,
+                                   comm_region_t **region)
+{
+    static const char call[] = "comm_region_register";
+
+    if (!region || (!buffer && length))
+        return entry_null(call, region ? "buffer" : "region");
+    if (length > PTRDIFF_MAX)
+        return error_set(COMM_ERR_INVALID, "%s: no buffer has %zu bytes; was the length negative?", call, length);
+    comm_status_t status = check_access(call, access);
+    if (status == COMM_OK)
+        status = entry_lock(context, call);
+    if (status != COMM_OK)
+        return status;
+    return entry_leave(context, call, region_register(&context->engine, buffer, length, access, region));
+}
+
+comm_key_t comm_region_key(const comm_region_t *region)
+{
+    comm_key_t key = {{0}};
+
+    if (region)
+        memcpy(&key, &region->key, sizeof key);
+    return key;
+}
+
+static bool is_idle(waiter_t *waiter)
+{
+    return region_idle(waiter->arg);
+}
+
+static void describe_deregistering(const waiter_t *waiter, char *text, size_t capacity)
+{
+    const comm_region_t *region = waiter->arg;
+
+    snprintf(text, capacity, "comm_region_deregister of %p, %s", (void *)region->base,
+             list_empty(&region->services) ? "which a process on this node is copying; it may have been stopped"
+                                           : "which a peer's transfer can still reach");
+}
+
+/* Having an aside keeps sleeps short, and a visitor that leaves wakes nobody. */
+static void make_way(waiter_t *waiter)
+{
+    (void)waiter;
+    sched_yield();
+}
+
+comm_status_t comm_region_deregister(comm_region_t *region)
+{
+    if (!region)
+        return entry_null("comm_region_deregister", "region");
+    comm_context_t *context = context_of(region->engine);
+    const comm_status_t status = context_enter(context, "comm_region_deregister");
+    if (status != COMM_OK)
+        return status;
+    region_withdraw(region);
+    wait_until(context,
+               &(waiter_t){.ready = is_idle, .describe = describe_deregistering, .aside = make_way, .arg = region}, -1);
+    region_free(region);
+    context_leave(context);
+    return COMM_OK;
+}
+
+static comm_status_t signal_wait(const char *call, comm_context_t *context, const uint64_t *word, comm_until_t until,
+                                 uint64_t value, int timeout_ms, uint64_t *seen, comm_request_t **handle)
+{
+    comm_request_t own;
+    comm_request_t *request;
+
+    if (!word || (uintptr_t)word % sizeof *word)
+        return error_set(COMM_ERR_INVALID, "%s: `word` is NULL, or not aligned to 8 bytes", call);
+    if ((unsigned)until > COMM_UNTIL_AT_LEAST)
+        return error_set(COMM_ERR_INVALID, "%s: %d is not a comm_until_t", call, (int)until);
+    const comm_status_t status = entry_begin(context, call, handle, &own, &request);
+    if (status != COMM_OK)
+        return status;
+    rma_watch(request, word, until, value, seen);
+    if (!handle && request->status == COMM_PENDING && !wait_for_request_within(context, request, timeout_ms)) {
+        rma_unwatch(request);
+        entry_leave_idle(context, true);
+        return COMM_PENDING;
+    }
+    return entry_end(context, request, handle, NULL);
+}
+
+comm_status_t comm_signal_wait(comm_context_t *context, const uint64_t *word, comm_until_t until, uint64_t value,
+                               int timeout_ms, uint64_t *seen)
+{
+    return signal_wait("comm_signal_wait", context, word, until, value, timeout_ms, seen, NULL);
+}
+
+comm_status_t comm_isignal_wait(comm_context_t *context, const uint64_t *word, comm_until_t until, uint64_t value,
+                                uint64_t *seen, comm_request_t **request)
+{
+    if (!request)
+        return entry_null("comm_isignal_wait", "request");
+    return signal_wait("comm_isignal_wait", context, word, until, value, -1, seen, request);
+}
+
+comm_status_t comm_region_map(comm_context_t *context, const comm_key_t *key, unsigned access, void **pointer,
+                              size_t *length)
+{
+    static const char call[] = "comm_region_map";
+    comm_status_t status = key && pointer ? check_access(call, access) : entry_null(call, key ? "pointer" : "key");
+
+    if (status == COMM_OK)
+        status = entry_lock(context, call);
+    if (status != COMM_OK)
+        return status;
+    status = entry_leave(context, call, rma_map(&context->engine, key, access, pointer));
+    if (status == COMM_OK && length)
+        *length = region_key_read(key).length;
+    return status;
+}
+
+comm_status_t comm_region_unmap(comm_context_t *context, void *pointer)
+{
+    const comm_status_t status = entry_lock(context, "comm_region_unmap");
+
+    if (status != COMM_OK)
+        return status;
+    const bool mapped = rma_unmap(&context->engine, pointer);
+    context_leave(context);
+    return mapped
+               ? COMM_OK
+               : error_set(COMM_ERR_INVALID,
+                           "comm_region_unmap: %p is not from this context's comm_region_map, or is unmapped", pointer);
+}

@@ -1,0 +1,235 @@
+/* The public calls that complete requests. */
+#include "base/text.h"
+#include "core/api/layer.h"
+#include "core/progress/entry.h"
+
+typedef struct {
+    comm_request_t **requests;
+    size_t count;
+    comm_context_t *context; /* the one whose lock the waiter uses */
+    bool any;                /* one is enough; otherwise the wait is for requests[index] */
+    size_t index;
+    _Atomic size_t elsewhere; /* a request of another context that has ended, or SIZE_MAX */
+} batch_t;
+
+static inline comm_status_t complete(comm_request_t **handle, comm_info_t *info)
+{
+    comm_request_t *request = *handle;
+    const comm_status_t status = entry_report(request, info);
+
+    pool_put(&request->engine->requests, request);
+    *handle = NULL;
+    return status;
+}
+
+static comm_status_t complete_null(comm_info_t *info)
+{
+    entry_fill_info(info, COMM_NO_RANK, COMM_OK, COMM_ANY_TAG, 0);
+    return COMM_OK;
+}
+
+static inline comm_status_t test_or_wait(const char *call, comm_request_t **handle, bool block, comm_info_t *info)
+{
+    if (UNLIKELY(!handle))
+        return entry_null(call, "request");
+    comm_request_t *request = *handle;
+    if (!request)
+        return complete_null(info);
+    comm_context_t *context = context_of(request->engine);
+    comm_status_t status = context_enter(context, call);
+    if (UNLIKELY(status != COMM_OK))
+        return status;
+    bool idle = false;
+    if (request->status == COMM_PENDING) {
+        if (block)
+            wait_for_request(context, request);
+        else
+            idle = !entry_poll(context);
+    }
+    status = request->status == COMM_PENDING ? COMM_PENDING : complete(handle, info);
+    entry_leave_idle(context, idle);
+    return status;
+}
+
+comm_status_t comm_test(comm_request_t **request, comm_info_t *info)
+{
+    return test_or_wait("comm_test", request, false, info);
+}
+
+comm_status_t comm_wait(comm_request_t **request, comm_info_t *info)
+{
+    return test_or_wait("comm_wait", request, true, info);
+}
+
+static bool batch_ready(waiter_t *waiter)
+{
+    batch_t *batch = waiter->arg;
+
+    if (!batch->any)
+        return batch->requests[batch->index]->status != COMM_PENDING;
+    for (size_t i = 0; i < batch->count; i++) {
+        const comm_request_t *request = batch->requests[i];
+        if (request && request->engine == &batch->context->engine && request->status != COMM_PENDING) {
+            batch->index = i;
+            return true;
+        }
+    }
+    batch->index = atomic_load(&batch->elsewhere);
+    return batch->index != SIZE_MAX;
+}
+
+static void batch_describe(const waiter_t *waiter, char *text, size_t capacity)
+{
+    const batch_t *batch = waiter->arg;
+    unsigned described = 0;
+
+    for (size_t i = 0; i < batch->count && described < 4; i++) {
+        const comm_request_t *request = batch->requests[i];
+        char one[512] = "";
+        if (!request || request->engine != &batch->context->engine || request->status != COMM_PENDING)
+            continue;
+        wait_describe_request(request, one, sizeof one);
+        text_append(text, capacity, "%s%s", described++ ? " | " : "", one);
+    }
+}
+
+/* Requests of other contexts may need this thread as much as the one that it waits on. */
+static void batch_serve_others(waiter_t *waiter)
+{
+    batch_t *batch = waiter->arg;
+
+    for (size_t i = 0; i < batch->count; i++) {
+        const comm_request_t *request = batch->requests[i];
+        if (!request || request->engine == &batch->context->engine)
+            continue;
+        comm_context_t *context = context_of(request->engine);
+        if (context_enter(context, "") != COMM_OK)
+            continue;
+        if (request->status == COMM_PENDING)
+            entry_poll(context);
+        if (request->status != COMM_PENDING)
+            atomic_store(&batch->elsewhere, i);
+        context_leave(context);
+    }
+}
+
+static bool mixed(size_t count, comm_request_t *const *requests, const engine_t *engine)
+{
+    for (size_t i = 0; i < count; i++)
+        if (requests[i] && requests[i]->engine != engine)
+            return true;
+    return false;
+}
+
+static bool wait_for_batch(batch_t *batch, bool others, int timeout_ms)
+{
+    waiter_t waiter = {
+        .ready = batch_ready, .describe = batch_describe, .aside = others ? batch_serve_others : NULL, .arg = batch};
+
+    return wait_until(batch->context, &waiter, timeout_ms);
+}
+
+/* The commonest case in a tight loop. Returns the index of the first request that is not one. */
+static size_t free_successes(engine_t *engine, comm_request_t **requests, size_t at, size_t count)
+{
+    for (; at < count && requests[at] && requests[at]->engine == engine && requests[at]->status == COMM_OK; at++) {
+        pool_put(&engine->requests, requests[at]);
+        requests[at] = NULL;
+    }
+    return at;
+}
+
+comm_status_t comm_wait_all(size_t count, comm_request_t **requests, comm_info_t *infos)
+{
+    batch_t batch = {.requests = requests, .count = count};
+    comm_status_t first = COMM_OK;
+    int others = -1;
+
+    if (!requests && count)
+        return entry_null("comm_wait_all", "requests");
+    for (size_t i = 0; i < count; i++) {
+        if (batch.context && !infos && (i = free_successes(&batch.context->engine, requests, i, count)) == count)
+            break;
+        comm_request_t *request = requests[i];
+        comm_info_t *info = infos ? &infos[i] : NULL;
+        if (!request) {
+            complete_null(info);
+            continue;
+        }
+        if (UNLIKELY(!batch.context || request->engine != &batch.context->engine)) {
+            if (batch.context)
+                context_leave(batch.context);
+            batch.context = context_of(request->engine);
+            if (context_enter(batch.context, "comm_wait_all") != COMM_OK)
+                return COMM_ERR_INVALID;
+        }
+        if (request->status == COMM_PENDING) {
+            if (others < 0)
+                others = mixed(count - i, requests + i, request->engine);
+            batch.index = i;
+            wait_for_batch(&batch, others, -1);
+        }
+        const comm_status_t status = request->status;
+        entry_fill_info(info, request->source, status, request->tag, request->length);
+        if (UNLIKELY(status != COMM_OK) && first == COMM_OK)
+            first = entry_report(request, NULL);
+        pool_put(&request->engine->requests, request);
+        requests[i] = NULL;
+    }
+    if (batch.context)
+        context_leave(batch.context);
+    return first;
+}
+
+comm_status_t comm_wait_any(size_t count, comm_request_t **requests, int timeout_ms, size_t *index, comm_info_t *info)
+{
+    batch_t batch = {.requests = requests, .count = count, .any = true, .elsewhere = SIZE_MAX};
+
+    if (!index || (!requests && count))
+        return entry_null("comm_wait_any", index ? "requests" : "index");
+    for (size_t i = 0; i < count && !batch.context; i++)
+        if (requests[i])
+            batch.context = context_of(requests[i]->engine);
+    if (!batch.context) {
+        *index = SIZE_MAX;
+        return complete_null(info);
+    }
+    const bool others = mixed(count, requests, &batch.context->engine);
+    if (others)
+        batch_serve_others(&(waiter_t){.arg = &batch});
+    const comm_status_t status = context_enter(batch.context, "comm_wait_any");
+    if (status != COMM_OK)
+        return status;
+    const bool ended = wait_for_batch(&batch, others, timeout_ms);
+    /* With the lock still held, since another thread's finalize may be what ended it. */
+    if (ended && requests[batch.index]->engine == &batch.context->engine) {
+        const comm_status_t outcome = complete(&requests[batch.index], info);
+        context_leave(batch.context);
+        *index = batch.index;
+        return outcome;
+    }
+    entry_leave_idle(batch.context, !ended);
+    if (!ended)
+        return COMM_PENDING;
+    *index = batch.index;
+    return comm_wait(&requests[batch.index], info);
+}
+
+comm_status_t comm_cancel(comm_request_t *request)
+{
+    if (!request)
+        return entry_null("comm_cancel", "request");
+    comm_context_t *context = context_of(request->engine);
+    comm_status_t status = context_enter(context, "comm_cancel");
+    if (status != COMM_OK)
+        return status;
+    if (layer_has_filter(request))
+        status = error_set(COMM_ERR_UNSUPPORTED, "comm_cancel: the wait for a reply cannot be canceled");
+    else if (!request->type->cancel)
+        status = error_set(COMM_ERR_UNSUPPORTED, "comm_cancel: %s cannot be canceled", request->type->name);
+    else if (request->status == COMM_PENDING)
+        request->type->cancel(request);
+    sleep_wake_ready(context);
+    context_leave(context);
+    return status;
+}

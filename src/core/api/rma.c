@@ -1,0 +1,177 @@
+/* The public calls that put, get and change words. */
+#include "core/progress/entry.h"
+#include "proto/rma_route.h"
+
+enum {
+    ACCESSES_PER_PROGRESS = 64
+};
+
+/* A direct copy up to this long is over before the service thread would take it up, and its data is still in cache. */
+#define COPY_AT_ONCE (4 * MIB)
+
+static void copy_at_once(comm_context_t *context, const comm_request_t *request, size_t length)
+{
+    for (size_t done = 0; done < length && request->status == COMM_PENDING && rma_is_direct(request);
+         done += RMA_CHUNK) {
+        context_leave(context);
+        context_enter(context, "");
+        context_progress(context);
+    }
+}
+
+/* Called with the lock held, which it releases. */
+static NOINLINE comm_status_t access_slowly(const char *name, comm_context_t *context, const comm_key_t *key,
+                                            const rma_call_t *call, comm_request_t **handle)
+{
+    const region_key_t read = region_key_read(key);
+    comm_request_t own;
+    comm_request_t *request;
+
+    if (!order_aligned(&call->order, &read) && order_in_bounds(&call->order, &read) &&
+        read.check == region_key_check(&read)) {
+        context_leave(context);
+        return error_set(COMM_ERR_INVALID, "%s: the word at offset %zu is not aligned to 8 bytes at its owner", name,
+                         (size_t)call->order.word);
+    }
+    const comm_status_t status = entry_begin_locked(context, name, handle, &own, &request);
+    if (status != COMM_OK)
+        return status;
+    rma_start(request, key, call);
+    if (call->order.length <= COPY_AT_ONCE)
+        copy_at_once(context, request, call->order.length);
+    return entry_end(context, request, handle, NULL);
+}
+
+static ALWAYS_INLINE comm_status_t access_region(const char *name, comm_context_t *context, const comm_key_t *key,
+                                                 rma_call_t call, comm_request_t **handle)
+{
+    if (UNLIKELY(!key || (!call.buffer && call.order.length)))
+        return entry_null(name, key ? "buffer" : "key");
+    const comm_status_t status = entry_lock(context, name);
+    if (UNLIKELY(status != COMM_OK))
+        return status;
+    engine_t *engine = &context->engine;
+    /* A program that spins on a word must still serve the peer that is to change it, and notice the owner's death. */
+    if (UNLIKELY(++context->accesses % ACCESSES_PER_PROGRESS == 0))
+        context_progress(context);
+    const route_t *route = !handle || engine->requests.free ? rma_try(engine, key, &call) : NULL;
+    if (UNLIKELY(!route)) {
+        /* Field by field, or the compiler keeps the call in memory on the short path too. */
+        const rma_order_t *order = &call.order;
+        const rma_call_t copy = {
+            {order->offset, order->length, order->word, order->operand, order->expected, order->change, order->needs},
+            call.buffer,
+            call.previous};
+        return access_slowly(name, context, key, &copy, handle);
+    }
+    if (handle) {
+        *handle = pool_get(&engine->requests);
+        request_init(*handle, engine);
+        rma_begin(*handle, &route->key, &call.order);
+        (*handle)->status = COMM_OK;
+    }
+    context_leave(context);
+    return COMM_OK;
+}
+
+static inline rma_call_t copy_call(unsigned needs, size_t offset, const void *buffer, size_t length)
+{
+    return (rma_call_t){.order = {.offset = offset, .length = length, .change = CHANGE_NONE, .needs = needs},
+                        .buffer = (void *)buffer};
+}
+
+/* Adds an atomic to `call`. */
+static ALWAYS_INLINE comm_status_t change(const char *name, comm_context_t *context, const comm_key_t *key,
+                                          rma_call_t call, size_t word, comm_atomic_t op, uint64_t operand,
+                                          comm_request_t **handle)
+{
+    if (UNLIKELY((unsigned)op > COMM_ATOMIC_SWAP))
+        return error_set(COMM_ERR_INVALID, "%s: %d is not a comm_atomic_t", name, (int)op);
+    call.order.word = word;
+    call.order.change = op;
+    call.order.operand = operand;
+    return access_region(name, context, key, call, handle);
+}
+
+static inline rma_call_t word_call(uint64_t *previous)
+{
+    return (rma_call_t){.order.needs = COMM_ACCESS_WRITE | (previous ? COMM_ACCESS_READ : 0), .previous = previous};
+}
+
+static inline rma_call_t swap_call(size_t word, uint64_t expected, uint64_t desired, uint64_t *previous)
+{
+    rma_call_t call = word_call(previous);
+
+    call.order.word = word;
+    call.order.change = CHANGE_COMPARE_SWAP;
+    call.order.expected = expected;
+    call.order.operand = desired;
+    return call;
+}
+
+comm_status_t comm_put(comm_context_t *context, const comm_key_t *key, size_t offset, const void *buffer, size_t length)
+{
+    return access_region(__func__, context, key, copy_call(COMM_ACCESS_WRITE, offset, buffer, length), NULL);
+}
+
+comm_status_t comm_iput(comm_context_t *context, const comm_key_t *key, size_t offset, const void *buffer,
+                        size_t length, comm_request_t **request)
+{
+    return request
+               ? access_region(__func__, context, key, copy_call(COMM_ACCESS_WRITE, offset, buffer, length), request)
+               : entry_null(__func__, "request");
+}
+
+comm_status_t comm_get(comm_context_t *context, const comm_key_t *key, size_t offset, void *buffer, size_t length)
+{
+    return access_region(__func__, context, key, copy_call(COMM_ACCESS_READ, offset, buffer, length), NULL);
+}
+
+comm_status_t comm_iget(comm_context_t *context, const comm_key_t *key, size_t offset, void *buffer, size_t length,
+                        comm_request_t **request)
+{
+    return request ? access_region(__func__, context, key, copy_call(COMM_ACCESS_READ, offset, buffer, length), request)
+                   : entry_null(__func__, "request");
+}
+
+comm_status_t comm_atomic(comm_context_t *context, const comm_key_t *key, size_t offset, comm_atomic_t op,
+                          uint64_t operand, uint64_t *previous)
+{
+    return change(__func__, context, key, word_call(previous), offset, op, operand, NULL);
+}
+
+comm_status_t comm_iatomic(comm_context_t *context, const comm_key_t *key, size_t offset, comm_atomic_t op,
+                           uint64_t operand, uint64_t *previous, comm_request_t **request)
+{
+    return request ? change(__func__, context, key, word_call(previous), offset, op, operand, request)
+                   : entry_null(__func__, "request");
+}
+
+comm_status_t comm_compare_swap(comm_context_t *context, const comm_key_t *key, size_t offset, uint64_t expected,
+                                uint64_t desired, uint64_t *previous)
+{
+    return access_region(__func__, context, key, swap_call(offset, expected, desired, previous), NULL);
+}
+
+comm_status_t comm_icompare_swap(comm_context_t *context, const comm_key_t *key, size_t offset, uint64_t expected,
+                                 uint64_t desired, uint64_t *previous, comm_request_t **request)
+{
+    return request ? access_region(__func__, context, key, swap_call(offset, expected, desired, previous), request)
+                   : entry_null(__func__, "request");
+}
+
+comm_status_t comm_put_signal(comm_context_t *context, const comm_key_t *key, size_t offset, const void *buffer,
+                              size_t length, size_t signal_offset, comm_atomic_t op, uint64_t operand)
+{
+    return change(__func__, context, key, copy_call(COMM_ACCESS_WRITE, offset, buffer, length), signal_offset, op,
+                  operand, NULL);
+}
+
+comm_status_t comm_iput_signal(comm_context_t *context, const comm_key_t *key, size_t offset, const void *buffer,
+                               size_t length, size_t signal_offset, comm_atomic_t op, uint64_t operand,
+                               comm_request_t **request)
+{
+    return request ? change(__func__, context, key, copy_call(COMM_ACCESS_WRITE, offset, buffer, length), signal_offset,
+                            op, operand, request)
+                   : entry_null(__func__, "request");
+}

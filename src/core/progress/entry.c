@@ -1,0 +1,69 @@
+#include "core/progress/entry.h"
+
+comm_status_t entry_begin(comm_context_t *context, const char *call, comm_request_t **handle, comm_request_t *own,
+                          comm_request_t **request)
+{
+    const comm_status_t status = entry_lock(context, call);
+
+    return UNLIKELY(status != COMM_OK) ? status : entry_begin_locked(context, call, handle, own, request);
+}
+
+comm_status_t entry_begin_locked(comm_context_t *context, const char *call, comm_request_t **handle,
+                                 comm_request_t *own, comm_request_t **request)
+{
+    pool_t *pool = &context->engine.requests;
+
+    *request = handle ? pool_get(pool) : own;
+    if (UNLIKELY(!*request)) {
+        const bool full = pool->capacity == pool->limit;
+        context_leave(context);
+        return full ? error_set(COMM_ERR_LIMIT, "%s: a context holds at most %d requests; complete some", call,
+                                LIMIT_REQUESTS)
+                    : error_set(COMM_ERR_NO_MEMORY, "%s: out of memory for a request", call);
+    }
+    request_init(*request, &context->engine);
+    return COMM_OK;
+}
+
+comm_status_t entry_end(comm_context_t *context, comm_request_t *request, comm_request_t **handle, comm_info_t *info)
+{
+    comm_status_t status = COMM_OK;
+
+    if (handle) {
+        *handle = request;
+        /* Gets it under way, in case the program now goes off to compute. */
+        if (request->status == COMM_PENDING && !list_empty(&context->engine.tasks))
+            context_progress(context);
+    } else {
+        if (request->status == COMM_PENDING)
+            wait_for_request(context, request);
+        status = entry_report(request, info);
+    }
+    context_leave(context);
+    return status;
+}
+
+void entry_abandon(comm_context_t *context, comm_request_t *request, comm_request_t **handle)
+{
+    if (handle)
+        pool_put(&context->engine.requests, request);
+    context_leave(context);
+}
+
+bool entry_poll(comm_context_t *context)
+{
+    if (context_progress(context))
+        return true;
+    /* The next call may be long in coming. */
+    return engine_run_alarms(&context->engine) && context_progress(context);
+}
+
+void entry_explain(const comm_request_t *request)
+{
+    if (!*request->type->name)
+        error_format("%s", request_cause(request));
+    else if (request->source >= 0)
+        error_format("%s (peer %d): %s", request->type->name, request->source, request_cause(request));
+    else
+        error_format("%s: %s", request->type->name, request_cause(request));
+}

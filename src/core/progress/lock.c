@@ -1,0 +1,78 @@
+#include "core/progress/lock.h"
+
+#include <linux/membarrier.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Withdrawing a bias costs about as much as this many trips through the mutex save. */
+enum {
+    STREAK_FOR_BIAS = 32,
+    SPINS_BEFORE_YIELD = 64
+};
+
+bool lock_prepare(void)
+{
+    return syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;
+}
+
+void lock_init(lock_t *lock)
+{
+    *lock =
+        (lock_t){.bias = &lock->seats[0], .seat = &lock->seats[0], .mutex = PTHREAD_MUTEX_INITIALIZER, .last_cpu = -1};
+    lock->biasable = lock_prepare();
+}
+
+void lock_destroy(lock_t *lock)
+{
+    pthread_mutex_destroy(&lock->mutex);
+}
+
+void lock_acquire(lock_t *lock)
+{
+    if (pthread_mutex_trylock(&lock->mutex) != 0) {
+        atomic_fetch_add_explicit(&lock->contenders, 1, memory_order_relaxed);
+        pthread_mutex_lock(&lock->mutex);
+        atomic_fetch_sub_explicit(&lock->contenders, 1, memory_order_relaxed);
+    }
+    if (atomic_load_explicit(&lock->bias, memory_order_acquire) != &lock->seats[0]) {
+        lock_unbias(lock);
+        /* With the barrier allowed at registration, only a passing lack of kernel memory makes it fail. */
+        while (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0)
+            sched_yield();
+    }
+    for (unsigned spins = 0; atomic_load_explicit(&lock->seat->busy, memory_order_acquire); spins++) {
+        if (spins < SPINS_BEFORE_YIELD)
+            cpu_relax();
+        else
+            sched_yield();
+    }
+    lock->by_mutex = true;
+}
+
+void lock_court(lock_t *lock)
+{
+    void *self = __builtin_thread_pointer();
+
+    if (lock->last_thread != self) {
+        /* Threads on one core alternate no faster than the scheduler switches them. */
+        const int cpu = sched_getcpu();
+        lock->streak = cpu == lock->last_cpu ? STREAK_FOR_BIAS : 0;
+        lock->last_thread = self;
+        lock->last_cpu = cpu;
+    }
+    if (lock->streak < STREAK_FOR_BIAS) {
+        lock->streak++;
+        return;
+    }
+    for (size_t i = 1; i < LOCK_SEATS && lock->biasable; i++) {
+        lock_seat_t *seat = &lock->seats[i];
+        const void *thread = atomic_load_explicit(&seat->thread, memory_order_relaxed);
+        if (thread && thread != self)
+            continue;
+        atomic_store_explicit(&seat->thread, self, memory_order_relaxed);
+        lock->seat = seat;
+        atomic_store_explicit(&lock->bias, seat, memory_order_release);
+        return;
+    }
+}
