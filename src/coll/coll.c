@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "coll/choice.h"
-#include "coll/state.h"
+#include "coll/alg/choice.h"
+#include "coll/exec/state.h"
 
 typedef struct {
     list_t link;

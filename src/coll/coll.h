@@ -2,7 +2,7 @@
 #ifndef COLL_COLL_H
 #define COLL_COLL_H
 
-#include "coll/call.h"
+#include "coll/sched/call.h"
 #include "proto/request.h"
 
 /* Optional, after engine_init: checks the settings, and answers members that ask before our first collective. */

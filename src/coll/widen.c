@@ -1,6 +1,6 @@
 #include "coll/widen.h"
 
-#include "coll/state.h"
+#include "coll/exec/state.h"
 
 /* Long enough to hide a network's latency, and short enough to stay in the cache between the three passes. */
 #define SEGMENT (512 * KIB)

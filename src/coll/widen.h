@@ -2,8 +2,8 @@
 #ifndef COLL_WIDEN_H
 #define COLL_WIDEN_H
 
-#include "coll/provider.h"
-#include "coll/scratch.h"
+#include "coll/exec/provider.h"
+#include "coll/exec/scratch.h"
 
 typedef struct {
     size_t count, done, segment; /* elements of `in`: all, finished, and being reduced */

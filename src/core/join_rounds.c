@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "coll/coll.h"
-#include "coll/split.h"
+#include "coll/derived/split.h"
 #include "core/join.h"
 #include "proto/card.h"
 #include "proto/message.h"

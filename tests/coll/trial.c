@@ -76,7 +76,7 @@ static element_t combine(const trial_plan_t *plan, element_t a, element_t b)
     return b;
 }
 
-/* Of the first `members` ranks, in the order that coll/algorithm.h promises. */
+/* Of the first `members` ranks, in the order that coll/alg/algorithm.h promises. */
 static element_t reduction(const trial_plan_t *plan, int members, size_t index)
 {
     element_t values[1024];

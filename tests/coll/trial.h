@@ -2,7 +2,7 @@
 #ifndef TESTS_COLL_TRIAL_H
 #define TESTS_COLL_TRIAL_H
 
-#include "coll/call.h"
+#include "coll/sched/call.h"
 
 typedef enum {
     TRIAL_INTEGERS, /* a sum that wraps */

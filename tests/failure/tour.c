@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
+#include "coll/agree/agree.h"
 #include "coll/coll.h"
-#include "coll/recovery.h"
-#include "coll/split.h"
+#include "coll/derived/split.h"
 #include "proto/message.h"
 #include "proto/region.h"
 #include "proto/rma.h"

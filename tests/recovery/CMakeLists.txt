@@ -1,1 +1,1 @@
-comm_unit_test(recovery absence.c ballots.c last_word.c news.c ../proto/traffic.c)
+comm_unit_test(recovery absence.c news.c ../proto/traffic.c)

@@ -1,7 +1,7 @@
 /* A rank is out of touch for about the time-out, and then finds that the others have ended. */
 #include <criterion/criterion.h>
 
-#include "coll/recovery.h"
+#include "coll/agree/agree.h"
 #include "proto/traffic.h"
 
 static comm_status_t shrink_after_absence(uint64_t seed, bool alone)

@@ -2,7 +2,7 @@
 #ifndef CORE_API_COLLECTIVE_H
 #define CORE_API_COLLECTIVE_H
 
-#include "coll/call.h"
+#include "coll/sched/call.h"
 #include "proto/group.h"
 
 /* Any call, once a reduction has its kernel and its length. Clears what this member does not use, and fills in the

@@ -1,7 +1,7 @@
 /* The entry points of the exact sum. */
 #include <comm/collective.h>
 
-#include "coll/exact.h"
+#include "coll/derived/exact.h"
 #include "core/progress/entry.h"
 
 static comm_status_t exact_sum(const char *call, comm_group_t *group, const double *values, size_t count, double *sum,

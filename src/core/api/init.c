@@ -7,8 +7,8 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "coll/agree/agree.h"
 #include "coll/coll.h"
-#include "coll/recovery.h"
 #include "core/join.h"
 #include "core/progress/service.h"
 #include "core/progress/sleep.h"

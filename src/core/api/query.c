@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "coll/algorithm.h"
+#include "coll/alg/algorithm.h"
 #include "core/progress/context.h"
 
 typedef struct {

@@ -1,5 +1,5 @@
 /* The public calls for going on after a failure. */
-#include "coll/recovery.h"
+#include "coll/agree/agree.h"
 #include "core/progress/entry.h"
 
 static comm_status_t lock_group(comm_group_t *group, const char *call)

@@ -2,7 +2,7 @@
 #include <comm/reduction.h>
 
 #include "base/error.h"
-#include "coll/kernel.h"
+#include "coll/op/kernel.h"
 
 comm_status_t comm_op_create(const char *name, comm_op_fn function, void *arg, size_t width, unsigned flags,
                              comm_op_t *op)

@@ -1,7 +1,7 @@
 /* The entry points that make a group from a group. */
 #include <comm/group.h>
 
-#include "coll/split.h"
+#include "coll/derived/split.h"
 #include "core/progress/entry.h"
 
 typedef enum {

@@ -1,0 +1,37 @@
+/*
+ * The table of point-to-point algorithms. A call takes the first row of its kind whose needs it meets and whose range
+ * it is in, so the last row of a kind has neither. A forced row is taken in any range, where its needs are met.
+ *
+ * Reduce, allreduce and reduce-scatter combine in one order, whatever the algorithm, root, length and lanes, so that
+ * they all give the same bits. With 2^k + r members, r < 2^k, the first 2r combine in pairs: 0 with 1, 2 with 3.
+ * That leaves 2^k values, and neighbours among them combine in pairs until one is left. The lower ranks are always
+ * on the left. Recursive doubling, and recursive halving that starts with the nearest partner, keep this order.
+ */
+#ifndef COLL_ALG_ALGORITHM_H
+#define COLL_ALG_ALGORITHM_H
+
+#include "coll/sched/schedule.h"
+
+enum {
+    /* It departs from the order above. Unless forced, it is taken only where no order changes the bits. */
+    NEEDS_COMMUTATIVE = 1,
+    NEEDS_POWER_OF_TWO = 2, /* members */
+    NEEDS_ELEMENT_EACH = 4  /* at least as many elements as members */
+};
+
+typedef struct {
+    coll_kind_t kind;
+    const char *name; /* one word, for the setting; several rows may share it */
+    /* There are at least two members. The length may be 0, and the buffers then NULL. */
+    void (*build)(schedule_t *schedule, const coll_call_t *call);
+    unsigned needs;
+    /* The range; 0 is no bound. The length is the call's, but the mean block in allgatherv and reduce_scatterv, and
+     * 0 where members do not know each other's. */
+    size_t max_length;
+    int min_members, max_members;
+} coll_algorithm_t;
+
+extern const coll_algorithm_t coll_algorithms[];
+extern const size_t coll_algorithm_count;
+
+#endif

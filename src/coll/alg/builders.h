@@ -1,0 +1,31 @@
+/* The builders that the table of algorithms lists, one file to a collective. Costs are for P members and N bytes. */
+#ifndef COLL_ALG_BUILDERS_H
+#define COLL_ALG_BUILDERS_H
+
+#include "coll/alg/phase.h"
+
+typedef void builder_fn(schedule_t *schedule, const coll_call_t *call);
+
+builder_fn barrier_dissemination;
+builder_fn bcast_binomial, bcast_scatter;
+builder_fn gather_binomial, gather_linear;
+builder_fn scatter_binomial, scatter_linear;
+builder_fn allgather_bruck, allgatherv_bruck, allgather_ring;
+builder_fn alltoall_bruck, alltoall_pairwise;
+builder_fn reduce_binomial, reduce_halving, reduce_direct;
+builder_fn allreduce_doubling, allreduce_halving, allreduce_ring, allreduce_direct;
+builder_fn reduce_scatter_halving, reduce_scatter_ring, reduce_scatter_direct;
+builder_fn scan_doubling, scan_chain;
+
+/* The blocks of a call's larger buffer, so that one builder serves a collective and its uneven form. */
+static inline blocks_t blocks_in(const coll_call_t *call)
+{
+    return call->in_lengths ? blocks_listed(call->in_lengths, call->in_offsets) : blocks_equal(call->length);
+}
+
+static inline blocks_t blocks_out(const coll_call_t *call)
+{
+    return call->out_lengths ? blocks_listed(call->out_lengths, call->out_offsets) : blocks_equal(call->length);
+}
+
+#endif

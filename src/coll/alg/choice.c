@@ -1,0 +1,117 @@
+#include "coll/alg/choice.h"
+
+#include "base/error.h"
+#include "base/text.h"
+
+/* Applies one name to one kind; false if the kind has no algorithm of that name. */
+static bool force(coll_kind_t kind, text_t name, uint8_t forced[COLL_KINDS])
+{
+    if (text_is(name, "auto") || text_is(name, "tree") || text_is(name, "p2p")) {
+        forced[kind] = text_is(name, "p2p") ? FORCED_P2P : FORCED_AUTO;
+        return true;
+    }
+    for (size_t row = 0; row < coll_algorithm_count; row++) {
+        if (coll_algorithms[row].kind == kind && text_is(name, coll_algorithms[row].name)) {
+            forced[kind] = (uint8_t)(FORCED_ROW + row);
+            return true;
+        }
+    }
+    return false;
+}
+
+static comm_status_t refuse(text_t item, text_t call)
+{
+    char names[256] = "";
+
+    for (size_t row = 0; row < coll_algorithm_count; row++)
+        if (text_is(call, coll_kind_name(coll_algorithms[row].kind)) && !strstr(names, coll_algorithms[row].name))
+            text_append(names, sizeof names, ", %s", coll_algorithms[row].name);
+    return error_set(COMM_ERR_CONFIG, "bad value \"%.*s\" for COMM_COLL_ALGORITHM; allowed: auto, p2p%s",
+                     TEXT_SHOWN(item),
+                     names[0] ? names : ", or a list of NAME or COLLECTIVE=NAME from the table that comm-info prints");
+}
+
+comm_status_t choice_parse(const char *text, uint8_t forced[COLL_KINDS])
+{
+    uint8_t parsed[COLL_KINDS] = {FORCED_AUTO};
+    text_t rest = text_of(text);
+
+    for (bool more = true; more;) {
+        text_t item;
+        text_t call;
+        bool known = false;
+
+        more = text_split(&rest, ',', &item);
+        text_t name = item;
+        const bool one_kind = text_split(&name, '=', &call);
+        call = text_trim(call);
+        name = one_kind ? text_trim(name) : call;
+        for (coll_kind_t kind = 0; kind < COLL_KINDS; kind++)
+            if (!one_kind || text_is(call, coll_kind_name(kind)))
+                known |= force(kind, name, parsed);
+        if (!known)
+            return refuse(text_trim(item), call);
+    }
+    memcpy(forced, parsed, sizeof parsed);
+    return COMM_OK;
+}
+
+const char *choice_forced_name(uint8_t forced)
+{
+    if (forced < FORCED_ROW)
+        return forced == FORCED_AUTO ? "auto" : "p2p";
+    const size_t row = (size_t)forced - FORCED_ROW;
+    return row < coll_algorithm_count ? coll_algorithms[row].name : "unknown";
+}
+
+static bool needs_met(const coll_algorithm_t *row, const kernel_t *kernel, size_t length, int members)
+{
+    if ((row->needs & NEEDS_COMMUTATIVE) && kernel && !kernel->commutative)
+        return false;
+    if ((row->needs & NEEDS_POWER_OF_TWO) && (members & (members - 1)))
+        return false;
+    return !(row->needs & NEEDS_ELEMENT_EACH) || length >= (size_t)members * (kernel ? kernel->size : 1);
+}
+
+static bool in_range(const coll_algorithm_t *row, const kernel_t *kernel, size_t length, int members)
+{
+    return (!(row->needs & NEEDS_COMMUTATIVE) || choice_any_order(kernel)) &&
+           (!row->max_length || length <= row->max_length) && members >= row->min_members &&
+           (!row->max_members || members <= row->max_members);
+}
+
+static void build_alone(schedule_t *schedule, const coll_call_t *call)
+{
+    const size_t offset = coll_block_offset(call, 0);
+
+    if (call->kind == COLL_ALLTOALLV)
+        schedule_copy(schedule, place_out(call->out_offsets[0]), place_in(call->in_offsets[0]), call->in_lengths[0]);
+    else if (coll_gathers(call->kind))
+        schedule_copy(schedule, place_out(offset), place_in(0), call->length);
+    else if (call->kind != COLL_EXSCAN)
+        schedule_copy(schedule, place_out(0), place_in(offset), call->length);
+}
+
+const coll_algorithm_t *choice_find(const coll_call_t *call, int members, uint8_t forced)
+{
+    static const coll_algorithm_t alone = {.name = "copy", .build = build_alone};
+    const char *name = forced >= FORCED_ROW ? choice_forced_name(forced) : NULL;
+    const coll_algorithm_t *found = NULL;
+    size_t length = coll_is_uneven(call->kind) ? 0 : call->length;
+
+    if (members == 1)
+        return &alone;
+    if (call->kind == COLL_ALLGATHERV || call->kind == COLL_REDUCE_SCATTERV)
+        length = coll_total(call, members) / (size_t)members;
+    for (const coll_algorithm_t *row = coll_algorithms; row < coll_algorithms + coll_algorithm_count; row++) {
+        if (row->kind != call->kind || !needs_met(row, call->kernel, length, members))
+            continue;
+        if (name && strcmp(row->name, name) == 0)
+            return row;
+        if (!found && in_range(row, call->kernel, length, members))
+            found = row;
+        if (found && !name)
+            break;
+    }
+    return found;
+}

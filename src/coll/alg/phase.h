@@ -1,0 +1,48 @@
+/* Runs of steps that several algorithms share. Each ends with all its messages done. */
+#ifndef COLL_ALG_PHASE_H
+#define COLL_ALG_PHASE_H
+
+#include "coll/sched/pattern.h"
+#include "coll/sched/schedule.h"
+
+/* What a pass takes of a block: enough to hide a rendezvous, and little enough to stay in the cache. */
+#define PHASE_SLICE (256 * KIB)
+
+/* Spreads `length` bytes over passes of up to `bytes`, and gives this pass's. */
+span_t phase_slice(schedule_t *schedule, size_t length, size_t bytes, size_t unit);
+/* The same for every block at once. */
+void phase_slice_blocks(schedule_t *schedule, blocks_t *blocks, size_t unit);
+
+/* Each pair combines at its seated member, into `work`. Gives where this member's value then is. */
+place_t phase_fold(schedule_t *schedule, fold_t fold, place_t in, place_t work, size_t length);
+/* The seated member of each pair hands the result on. */
+void phase_unfold(schedule_t *schedule, fold_t fold, place_t result, size_t length);
+
+/* What a seated member keeps and gives away at each level of recursive halving. */
+typedef struct {
+    span_t keep[PATTERN_LEVELS], give[PATTERN_LEVELS];
+} halving_t;
+
+/* Cuts the span that is left at `level` after `lower` bytes. Gives the part that the seat keeps. */
+span_t halving_cut(halving_t *halving, int seat, int level, span_t span, size_t lower);
+/* Cuts in the middle at every level. */
+void halving_even(halving_t *halving, fold_t fold, int rank, size_t length, size_t unit);
+/* For seated members. The result is the last span kept, in `work`, which may be `own`. */
+void phase_halve(schedule_t *schedule, fold_t fold, const halving_t *halving, place_t own, place_t work);
+
+/* Reduce-scatter: this member's block of every member's `in` is combined into `result`, which may be that block.
+ * Each member sends the others' blocks once, which is the least possible. */
+typedef void phase_scatter_fn(schedule_t *schedule, const blocks_t *blocks, place_t result);
+/* Has two peers, but an order of its own. */
+phase_scatter_fn phase_scatter_ring;
+/* Keeps the order of algorithm.h, but has every member for a peer. */
+phase_scatter_fn phase_scatter_direct;
+
+/* Receives each other member's block of `out` from it. Alone of the phases, it does not wait. */
+void phase_collect(schedule_t *schedule, const blocks_t *blocks);
+/* Allgather into `out` round the ring, from this member's block at `own`. */
+void phase_gather_ring(schedule_t *schedule, const blocks_t *blocks, place_t own);
+/* Allgather within `out` in logarithmic rounds, of even blocks. Member `full`, if any, has them all already. */
+void phase_gather_bruck(schedule_t *schedule, const blocks_t *blocks, int full);
+
+#endif

@@ -1,0 +1,80 @@
+/* Reduce. Only the root has an `out`, so the others work in scratch, a slice at a time. */
+#include "coll/alg/builders.h"
+
+#define VECTOR_SLICE (4 * PHASE_SLICE)
+
+static place_t room_for(schedule_t *schedule, const coll_call_t *call, span_t span)
+{
+    return schedule->rank == call->root ? place_out(span.offset) : schedule_scratch(schedule, span.length);
+}
+
+/* Who collects for the 2^level seats around this one: the root if it is among them, else the first. */
+static int collector(fold_t fold, int seat, int level)
+{
+    return fold_seat(fold, fold.root) >> level == seat >> level ? fold.root : fold_holder(fold, seat >> level << level);
+}
+
+/* log P rounds; the root receives N log P. */
+void reduce_binomial(schedule_t *schedule, const coll_call_t *call)
+{
+    fold_t fold = fold_of(schedule->size, call->root);
+    int rank = schedule->rank, seat = fold_seat(fold, rank);
+    span_t span = phase_slice(schedule, call->length, VECTOR_SLICE, call->kernel->size);
+    place_t work = room_for(schedule, call, span);
+    place_t own = phase_fold(schedule, fold, place_in(span.offset), work, span.length);
+
+    for (int level = 0; level < fold.levels && collector(fold, seat, level) == rank; level++) {
+        int peer = collector(fold, seat ^ (1 << level), level);
+
+        if (collector(fold, seat, level + 1) == rank)
+            schedule_receive_reduce(schedule, peer, work, own, span.length, peer < rank);
+        else
+            schedule_send(schedule, peer, own, span.length);
+        schedule_wait(schedule);
+        own = work;
+    }
+}
+
+/* Recursive halving, then the same way back toward the root: 2 log P rounds, in which it receives 2N, or 3N if it is
+ * in a pair. */
+void reduce_halving(schedule_t *schedule, const coll_call_t *call)
+{
+    fold_t fold = fold_of(schedule->size, call->root);
+    int rank = schedule->rank, astray = fold_seat(fold, rank) ^ fold_seat(fold, call->root);
+    span_t span = phase_slice(schedule, call->length, VECTOR_SLICE, call->kernel->size);
+    place_t work = room_for(schedule, call, span);
+    place_t own = phase_fold(schedule, fold, place_in(span.offset), work, span.length);
+    halving_t halving;
+
+    if (!fold_is_seated(fold, rank))
+        return;
+    halving_even(&halving, fold, rank, span.length, call->kernel->size);
+    phase_halve(schedule, fold, &halving, own, work);
+    for (int level = fold.levels - 1; level >= 0; level--) {
+        int peer = fold_partner(fold, rank, level);
+
+        if (astray >> level) {
+            schedule_wait(schedule);
+            schedule_send(schedule, peer, place_after(work, halving.keep[level].offset), halving.keep[level].length);
+            return;
+        }
+        schedule_receive(schedule, peer, place_after(work, halving.give[level].offset), halving.give[level].length);
+    }
+}
+
+/* Reduce-scatter, then gather: P rounds, in which the root receives under 2N for any P. */
+void reduce_direct(schedule_t *schedule, const coll_call_t *call)
+{
+    blocks_t blocks = blocks_even(call->length, call->kernel->size, schedule->size);
+    span_t mine;
+    place_t result;
+
+    phase_slice_blocks(schedule, &blocks, call->kernel->size);
+    mine = blocks_at(&blocks, schedule->rank);
+    result = room_for(schedule, call, mine);
+    phase_scatter_direct(schedule, &blocks, result);
+    if (schedule->rank == call->root)
+        phase_collect(schedule, &blocks);
+    else
+        schedule_send(schedule, call->root, result, mine.length);
+}

@@ -1,0 +1,307 @@
+#include "coll/exec/executor.h"
+
+#include <stdlib.h>
+
+#include "coll/alg/choice.h"
+#include "coll/exec/state.h"
+#include "proto/message.h"
+
+enum {
+    KEPT_STEPS = 256 /* longer schedules are freed after their call */
+};
+
+static bool reduces_message(step_kind_t kind)
+{
+    return kind == STEP_RECEIVE_LEFT || kind == STEP_RECEIVE_RIGHT;
+}
+
+/* A lane may cut through an element whose size does not divide its grain, so such messages land in scratch first. */
+static bool needs_staging(const kernel_t *kernel)
+{
+    return kernel && LAYOUT_GRAIN % kernel->size != 0;
+}
+
+static void build(executor_t *executor, size_t pass)
+{
+    schedule_t *schedule = &executor->plan->schedule;
+
+    schedule->pass = pass;
+    if (pass == 0)
+        schedule->passes = 1;
+    schedule->count = schedule->scratch = 0;
+    executor->algorithm->build(schedule, &executor->call);
+    if (needs_staging(executor->call.kernel))
+        for (step_t *step = schedule->steps; step < schedule->steps + schedule->count; step++)
+            if (reduces_message(step->kind))
+                step->right = schedule_scratch(schedule, step->length);
+}
+
+static void enter_pass(coll_group_t *state)
+{
+    executor_t *executor = &state->executor;
+    const schedule_t *schedule = &executor->plan->schedule;
+
+    executor->step = executor->offset = 0;
+    if (schedule->failed ||
+        (schedule->scratch && !scratch_reserve(&state->coll->spares, &executor->scratch, schedule->scratch)))
+        failure_no_memory(state);
+}
+
+static bool same_plan(const plan_t *a, const plan_t *b)
+{
+    return a->algorithm == b->algorithm && a->length == b->length && a->kernel == b->kernel && a->root == b->root &&
+           a->in_place == b->in_place && a->schedule.rank == b->schedule.rank && a->schedule.size == b->schedule.size;
+}
+
+void executor_begin(coll_group_t *state, const coll_call_t *call, team_t team, uint8_t forced)
+{
+    executor_t *executor = &state->executor;
+    const kernel_t *kernel = call->kernel;
+    const bool reusable = !coll_is_uneven(call->kind) && team.size > 1;
+
+    executor->call = *call;
+    executor->call.in_place = coll_is_in_place(call, team.rank, team.size);
+    executor->ranks = team.ranks;
+    executor->skip_sends = executor->skip_receives = 0;
+    executor->algorithm = choice_find(call, team.size, forced);
+    plan_t wanted = {.algorithm = executor->algorithm,
+                     .length = call->length,
+                     .kernel = kernel ? (uint64_t)kernel->signature << 32 | kernel->size << 8 | kernel->type : 0,
+                     .root = call->root,
+                     .in_place = executor->call.in_place,
+                     .schedule = {.rank = team.rank, .size = team.size}};
+
+    for (size_t i = 0; reusable && i < EXECUTOR_PLANS; i++) {
+        if (same_plan(&executor->plans[i], &wanted)) {
+            executor->plan = &executor->plans[i];
+            enter_pass(state);
+            return;
+        }
+    }
+    plan_t *plan = reusable ? &executor->plans[executor->evictions++ % EXECUTOR_PLANS] : &executor->passing;
+    wanted.schedule.steps = plan->schedule.steps;
+    wanted.schedule.capacity = plan->schedule.capacity;
+    *plan = wanted;
+    executor->plan = plan;
+    build(executor, 0);
+    if (plan->schedule.passes > 1)
+        plan->algorithm = NULL;
+    enter_pass(state);
+}
+
+/* An empty call may have NULL buffers. */
+static char *locate(const executor_t *executor, place_t place)
+{
+    const void *base = executor->call.in;
+
+    if (place.buffer == BUFFER_OUT)
+        base = executor->call.out;
+    else if (place.buffer == BUFFER_SCRATCH)
+        base = executor->scratch ? executor->scratch->bytes : NULL;
+    return base ? (char *)base + place.offset : NULL;
+}
+
+static void combine_message(const executor_message_t *message, size_t offset, const void *from, size_t length)
+{
+    const kernel_t *kernel = message->state->executor.call.kernel;
+    const void *own = message->own + offset;
+    const bool left = message->kind == STEP_RECEIVE_LEFT;
+
+    kernel_combine(kernel, message->to + offset, left ? from : own, left ? own : from, length / kernel->size);
+}
+
+static void combine_piece(layout_t *layout, size_t offset, const void *from, size_t length)
+{
+    combine_message(layout->base, offset, from, length);
+}
+
+static void on_message_end(comm_request_t *request)
+{
+    const executor_message_t *message = request->owner;
+    coll_group_t *state = message->state;
+    const bool arrived = request->status == COMM_OK || request->status == COMM_ERR_TRUNCATED;
+
+    if (state_is_ending(state))
+        return;
+    if (UNLIKELY(!arrived))
+        failure_of_member(state, request->status, message->peer, request_cause(request));
+    else if (UNLIKELY(message->kind != STEP_SEND && request->length != message->length))
+        failure_of_length(state, message->peer, request->length, message->length);
+    else if (message->staged && message->length)
+        combine_message(message, 0, message->staged, message->length);
+}
+
+static void start_message(coll_group_t *state, const step_t *step)
+{
+    static const layout_ops_t combining = {.write = combine_piece};
+    executor_t *executor = &state->executor;
+    executor_message_t *message = pool_get(&state->coll->messages);
+
+    if (UNLIKELY(!message)) {
+        failure_no_memory(state);
+        return;
+    }
+    executor->window[executor->newest++ % SCHEDULE_WINDOW] = message;
+    request_init(&message->request, state->group->engine);
+    message->request.on_end = on_message_end;
+    message->request.owner = message;
+    message->state = state;
+    message->peer = executor->ranks ? executor->ranks[step->peer] : step->peer;
+    message->kind = step->kind;
+    message->length = step->length;
+    message->staged = NULL;
+    if (step->kind == STEP_SEND) {
+        message_send(&message->request, state->group, SPACE_COLL, message->peer, state->hash,
+                     layout_of(locate(executor, step->left), step->length));
+        return;
+    }
+    message->to = locate(executor, step->to);
+    layout_t data = layout_of(message->to, step->length);
+    if (reduces_message(step->kind)) {
+        message->own = locate(executor, step->left);
+        if (needs_staging(executor->call.kernel))
+            message->staged = data.base = locate(executor, step->right);
+        else
+            data = (layout_t){.base = message, .length = step->length, .ops = &combining};
+    }
+    message_receive(&message->request, state->group, SPACE_COLL, message->peer, state->hash, TAG_EXACT, data);
+}
+
+/* Forgets messages that have ended, oldest first. True if at most `spared` are left. */
+static bool retire(coll_group_t *state, size_t spared)
+{
+    executor_t *executor = &state->executor;
+
+    for (; executor->newest - executor->oldest > spared; executor->oldest++) {
+        executor_message_t *message = executor->window[executor->oldest % SCHEDULE_WINDOW];
+
+        if (message->request.status == COMM_PENDING)
+            return false;
+        pool_put(&state->coll->messages, message);
+    }
+    return true;
+}
+
+/* Does some of a copy or a reduction, and returns how many bytes that cost. */
+static size_t work_locally(executor_t *executor, const step_t *step)
+{
+    const kernel_t *kernel = executor->call.kernel;
+    char *to = locate(executor, step->to) + executor->offset;
+    const char *left = locate(executor, step->left) + executor->offset;
+    size_t length = MIN(step->length - executor->offset, TURN_BUDGET);
+
+    if (step->kind == STEP_REDUCE) {
+        const size_t count = length / kernel->size;
+
+        kernel_combine(kernel, to, left, locate(executor, step->right) + executor->offset, count);
+        length = count * kernel->size;
+    } else if (to == left) {
+        executor->offset = step->length;
+        return 0;
+    } else {
+        copy_bytes(to, left, length);
+    }
+    executor->offset += length;
+    return length;
+}
+
+static bool is_skipped(const executor_t *executor, const step_t *step)
+{
+    const uint64_t peers = step->kind == STEP_SEND ? executor->skip_sends : executor->skip_receives;
+
+    return peers && (peers >> step->peer & 1);
+}
+
+static void finish(coll_group_t *state)
+{
+    executor_t *executor = &state->executor;
+
+    if (executor->scratch)
+        scratch_release(&state->coll->spares, &executor->scratch);
+    if (executor->plan->schedule.capacity > KEPT_STEPS) {
+        free(executor->plan->schedule.steps);
+        *executor->plan = (plan_t){0};
+    }
+}
+
+turn_t executor_advance(coll_group_t *state)
+{
+    executor_t *executor = &state->executor;
+    const schedule_t *schedule = &executor->plan->schedule;
+    turn_t turn = TURN_IDLE;
+
+    for (size_t spent = 0; !state_is_ending(state) && spent < TURN_BUDGET; turn = TURN_MOVED) {
+        if (executor->step == schedule->count) {
+            if (!retire(state, 0))
+                return turn;
+            if (schedule->pass + 1 >= schedule->passes) {
+                finish(state);
+                return TURN_DONE;
+            }
+            build(executor, schedule->pass + 1);
+            enter_pass(state);
+            continue;
+        }
+        const step_t *step = &schedule->steps[executor->step];
+        if (step->kind == STEP_WAIT) {
+            if (!retire(state, step->length))
+                return turn;
+        } else if (step->kind == STEP_COPY || step->kind == STEP_REDUCE) {
+            spent += work_locally(executor, step);
+            if (executor->offset < step->length)
+                continue;
+            executor->offset = 0;
+        } else if (!is_skipped(executor, step)) {
+            if (!retire(state, SCHEDULE_WINDOW - 1))
+                return turn;
+            start_message(state, step);
+            spent += MIN(step->length, FRAME_BODY_MIN);
+        }
+        executor->step++;
+    }
+    return TURN_MOVED;
+}
+
+size_t executor_awaited(const executor_t *executor, int ranks[AWAITED_MAX], size_t count)
+{
+    for (size_t i = executor->oldest; i < executor->newest && count < AWAITED_MAX; i++) {
+        const executor_message_t *message = executor->window[i % SCHEDULE_WINDOW];
+        size_t at = 0;
+
+        if (message->request.status != COMM_PENDING || !message_is_unmatched(&message->request))
+            continue;
+        while (at < count && ranks[at] != message->peer)
+            at++;
+        if (at == count)
+            ranks[count++] = message->peer;
+    }
+    return count;
+}
+
+bool executor_stop(coll_group_t *state)
+{
+    executor_t *executor = &state->executor;
+
+    for (size_t i = executor->oldest; i < executor->newest; i++) {
+        comm_request_t *request = &executor->window[i % SCHEDULE_WINDOW]->request;
+
+        if (request->status == COMM_PENDING && request->on_end) {
+            request->on_end = NULL;
+            message_abort(request, COMM_ERR_CANCELED);
+        }
+    }
+    if (!retire(state, 0))
+        return false;
+    scratch_release(&state->coll->spares, &executor->scratch);
+    return true;
+}
+
+void executor_destroy(coll_group_t *state)
+{
+    executor_t *executor = &state->executor;
+
+    scratch_release(&state->coll->spares, &executor->scratch);
+    for (size_t i = 0; i < EXECUTOR_PLANS; i++)
+        free(executor->plans[i].schedule.steps);
+    free(executor->passing.schedule.steps);
+}

@@ -1,0 +1,73 @@
+#include "coll/exec/signature.h"
+
+#include "base/text.h"
+#include "coll/alg/choice.h"
+
+uint32_t signature_of_lengths(const coll_call_t *call, int members, uint64_t *length)
+{
+    const bool gathers = call->kind == COLL_ALLGATHERV;
+    const size_t *lengths = gathers ? call->out_lengths : call->in_lengths;
+    uint64_t hash = 0;
+
+    *length = 0;
+    if (!gathers && call->kind != COLL_REDUCE_SCATTERV)
+        return 0;
+    for (int rank = 0; rank < members; rank++)
+        hash = signature_fold(hash + 1, lengths[rank]);
+    *length = coll_total(call, members);
+    return (uint32_t)hash;
+}
+
+bool history_diverges(const history_t *a, const history_t *b, uint64_t *sequence)
+{
+    const uint64_t latest = MAX(a->started, b->started);
+
+    for (uint64_t at = latest - MIN(latest, HISTORY_CALLS); at < MIN(a->started, b->started); at++) {
+        if (a->calls[at % HISTORY_CALLS].hash != b->calls[at % HISTORY_CALLS].hash) {
+            *sequence = at;
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *signature_text(const signature_t *signature, char text[SIGNATURE_TEXT_MAX])
+{
+    static const char *const purposes[COLL_PURPOSES] = {"", "split's ", "dup's ", "exact sum's ", "join's "};
+    const coll_kind_t kind = (coll_kind_t)signature->kind;
+    char details[SIGNATURE_TEXT_MAX] = "";
+    char op[KERNEL_NAME_MAX];
+
+    if (kind == COLL_ALLGATHERV || kind == COLL_REDUCE_SCATTERV)
+        text_append(details, sizeof details, ", %zu bytes in all, lengths hashing to %08x", (size_t)signature->length,
+                    signature->lengths);
+    else if (kind != COLL_BARRIER && !coll_is_uneven(kind))
+        text_append(details, sizeof details, ", %zu bytes", (size_t)signature->length);
+    if (coll_reduces(kind))
+        text_append(details, sizeof details, ", %s, %s", kernel_type_name(signature->type),
+                    kernel_op_name(signature->op, op));
+    if (coll_has_root(kind))
+        text_append(details, sizeof details, ", root %d", signature->root);
+    if (signature->forced != FORCED_AUTO)
+        text_append(details, sizeof details, ", forced to %s", choice_forced_name(signature->forced));
+    text[0] = '\0';
+    text_append(text, SIGNATURE_TEXT_MAX, "%s%s(%s)",
+                signature->purpose < COLL_PURPOSES ? purposes[signature->purpose] : "", coll_kind_name(kind),
+                details[0] ? details + 2 : "");
+    return text;
+}
+
+const char *signature_difference(const signature_t *a, const signature_t *b)
+{
+    if (a->kind != b->kind || a->purpose != b->purpose)
+        return "the call";
+    if (a->root != b->root)
+        return "the root";
+    if (a->type != b->type)
+        return "the type";
+    if (a->op != b->op)
+        return "the operator";
+    if (a->length != b->length || a->lengths != b->lengths)
+        return "the length";
+    return a->forced != b->forced ? "COMM_COLL_ALGORITHM" : NULL;
+}

@@ -1,0 +1,99 @@
+/* One collective call as a member made it: what the entry points fill in, and what algorithms read. */
+#ifndef COLL_SCHED_CALL_H
+#define COLL_SCHED_CALL_H
+
+#include "coll/op/kernel.h"
+
+typedef enum {
+    COLL_BARRIER,
+    COLL_BCAST,
+    COLL_GATHER,
+    COLL_GATHERV,
+    COLL_SCATTER,
+    COLL_SCATTERV,
+    COLL_ALLGATHER,
+    COLL_ALLGATHERV,
+    COLL_ALLTOALL,
+    COLL_ALLTOALLV,
+    COLL_REDUCE, /* from here on the reductions */
+    COLL_ALLREDUCE,
+    COLL_REDUCE_SCATTER,
+    COLL_REDUCE_SCATTERV,
+    COLL_SCAN,
+    COLL_EXSCAN,
+    COLL_KINDS
+} coll_kind_t;
+
+/* The public call that a collective serves. Members must agree on it, so a split never passes for an allgather. */
+typedef enum {
+    COLL_FOR_ITSELF,
+    COLL_FOR_SPLIT,
+    COLL_FOR_DUP,
+    COLL_FOR_EXACT_SUM,
+    COLL_FOR_JOIN,
+    COLL_PURPOSES
+} coll_purpose_t;
+
+/*
+ * Fields that a kind does not use are zero; those that only the root uses are not read elsewhere.
+ *
+ *   kind              length                 arrays, one entry a member
+ *   bcast             of the buffer          none; `in` and `out` are both the buffer
+ *   gatherv           of `in`                out_lengths and out_offsets, at the root only
+ *   scatterv          of `out`               in_lengths and in_offsets, at the root only
+ *   allgatherv        of `in`                out_lengths and out_offsets
+ *   alltoallv         0                      all four
+ *   reduce_scatterv   of `out`               in_lengths, in elements; the blocks of `in` follow each other
+ *   the others        of one member's block  none
+ *
+ * Exscan leaves rank 0's `out` alone.
+ */
+typedef struct {
+    coll_kind_t kind;
+    coll_purpose_t purpose;
+    int root;
+    /* Set by the executor: `in` is `out`, or the smaller is this member's block of the larger. Members may differ in
+     * it, so it must not change the messages that an algorithm sends. */
+    bool in_place;
+    const void *in;
+    void *out;
+    size_t length; /* bytes, also in a reduction */
+    const size_t *in_lengths, *in_offsets, *out_lengths, *out_offsets;
+    const kernel_t *kernel; /* of a reduction */
+} coll_call_t;
+
+static inline bool coll_reduces(coll_kind_t kind)
+{
+    return kind >= COLL_REDUCE;
+}
+
+static inline bool coll_has_root(coll_kind_t kind)
+{
+    return (kind >= COLL_BCAST && kind <= COLL_SCATTERV) || kind == COLL_REDUCE;
+}
+
+/* Whether `in` is one block of `out`. */
+static inline bool coll_gathers(coll_kind_t kind)
+{
+    return kind == COLL_GATHER || kind == COLL_GATHERV || kind == COLL_ALLGATHER || kind == COLL_ALLGATHERV;
+}
+
+/* Whether members' blocks may differ in length. */
+static inline bool coll_is_uneven(coll_kind_t kind)
+{
+    return kind == COLL_GATHERV || kind == COLL_SCATTERV || kind == COLL_ALLGATHERV || kind == COLL_ALLTOALLV ||
+           kind == COLL_REDUCE_SCATTERV;
+}
+
+/* The bytes of all blocks in an allgatherv or a reduce-scatter. Without arrays, each has `length`. */
+size_t coll_total(const coll_call_t *call, int members);
+/* Where the block of `rank` starts in the larger buffer of a gather, scatter, allgather or reduce-scatter, even or
+ * not; 0 in other calls. Only where the call has its arrays. */
+size_t coll_block_offset(const coll_call_t *call, int rank);
+/* What `in_place` should be for the member `rank`. */
+bool coll_is_in_place(const coll_call_t *call, int rank, int members);
+
+/* "allreduce"; any value is safe. */
+const char *coll_kind_name(unsigned kind);
+
+#endif

@@ -1,0 +1,104 @@
+/*
+ * Schedules: the steps that one member takes in a point-to-point collective. An algorithm lists them here, and the
+ * executor takes them in order. A message goes on beside the steps after it, until a wait; a copy or a reduction is
+ * over before the next step begins. Between two members, sends and receives pair up in the order listed, and a pair
+ * whose lengths differ is a mismatch; so list the empty ones too where only one side knows that they are empty.
+ *
+ * A schedule may be used again with other buffers. It must therefore follow from the call's kind, root, lengths,
+ * kernel and in_place, and from `rank`, `size` and `pass`, and never from the pointers or the data.
+ *
+ * A reducing algorithm only ever combines: widening and finishing are done around it, and its kernel has neither.
+ * No builder fails; a lack of memory is noted, and fails the call.
+ */
+#ifndef COLL_SCHED_SCHEDULE_H
+#define COLL_SCHED_SCHEDULE_H
+
+#include "coll/sched/call.h"
+
+enum {
+    SCHEDULE_WINDOW = 32 /* messages under way at once; one more first waits for the oldest */
+};
+
+typedef enum {
+    BUFFER_IN, /* never written */
+    BUFFER_OUT,
+    BUFFER_SCRATCH,
+    BUFFERS
+} buffer_t;
+
+typedef struct {
+    buffer_t buffer;
+    size_t offset;
+} place_t;
+
+static inline place_t place_in(size_t offset)
+{
+    return (place_t){BUFFER_IN, offset};
+}
+
+static inline place_t place_out(size_t offset)
+{
+    return (place_t){BUFFER_OUT, offset};
+}
+
+static inline place_t place_after(place_t place, size_t offset)
+{
+    return (place_t){place.buffer, place.offset + offset};
+}
+
+typedef enum {
+    STEP_SEND,
+    STEP_RECEIVE,
+    STEP_RECEIVE_LEFT,
+    STEP_RECEIVE_RIGHT,
+    STEP_COPY,
+    STEP_REDUCE,
+    STEP_WAIT
+} step_kind_t;
+
+typedef struct {
+    step_kind_t kind;
+    int peer;
+    size_t length; /* in a wait, the messages that may go on */
+    place_t to, left, right;
+} step_t;
+
+typedef struct {
+    /* For the algorithm. The members may be only some of the group's, such as one from each node. */
+    int rank, size;
+    size_t pass; /* which one to list now, from 0 */
+    /* 1 unless the algorithm sets it. It is then called for each pass in turn, when all of the one before has ended,
+     * so that neither the steps nor the scratch grow with the message. Members need not agree on it. */
+    size_t passes;
+
+    step_t *steps;
+    size_t count, capacity;
+    size_t scratch;
+    bool failed;
+} schedule_t;
+
+/* Room of this pass's own, aligned to a cache line. The same requests in a later pass give the same bytes. */
+place_t schedule_scratch(schedule_t *schedule, size_t length);
+
+/* `peer` is another member. Lengths are bytes, and whole elements where they are reduced. */
+void schedule_send(schedule_t *schedule, int peer, place_t from, size_t length);
+void schedule_receive(schedule_t *schedule, int peer, place_t to, size_t length);
+/* to = message op own if `peer_first`, else own op message: straight from the lane, at any time until the wait.
+ * `to` may be `own`. No other message under way may use `to`, not even a send. */
+void schedule_receive_reduce(schedule_t *schedule, int peer, place_t to, place_t own, size_t length, bool peer_first);
+
+/* Does nothing if the two turn out to be the same bytes; they do not overlap otherwise. */
+void schedule_copy(schedule_t *schedule, place_t to, place_t from, size_t length);
+/* to = left op right. `to` may be either. */
+void schedule_reduce(schedule_t *schedule, place_t to, place_t left, place_t right, size_t length);
+
+/* Waits for all messages listed so far but the last `spared`. */
+void schedule_wait_but(schedule_t *schedule, size_t spared);
+
+/* The end of a pass implies one. */
+static inline void schedule_wait(schedule_t *schedule)
+{
+    schedule_wait_but(schedule, 0);
+}
+
+#endif

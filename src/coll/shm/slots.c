@@ -1,0 +1,433 @@
+/*
+ * The rounds of a call. A flag's release store publishes the slot behind it, and the release store of `done` lets
+ * every member write over its slots before that position.
+ */
+#include "coll/shm/slots.h"
+
+#include "proto/layout.h"
+
+enum {
+    CLAIM_AHEAD = 3,
+    STACK_DEPTH = 7 /* operands that wait to be combined */
+};
+
+_Static_assert(SLOTS_MEMBERS <= 1 << (STACK_DEPTH - 1), "every order of reduction fits the stack");
+
+/* A slot's two flags, by their offset. */
+typedef enum {
+    FLAG_POSTED = 0,
+    FLAG_SHARED = CACHE_LINE
+} flag_t;
+
+typedef struct {
+    size_t offset, length;
+} part_t;
+
+static inline uint64_t position_of(const slots_t *slots, size_t round)
+{
+    return slots->position + round * slots->span;
+}
+
+static inline char *slot_at(const slots_t *slots, int member, uint64_t position)
+{
+    return slots->boards[member ^ ((int)(position / SLOTS_RING) & slots->swap)].ring + position % SLOTS_RING;
+}
+
+static inline _Atomic uint64_t *flag_at(const slots_t *slots, int member, uint64_t position, flag_t flag)
+{
+    return (_Atomic uint64_t *)(void *)(slot_at(slots, member, position) + flag);
+}
+
+static inline bool is_raised(const slots_t *slots, int member, uint64_t position, flag_t flag)
+{
+    return member == slots->rank ||
+           atomic_load_explicit(flag_at(slots, member, position, flag), memory_order_acquire) == slots->hash + position;
+}
+
+static ALWAYS_INLINE void wake_all(const slots_t *slots)
+{
+    for (int member = 0; member < slots->size; member++)
+        if (slots->peers[member])
+            peer_wake(slots->peers[member]);
+}
+
+static ALWAYS_INLINE void raise_flag(const slots_t *slots, uint64_t position, flag_t flag)
+{
+    atomic_store_explicit(flag_at(slots, slots->rank, position, flag), slots->hash + position, memory_order_release);
+    wake_all(slots);
+}
+
+/* Short calls tend to repeat, so fetch the lines of a later slot for writing now. That slot is far enough on that its
+ * readers are not looking at it yet. */
+static ALWAYS_INLINE void claim_ahead(const slots_t *slots, uint64_t position, size_t length)
+{
+    claim_lines(slot_at(slots, slots->rank, position + CLAIM_AHEAD * slots->span), length);
+}
+
+/* Where `writer` puts what is meant for `reader`. Its share of a result comes last. */
+static inline char *piece_at(const slots_t *slots, int writer, uint64_t position, int reader)
+{
+    const int index = !slots->each ? 0 : reader == writer ? slots->size - 1 : reader - (reader > writer);
+
+    return slot_at(slots, writer, position) + slots->header + (size_t)index * slots->piece;
+}
+
+/* The part of a member's block that a round covers, as an offset into the larger buffer. It may be empty. */
+static ALWAYS_INLINE part_t part_of(const slots_t *slots, int member, size_t round)
+{
+    const size_t before = round * slots->chunk;
+    size_t offset = (size_t)member * slots->stride;
+    size_t length = slots->block;
+
+    if (UNLIKELY(slots->uneven)) {
+        offset = slots->blocks[member].offset;
+        length = slots->blocks[member].length;
+    } else if (UNLIKELY(slots->shares)) {
+        length = MIN(length, slots->total - MIN(offset, slots->total));
+    }
+    return (part_t){offset + before, MIN(length - MIN(before, length), slots->chunk)};
+}
+
+static inline uint64_t done_by(const slots_t *slots, int member)
+{
+    return atomic_load_explicit(&slots->boards[member].done, memory_order_acquire);
+}
+
+static inline bool has_room(const slots_t *slots, uint64_t done)
+{
+    return position_of(slots, slots->posted + 1) <= done + SLOTS_RING;
+}
+
+static NOINLINE bool find_room(slots_t *slots)
+{
+    uint64_t floor = done_by(slots, slots->rank);
+
+    /* The others' lines are not worth fetching while we are in our own way. */
+    for (int member = 0; member < slots->size && has_room(slots, floor); member++) {
+        const uint64_t done = done_by(slots, member);
+
+        floor = MIN(floor, done);
+    }
+    if (!has_room(slots, floor))
+        return false;
+    slots->floor = floor;
+    return true;
+}
+
+/* In a labelled call, the block of `in` that is for `member`, and the block of `out` that comes from it. */
+static inline part_t block_to(const coll_call_t *call, int member)
+{
+    return call->kind == COLL_GATHERV ? (part_t){0, call->length}
+                                      : (part_t){call->in_offsets[member], call->in_lengths[member]};
+}
+
+static inline part_t block_from(const coll_call_t *call, int member)
+{
+    return call->kind == COLL_SCATTERV ? (part_t){0, call->length}
+                                       : (part_t){call->out_offsets[member], call->out_lengths[member]};
+}
+
+static ALWAYS_INLINE void copy_unless_same(char *to, const char *from, size_t length)
+{
+    if (to != from)
+        copy_bytes(to, from, length);
+}
+
+/* The label lies just before the piece. */
+static NOINLINE void post_labelled(slots_t *slots)
+{
+    const int first = slots->each ? 0 : slots->call->root;
+
+    for (int reader = first; reader < (slots->each ? slots->size : first + 1); reader++) {
+        const part_t block = block_to(slots->call, reader);
+        const uint64_t label = block.length;
+
+        if (reader == slots->rank)
+            continue;
+        char *piece = piece_at(slots, slots->rank, slots->position, reader);
+        memcpy(piece - sizeof label, &label, sizeof label);
+        if (block.length > slots->chunk)
+            slots->unsent |= (uint64_t)1 << reader;
+        else if (block.length)
+            copy_across(&slots->copier, piece, slots->in + block.offset, block.length);
+    }
+}
+
+static NOINLINE void take_labelled(slots_t *slots, int member)
+{
+    const part_t block = block_from(slots->call, member);
+    const char *piece = piece_at(slots, member, slots->position, slots->rank);
+    uint64_t label = block.length;
+
+    if (member != slots->rank)
+        memcpy(&label, piece - sizeof label, sizeof label);
+    if (UNLIKELY(label != block.length)) {
+        slots->at_odds = member;
+        slots->theirs = label;
+        slots->ours = block.length;
+    } else if (block.length > slots->chunk) {
+        slots->unreceived |= (uint64_t)1 << member;
+    } else if (block.length) {
+        copy_unless_same(slots->out + block.offset,
+                         member == slots->rank ? slots->in + block_to(slots->call, member).offset : piece,
+                         block.length);
+    }
+}
+
+static ALWAYS_INLINE bool post(slots_t *slots)
+{
+    const size_t round = slots->posted;
+    const uint64_t position = position_of(slots, round);
+
+    if (round == slots->rounds || (UNLIKELY(!has_room(slots, slots->floor)) && !find_room(slots)))
+        return false;
+    if (UNLIKELY(slots->labelled)) {
+        post_labelled(slots);
+    } else if (slots->each) {
+        for (int reader = 0; reader < slots->size; reader++) {
+            const part_t part = part_of(slots, reader, round);
+
+            if (reader != slots->rank && part.length)
+                copy_across(&slots->copier, piece_at(slots, slots->rank, position, reader), slots->in + part.offset,
+                            part.length);
+        }
+    } else {
+        const size_t length = part_of(slots, slots->rank, round).length;
+
+        if (length)
+            copy_across(&slots->copier, piece_at(slots, slots->rank, position, 0), slots->in + round * slots->chunk,
+                        length);
+    }
+    raise_flag(slots, position, FLAG_POSTED);
+    if (slots->span <= KIB || slots->labelled)
+        claim_ahead(slots, position, slots->labelled ? CACHE_LINE : slots->span);
+    slots->posted++;
+    return true;
+}
+
+/* What `member` has for us in a round that is not empty. */
+static ALWAYS_INLINE const char *operand(const slots_t *slots, int member, size_t round)
+{
+    if (member != slots->rank)
+        return piece_at(slots, member, position_of(slots, round), slots->rank);
+    return slots->in + (slots->each ? part_of(slots, member, round).offset : round * slots->chunk);
+}
+
+/* Only the last step writes `to`, which may be our own operand. The steps before it stay in the nearest cache. */
+static NOINLINE void reduce_many(const slots_t *slots, size_t round, char *to, size_t length)
+{
+    _Alignas(CACHE_LINE) char partial[STACK_DEPTH - 1][KERNEL_ELEMENT_MAX];
+    const kernel_t *kernel = slots->kernel;
+    const uint8_t *merges = slots->merges[slots->order];
+    const size_t most = KERNEL_ELEMENT_MAX / kernel->size;
+    const char *stack[STACK_DEPTH] = {NULL};
+
+    for (size_t offset = 0; offset < length; offset += most * kernel->size) {
+        const size_t count = MIN(most, (length - offset) / kernel->size);
+        int depth = 0;
+
+        for (int member = 0; member < slots->sources; member++) {
+            stack[depth++] = operand(slots, member, round) + offset;
+            for (int i = 0; i < merges[member] && depth > 1; i++, depth--) {
+                char *result = member == slots->sources - 1 && depth == 2 ? to + offset : partial[depth - 2];
+
+                kernel_combine(kernel, result, stack[depth - 2], stack[depth - 1], count);
+                stack[depth - 2] = result;
+            }
+        }
+    }
+}
+
+static void reduce(slots_t *slots, size_t round)
+{
+    const part_t part = part_of(slots, slots->rank, round);
+    char *share = slots->shares ? piece_at(slots, slots->rank, position_of(slots, round), slots->rank) : NULL;
+
+    if (!part.length || !slots->sources)
+        return;
+    char *to = !share ? slots->out + round * slots->chunk : slots->collects ? slots->out + part.offset : share;
+    if (slots->sources == 2)
+        kernel_combine(slots->kernel, to, operand(slots, 0, round), operand(slots, 1, round),
+                       part.length / slots->kernel->size);
+    else if (slots->sources == 1)
+        copy_unless_same(to, operand(slots, 0, round), part.length);
+    else
+        reduce_many(slots, round, to, part.length);
+    /* A long copy takes over lines that others have read without fetching them, which a kernel's stores cannot. */
+    if (share && slots->call->kind == COLL_ALLREDUCE)
+        copy_across(&slots->copier, share, to, part.length);
+}
+
+static ALWAYS_INLINE void copy_from(const slots_t *slots, int member, size_t round)
+{
+    const part_t part = part_of(slots, member, round);
+
+    if (part.length)
+        copy_unless_same(slots->out + (slots->spreads ? part.offset : round * slots->chunk),
+                         operand(slots, member, round), part.length);
+}
+
+/* Where all are sources, each starts with itself: that needs no waiting, and spreads the readers over the writers. */
+static inline int source_at(const slots_t *slots, int turn)
+{
+    if (slots->sources != slots->size)
+        return slots->first + turn;
+    return slots->rank + turn - (slots->rank + turn < slots->size ? 0 : slots->size);
+}
+
+static ALWAYS_INLINE void publish_done(const slots_t *slots, uint64_t position)
+{
+    atomic_store_explicit(&slots->boards[slots->rank].done, position, memory_order_release);
+    wake_all(slots);
+}
+
+static ALWAYS_INLINE void end_round(const slots_t *slots, slots_cursor_t *cursor, bool last_reader)
+{
+    cursor->round++;
+    cursor->ready = 0;
+    if (last_reader)
+        publish_done(slots, position_of(slots, cursor->round));
+}
+
+/* A chunk is taken only after our own is posted, so a call may write over its input. */
+static ALWAYS_INLINE bool take(slots_t *slots, unsigned *looks)
+{
+    slots_cursor_t *cursor = &slots->taken;
+    const size_t round = cursor->round;
+    const uint64_t position = position_of(slots, round);
+
+    if (round == slots->posted)
+        return false;
+    for (; cursor->ready < slots->sources; cursor->ready++) {
+        const int member = source_at(slots, cursor->ready);
+
+        while (!is_raised(slots, member, position, FLAG_POSTED)) {
+            /* Waiting here is the quickest way to see the flag, and is right while there is nothing else to do. */
+            if (!*looks || slots->posted != slots->rounds || slots->shares)
+                return false;
+            --*looks;
+            cpu_relax();
+        }
+        if (UNLIKELY(slots->labelled))
+            take_labelled(slots, member);
+        else if (!slots->kernel)
+            copy_from(slots, member, round);
+    }
+    if (slots->kernel)
+        reduce(slots, round);
+    if (slots->shares)
+        raise_flag(slots, position, FLAG_SHARED);
+    end_round(slots, cursor, !slots->collects);
+    return true;
+}
+
+static NOINLINE bool collect(slots_t *slots)
+{
+    slots_cursor_t *cursor = &slots->collected;
+    const uint64_t position = position_of(slots, cursor->round);
+
+    if (cursor->round == slots->taken.round)
+        return false;
+    for (; cursor->ready < slots->size; cursor->ready++) {
+        const int member = source_at(slots, cursor->ready);
+        const part_t part = part_of(slots, member, cursor->round);
+
+        if (!is_raised(slots, member, position, FLAG_SHARED))
+            return false;
+        if (part.length && member != slots->rank)
+            memcpy(slots->out + part.offset, piece_at(slots, member, position, member), part.length);
+    }
+    end_round(slots, cursor, true);
+    return true;
+}
+
+static NOINLINE turn_t advance_rounds(slots_t *slots, unsigned looks)
+{
+    const slots_cursor_t *last = slots->collects ? &slots->collected : &slots->taken;
+
+    for (size_t spent = 0; spent < TURN_BUDGET; spent += slots->span) {
+        bool moved = post(slots);
+
+        /* Staying a round ahead means that the others' chunks are there when we turn to them. */
+        if (moved && slots->posted == slots->taken.round + 1 && slots->posted < slots->rounds)
+            continue;
+        moved |= take(slots, &looks);
+        if (slots->collects)
+            moved |= collect(slots);
+        if (last->round == slots->rounds) {
+            slots->position = position_of(slots, slots->rounds);
+            return TURN_DONE;
+        }
+        if (!moved)
+            return spent ? TURN_MOVED : TURN_IDLE;
+    }
+    return TURN_MOVED;
+}
+
+/* One short round of whole blocks, which is what latency is about: the same steps, with nothing to look up. If the
+ * others are late, the general ones take over. */
+static ALWAYS_INLINE turn_t advance_briefly(slots_t *slots, unsigned looks)
+{
+    const uint64_t position = slots->position;
+    const size_t length = slots->block;
+    const int rank = slots->rank;
+    const int first = slots->first;
+    const int end = first + slots->sources;
+
+    if (!slots->posted) {
+        if (UNLIKELY(!has_room(slots, slots->floor)) && !find_room(slots))
+            return TURN_IDLE;
+        copy_bytes(slot_at(slots, rank, position) + slots->header, slots->in, length);
+        raise_flag(slots, position, FLAG_POSTED);
+        slots->posted = 1;
+        claim_ahead(slots, position, slots->span);
+    }
+    for (int member = first; member < end; member++) {
+        for (; !is_raised(slots, member, position, FLAG_POSTED); looks--) {
+            if (!looks)
+                return TURN_IDLE;
+            cpu_relax();
+        }
+    }
+    for (int member = first; member < end && length && !slots->kernel; member++)
+        copy_unless_same(slots->out + (size_t)member * slots->stride,
+                         member == rank ? slots->in : slot_at(slots, member, position) + slots->header, length);
+    if (slots->kernel && slots->size == 2 && end == 2 && length) {
+        const char *theirs = slot_at(slots, !rank, position) + slots->header;
+
+        kernel_combine(slots->kernel, slots->out, rank ? theirs : slots->in, rank ? slots->in : theirs,
+                       (uint32_t)length / slots->kernel->size);
+    } else if (slots->kernel) {
+        reduce(slots, 0);
+    }
+    slots->position = position + slots->span;
+    publish_done(slots, slots->position);
+    return TURN_DONE;
+}
+
+turn_t slots_advance(slots_t *slots, unsigned looks)
+{
+    if (!slots->brief)
+        return advance_rounds(slots, looks);
+    slots->brief = false;
+    return advance_briefly(slots, looks);
+}
+
+uint64_t slots_awaited(const slots_t *slots)
+{
+    const bool taking = slots->taken.round < slots->posted;
+    const bool collecting = slots->collects && slots->collected.round < slots->taken.round;
+    uint64_t members = 0;
+
+    for (int member = 0; member < slots->size; member++) {
+        const bool source = member >= slots->first && member < slots->first + slots->sources;
+
+        if (member == slots->rank)
+            continue;
+        if ((taking && source && !is_raised(slots, member, position_of(slots, slots->taken.round), FLAG_POSTED)) ||
+            (collecting && !is_raised(slots, member, position_of(slots, slots->collected.round), FLAG_SHARED)) ||
+            (slots->posted < slots->rounds && !has_room(slots, done_by(slots, member))))
+            members |= (uint64_t)1 << member;
+    }
+    return members;
+}
