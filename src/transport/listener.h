@@ -1,6 +1,6 @@
 /*
- * How two jobs first meet: a UCP listener, and lines to it that carry letters. No UCX type shows here.
- * Calls are serialised by the caller and wait for no peer. Failures set the thread's error line.
+ * How two jobs first meet: a TCP listener, and connections to it that carry the messages of the join handshake.
+ * The caller serialises all calls, and none of them blocks. Failures set the thread's error line.
  */
 #ifndef TRANSPORT_LISTENER_H
 #define TRANSPORT_LISTENER_H
@@ -9,53 +9,48 @@
 #include "base/log.h"
 #include "transport/listener_address.h"
 
-typedef struct line line_t;
-typedef struct station station_t;
+enum {
+    LISTENER_CALLERS = 16 /* the most sockets that a listener holds for callers who have not shown its token */
+};
 
-/* All the listeners and lines of a context. */
+typedef struct listener listener_t;
+typedef struct connection connection_t;
+
+/* Polls all the listeners and connections of a context. */
 typedef struct {
-    int fd; /* after a switchboard_poll that found nothing: readable when the next has work */
-    uint32_t version;
-    nanos_t timeout; /* for a host that does not answer; 0 is never */
+    int fd;           /* after a poll that found nothing: becomes readable when there is work */
+    uint32_t version; /* both ends of a connection must have the same */
+    nanos_t timeout;  /* for a host that does not answer; 0 is never */
     const log_t *log;
-    list_t listeners, stations;
-} switchboard_t;
+    list_t listeners;
+} connection_manager_t;
 
-typedef struct {
-    list_t sibling;
-    station_t *station;
-    listener_address_t address;
-    list_t clients; /* lines that have shown the token, oldest first */
-} listener_t;
-
-/* Lines come about only between boards of one `version`. */
-comm_status_t switchboard_open(switchboard_t *board, uint32_t version, nanos_t timeout, const log_t *log);
-/* After its listeners and lines were closed. Gives their last letters a quarter of a second to arrive. */
-void switchboard_close(switchboard_t *board);
-/* Admits and turns away clients, and moves letters. True if anything happened. */
-bool switchboard_poll(switchboard_t *board);
-/* Leaves no client of a closed line in need of a further poll: what UCX has not sent after a quarter of a second is
- * dropped, with the line. True if anything happened. */
-bool switchboard_flush(switchboard_t *board);
-/* In a forked child: lets go of the sockets, which would otherwise outlive the parent. Async-signal-safe. */
-void switchboard_disown(switchboard_t *board);
+comm_status_t connection_manager_open(connection_manager_t *manager, uint32_t version, nanos_t timeout,
+                                      const log_t *log);
+/* Its listeners and connections must have been closed. */
+void connection_manager_close(connection_manager_t *manager);
+/* Admits and refuses clients, and moves messages. True if anything happened. A process that has run out of
+ * descriptors gets no event when it has some again, so call this now and then even if `fd` is not readable. */
+bool connection_manager_poll(connection_manager_t *manager);
 
 /* `host` is that of comm_listen. */
-comm_status_t listener_open(listener_t *listener, switchboard_t *board, const char *host);
-/* Flushes the board. Lines that were taken from it go on, and may have got a letter meanwhile. */
+comm_status_t listener_open(connection_manager_t *manager, const char *host, listener_t **result);
+/* Hangs up on the clients that wait. Connections that were taken from it go on. */
 void listener_close(listener_t *listener);
-/* Whether a client waits with its first letter. */
+const listener_address_t *listener_address(const listener_t *listener);
+/* Whether a client waits with its first message. */
 bool listener_has_client(const listener_t *listener);
-/* The line of the one that has waited longest, which is then the caller's; or NULL. */
-line_t *listener_take(listener_t *listener);
+/* The connection of the one that has waited longest, which the caller then owns; or NULL. */
+connection_t *listener_take(listener_t *listener);
 
-comm_status_t line_dial(switchboard_t *board, const listener_address_t *address, line_t **line);
-/* Copies the letter, which is not empty. The two ends take turns, the client first. */
-comm_status_t line_send(line_t *line, const void *letter, size_t length);
-/* The next letter, which the caller frees, or COMM_PENDING. COMM_ERR_PEER_CLOSED: the other end hung up, and a client
- * may dial again. A client may also get COMM_ERR_UNREACHABLE or COMM_ERR_ACCESS. */
-comm_status_t line_receive(line_t *line, void **letter, size_t *length);
-/* The listener's last letter still arrives. That of a client counts for nothing once it has hung up. */
-void line_close(line_t *line);
+comm_status_t connection_dial(connection_manager_t *manager, const listener_address_t *address, connection_t **result);
+/* Copies the message, which is not empty. The two ends take turns, the client first. */
+comm_status_t connection_send(connection_t *connection, const void *message, size_t length);
+/* The next message, which the caller frees, or COMM_PENDING. COMM_ERR_PEER_CLOSED: the other end hung up, and a client
+ * may dial again. A client may also get COMM_ERR_UNREACHABLE or COMM_ERR_ACCESS.
+ * A client that hangs up withdraws its last message; the listener's last message is still delivered. */
+comm_status_t connection_receive(connection_t *connection, void **message, size_t *length);
+/* Drops what the socket has not taken yet, so a last message that has to arrive must be short: a few KiB at most. */
+void connection_close(connection_t *connection);
 
 #endif

@@ -2,8 +2,6 @@
 #ifndef TRANSPORT_LISTENER_ADDRESS_H
 #define TRANSPORT_LISTENER_ADDRESS_H
 
-#include <net/if.h>
-
 #include "base/error.h"
 #include "base/text.h"
 #include "transport/os/net.h"
@@ -26,12 +24,10 @@ typedef struct {
 bool listener_address_parse(text_t text, listener_address_t *address);
 void listener_address_format(const listener_address_t *address, char text[LISTENER_ADDRESS_MAX]);
 /* Only IP:PORT, which is fit for a log. */
-void listener_place_format(const net_address_t *place, char text[LISTENER_ADDRESS_MAX]);
+void listener_endpoint_format(const net_address_t *endpoint, char text[LISTENER_ADDRESS_MAX]);
 
-/* Where to bind for the `host` of comm_listen, and the IP that clients are told: they differ for a wildcard.
+/* Where to bind for the `host` of comm_listen, and the IP that goes in the address: they differ for a wildcard.
  * Asks no name server. Failures set the thread's error line. */
-comm_status_t listener_place_find(const char *host, net_address_t *place, struct in6_addr *told);
-/* The interface on which UCX would use the address `local`, or "all" for a wildcard. */
-comm_status_t listener_device_find(const net_address_t *local, char device[IF_NAMESIZE]);
+comm_status_t listener_endpoint_find(const char *host, net_address_t *endpoint, struct in6_addr *advertised);
 
 #endif

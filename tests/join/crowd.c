@@ -1,5 +1,5 @@
-/* crowd ROUNDS: in one process, several listeners take clients while as many others cancel in mid-approach. All of
- * them share UCX's one thread, and each other's descriptor numbers. */
+/* crowd ROUNDS: in one process, several listeners take clients while as many others cancel in mid-approach. They
+ * all reuse each other's descriptor numbers. */
 #include <pthread.h>
 
 #include "pair.h"
@@ -12,7 +12,7 @@ static long rounds;
 
 static void *meet(void *arg)
 {
-    comm_context_t *host = lone_context(NULL, NULL), *guest = lone_context(NULL, NULL);
+    comm_context_t *host = lone_context(NULL, NULL), *client = lone_context(NULL, NULL);
     comm_listener_t *listener;
     unsigned *seed = arg;
 
@@ -21,10 +21,10 @@ static void *meet(void *arg)
         comm_group_t *ours, *theirs;
         comm_request_t *request;
 
-        OK(comm_iconnect(comm_self(guest), comm_listener_address(listener), &theirs, &request));
+        OK(comm_iconnect(comm_self(client), comm_listener_address(listener), &theirs, &request));
         if (rand_r(seed) % 2) {
             for (const double end = comm_time() + rand_r(seed) % 3000 / 1e6; comm_time() < end;)
-                comm_progress(guest);
+                comm_progress(client);
             OK(comm_cancel(request));
             CHECK(comm_wait(&request, NULL) == COMM_ERR_CANCELED);
         } else {
@@ -36,7 +36,7 @@ static void *meet(void *arg)
         }
     }
     OK(comm_finalize(host));
-    OK(comm_finalize(guest));
+    OK(comm_finalize(client));
     return NULL;
 }
 

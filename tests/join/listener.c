@@ -1,4 +1,5 @@
-/* Listeners, addresses, and the ways in which a join ends short of a group. Each rank's guests are contexts of its own.
+/* Listeners, addresses, and the ways in which a join ends short of a group. Each rank's clients are contexts of its
+ * own.
  */
 #include <arpa/inet.h>
 #include <errno.h>
@@ -13,7 +14,7 @@ static int port_of(const comm_listener_t *listener)
 }
 
 /* A bare connection to 127.0.0.`last`, or minus the error. */
-static int knock(int last, int port)
+static int dial_bare(int last, int port)
 {
     const struct sockaddr_in to = {
         .sin_family = AF_INET, .sin_port = htons(port), .sin_addr.s_addr = htonl(0x7f000000 + last)};
@@ -27,19 +28,19 @@ static int knock(int last, int port)
     return -error;
 }
 
-static comm_request_t *call(comm_context_t *guest, const char *address, comm_group_t **joined)
+static comm_request_t *call(comm_context_t *client, const char *address, comm_group_t **joined)
 {
     comm_request_t *request;
 
-    OK(comm_iconnect(comm_self(guest), address, joined, &request));
+    OK(comm_iconnect(comm_self(client), address, joined, &request));
     return request;
 }
 
 /* Returns our end of the group. */
-static comm_group_t *admit(const job_t *job, comm_listener_t *listener, comm_context_t *guest)
+static comm_group_t *admit(const job_t *job, comm_listener_t *listener, comm_context_t *client)
 {
     comm_group_t *ours, *theirs;
-    comm_request_t *request = call(guest, comm_listener_address(listener), &theirs);
+    comm_request_t *request = call(client, comm_listener_address(listener), &theirs);
     char word[5];
 
     OK(comm_accept(comm_self(job->context), listener, -1, &ours));
@@ -70,13 +71,13 @@ static int count_ports(void)
     return count;
 }
 
-static void places(const job_t *job)
+static void hosts(const job_t *job)
 {
     static const char *const good[] = {NULL, "", "localhost", "lo", "lo:0", " 127.0.0.1:0\n"};
     static const char *const bad[] = {
         "no-such-device", "127.0.0.1:65536", "127.0.0.1:x", "[::1", "lo:", "192.0.2.1", "127.0.0.2"};
     comm_listener_t *listener, *second;
-    char place[32];
+    char host[32];
 
     for (size_t i = 0; i < JOB_COUNT(good); i++) {
         OK(comm_listen(job->context, good[i], &listener));
@@ -91,21 +92,21 @@ static void places(const job_t *job)
 
     const int before = count_ports();
     OK(comm_listen(job->context, "127.0.0.1", &listener));
-    CHECK(knock(30, port_of(listener)) == -ECONNREFUSED && count_ports() > before);
-    snprintf(place, sizeof place, "127.0.0.1:%d", port_of(listener));
-    REFUSED(comm_listen(job->context, place, &second), COMM_ERR_IO, place);
+    CHECK(dial_bare(30, port_of(listener)) == -ECONNREFUSED && count_ports() > before);
+    snprintf(host, sizeof host, "127.0.0.1:%d", port_of(listener));
+    REFUSED(comm_listen(job->context, host, &second), COMM_ERR_IO, host);
     comm_listener_close(listener);
     CHECK(count_ports() == before);
 }
 
 /* Below the ports that the kernel hands out, so that nobody is given this one while it is closed. */
-static comm_listener_t *listen_on_own_port(const job_t *job, char place[32])
+static comm_listener_t *listen_on_own_port(const job_t *job, char host[32])
 {
     comm_listener_t *listener;
 
     for (int port = 10000 + getpid() % 10000;; port += 1009) {
-        snprintf(place, 32, "127.0.0.1:%d", port);
-        if (comm_listen(job->context, place, &listener) == COMM_OK)
+        snprintf(host, 32, "127.0.0.1:%d", port);
+        if (comm_listen(job->context, host, &listener) == COMM_OK)
             return listener;
         CHECK(port < 30000);
     }
@@ -114,15 +115,15 @@ static comm_listener_t *listen_on_own_port(const job_t *job, char place[32])
 static void addresses(const job_t *job)
 {
     static const char *const malformed[] = {NULL, "", "comm://", "127.0.0.1:1", "comm://127.0.0.1:1/00/00"};
-    comm_context_t *guest = lone_context(NULL, NULL);
-    comm_group_t *self = comm_self(guest), *joined;
+    comm_context_t *client = lone_context(NULL, NULL);
+    comm_group_t *self = comm_self(client), *joined;
     comm_listener_t *listener;
-    char address[ADDRESS_MAX], place[32];
+    char address[ADDRESS_MAX], host[32];
 
     for (size_t i = 0; i < JOB_COUNT(malformed); i++)
         REFUSED(comm_connect(self, malformed[i], -1, &joined), COMM_ERR_INVALID, "address");
 
-    listener = listen_on_own_port(job, place);
+    listener = listen_on_own_port(job, host);
     const size_t last = (size_t)snprintf(address, sizeof address, "%s", comm_listener_address(listener)) - 1;
     const char digit = address[last];
     address[last] = '\0';
@@ -131,19 +132,19 @@ static void addresses(const job_t *job)
     REFUSED(comm_connect(self, address, -1, &joined), COMM_ERR_ACCESS, "token");
     address[last] = digit;
 
-    OK(comm_group_free(admit(job, listener, guest)));
+    OK(comm_group_free(admit(job, listener, client)));
     comm_listener_close(listener);
     REFUSED(comm_connect(self, address, -1, &joined), COMM_ERR_UNREACHABLE, "closed");
-    OK(comm_listen(job->context, place, &listener));
+    OK(comm_listen(job->context, host, &listener));
     REFUSED(comm_connect(self, address, -1, &joined), COMM_ERR_UNREACHABLE, "new address");
-    OK(comm_group_free(admit(job, listener, guest)));
-    OK(comm_finalize(guest));
+    OK(comm_group_free(admit(job, listener, client)));
+    OK(comm_finalize(client));
 }
 
-/* Most say nothing. The others talk nonsense, of kinds at which UCX would abort. */
+/* Most say nothing. The others send noise. */
 static void strangers(const job_t *job)
 {
-    comm_context_t *guest = lone_context(NULL, NULL);
+    comm_context_t *client = lone_context(NULL, NULL);
     comm_listener_t *listener;
     char noise[3][4000];
     int fds[100];
@@ -153,66 +154,66 @@ static void strangers(const job_t *job)
     memset(noise[2], 0xff, sizeof noise[2]);
     OK(comm_listen(job->context, NULL, &listener));
     for (size_t i = 0; i < JOB_COUNT(fds); i++) {
-        CHECK((fds[i] = knock(1, port_of(listener))) >= 0);
+        CHECK((fds[i] = dial_bare(1, port_of(listener))) >= 0);
         if (i % 4 == 0)
             CHECK(send(fds[i], noise[i % 3], 1 + i * i / 3, MSG_NOSIGNAL) > 0);
     }
-    OK(comm_group_free(admit(job, listener, guest)));
+    OK(comm_group_free(admit(job, listener, client)));
     for (size_t i = 0; i < JOB_COUNT(fds); i++)
         close(fds[i]);
-    OK(comm_finalize(guest));
+    OK(comm_finalize(client));
 }
 
 /* A listener that is closed at any moment of a client's approach. */
 static void closings(const job_t *job)
 {
-    comm_context_t *guest = lone_context(NULL, NULL);
+    comm_context_t *client = lone_context(NULL, NULL);
     comm_listener_t *listener;
     comm_group_t *joined;
 
     for (int delay = 0; delay < 4000; delay += 100) {
         OK(comm_listen(job->context, NULL, &listener));
-        comm_request_t *request = call(guest, comm_listener_address(listener), &joined);
+        comm_request_t *request = call(client, comm_listener_address(listener), &joined);
         for (const double end = comm_time() + delay / 1e6; comm_time() < end;)
-            comm_progress(guest);
+            comm_progress(client);
         comm_listener_close(listener);
         CHECK(comm_wait(&request, NULL) == COMM_ERR_UNREACHABLE);
     }
-    OK(comm_finalize(guest));
+    OK(comm_finalize(client));
 }
 
 static void queue(const job_t *job)
 {
     enum {
-        GUESTS = 4
+        CLIENTS = 4
     };
-    comm_context_t *guests[GUESTS];
-    comm_request_t *calls[GUESTS];
-    comm_group_t *theirs[GUESTS], *ours;
+    comm_context_t *clients[CLIENTS];
+    comm_request_t *calls[CLIENTS];
+    comm_group_t *theirs[CLIENTS], *ours;
     comm_listener_t *listener;
     size_t index;
 
     OK(comm_listen(job->context, NULL, &listener));
-    for (size_t i = 0; i < GUESTS; i++) {
-        guests[i] = lone_context(NULL, NULL);
-        calls[i] = call(guests[i], comm_listener_address(listener), &theirs[i]);
+    for (size_t i = 0; i < CLIENTS; i++) {
+        clients[i] = lone_context(NULL, NULL);
+        calls[i] = call(clients[i], comm_listener_address(listener), &theirs[i]);
     }
-    for (size_t i = 1; i < GUESTS; i++) {
+    for (size_t i = 1; i < CLIENTS; i++) {
         size_t heard;
 
         OK(comm_accept(comm_self(job->context), listener, -1, &ours));
-        OK(comm_wait_any(GUESTS, calls, -1, &index, NULL));
+        OK(comm_wait_any(CLIENTS, calls, -1, &index, NULL));
         OK(comm_send(theirs[index], 0, 0, &index, sizeof index));
         OK(comm_recv(ours, 1, 0, &heard, sizeof heard, NULL));
         CHECK(heard == index);
     }
     comm_listener_close(listener);
-    CHECK(comm_wait_any(GUESTS, calls, -1, &index, NULL) == COMM_ERR_UNREACHABLE);
-    for (size_t i = 0; i < GUESTS; i++)
-        OK(comm_finalize(guests[i]));
+    CHECK(comm_wait_any(CLIENTS, calls, -1, &index, NULL) == COMM_ERR_UNREACHABLE);
+    for (size_t i = 0; i < CLIENTS; i++)
+        OK(comm_finalize(clients[i]));
 }
 
-/* A client in manual progress says its first word and then makes no call. It gets another turn when it does. */
+/* A client in manual progress sends its first message and then makes no call. It gets another turn when it does. */
 static void stalled(const job_t *job)
 {
     comm_context_t *slow = lone_context(NULL, "manual"), *quick = lone_context(NULL, NULL);
@@ -257,8 +258,34 @@ static void forked(const job_t *job)
     if (child == 0)
         _exit(found);
     CHECK(waitpid(child, &status, 0) == child && status == 0);
-    const int fd = knock(1, port);
+    const int fd = dial_bare(1, port);
     CHECK(fd >= 0 && close(fd) == 0);
+}
+
+/* Joining over shared memory needs no UCX, so a child can do it although its parent had a listener at the fork. */
+static void child_joins(const job_t *job)
+{
+    comm_context_t *parent = lone_context(NULL, "manual");
+    comm_listener_t *listener;
+    comm_group_t *joined;
+    int status, word = 0;
+
+    (void)job;
+    OK(comm_listen(parent, NULL, &listener));
+    const pid_t child = fork();
+    if (child == 0) {
+        comm_context_t *own = lone_context(NULL, "manual");
+
+        OK(comm_connect(comm_self(own), comm_listener_address(listener), -1, &joined));
+        OK(comm_send(joined, 0, 0, &(int){42}, sizeof word));
+        OK(comm_recv(joined, 0, 0, NULL, 0, NULL));
+        _exit(0);
+    }
+    OK(comm_accept(comm_self(parent), listener, -1, &joined));
+    OK(comm_recv(joined, 1, 0, &word, sizeof word, NULL));
+    OK(comm_send(joined, 1, 0, NULL, 0));
+    CHECK(word == 42 && waitpid(child, &status, 0) == child && status == 0);
+    OK(comm_finalize(parent));
 }
 
 /* Every member gets the same status, and the group goes on working. */
@@ -339,11 +366,17 @@ static void no_common_lane(const job_t *job)
 int main(int argc, char **argv)
 {
     static const job_case_t cases[] = {
-        {"places", places, false},       {"addresses", addresses, false},
-        {"strangers", strangers, false}, {"closings", closings, false},
-        {"queue", queue, false},         {"stalled", stalled, false},
-        {"forked", forked, false},       {"endings", endings, false},
-        {"abandoned", abandoned, false}, {"no_common_lane", no_common_lane, false},
+        {"hosts", hosts, false},
+        {"addresses", addresses, false},
+        {"strangers", strangers, false},
+        {"closings", closings, false},
+        {"queue", queue, false},
+        {"stalled", stalled, false},
+        {"forked", forked, false},
+        {"child_joins", child_joins, false},
+        {"endings", endings, false},
+        {"abandoned", abandoned, false},
+        {"no_common_lane", no_common_lane, false},
     };
 
     return job_main(argc, argv, cases, JOB_COUNT(cases));

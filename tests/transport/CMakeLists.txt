@@ -1,4 +1,5 @@
-comm_unit_test(device device.c line.c process.c fixture.c LABELS network)
+comm_unit_test(device device.c process.c fixture.c LABELS network)
+comm_unit_test(listener listener.c listener_address.c)
 
 add_executable(transport_reach reach.c)
 target_link_libraries(transport_reach PRIVATE comm_internal)

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "coll/agree/agree.h"
 #include "coll/coll.h"
-#include "core/join.h"
+#include "core/join/join.h"
 #include "core/progress/service.h"
 #include "core/progress/sleep.h"
 #include "core/progress/wait.h"
@@ -39,8 +39,6 @@ static void disown_contexts(void)
         host_disown(context->engine.host);
         for (size_t i = 0; i < context->device_count; i++)
             device_disown(context->devices[i]);
-        if (context->joins)
-            switchboard_disown(&context->joins->board);
     }
     list_init(&contexts);
     unlock_contexts();

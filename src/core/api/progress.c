@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "core/api/active.h"
-#include "core/join.h"
+#include "core/join/join.h"
 #include "core/progress/entry.h"
 
 /* The caller looks at its requests after this, so all that has happened so far is no news to it. To an event loop
@@ -63,7 +63,7 @@ static comm_status_t open_event_fd(comm_context_t *context)
     for (size_t i = 0; i < COUNT_OF(fds) + context->device_count && status == COMM_OK; i++)
         status = sleep_add_fd(set, i < COUNT_OF(fds) ? fds[i] : context->devices[i - COUNT_OF(fds)]->fd);
     if (status == COMM_OK && context->joins)
-        status = sleep_add_fd(set, context->joins->board.fd);
+        status = sleep_add_fd(set, joins_fd(context->joins));
     if (status == COMM_OK)
         context->event_fd = set;
     else if (set >= 0)

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <ifaddrs.h>
+#include <net/if.h>
 #include <stdio.h>
 
 #define SCHEME "comm://"
@@ -38,7 +39,7 @@ static bool parse_port(text_t text, uint16_t *port)
 }
 
 /* HOST, HOST:PORT, [HOST] or [HOST]:PORT. Several colons without brackets are an IPv6 address. */
-static bool split_place(text_t text, text_t *host, uint16_t *port)
+static bool split_endpoint(text_t text, text_t *host, uint16_t *port)
 {
     const text_t whole = text;
 
@@ -71,12 +72,13 @@ static bool parse_hex(text_t text, uint8_t *bytes, size_t count)
 bool listener_address_parse(text_t text, listener_address_t *address)
 {
     listener_pass_t *pass = &address->pass;
-    text_t place, host, instance;
+    text_t endpoint, host, instance;
     uint16_t port;
 
     text = text_trim(text);
-    if (!text_take(&text, SCHEME) || !text_split(&text, '/', &place) || !text_split(&text, '/', &instance) ||
-        !split_place(place, &host, &port) || !port || !parse_ip(host, &address->net) || net_is_wildcard(&address->net))
+    if (!text_take(&text, SCHEME) || !text_split(&text, '/', &endpoint) || !text_split(&text, '/', &instance) ||
+        !split_endpoint(endpoint, &host, &port) || !port || !parse_ip(host, &address->net) ||
+        net_is_wildcard(&address->net))
         return false;
     address->net.port = port;
     return parse_hex(instance, pass->instance, sizeof pass->instance) &&
@@ -90,12 +92,12 @@ static const char *format_ip(const net_address_t *address, char ip[INET6_ADDRSTR
     return inet_ntop(v4 ? AF_INET : AF_INET6, &address->ip.s6_addr32[v4 ? 3 : 0], ip, INET6_ADDRSTRLEN);
 }
 
-void listener_place_format(const net_address_t *place, char text[LISTENER_ADDRESS_MAX])
+void listener_endpoint_format(const net_address_t *endpoint, char text[LISTENER_ADDRESS_MAX])
 {
     char ip[INET6_ADDRSTRLEN];
 
-    snprintf(text, LISTENER_ADDRESS_MAX, net_is_ipv4(place) ? "%s:%u" : "[%s]:%u", format_ip(place, ip),
-             ntohs(place->port));
+    snprintf(text, LISTENER_ADDRESS_MAX, net_is_ipv4(endpoint) ? "%s:%u" : "[%s]:%u", format_ip(endpoint, ip),
+             ntohs(endpoint->port));
 }
 
 static void append_hex(char *text, const uint8_t *bytes, size_t count)
@@ -106,11 +108,11 @@ static void append_hex(char *text, const uint8_t *bytes, size_t count)
 
 void listener_address_format(const listener_address_t *address, char text[LISTENER_ADDRESS_MAX])
 {
-    char place[LISTENER_ADDRESS_MAX];
+    char endpoint[LISTENER_ADDRESS_MAX];
 
-    listener_place_format(&address->net, place);
+    listener_endpoint_format(&address->net, endpoint);
     text[0] = '\0';
-    text_append(text, LISTENER_ADDRESS_MAX, SCHEME "%s", place);
+    text_append(text, LISTENER_ADDRESS_MAX, SCHEME "%s", endpoint);
     append_hex(text, address->pass.instance, sizeof address->pass.instance);
     append_hex(text, address->pass.token, sizeof address->pass.token);
 }
@@ -137,9 +139,9 @@ static comm_status_t search_interfaces(text_t name, const net_address_t *wildcar
         const bool fits =
             wildcard ? net_is_ipv4(wildcard) == net_is_ipv4(&address)
                      : strlen(entry->ifa_name) == name.length && memcmp(entry->ifa_name, name.at, name.length) == 0;
-        const int merit = 1 + net_is_ipv4(&address) + 2 * !net_is_loopback(&address);
-        if (fits && merit > best) {
-            best = merit;
+        const int score = 1 + net_is_ipv4(&address) + 2 * !net_is_loopback(&address);
+        if (fits && score > best) {
+            best = score;
             *found = address;
         }
     }
@@ -149,61 +151,57 @@ static comm_status_t search_interfaces(text_t name, const net_address_t *wildcar
                             TEXT_SHOWN(name));
 }
 
-comm_status_t listener_place_find(const char *host, net_address_t *place, struct in6_addr *told)
+static bool is_first_on_interface(const struct ifaddrs *all, const char *interface, const net_address_t *sought)
+{
+    net_address_t address;
+
+    for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next)
+        if (is_usable(entry, &address) && net_is_ipv4(&address) == net_is_ipv4(sought) &&
+            strcmp(entry->ifa_name, interface) == 0)
+            return net_same_ip(&address, sought);
+    return false;
+}
+
+/* A number stands for an interface, and so has to be the first address of its family on one. */
+static comm_status_t check_numeric(const net_address_t *local)
+{
+    char ip[INET6_ADDRSTRLEN];
+    struct ifaddrs *all;
+    bool found = false;
+
+    if (getifaddrs(&all))
+        return error_from_errno(errno, "listing the network interfaces");
+    for (const struct ifaddrs *entry = all; entry && !found; entry = entry->ifa_next)
+        found = is_first_on_interface(all, entry->ifa_name, local);
+    freeifaddrs(all);
+    return found ? COMM_OK
+                 : error_set(COMM_ERR_INVALID, "%s is not the first address of any interface of this host that is up",
+                             format_ip(local, ip));
+}
+
+comm_status_t listener_endpoint_find(const char *host, net_address_t *endpoint, struct in6_addr *advertised)
 {
     const text_t text = text_trim(text_of(host ? host : ""));
     comm_status_t status = COMM_OK;
     text_t name;
     uint16_t port;
 
-    if (!split_place(text, &name, &port))
+    if (!split_endpoint(text, &name, &port))
         return error_set(COMM_ERR_INVALID, "\"%.*s\" is malformed; give HOST, HOST:PORT or [HOST]:PORT",
                          TEXT_SHOWN(text));
     if (!name.length || text_is(name, "localhost"))
         name = text_of("127.0.0.1");
-    if (!parse_ip(name, place))
-        status = search_interfaces(name, NULL, place);
+    if (!parse_ip(name, endpoint))
+        status = search_interfaces(name, NULL, endpoint);
+    else if (!net_is_wildcard(endpoint))
+        status = check_numeric(endpoint);
     if (status != COMM_OK)
         return status;
 
-    net_address_t shown = *place;
-    if (net_is_wildcard(place))
-        status = search_interfaces(name, place, &shown);
-    place->port = port;
-    *told = shown.ip;
+    net_address_t shown = *endpoint;
+    if (net_is_wildcard(endpoint))
+        status = search_interfaces(name, endpoint, &shown);
+    endpoint->port = port;
+    *advertised = shown.ip;
     return status;
-}
-
-/* The first of that family on the interface, which is the one that UCX uses. */
-static bool is_main_address(const struct ifaddrs *all, const char *device, const net_address_t *sought)
-{
-    net_address_t address;
-
-    for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next)
-        if (is_usable(entry, &address) && net_is_ipv4(&address) == net_is_ipv4(sought) &&
-            strcmp(entry->ifa_name, device) == 0)
-            return net_same_ip(&address, sought);
-    return false;
-}
-
-comm_status_t listener_device_find(const net_address_t *local, char device[IF_NAMESIZE])
-{
-    char ip[INET6_ADDRSTRLEN];
-    struct ifaddrs *all;
-
-    snprintf(device, IF_NAMESIZE, "all");
-    if (net_is_wildcard(local))
-        return COMM_OK;
-    if (getifaddrs(&all))
-        return error_from_errno(errno, "listing the network interfaces");
-    const struct ifaddrs *entry = all;
-    while (entry && !is_main_address(all, entry->ifa_name, local))
-        entry = entry->ifa_next;
-    const bool found = entry != NULL;
-    if (found)
-        snprintf(device, IF_NAMESIZE, "%s", entry->ifa_name);
-    freeifaddrs(all);
-    return found ? COMM_OK
-                 : error_set(COMM_ERR_INVALID, "%s is not the first address of any interface of this host that is up",
-                             format_ip(local, ip));
 }

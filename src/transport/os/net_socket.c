@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <netinet/tcp.h>
 #include <unistd.h>
 
 enum {
@@ -126,18 +125,4 @@ static void close_if_ours(int fd, void *place)
 void net_sockets_disown(net_address_t *place)
 {
     net_each_descriptor(close_if_ours, place);
-}
-
-void net_socket_watch_host(int fd, nanos_t timeout)
-{
-    const int on = 1;
-    const int limit = (int)MIN(MAX(timeout, SECOND) / MILLISECOND, (nanos_t)INT32_MAX);
-    const int period = MIN(MAX(limit / 4000, 1), 60);
-
-    if (!timeout)
-        return;
-    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
-    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &period, sizeof period);
-    setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &period, sizeof period);
-    setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &limit, sizeof limit);
 }

@@ -25,8 +25,5 @@ void net_sockets_disown(net_address_t *place);
 
 /* Aborts its connection, and leaves the descriptor to its owner, who gets an error. */
 void net_socket_reset(int fd);
-/* Has the kernel give up on the other host after `timeout`, however idle the connection; 0 is never. Sockets that a
- * listener accepts inherit this. */
-void net_socket_watch_host(int fd, nanos_t timeout);
 
 #endif

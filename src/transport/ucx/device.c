@@ -158,14 +158,13 @@ static comm_status_t start(ucx_device_t *device, const adapter_t *adapter, int s
     port_set_t older;
 
     ucx_sockets_list_ports(device, &older);
-    comm_status_t status =
-        ucx_worker_open(&device->ucx, &(ucx_worker_params_t){.use = device->base.rdma ? UCX_FOR_RDMA : UCX_FOR_TCP,
-                                                             .device = adapter->name,
-                                                             .size = size,
-                                                             .local_size = local_size,
-                                                             .event_fd = device->base.fd,
-                                                             .receive = on_packet,
-                                                             .arg = &device->base});
+    comm_status_t status = ucx_worker_open(&device->ucx, &(ucx_worker_params_t){.rdma = device->base.rdma,
+                                                                                .device = adapter->name,
+                                                                                .size = size,
+                                                                                .local_size = local_size,
+                                                                                .event_fd = device->base.fd,
+                                                                                .receive = on_packet,
+                                                                                .arg = &device->base});
     if (status == COMM_OK)
         status = measure_packets(device);
     if (status == COMM_OK)

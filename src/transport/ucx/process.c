@@ -16,7 +16,6 @@
 _Thread_local const log_t *ucx_log;
 static _Thread_local char complaint[ERROR_LINE_MAX / 2]; /* UCX's latest diverted error */
 static bool diverting;
-static atomic_int hushes;
 static atomic_flag told_of_descriptors = ATOMIC_FLAG_INIT;
 
 static bool handled_by_ucs(int number)
@@ -47,12 +46,10 @@ static ucs_log_func_rc_t on_log(const char *file, unsigned line, const char *fun
                                 const ucs_log_component_config_t *component, const char *format, va_list arguments)
 {
     (void)file, (void)line, (void)component;
-    if (!ucx_log && level != UCS_LOG_LEVEL_FATAL && hushes)
-        return UCS_LOG_FUNC_RC_STOP;
     /* UCX's own thread warns of a peer that left between connecting and being accepted. */
     if (!ucx_log && level == UCS_LOG_LEVEL_WARN && strcmp(function, "uct_tcp_cm_handle_incoming_conn") == 0)
         return UCS_LOG_FUNC_RC_STOP;
-    /* While it has no descriptor for a listener's client, that thread says so without a pause. */
+    /* While it has no descriptor for a lane that comes in, that thread says so without a pause. */
     if (!ucx_log && strstr(format, "ulimit -n") && atomic_flag_test_and_set(&told_of_descriptors))
         return UCS_LOG_FUNC_RC_STOP;
     /* The parser speaks of mistakes in UCX_* settings. */
@@ -74,11 +71,6 @@ __attribute__((destructor)) static void stop_diverting(void)
 {
     if (diverting)
         ucs_log_pop_handler();
-}
-
-void ucx_hush(bool hush)
-{
-    hushes += hush ? 1 : -1;
 }
 
 void ucx_prepare(void)

@@ -20,9 +20,6 @@ static inline const log_t *ucx_divert_log(const log_t *log)
     return outer;
 }
 
-/* Between a true and its false, UCX's own thread prints nothing but fatal errors. */
-void ucx_hush(bool hush);
-
 /* Before the first diversion. */
 void ucx_prepare(void);
 

@@ -1,32 +1,27 @@
 #include "transport/ucx/worker.h"
 
 #include <errno.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/eventfd.h>
-#include <ucs/async/async_fwd.h>
 #include <unistd.h>
 
-enum {
-    OVER_TCP = UCX_FOR_TCP | UCX_FOR_LINES,
-    ALWAYS = OVER_TCP | UCX_FOR_RDMA
-};
+typedef enum {
+    ALWAYS,
+    OVER_TCP
+} tuning_scope_t;
 
 /* Our choices where UCX's defaults do not suit. The same UCX_* variable in the environment wins. */
 static const struct {
     const char *transport, *key, *value;
-    unsigned uses;
+    tuning_scope_t scope;
 } tuning[] = {
-    {"", "KEEPALIVE_INTERVAL", "inf", ALWAYS}, /* links have their own, far quicker, and lines the kernel's */
+    {"", "KEEPALIVE_INTERVAL", "inf", ALWAYS}, /* links have their own, far quicker */
     {"", "ADAPTIVE_PROGRESS", "n", ALWAYS},
-    {"", "MAX_EAGER_RAILS", "1", ALWAYS},           /* keeps packets in order */
-    {"", "RCACHE_ENABLE", "n", OVER_TCP},           /* it would hook the process's memory calls */
-    {"", "CM_USE_ALL_DEVICES", "n", UCX_FOR_LINES}, /* saves a wireup exchange, in which a death can abort UCX */
-    {"TCP_", "CM_REUSEADDR", "y", UCX_FOR_LINES},
+    {"", "MAX_EAGER_RAILS", "1", ALWAYS}, /* keeps packets in order */
+    {"", "RCACHE_ENABLE", "n", OVER_TCP}, /* it would hook the process's memory calls */
     {"TCP_", "PUT_ENABLE", "n", OVER_TCP},
     {"TCP_", "CONN_NB", "y", OVER_TCP}, /* besides stalling, a blocking connect that fails can abort UCX */
     /* An event can fail another endpoint, and UCX aborts if that one's event comes later in the same batch. */
@@ -70,17 +65,13 @@ static ucs_status_t suggest(ucp_config_t *config, const char *transport, const c
 
 static ucs_status_t configure(ucp_config_t *config, const ucx_worker_params_t *params)
 {
-    const bool tcp = params->use != UCX_FOR_RDMA;
+    const bool tcp = !params->rdma;
     ucs_status_t status = ucp_config_modify(config, "NET_DEVICES", params->device);
 
     if (status == UCS_OK && (tcp || !getenv("UCX_TLS")))
         status = ucp_config_modify(config, "TLS", tcp ? "tcp" : "ib");
-    if (status == UCS_OK && params->use == UCX_FOR_LINES)
-        status = ucp_config_modify(config, "SOCKADDR_TLS_PRIORITY", "tcp");
-    if (status == UCS_OK && params->ipv6)
-        status = suggest(config, "TCP_", "AF_PRIO", "inet6");
     for (size_t i = 0; status == UCS_OK && i < COUNT_OF(tuning); i++)
-        if (tuning[i].uses & params->use)
+        if (tcp || tuning[i].scope == ALWAYS)
             status = suggest(config, tuning[i].transport, tuning[i].key, tuning[i].value);
     /* Newer versions pass over bridges, and older ones do not know the key. */
     if (status == UCS_OK && tcp && ucx_is_at_least(17))
@@ -90,17 +81,17 @@ static ucs_status_t configure(ucp_config_t *config, const ucx_worker_params_t *p
 
 static ucs_status_t open_context(ucx_worker_t *ucx, const ucx_worker_params_t *params)
 {
-    const ucp_params_t wishes = {
-        .field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS | UCP_PARAM_FIELD_ESTIMATED_NUM_PPN,
-        .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP | (params->use == UCX_FOR_LINES ? 0 : UCP_FEATURE_RMA),
-        .estimated_num_eps = (size_t)params->size,
-        .estimated_num_ppn = (size_t)params->local_size};
+    const ucp_params_t wishes = {.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS |
+                                               UCP_PARAM_FIELD_ESTIMATED_NUM_PPN,
+                                 .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP | UCP_FEATURE_RMA,
+                                 .estimated_num_eps = (size_t)params->size,
+                                 .estimated_num_ppn = (size_t)params->local_size};
     ucp_config_t *config;
     ucs_status_t status = ucp_config_read(NULL, NULL, &config);
 
     if (status != UCS_OK)
         return status;
-    ucx->short_only = params->use != UCX_FOR_RDMA && configure_short_sends(config);
+    ucx->short_only = !params->rdma && configure_short_sends(config);
     status = configure(config, params);
     if (status == UCS_OK)
         status = ucp_init(&wishes, config, &ucx->context);
@@ -134,7 +125,7 @@ comm_status_t ucx_worker_open(ucx_worker_t *ucx, const ucx_worker_params_t *para
     if (contexts && opener != getpid())
         return error_set(COMM_ERR_UNSUPPORTED,
                          "UCX was in use when this process was forked, and so cannot start in it; "
-                         "call exec, or fork before any listener or network lane is open");
+                         "call exec, or fork before any network lane is open");
     opener = getpid();
     ucx_prepare();
     /* UCX would blame the device, or abort. */
@@ -168,43 +159,6 @@ bool ucx_worker_drain(const ucx_worker_t *ucx)
     while (rounds < UCX_DRAIN_ROUNDS && ucp_worker_progress(ucx->worker))
         rounds++;
     return rounds > 0;
-}
-
-static void on_fence(int fd, ucs_event_set_types_t events, void *passed)
-{
-    eventfd_t count;
-
-    (void)events;
-    if (eventfd_read(fd, &count) == 0)
-        sem_post(passed);
-}
-
-/* Once the thread has seen an event of ours, it is done with all that it had collected before. */
-void ucx_fence(const ucx_worker_t *ucx)
-{
-    const int fence = eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK);
-    sem_t passed;
-
-    if (fence < 0)
-        return;
-    sem_init(&passed, 0, 0);
-    if (ucs_async_set_event_handler(UCS_ASYNC_MODE_THREAD, fence, UCS_EVENT_SET_EVREAD, on_fence, &passed, NULL) ==
-        UCS_OK) {
-        while (sem_wait(&passed))
-            continue;
-        ucs_async_remove_handler(fence, 1);
-    }
-    sem_destroy(&passed);
-    close(fence);
-    ucp_worker_progress(ucx->worker); /* takes those that the thread had to leave to us */
-}
-
-void ucx_forget_events(const ucx_worker_t *ucx, int socket)
-{
-    ucx_hush(true); /* a handler that is running misses its descriptor */
-    ucs_async_remove_handler(socket, 1);
-    ucx_hush(false);
-    ucx_fence(ucx);
 }
 
 void ucx_endpoint_close(ucp_ep_h ep)

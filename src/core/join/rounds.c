@@ -1,24 +1,25 @@
-/* One member's way through the rounds of a join. */
+#include "core/join/rounds.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "coll/coll.h"
 #include "coll/derived/split.h"
-#include "core/join.h"
+#include "core/join/members.h"
 #include "proto/card.h"
 #include "proto/message.h"
 
-/* How long an old farewell may take before the other side, and the timeout, get a look in. */
-#define SETTLE_TIME SECOND
+/* How long to wait for a peer of an earlier join to leave. Then the join starts again, which lets a timeout act. */
+#define RENEW_TIME SECOND
 
 /* What a join is waiting for. */
 typedef enum {
-    STEP_COPY,
-    STEP_SETTLE,
-    STEP_GATHER,
-    STEP_PARLEY,
-    STEP_VERDICT,
-    STEP_LETTER,
+    STEP_COPY,      /* the private copy of the group */
+    STEP_RENEW,     /* peers of an earlier join, to leave */
+    STEP_GATHER,    /* the entries of our side */
+    STEP_HANDSHAKE, /* only rank 0: the other side's message */
+    STEP_RESULT,    /* the broadcast of the round's result */
+    STEP_MEMBERS,   /* the broadcast of the other side's entries */
     STEP_END
 } step_t;
 
@@ -35,21 +36,21 @@ typedef struct {
     bool root, freed, remote;   /* `remote`: some two members share no memory */
     step_t step;
     join_round_t round;
-    nanos_t settle_by;
+    nanos_t renew_by;
     comm_request_t collective;
-    comm_request_t plea; /* to cancel: a member's send, or rank 0's receive */
-    bool pleaded;
+    comm_request_t cancel; /* a member's send that asks to cancel, or rank 0's receive for it */
+    bool cancel_posted;
 
-    parley_t parley;
-    roster_t roster;
-    join_letter_t *ours, *theirs;
-    join_letter_t verdict;
-    int status; /* what we have to say in the next round; at the end, the outcome */
+    handshake_t handshake;
+    member_list_t members;
+    join_message_t *ours, *theirs;
+    join_message_t result;
+    int status; /* what we report in the next round; at the end, the outcome */
     char cause[JOIN_TEXT_MAX];
     _Alignas(join_entry_t) char entry[sizeof(join_entry_t) + ENGINE_ADDRESS_MAX];
 } join_t;
 
-static void note(join_t *join, int status, const char *cause)
+static void set_status(join_t *join, int status, const char *cause)
 {
     join->status = status;
     join->cause[0] = '\0';
@@ -59,16 +60,16 @@ static void note(join_t *join, int status, const char *cause)
 
 static void drop_attempt(join_t *join)
 {
-    parley_hang_up(&join->parley);
-    if (join->roster.group)
-        group_free(join->roster.group);
-    roster_release(&join->roster, join->joins->engine, false);
+    handshake_hang_up(&join->handshake);
+    if (join->members.group)
+        group_free(join->members.group);
+    member_list_release(&join->members, join->joins->engine, false);
 }
 
-/* Members that are still at it find our copy of the group closed. */
+/* Members that have not stopped yet will find that we have freed our copy of the group. */
 static void stop(join_t *join, int status, const char *cause)
 {
-    note(join, status, cause);
+    set_status(join, status, cause);
     join->step = STEP_END;
     drop_attempt(join);
 }
@@ -83,7 +84,7 @@ static void finish(join_t *join)
 {
     comm_request_t *request = join->request;
 
-    parley_hang_up(&join->parley);
+    handshake_hang_up(&join->handshake);
     task_stop(&join->task);
     alarm_clear(&join->alarm);
     list_remove(&join->observer.link);
@@ -107,8 +108,8 @@ static void start_collective(join_t *join, step_t step, coll_kind_t kind, const 
 static void begin_round(join_t *join, join_round_t round)
 {
     join->round = round;
-    join->step = STEP_SETTLE;
-    join->settle_by = engine_now(join->joins->engine) + SETTLE_TIME;
+    join->step = STEP_RENEW;
+    join->renew_by = engine_now(join->joins->engine) + RENEW_TIME;
 }
 
 static bool would_use_loopback(const lane_choices_t *lanes)
@@ -122,11 +123,11 @@ static bool would_use_loopback(const lane_choices_t *lanes)
 static void gather(join_t *join)
 {
     const engine_t *engine = join->joins->engine;
-    const size_t room = join->round == ROUND_CARDS && join->remote ? ENGINE_ADDRESS_MAX : JOIN_TEXT_MAX;
+    const size_t room = join->round == ROUND_ADDRESSES && join->remote ? ENGINE_ADDRESS_MAX : JOIN_TEXT_MAX;
     const size_t stride = sizeof(join_entry_t) + room;
     join_entry_t *entry = (void *)join->entry;
 
-    *entry = (join_entry_t){.status = join->status, .accepting = join->parley.accepting};
+    *entry = (join_entry_t){.status = join->status, .accepting = join->handshake.accepting};
     if (join->round == ROUND_MEET && would_use_loopback(&engine->settings.lanes))
         entry->stack = net_identify();
     if (join->status != COMM_OK) {
@@ -144,94 +145,98 @@ static void gather(join_t *join)
         return;
     }
     if (join->root)
-        *join->ours = (join_letter_t){.members = (uint32_t)join->side->size, .stride = (uint32_t)stride};
+        *join->ours = (join_message_t){.members = (uint32_t)join->side->size, .stride = (uint32_t)stride};
     start_collective(join, STEP_GATHER, COLL_GATHER, entry, join->root ? join->ours + 1 : NULL, stride);
 }
 
-static bool settle(join_t *join)
+static bool renew_peers(join_t *join)
 {
     engine_t *engine = join->joins->engine;
 
     if (join->status == COMM_OK) {
-        const comm_status_t status = roster_settle(&join->roster, engine, join->round);
+        const comm_status_t status = member_list_renew_peers(&join->members, engine, join->round);
 
-        if (status == COMM_PENDING && engine_now(engine) < join->settle_by) {
+        if (status == COMM_PENDING && engine_now(engine) < join->renew_by) {
             task_start(engine, &join->task);
             return false;
         }
-        note(join, status == COMM_PENDING ? JOIN_AGAIN : status, comm_last_error());
+        set_status(join, status == COMM_PENDING ? JOIN_AGAIN : status, comm_last_error());
     }
     gather(join);
     return true;
 }
 
-static void share_verdict(join_t *join)
+static void broadcast_result(join_t *join)
 {
-    start_collective(join, STEP_VERDICT, COLL_BCAST, &join->verdict, &join->verdict, sizeof join->verdict);
+    start_collective(join, STEP_RESULT, COLL_BCAST, &join->result, &join->result, sizeof join->result);
 }
 
-static bool parley(join_t *join)
+static bool advance_handshake(join_t *join)
 {
     nanos_t wake = NEVER;
 
-    if (join->plea.status < COMM_OK) {
-        stop_for(join, &join->plea);
+    if (join->cancel.status < COMM_OK) {
+        stop_for(join, &join->cancel);
         return true;
     }
-    join->parley.canceled |= join->pleaded && join->plea.status == COMM_OK;
-    if (!parley_advance(&join->parley, join->joins, join->round, join->ours, &join->verdict, &join->theirs, &wake)) {
+    join->handshake.canceled |= join->cancel_posted && join->cancel.status == COMM_OK;
+    /* An accept with a timeout of 0 must see the clients that wait in the kernel. */
+    if (join->handshake.accepting && !join->handshake.connection)
+        joins_poll(join->joins);
+    if (!handshake_advance(&join->handshake, join->round, join->ours, &join->result, &join->theirs, &wake)) {
         alarm_set(join->joins->engine, &join->alarm, wake);
         return false;
     }
-    if (join->verdict.status != COMM_OK)
-        parley_hang_up(&join->parley);
-    share_verdict(join);
+    if (join->result.status != COMM_OK)
+        handshake_hang_up(&join->handshake);
+    broadcast_result(join);
     return true;
 }
 
-static void obey(join_t *join)
+static void apply_result(join_t *join)
 {
-    const join_letter_t *verdict = &join->verdict;
+    const join_message_t *result = &join->result;
 
-    if (verdict->status == JOIN_AGAIN) {
+    if (result->status == JOIN_AGAIN) {
         drop_attempt(join);
-        note(join, COMM_OK, "");
+        set_status(join, COMM_OK, "");
         begin_round(join, ROUND_MEET);
-    } else if (verdict->status != COMM_OK) {
-        stop(join, verdict->status, verdict->text);
+    } else if (result->status != COMM_OK) {
+        stop(join, result->status, result->text);
     } else if (join->round == ROUND_READY) {
-        const comm_status_t status = roster_commit(&join->roster, join->handle);
+        const comm_status_t status = member_list_commit(&join->members, join->handle);
         stop(join, status, comm_last_error());
-    } else if (join->theirs || (join->theirs = malloc(join_letter_size(verdict)))) {
-        *join->theirs = *verdict;
-        start_collective(join, STEP_LETTER, COLL_BCAST, join->theirs + 1, join->theirs + 1,
-                         join_letter_size(verdict) - sizeof *verdict);
+    } else if (join->theirs || (join->theirs = malloc(join_message_size(result)))) {
+        *join->theirs = *result;
+        start_collective(join, STEP_MEMBERS, COLL_BCAST, join->theirs + 1, join->theirs + 1,
+                         join_message_size(result) - sizeof *result);
     } else {
         stop(join, COMM_ERR_NO_MEMORY, "out of memory for the other side's members");
     }
 }
 
-static void read_letter(join_t *join)
+static void take_members(join_t *join)
 {
     const bool first = join->round == ROUND_MEET;
-    const comm_status_t status = first ? roster_open(&join->roster, join->side, join->parley.accepting, join->theirs)
-                                       : roster_take_cards(&join->roster, join->joins->engine, join->theirs);
+    const comm_status_t status =
+        first ? member_list_open(&join->members, join->side, join->handshake.accepting, join->theirs)
+              : member_list_set_addresses(&join->members, join->joins->engine, join->theirs);
 
     join->remote = !join->theirs->host;
-    note(join, status, comm_last_error());
-    begin_round(join, first ? ROUND_CARDS : ROUND_READY);
+    set_status(join, status, comm_last_error());
+    begin_round(join, first ? ROUND_ADDRESSES : ROUND_READY);
 }
 
 /* A member that wants to cancel tells rank 0, so that all end alike. */
-static void plead(join_t *join)
+static void post_cancel(join_t *join)
 {
-    if (join->pleaded || !join->side || join->side->size == 1 || !(join->root || join->parley.canceled))
+    if (join->cancel_posted || !join->side || join->side->size == 1 || !(join->root || join->handshake.canceled))
         return;
-    join->pleaded = true;
+    join->cancel_posted = true;
     if (join->root)
-        message_receive(&join->plea, join->side, SPACE_USER, COMM_ANY_SOURCE, 0, TAG_EXACT, layout_of(NULL, 0));
+        message_receive(&join->cancel, join->side, SPACE_USER, COMM_ANY_SOURCE, 0, TAG_EXACT, layout_of(NULL, 0));
     else
-        message_send(&join->plea, join->side, SPACE_USER, 0, 0, layout_of(NULL, 0));
+        message_send(&join->cancel, join->side, SPACE_USER, 0, 0, layout_of(NULL, 0));
 }
 
 /* False if it has to wait. */
@@ -244,7 +249,7 @@ static bool take_step(join_t *join)
              join->freed ? "the group was freed" : "the group was revoked");
         return true;
     }
-    plead(join);
+    post_cancel(join);
     if (join->collective.status == COMM_PENDING)
         return false;
     if (join->collective.status != COMM_OK) {
@@ -255,22 +260,22 @@ static bool take_step(join_t *join)
     case STEP_COPY:
         begin_round(join, ROUND_MEET);
         break;
-    case STEP_SETTLE:
-        return settle(join);
+    case STEP_RENEW:
+        return renew_peers(join);
     case STEP_GATHER:
-        join->step = STEP_PARLEY;
+        join->step = STEP_HANDSHAKE;
         if (join->root)
-            parley_compose(&join->parley, join->joins->engine, join->round, join->ours);
+            handshake_begin_round(&join->handshake, join->round, join->ours);
         else
-            share_verdict(join);
+            broadcast_result(join);
         break;
-    case STEP_PARLEY:
-        return parley(join);
-    case STEP_VERDICT:
-        obey(join);
+    case STEP_HANDSHAKE:
+        return advance_handshake(join);
+    case STEP_RESULT:
+        apply_result(join);
         break;
-    case STEP_LETTER:
-        read_letter(join);
+    case STEP_MEMBERS:
+        take_members(join);
         break;
     case STEP_END:
         break;
@@ -290,11 +295,8 @@ static bool run(task_t *task)
         return moved;
     if (join->side)
         group_free(join->side);
-    if (join->collective.status == COMM_PENDING || join->plea.status == COMM_PENDING)
+    if (join->collective.status == COMM_PENDING || join->cancel.status == COMM_PENDING)
         return true;
-    /* With no request left, the program need not call us again for long. */
-    if (switchboard_flush(&join->joins->board))
-        joins_stir(join->joins, NULL);
     finish(join);
     return true;
 }
@@ -329,12 +331,12 @@ static void on_group_freed(observer_t *observer, comm_group_t *group)
 
     if (group == join->side)
         join->side = NULL;
-    if (group == join->roster.group)
-        join->roster.group = NULL;
+    if (group == join->members.group)
+        join->members.group = NULL;
     if (group == join->group) {
         join->group = NULL;
         join->freed = true;
-        roster_release(&join->roster, group->engine, false);
+        member_list_release(&join->members, group->engine, false);
         resume(join);
     }
 }
@@ -343,7 +345,7 @@ static void on_destroyed(observer_t *observer)
 {
     join_t *join = CONTAINER_OF(observer, join_t, observer);
 
-    note(join, COMM_ERR_CANCELED, "the context was finalized");
+    set_status(join, COMM_ERR_CANCELED, "the context was finalized");
     finish(join);
 }
 
@@ -351,7 +353,7 @@ static void cancel(comm_request_t *request)
 {
     join_t *join = request->state;
 
-    join->parley.canceled = true;
+    join->handshake.canceled = true;
     resume(join);
 }
 
@@ -359,38 +361,39 @@ static void describe(const comm_request_t *request, char *text, size_t capacity)
 {
     const join_t *join = request->state;
     const comm_request_t *collective = &join->collective;
-    char place[LISTENER_ADDRESS_MAX];
+    char endpoint[LISTENER_ADDRESS_MAX];
 
     snprintf(text, capacity, "%s, ", request->type->name);
-    if (collective->status == COMM_PENDING && join->step != STEP_VERDICT && collective->type->describe) {
+    if (collective->status == COMM_PENDING && join->step != STEP_RESULT && collective->type->describe) {
         const size_t used = strlen(text);
         collective->type->describe(collective, text + used, capacity - used);
-    } else if (join->step == STEP_PARLEY && join->round == ROUND_MEET) {
-        const parley_t *parley = &join->parley;
-        listener_place_format(parley->listener ? &parley->listener->address.net : &parley->address.net, place);
-        text_append(text, capacity, "which needs the other side to %s at %s", parley->accepting ? "connect" : "accept",
-                    place);
+    } else if (join->step == STEP_HANDSHAKE && join->round == ROUND_MEET) {
+        const handshake_t *handshake = &join->handshake;
+        listener_endpoint_format(
+            handshake->listener ? &listener_address(handshake->listener)->net : &handshake->address.net, endpoint);
+        text_append(text, capacity, "which needs the other side to %s at %s",
+                    handshake->accepting ? "connect" : "accept", endpoint);
     } else {
-        text_append(text, capacity, "which needs %s", join->root ? "the other side's answer" : "word from rank 0");
+        text_append(text, capacity, "which needs %s", join->root ? "the other side's answer" : "a message from rank 0");
     }
 }
 
 static const request_class_t accept_class = {"accept", cancel, describe};
 static const request_class_t connect_class = {"connect", cancel, describe};
 
-static void adopt(join_t *join, comm_request_t *request)
+static void init_subrequest(join_t *join, comm_request_t *request)
 {
     request_init(request, join->joins->engine);
     request->on_end = on_request_end;
     request->owner = join;
 }
 
-void join_start(comm_request_t *request, comm_group_t *group, const parley_t *parley, comm_status_t status,
+void join_start(comm_request_t *request, comm_group_t *group, const handshake_t *handshake, comm_status_t status,
                 comm_group_t **joined)
 {
     join_t *join = calloc(1, sizeof *join);
 
-    request_begin(request, parley->accepting ? &accept_class : &connect_class, COMM_NO_RANK, 0);
+    request_begin(request, handshake->accepting ? &accept_class : &connect_class, COMM_NO_RANK, 0);
     if (!join) {
         coll_refuse(request, group);
         return;
@@ -401,13 +404,15 @@ void join_start(comm_request_t *request, comm_group_t *group, const parley_t *pa
     join->joins = context_of(group->engine)->joins;
     join->group = group;
     join->root = group->rank == 0;
-    join->parley = *parley;
-    note(join, status, comm_last_error());
+    join->handshake = *handshake;
+    join->handshake.engine = group->engine;
+    join->handshake.manager = &join->joins->manager;
+    set_status(join, status, comm_last_error());
     list_append(&join->joins->pending, &join->sibling);
     task_init(&join->task, run);
     alarm_init(&join->alarm, on_alarm);
-    adopt(join, &join->collective);
-    adopt(join, &join->plea);
+    init_subrequest(join, &join->collective);
+    init_subrequest(join, &join->cancel);
     split_start_copy(&join->collective, group, COLL_FOR_JOIN, &join->side);
     /* After the copy's own observer, which ends its request when the engine goes. */
     join->observer =
@@ -415,13 +420,23 @@ void join_start(comm_request_t *request, comm_group_t *group, const parley_t *pa
     engine_observe(group->engine, &join->observer);
 }
 
-void joins_stir(joins_t *joins, const listener_t *closed)
+bool joins_poll(joins_t *joins)
+{
+    if (!connection_manager_poll(&joins->manager))
+        return false;
+    LIST_EACH (node, &joins->pending)
+        resume(CONTAINER_OF(node, join_t, sibling));
+    return true;
+}
+
+void joins_forget_listener(joins_t *joins, const listener_t *listener)
 {
     LIST_EACH (node, &joins->pending) {
         join_t *join = CONTAINER_OF(node, join_t, sibling);
 
-        if (join->parley.listener == closed)
-            join->parley.listener = NULL;
-        resume(join);
+        if (join->handshake.listener == listener) {
+            join->handshake.listener = NULL;
+            resume(join);
+        }
     }
 }

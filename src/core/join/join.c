@@ -1,28 +1,25 @@
 /* The public calls for joining, and the listeners of a context. */
-#include "core/join.h"
+#include "core/join/join.h"
 
 #include <stdlib.h>
 
 #include "base/system.h"
+#include "core/join/rounds.h"
 #include "core/progress/entry.h"
 
-/* A client that only polls must stay long enough for an acceptor that is waiting to answer. */
+/* A client with a timeout of 0 must still stay long enough for an acceptor that is waiting to answer. */
 #define SHORTEST_CALL (100 * MILLISECOND)
 
 struct comm_listener {
-    listener_t listener;
+    listener_t *listener;
+    list_t sibling;
     comm_context_t *context;
     char address[LISTENER_ADDRESS_MAX];
 };
 
-static bool look(sentry_t *sentry)
+static bool poll_sockets(sentry_t *sentry)
 {
-    joins_t *joins = CONTAINER_OF(sentry, joins_t, sentry);
-    const bool worked = switchboard_poll(&joins->board);
-
-    if (worked)
-        joins_stir(joins, NULL);
-    return worked;
+    return joins_poll(CONTAINER_OF(sentry, joins_t, sentry));
 }
 
 static comm_status_t open_joins(comm_context_t *context)
@@ -34,35 +31,46 @@ static comm_status_t open_joins(comm_context_t *context)
     joins_t *joins = malloc(sizeof *joins);
     if (!joins)
         return error_set(COMM_ERR_NO_MEMORY, "out of memory");
-    *joins = (joins_t){.engine = engine, .sentry.look = look};
+    *joins = (joins_t){.engine = engine, .sentry.look = poll_sockets};
+    list_init(&joins->listeners);
     list_init(&joins->pending);
-    comm_status_t status = switchboard_open(&joins->board, WIRE_VERSION, engine->settings.peer_timeout, &engine->log);
+    comm_status_t status =
+        connection_manager_open(&joins->manager, WIRE_VERSION, engine->settings.peer_timeout, &engine->log);
     if (status != COMM_OK)
         goto free_joins;
-    status = sleep_watch(context, joins->board.fd);
+    status = sleep_watch(context, joins->manager.fd);
     if (status != COMM_OK)
-        goto close_board;
+        goto close_manager;
     context->joins = joins;
     engine->sentry = &joins->sentry;
     return COMM_OK;
 
-close_board:
-    switchboard_close(&joins->board);
+close_manager:
+    connection_manager_close(&joins->manager);
 free_joins:
     free(joins);
     return status;
+}
+
+int joins_fd(const joins_t *joins)
+{
+    return joins->manager.fd;
+}
+
+static void destroy_listener(comm_listener_t *listener)
+{
+    listener_close(listener->listener);
+    list_remove(&listener->sibling);
+    free(listener);
 }
 
 void joins_destroy(joins_t *joins)
 {
     if (!joins)
         return;
-    LIST_EACH (node, &joins->board.listeners) {
-        comm_listener_t *listener = CONTAINER_OF(node, comm_listener_t, listener.sibling);
-        listener_close(&listener->listener);
-        free(listener);
-    }
-    switchboard_close(&joins->board);
+    LIST_EACH (node, &joins->listeners)
+        destroy_listener(CONTAINER_OF(node, comm_listener_t, sibling));
+    connection_manager_close(&joins->manager);
     free(joins);
 }
 
@@ -75,10 +83,11 @@ comm_status_t comm_listen(comm_context_t *context, const char *host, comm_listen
     comm_listener_t *made = malloc(sizeof *made);
     status = made ? open_joins(context) : error_set(COMM_ERR_NO_MEMORY, "out of memory");
     if (status == COMM_OK)
-        status = listener_open(&made->listener, &context->joins->board, host);
+        status = listener_open(&context->joins->manager, host, &made->listener);
     if (status == COMM_OK) {
         made->context = context;
-        listener_address_format(&made->listener.address, made->address);
+        list_append(&context->joins->listeners, &made->sibling);
+        listener_address_format(listener_address(made->listener), made->address);
         *listener = made;
     } else {
         free(made);
@@ -96,25 +105,24 @@ void comm_listener_close(comm_listener_t *listener)
     if (!listener || context_enter(listener->context, __func__) != COMM_OK)
         return;
     comm_context_t *context = listener->context;
-    joins_stir(context->joins, &listener->listener);
-    listener_close(&listener->listener);
-    free(listener);
+    joins_forget_listener(context->joins, listener->listener);
+    destroy_listener(listener);
     context_progress(context);
     context_leave(context);
 }
 
-static comm_status_t read_listener(parley_t *parley, const comm_context_t *context, comm_listener_t *listener)
+static comm_status_t read_listener(handshake_t *handshake, const comm_context_t *context, comm_listener_t *listener)
 {
     if (!listener || listener->context != context)
         return error_set(COMM_ERR_INVALID, "rank 0's listener is %s", listener ? "of another context" : "NULL");
-    parley->listener = &listener->listener;
+    handshake->listener = listener->listener;
     return COMM_OK;
 }
 
-/* The line does not repeat the address, which may hold a token. */
-static comm_status_t read_address(parley_t *parley, const char *address)
+/* The error line does not repeat the address, which may hold a token. */
+static comm_status_t read_address(handshake_t *handshake, const char *address)
 {
-    if (address && listener_address_parse(text_of(address), &parley->address))
+    if (address && listener_address_parse(text_of(address), &handshake->address))
         return COMM_OK;
     return error_set(COMM_ERR_INVALID, "rank 0's address is %s; give all of the word from comm_listener_address",
                      address ? "malformed" : "NULL");
@@ -129,28 +137,29 @@ typedef struct {
 static comm_status_t join(const char *call, comm_group_t *group, target_t target, int timeout_ms, comm_group_t **joined,
                           comm_request_t **handle)
 {
-    parley_t parley = {.accepting = target.accepting, .deadline = NEVER};
+    handshake_t handshake = {.accepting = target.accepting, .deadline = NEVER};
     comm_request_t own, *request;
     comm_group_t *made = NULL;
 
     if (!group || !joined)
         return entry_null(call, group ? "joined" : "group");
     if (timeout_ms >= 0)
-        parley.deadline = system_now() + MAX((nanos_t)timeout_ms * MILLISECOND, target.accepting ? 0 : SHORTEST_CALL);
+        handshake.deadline =
+            system_now() + MAX((nanos_t)timeout_ms * MILLISECOND, target.accepting ? 0 : SHORTEST_CALL);
     comm_context_t *context = context_of(group->engine);
     comm_status_t status = entry_begin(context, call, handle, &own, &request);
     if (status != COMM_OK)
         return status;
     status = open_joins(context);
     if (status == COMM_OK && group->rank == 0)
-        status =
-            target.accepting ? read_listener(&parley, context, target.listener) : read_address(&parley, target.address);
+        status = target.accepting ? read_listener(&handshake, context, target.listener)
+                                  : read_address(&handshake, target.address);
     /* Other members cannot know what is wrong with rank 0's arguments, so it goes on in order to tell them. */
     if (status != COMM_OK && (group->size == 1 || !context->joins)) {
         entry_abandon(context, request, handle);
         return error_set(status, "%s: %s", call, comm_last_error());
     }
-    join_start(request, group, &parley, status, handle ? joined : &made);
+    join_start(request, group, &handshake, status, handle ? joined : &made);
     status = entry_end(context, request, handle, NULL);
     if (made)
         *joined = made;
