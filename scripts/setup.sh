@@ -9,6 +9,8 @@ PATH=$PATH:/usr/sbin:/sbin
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libucx-dev libpmix-dev libhwloc-dev)
 # shellcheck disable=SC2034 # for the scripts that source this one
 TEST_PACKAGES=("${BUILD_PACKAGES[@]}" g++ libcriterion-dev openmpi-bin libopenmpi-dev iproute2 nftables valgrind strace)
+# shellcheck disable=SC2034
+GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio kmod iproute2 ibverbs-providers libibverbs-dev)
 
 say() {
     printf '\n== %s\n' "$*"
@@ -34,6 +36,7 @@ provided() {
     openmpi-bin) command -v ompi_info ;;
     iproute2) command -v ip && command -v tc ;;
     nftables) command -v nft ;;
+    qemu-system-x86) command -v qemu-system-x86_64 ;;
     *) command -v "$1" || [[ $(dpkg-query -W -f '${db:Status-Status}' "$1") == installed ]] ;;
     esac &>/dev/null
 }

@@ -5,6 +5,10 @@ foreach(example ${examples})
     comm_job_test(example.${example}.${ranks} ${ranks} ${example})
   endforeach()
 endforeach()
+# tests/rdma runs these two on the third kind of lane.
+foreach(example pingpong bandwidth)
+  comm_job_test(example.${example}.tcp 2 ${example} ENV COMM_LANES=lo)
+endforeach()
 
 # expect(NAME STATUS PATTERN word...): the command ends with that status, and its output matches.
 function(expect name status pattern)

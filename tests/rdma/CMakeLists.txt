@@ -1,0 +1,7 @@
+# Few tests with many cases each, since a boot is slow. Emulation and a sanitizer together would be too slow.
+if(NOT COMM_SANITIZE)
+  set(run ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE_DIR:commrun>)
+  comm_test(rdma.library COMMAND ${run} "!(example_*)" LABELS rdma TIMEOUT 1800)
+  comm_test(rdma.examples COMMAND ${run} "example_*" LABELS rdma TIMEOUT 600)
+  set_tests_properties(rdma.library rdma.examples PROPERTIES PROCESSORS 2)
+endif()
