@@ -6,16 +6,17 @@
 
 typedef struct bootstrap bootstrap_t;
 
-/* Failures set the thread's error line. */
+/* The caller serialises the calls on one bootstrap. Failures set the thread's error line. */
 typedef struct {
     /* Collective, once: makes `address` visible to the job, or names the ranks missing after COMM_INIT_TIMEOUT.
      * A rank whose set-up failed passes a NULL address, so that the others fail too instead of waiting;
      * they quote its error line, which stays as it was. */
     comm_status_t (*exchange)(bootstrap_t *bootstrap, const void *address, size_t length);
     /* A copy of that rank's address, which the caller frees. Needs no help from that rank. Unless told to `wait`, it
-     * never blocks: COMM_PENDING means that the launcher has been asked, and the caller calls again later. */
+     * never blocks: COMM_PENDING means that the launcher has been asked, and the caller calls again later.
+     * Any number may be pending, also at close. A small job, or one on a single node, never sees COMM_PENDING. */
     comm_status_t (*lookup)(bootstrap_t *bootstrap, int rank, bool wait, void **address, size_t *length);
-    /* Equal for two ranks exactly when they share a node, and the same answer on every rank. */
+    /* Equal for two ranks exactly when they share a node, and the same answer on every rank. Never blocks. */
     uint64_t (*node_of)(bootstrap_t *bootstrap, int rank);
     /* A rank whose death the launcher has reported, each once; -1 when there is no more. Cheap, never blocks. */
     int (*next_death)(bootstrap_t *bootstrap);

@@ -1,8 +1,10 @@
 comm_unit_test(bootstrap_oob oob.c)
 comm_job_program(life life.c)
-add_executable(job_cards cards.c)
-target_include_directories(job_cards PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(job_cards PRIVATE comm_internal)
+foreach(program addresses lookups)
+  add_executable(job_${program} ${program}.c)
+  target_include_directories(job_${program} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(job_${program} PRIVATE comm_internal)
+endforeach()
 
 if(TARGET with_mpi)
   comm_job_program(beside_mpi beside_mpi.c)

@@ -14,7 +14,7 @@ passes() {
 }
 
 starts_well() {
-    passes 3 -n 3 job_cards
+    passes 3 -n 3 job_addresses
     passes 3 -n 3 job_life contexts
     passes 3 -n 3 job_life bad_setting
 }
@@ -22,7 +22,7 @@ starts_well() {
 deaths_are_named() {
     passes 2 -n 3 job_life killed_before_init
     passes 2 -n 3 job_life killed_in_init
-    passes 2 -n 3 job_cards death
+    passes 2 -n 3 job_addresses death
 }
 
 test_alone() {
@@ -56,6 +56,50 @@ test_launcher_does_not_answer() {
     eventually all_in T "$launcher"
     touch stopped
     eventually test -e 'given up'
+}
+
+# with_stopped_launcher SIGNAL RANKS SCENARIO: stops the launcher for the first part of a scenario of lookups.c, and
+# then sends it SIGNAL. In sessions of their own the ranks outlive it.
+with_stopped_launcher() {
+    rm -f stopped asked.* ready.*
+    : >out
+    "${run[@]}" -n "$2" sh -c "setsid timeout 100 job_lookups $3 >>out 2>>err; true" &
+    launcher=$!
+    eventually files_are "$2" 'ready.*'
+    kill -STOP "$launcher"
+    eventually all_in T "$launcher"
+    touch stopped
+    eventually files_are "$2" 'asked.*'
+    kill "-$1" "$launcher"
+    eventually lines_are '^passed$' "$2"
+    ends_with "$([[ $1 == KILL ]] && echo 137 || echo 0)"
+}
+
+files_are() {
+    (($(find . -maxdepth 1 -name "$2" | wc -l) == $1))
+}
+
+test_lookups() {
+    with_stopped_launcher CONT 5 prefetched
+    with_stopped_launcher CONT 5 pending
+    with_stopped_launcher CONT 5 closed
+    with_stopped_launcher KILL 5 lost
+}
+
+test_lookups_mpirun() {
+    use_mpirun --enable-recovery
+    with_stopped_launcher CONT 3 prefetched
+    with_stopped_launcher CONT 3 closed
+    # Its usual store is shared memory, which answers without the launcher.
+    PMIX_MCA_gds="hash" with_stopped_launcher CONT 3 pending
+}
+
+test_lookups_two_hosts() {
+    use_mpirun
+    "$scripts/two-hosts" 0 true || exit
+    run=("$scripts/two-hosts" 0 mpirun.openmpi --bind-to none --map-by node --host 'hostA:65,hostB:65')
+    passes 5 -n 5 job_lookups nodes
+    passes 130 -n 130 job_lookups nodes
 }
 
 test_abort() {

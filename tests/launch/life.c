@@ -1,22 +1,10 @@
-/* How jobs start and end, well and badly: life SCENARIO. Ranks signal each other with files in the working folder. */
+/* How jobs start and end, well and badly: life SCENARIO. */
 #include "rank.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/wait.h>
-
-static void post(const char *flag)
-{
-    CHECK(close(open(flag, O_CREAT | O_WRONLY, 0600)) == 0);
-}
-
-static void await(const char *flag)
-{
-    while (access(flag, F_OK) != 0)
-        job_sleep(2);
-}
 
 static comm_context_t *start(void)
 {

@@ -8,7 +8,7 @@
 
 enum {
     RANKS = 5,
-    CARD_STEP = 2000
+    ADDRESS_STEP = 2000
 };
 
 typedef struct {
@@ -42,14 +42,14 @@ static void *start(void *arg)
 {
     member_t *member = arg;
     const oob_t oob = {member->rank, RANKS, allgather, member};
-    char card[RANKS * CARD_STEP];
+    char address[RANKS * ADDRESS_STEP];
 
-    memset(card, 'a' + member->rank, sizeof card);
+    memset(address, 'a' + member->rank, sizeof address);
     member->status = bootstrap_open(&oob, &(settings_t){0}, 7 + member->rank % 2, &member->bootstrap);
     if (member->status == COMM_OK) {
         error_format("no luck");
-        member->status = member->bootstrap->ops->exchange(member->bootstrap, member->refuses ? NULL : card,
-                                                          member->rank * CARD_STEP);
+        member->status = member->bootstrap->ops->exchange(member->bootstrap, member->refuses ? NULL : address,
+                                                          member->rank * ADDRESS_STEP);
     }
     snprintf(member->error, sizeof member->error, "%s", comm_last_error());
     return NULL;
@@ -79,24 +79,25 @@ static void close_all(void)
 
 TestSuite(oob, .fini = close_all);
 
-Test(oob, every_rank_gets_every_card_and_node)
+Test(oob, every_rank_gets_every_address_and_node)
 {
     start_all();
     for (int i = 0; i < RANKS * RANKS; i++) {
         const int rank = i / RANKS, peer = i % RANKS;
         bootstrap_t *bootstrap = members[rank].bootstrap;
-        void *card;
+        void *address;
         size_t length;
 
         cr_assert(members[rank].status == COMM_OK && bootstrap->local_size == (rank % 2 ? 2 : 3));
         cr_assert(bootstrap->ops->node_of(bootstrap, peer) == 7U + peer % 2);
-        cr_assert(bootstrap->ops->lookup(bootstrap, peer, true, &card, &length) == COMM_OK);
-        cr_assert(length == (size_t)peer * CARD_STEP && (length == 0 || ((char *)card)[length - 1] == 'a' + peer));
-        free(card);
+        cr_assert(bootstrap->ops->lookup(bootstrap, peer, true, &address, &length) == COMM_OK);
+        cr_assert(length == (size_t)peer * ADDRESS_STEP &&
+                  (length == 0 || ((char *)address)[length - 1] == 'a' + peer));
+        free(address);
     }
 }
 
-Test(oob, a_rank_without_a_card_fails_all_with_its_reason)
+Test(oob, a_rank_without_an_address_fails_all_with_its_reason)
 {
     members[3].refuses = true;
     start_all();

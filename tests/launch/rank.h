@@ -3,6 +3,8 @@
 #ifndef TESTS_LAUNCH_RANK_H
 #define TESTS_LAUNCH_RANK_H
 
+#include <fcntl.h>
+
 #include "job.h"
 
 /* Known before comm_init. */
@@ -22,6 +24,18 @@ static inline void pass_round(comm_context_t *context, int value)
 
     OK(comm_sendrecv(world, (rank + 1) % size, 0, &mine, sizeof mine, left, 0, &theirs, sizeof theirs, NULL));
     CHECK(theirs == value + left);
+}
+
+/* Ranks and scripts signal each other with files in the working folder. */
+static inline void post(const char *flag)
+{
+    CHECK(close(open(flag, O_CREAT | O_WRONLY, 0600)) == 0);
+}
+
+static inline void await(const char *flag)
+{
+    while (access(flag, F_OK) != 0)
+        job_sleep(2);
 }
 
 static inline int passed(void)

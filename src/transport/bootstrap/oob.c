@@ -1,4 +1,4 @@
-/* Start-up through the caller's allgather. It may be called only inside comm_init, so all cards are kept.
+/* Start-up through the caller's allgather. It may be called only inside comm_init, so all addresses are kept.
  * Every rank makes the same calls to it whatever fails locally, or the others would wait for ever. */
 #include "transport/bootstrap/kinds.h"
 
@@ -8,20 +8,20 @@
 #include "base/error.h"
 
 enum {
-    VOTES_ON_STACK = 4096
+    FLAGS_ON_STACK = 4096
 };
 
 typedef struct {
     uint64_t host_id;
     uint32_t length;
-    uint32_t failed; /* the card is that rank's error line */
+    uint32_t failed; /* its error line comes instead of its address */
 } member_t;
 
 typedef struct {
     bootstrap_t base;
     oob_t oob;
     member_t *members;
-    char *cards; /* one every `stride` bytes */
+    char *addresses; /* one every `stride` bytes */
     size_t stride;
 } gathered_t;
 
@@ -35,26 +35,26 @@ static comm_status_t allgather(const oob_t *oob, const void *mine, void *all, si
 /* Succeeds on every rank, if all of them got their memory, or on none. */
 static comm_status_t all_allocated(const oob_t *oob, bool allocated)
 {
-    char small[VOTES_ON_STACK], vote = allocated ? 1 : 0;
-    char *votes = oob->size <= VOTES_ON_STACK ? small : malloc((size_t)oob->size);
-    comm_status_t status = votes ? allgather(oob, &vote, votes, 1) : COMM_ERR_NO_MEMORY;
-    const char *refusal = status == COMM_OK ? memchr(votes, 0, (size_t)oob->size) : NULL;
+    char small[FLAGS_ON_STACK], flag = allocated ? 1 : 0;
+    char *flags = oob->size <= FLAGS_ON_STACK ? small : malloc((size_t)oob->size);
+    comm_status_t status = flags ? allgather(oob, &flag, flags, 1) : COMM_ERR_NO_MEMORY;
+    const char *failure = status == COMM_OK ? memchr(flags, 0, (size_t)oob->size) : NULL;
 
-    if (!votes || !allocated)
+    if (!flags || !allocated)
         status = error_set(COMM_ERR_NO_MEMORY, "no memory for the addresses of %d ranks", oob->size);
-    else if (refusal)
-        status = bootstrap_blame(COMM_ERR_PEER_FAILED, (int)(refusal - votes), "out of memory", ERROR_LINE_MAX);
-    if (votes != small)
-        free(votes);
+    else if (failure)
+        status = bootstrap_peer_error(COMM_ERR_PEER_FAILED, (int)(failure - flags), "out of memory", ERROR_LINE_MAX);
+    if (flags != small)
+        free(flags);
     return status;
 }
 
-static char *card_of(const gathered_t *self, int rank)
+static char *address_of(const gathered_t *self, int rank)
 {
-    return self->cards + (size_t)rank * self->stride;
+    return self->addresses + (size_t)rank * self->stride;
 }
 
-static comm_status_t gather_cards(gathered_t *self, const void *card, size_t length, bool failed)
+static comm_status_t gather_addresses(gathered_t *self, const void *address, size_t length, bool failed)
 {
     const int size = self->base.size;
     member_t me = {self->members[self->base.rank].host_id, (uint32_t)length, failed};
@@ -65,36 +65,37 @@ static comm_status_t gather_cards(gathered_t *self, const void *card, size_t len
     self->stride = MAX(length, 1);
     for (int rank = 0; rank < size; rank++)
         self->stride = MAX(self->stride, self->members[rank].length);
-    /* The extra slot is our own card, padded. */
-    self->cards = calloc((size_t)size + 1, self->stride);
-    status = all_allocated(&self->oob, self->cards != NULL);
+    /* The extra slot is our own address, padded. */
+    self->addresses = calloc((size_t)size + 1, self->stride);
+    status = all_allocated(&self->oob, self->addresses != NULL);
     if (status != COMM_OK)
         return status;
-    memcpy(card_of(self, size), card, length);
-    return allgather(&self->oob, card_of(self, size), self->cards, self->stride);
+    memcpy(address_of(self, size), address, length);
+    return allgather(&self->oob, address_of(self, size), self->addresses, self->stride);
 }
 
-static comm_status_t oob_exchange(bootstrap_t *bootstrap, const void *card, size_t length)
+static comm_status_t oob_exchange(bootstrap_t *bootstrap, const void *address, size_t length)
 {
     gathered_t *self = CONTAINER_OF(bootstrap, gathered_t, base);
 
-    if (!card) {
-        gather_cards(self, comm_last_error(), strlen(comm_last_error()), true);
+    if (!address) {
+        gather_addresses(self, comm_last_error(), strlen(comm_last_error()), true);
         return COMM_ERR_PEER_FAILED;
     }
-    comm_status_t status = gather_cards(self, card, length, false);
+    comm_status_t status = gather_addresses(self, address, length, false);
     for (int rank = 0; rank < bootstrap->size && status == COMM_OK; rank++)
         if (self->members[rank].failed)
-            status = bootstrap_blame(COMM_ERR_PEER_FAILED, rank, card_of(self, rank), self->members[rank].length);
+            status =
+                bootstrap_peer_error(COMM_ERR_PEER_FAILED, rank, address_of(self, rank), self->members[rank].length);
     return status;
 }
 
-static comm_status_t oob_lookup(bootstrap_t *bootstrap, int rank, bool wait, void **card, size_t *length)
+static comm_status_t oob_lookup(bootstrap_t *bootstrap, int rank, bool wait, void **address, size_t *length)
 {
-    (void)wait;
     const gathered_t *self = CONTAINER_OF(bootstrap, gathered_t, base);
 
-    return bootstrap_copy_card(card_of(self, rank), self->members[rank].length, card, length);
+    (void)wait;
+    return bootstrap_copy_address(address_of(self, rank), self->members[rank].length, address, length);
 }
 
 static uint64_t oob_node_of(bootstrap_t *bootstrap, int rank)
@@ -106,7 +107,7 @@ static void oob_close(bootstrap_t *bootstrap)
 {
     gathered_t *self = CONTAINER_OF(bootstrap, gathered_t, base);
 
-    free(self->cards);
+    free(self->addresses);
     free(self->members);
     free(self);
 }

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/system.h"
-#include "transport/bootstrap/inbox.h"
+#include "transport/bootstrap/events.h"
 
 /* However short COMM_INIT_TIMEOUT is, a busy launcher gets so long to answer. */
 #define SHORTEST_CONNECT (5 * SECOND)
@@ -17,6 +17,7 @@ static struct {
     pid_t owner; /* 0 until connected */
     pmix_proc_t self;
     bootstrap_t job;
+    uint32_t *nodes; /* for each rank, 1 more than the lowest rank on its node; NULL if there is one node */
     uint32_t rounds, users;
     bool unreachable;
     sem_t answered; /* these two are for the thread in PMIx_Init, which may outlast its caller */
@@ -53,22 +54,40 @@ comm_status_t session_error(pmix_status_t code, const char *what)
     }
 }
 
-/* With a context still open the launcher is to see an unclean exit. A forked child owns nothing. */
+/* With a context still open the launcher is to see an unclean exit. A forked child must not touch the connection. */
 static void disconnect(void)
 {
     if (session.owner != getpid() || pthread_mutex_trylock(&session.lock) != 0)
         return;
-    if (session.users == 0) {
+    if (session.users == 0 && fetch_quiesce()) {
         PMIx_Finalize(NULL, 0);
         session.owner = 0;
     }
     pthread_mutex_unlock(&session.lock);
 }
 
+/* Looks only at what the launcher gave this process when it connected. NULL if it is not there. */
+static pmix_value_t *get_job_data(pmix_rank_t rank, const char *key)
+{
+    const pmix_info_t optional = {.key = PMIX_OPTIONAL, .value = {.type = PMIX_BOOL, .data.flag = true}};
+    pmix_proc_t proc = session.self;
+    pmix_value_t *value = NULL;
+
+    proc.rank = rank;
+    return PMIx_Get(&proc, key, &optional, 1, &value) == PMIX_SUCCESS ? value : NULL;
+}
+
 static pmix_status_t get_count(const char *key, int *count)
 {
-    pmix_value_t *value;
-    pmix_status_t code = session_get(PMIX_RANK_WILDCARD, key, REACH_NODE, &value);
+    pmix_value_t *value = get_job_data(PMIX_RANK_WILDCARD, key);
+    pmix_status_t code = PMIX_SUCCESS;
+
+    if (!value) {
+        const fetch_params_t params = session_fetch_params(PMIX_RANK_WILDCARD, key, true, SESSION_LOCAL_PATIENCE);
+        fetch_t *fetch = fetch_start(&params, true);
+
+        code = fetch ? fetch_finish(fetch, true, &value) : PMIX_ERR_NOMEM;
+    }
     if (code != PMIX_SUCCESS)
         return code;
 
@@ -78,6 +97,46 @@ static pmix_status_t get_count(const char *key, int *count)
         code = PMIX_ERR_BAD_PARAM;
     PMIX_VALUE_RELEASE(value);
     return code;
+}
+
+/* Marks the ranks that share the node of `first`. One whose node the launcher does not name stays alone on its own,
+ * which is slow but safe. */
+static void map_node(int first)
+{
+    pmix_value_t *host = get_job_data((pmix_rank_t)first, PMIX_HOSTNAME);
+    pmix_proc_t *procs = NULL;
+    size_t count = 0;
+
+    session.nodes[first] = (uint32_t)first + 1;
+    if (!host)
+        return;
+    if (host->type == PMIX_STRING &&
+        PMIx_Resolve_peers(host->data.string, session.self.nspace, &procs, &count) == PMIX_SUCCESS) {
+        for (size_t i = 0; i < count; i++)
+            if (procs[i].rank < (pmix_rank_t)session.job.size)
+                session.nodes[procs[i].rank] = session.nodes[first];
+        PMIX_PROC_FREE(procs, count);
+    }
+    PMIX_VALUE_RELEASE(host);
+}
+
+/* Done once and a node at a time, because any later call into PMIx could block. */
+static pmix_status_t map_nodes(void)
+{
+    if (session.job.local_size == session.job.size || session.nodes)
+        return PMIX_SUCCESS;
+    session.nodes = calloc((size_t)session.job.size, sizeof *session.nodes);
+    if (!session.nodes)
+        return PMIX_ERR_NOMEM;
+    for (int rank = 0; rank < session.job.size; rank++)
+        if (!session.nodes[rank])
+            map_node(rank);
+    return PMIX_SUCCESS;
+}
+
+uint64_t session_node_of(int rank)
+{
+    return session.nodes ? session.nodes[rank] : 0;
 }
 
 static void *call_init(void *unused)
@@ -119,15 +178,17 @@ static comm_status_t connect_to_launcher(nanos_t deadline)
     code = get_count(PMIX_JOB_SIZE, &session.job.size);
     if (code == PMIX_SUCCESS)
         code = get_count(PMIX_LOCAL_SIZE, &session.job.local_size);
+    if (code == PMIX_SUCCESS)
+        code = map_nodes();
     if (code == PMIX_SUCCESS && atexit(disconnect) != 0)
         code = PMIX_ERR_NOMEM;
     if (code != PMIX_SUCCESS) {
         PMIx_Finalize(NULL, 0);
-        return session_error(code, "cannot get the job's size");
+        return session_error(code, "cannot get the job's size and nodes");
     }
     session.job.rank = (int)session.self.rank;
     session.owner = getpid();
-    inbox_open(&session.self, session.job.size, deadline);
+    events_open(&session.self, session.job.size, deadline);
     return COMM_OK;
 }
 
@@ -151,7 +212,7 @@ comm_status_t session_join(nanos_t deadline, bootstrap_t *job, uint32_t *round)
         *job = session.job;
         *round = session.rounds++;
         session.users++;
-        mark_idle(false); /* committed with the card */
+        mark_idle(false); /* committed with the address */
     }
     pthread_mutex_unlock(&session.lock);
     return status;
@@ -174,18 +235,11 @@ pmix_status_t session_publish(const char *key, pmix_value_t *value)
     return code == PMIX_SUCCESS ? PMIx_Commit() : code;
 }
 
-pmix_status_t session_get(pmix_rank_t rank, const char *key, reach_t reach, pmix_value_t **value)
+fetch_params_t session_fetch_params(pmix_rank_t rank, const char *key, bool immediate, nanos_t patience)
 {
-    static const nanos_t patience[] = {
-        [REACH_NODE] = 2 * SECOND, [REACH_JOB_BRIEFLY] = 500 * MILLISECOND, [REACH_JOB] = 30 * SECOND};
-    pmix_proc_t proc = session.self;
-    pmix_info_t info = {0};
+    fetch_params_t params = {.proc = session.self, .immediate = immediate, .patience = patience};
 
-    proc.rank = rank;
-    *value = NULL;
-    PMIx_Info_load(&info, PMIX_OPTIONAL, &(bool){true}, PMIX_BOOL);
-    pmix_status_t code = PMIx_Get(&proc, key, &info, 1, value);
-    if (code != PMIX_SUCCESS && reach != REACH_PROCESS)
-        code = inbox_fetch(&proc, key, reach == REACH_NODE, patience[reach], value);
-    return code == PMIX_SUCCESS && !*value ? PMIX_ERR_NOT_FOUND : code;
+    params.proc.rank = rank;
+    snprintf(params.key, sizeof params.key, "%s", key);
+    return params;
 }

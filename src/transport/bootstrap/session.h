@@ -6,19 +6,15 @@
 #include <pmix.h>
 
 #include "transport/bootstrap.h"
+#include "transport/bootstrap/fetch.h"
 
 /* True while the rank has no context. commrun reads it to judge a rank that left through _exit or exec. */
 #define SESSION_IDLE_KEY "comm.idle"
 
-/* How far to look for a value. */
-typedef enum {
-    REACH_PROCESS,
-    REACH_NODE,
-    REACH_JOB_BRIEFLY, /* for one that may not exist */
-    REACH_JOB
-} reach_t;
+/* How long the server on this node may take over a value that it has at hand. */
+#define SESSION_LOCAL_PATIENCE (2 * SECOND)
 
-/* Fills in the job's shape. `round` counts this process's joins, and so is the same on every rank. */
+/* Fills in the job's shape. `round` counts this process's calls, and so is the same on every rank. */
 comm_status_t session_join(nanos_t deadline, bootstrap_t *job, uint32_t *round);
 void session_leave(void);
 
@@ -26,7 +22,9 @@ void session_leave(void);
 comm_status_t session_error(pmix_status_t code, const char *what);
 
 pmix_status_t session_publish(const char *key, pmix_value_t *value);
-/* The caller releases the value. */
-pmix_status_t session_get(pmix_rank_t rank, const char *key, reach_t reach, pmix_value_t **value);
+/* A request for the value that `rank` has published. */
+fetch_params_t session_fetch_params(pmix_rank_t rank, const char *key, bool immediate, nanos_t patience);
+/* As bootstrap_ops_t.node_of. */
+uint64_t session_node_of(int rank);
 
 #endif

@@ -7,24 +7,24 @@
 
 typedef struct {
     bootstrap_t base;
-    void *card;
+    void *address;
     size_t length;
 } single_t;
 
-static comm_status_t single_exchange(bootstrap_t *bootstrap, const void *card, size_t length)
+static comm_status_t single_exchange(bootstrap_t *bootstrap, const void *address, size_t length)
 {
     single_t *self = CONTAINER_OF(bootstrap, single_t, base);
 
-    return card ? bootstrap_copy_card(card, length, &self->card, &self->length) : COMM_ERR_PEER_FAILED;
+    return address ? bootstrap_copy_address(address, length, &self->address, &self->length) : COMM_ERR_PEER_FAILED;
 }
 
-static comm_status_t single_lookup(bootstrap_t *bootstrap, int rank, bool wait, void **card, size_t *length)
+static comm_status_t single_lookup(bootstrap_t *bootstrap, int rank, bool wait, void **address, size_t *length)
 {
-    (void)wait;
     const single_t *self = CONTAINER_OF(bootstrap, single_t, base);
 
+    (void)wait;
     (void)rank;
-    return bootstrap_copy_card(self->card, self->length, card, length);
+    return bootstrap_copy_address(self->address, self->length, address, length);
 }
 
 static uint64_t single_node_of(bootstrap_t *bootstrap, int rank)
@@ -38,7 +38,7 @@ static void single_close(bootstrap_t *bootstrap)
 {
     single_t *self = CONTAINER_OF(bootstrap, single_t, base);
 
-    free(self->card);
+    free(self->address);
     free(self);
 }
 

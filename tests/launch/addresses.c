@@ -1,4 +1,4 @@
-/* The PMIx bootstrap without an engine above it: cards [death]. */
+/* The PMIx bootstrap without an engine above it: addresses [death]. */
 #include "rank.h"
 
 #include <dirent.h>
@@ -8,34 +8,35 @@
 #include "transport/bootstrap.h"
 
 enum {
-    CARD_MAX = 9 * 1024
+    ADDRESS_MAX = 9 * 1024
 };
 
-static size_t write_card(char *card, int rank, int round)
+static size_t write_address(char *address, int rank, int round)
 {
-    const size_t length = (rank + round) % 2 ? CARD_MAX - (size_t)rank : 100 + (size_t)rank;
+    const size_t length = (rank + round) % 2 ? ADDRESS_MAX - (size_t)rank : 100 + (size_t)rank;
 
     for (size_t i = 0; i < length; i++)
-        card[i] = (char)hash_mix(hash_mix(rank, round), i);
+        address[i] = (char)hash_mix(hash_mix(rank, round), i);
     return length;
 }
 
-static void check_card(bootstrap_t *bootstrap, int rank, int round)
+/* In a job on one node, a lookup is never pending. */
+static void check_address(bootstrap_t *bootstrap, int rank, int round)
 {
-    char expected[CARD_MAX];
-    void *card;
+    char expected[ADDRESS_MAX];
+    void *address;
     size_t length;
 
-    OK(bootstrap->ops->lookup(bootstrap, rank, true, &card, &length));
-    CHECK(length == write_card(expected, rank, round) && memcmp(card, expected, length) == 0);
+    OK(bootstrap->ops->lookup(bootstrap, rank, false, &address, &length));
+    CHECK(length == write_address(expected, rank, round) && memcmp(address, expected, length) == 0);
     CHECK(bootstrap->ops->node_of(bootstrap, rank) == bootstrap->ops->node_of(bootstrap, bootstrap->rank));
-    free(card);
+    free(address);
 }
 
-/* In round 1, rank 1 has no card to give. */
-static bootstrap_t *meet(int round)
+/* In round 1, rank 1 has no address to give. */
+static bootstrap_t *start(int round)
 {
-    char card[CARD_MAX];
+    char address[ADDRESS_MAX];
     bootstrap_t *bootstrap;
     settings_t settings;
 
@@ -45,13 +46,13 @@ static bootstrap_t *meet(int round)
     const bool refuses = round == 1 && bootstrap->rank == 1;
     error_format("no luck");
     const comm_status_t status =
-        bootstrap->ops->exchange(bootstrap, refuses ? NULL : card, write_card(card, bootstrap->rank, round));
+        bootstrap->ops->exchange(bootstrap, refuses ? NULL : address, write_address(address, bootstrap->rank, round));
     if (round == 1) {
         CHECK(status == COMM_ERR_PEER_FAILED);
         CHECK(strcmp(comm_last_error(), refuses ? "no luck" : "rank 1 could not start: no luck") == 0);
     } else {
         OK(status);
-        check_card(bootstrap, (bootstrap->rank + 1) % bootstrap->size, round);
+        check_address(bootstrap, (bootstrap->rank + 1) % bootstrap->size, round);
     }
     return bootstrap;
 }
@@ -90,14 +91,14 @@ static void check_other_threads_block_signals(const char *self)
     closedir(tasks);
 }
 
-static void hear_of_death(bootstrap_t *bootstrap)
+static void await_death(bootstrap_t *bootstrap)
 {
     int dead;
 
     while ((dead = bootstrap->ops->next_death(bootstrap)) < 0)
         job_sleep(10);
     CHECK(dead == 1 && bootstrap->ops->next_death(bootstrap) == -1);
-    check_card(bootstrap, 1, 0);
+    check_address(bootstrap, 1, 0);
 }
 
 int main(int argc, char **argv)
@@ -106,20 +107,20 @@ int main(int argc, char **argv)
 
     snprintf(self, sizeof self, "%d", getpid());
     const uint64_t signals = own_signal_state(self);
-    bootstrap_t *first = meet(0);
+    bootstrap_t *first = start(0);
     CHECK(own_signal_state(self) == signals);
     check_other_threads_block_signals(self);
 
     if (argc > 1 && strcmp(argv[1], "death") == 0) {
         if (first->rank == 1)
             raise(SIGKILL);
-        hear_of_death(first);
+        await_death(first);
     } else {
         for (int round = 1; round <= 2; round++) {
-            bootstrap_t *later = meet(round);
+            bootstrap_t *later = start(round);
             later->ops->close(later);
         }
-        check_card(first, 0, 0);
+        check_address(first, 0, 0);
         CHECK(first->ops->next_death(first) == -1);
     }
     first->ops->close(first);

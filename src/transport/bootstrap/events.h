@@ -1,0 +1,28 @@
+/* What the launcher tells this process on PMIx's thread: which ranks have ended, and that a fence is complete. */
+#ifndef TRANSPORT_BOOTSTRAP_EVENTS_H
+#define TRANSPORT_BOOTSTRAP_EVENTS_H
+
+#include <pmix.h>
+
+#include "base/util.h"
+
+enum {
+    SMALL_JOB = 128 /* up to this size, start-up may cost each rank something for every other */
+};
+
+/* Subscribes. Once, when connected. */
+void events_open(const pmix_proc_t *self, int size, nanos_t deadline);
+/* Whether the connection to the launcher has broken. */
+bool events_launcher_lost(void);
+
+/* A barrier over the job. Gives PMIX_ERR_TIMEOUT at the deadline, and PMIX_ERR_PARTIAL_SUCCESS if a rank has ended. */
+pmix_status_t events_fence(bool collect, nanos_t deadline);
+/* The first rank that ended, in good order or not; -1 if the launcher names none within `patience`. */
+int events_first_ended(nanos_t patience);
+
+/* Under a launcher whose events do not arrive, asks it now and then which ranks have died. Never blocks. */
+void events_poll(void);
+/* The next rank that died, or -1. Start with *cursor = 0. Never blocks. */
+int events_next_death(size_t *cursor);
+
+#endif
