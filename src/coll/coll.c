@@ -1,10 +1,49 @@
+/* Queues each group's calls, and runs them one by one on the provider or the executor. */
 #include "coll/coll.h"
 
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "coll/alg/choice.h"
-#include "coll/exec/state.h"
+#include "coll/alg/algorithm.h"
+#include "coll/exec/widen.h"
+#include "coll/hier/tree.h"
+
+typedef struct coll {
+    engine_t *engine;
+    uint8_t forced[COLL_KINDS];
+    executor_pool_t executors;
+    provider_pool_t providers;
+    pool_t queued;
+    list_t groups;
+    observer_t observer;
+} coll_t;
+
+typedef enum {
+    STAGE_OPENING, /* the provider, before the call itself */
+    STAGE_PROVIDER,
+    STAGE_EXECUTOR
+} stage_t;
+
+typedef struct coll_group {
+    coll_t *coll;
+
+    /* The running call. */
+    comm_request_t *request; /* NULL if there is none */
+    stage_t stage;
+    coll_call_t call;
+    kernel_t kernel;
+    scratch_t *widened; /* set while the call runs a segment at a time */
+
+    bool opened;       /* the members have settled whether they have the provider */
+    void *provided;    /* its state, or NULL */
+    list_t queue;      /* calls behind the running one */
+    uint64_t accepted; /* calls so far, the queued ones included */
+    task_t task;
+    sequence_t sequence;
+    widen_t widen;
+    executor_t executor;
+    list_t sibling;
+} coll_group_t;
 
 typedef struct {
     list_t link;
@@ -13,119 +52,104 @@ typedef struct {
     kernel_t kernel;
 } queued_t;
 
-/* Stands in for the state of a group that we had no memory for. Never read. */
-static coll_group_t lost;
+static const provider_t *const provider = &tree_provider;
+
+/* Marks a group for whose first call there was no memory, so that all its calls fail. Never read. */
+static coll_group_t no_memory;
+
+static coll_group_t *state_of(const comm_group_t *group)
+{
+    return group->coll == &no_memory ? NULL : group->coll;
+}
+
+static size_t list_awaited(const sequence_t *sequence, int ranks[AWAITED_MAX])
+{
+    const coll_group_t *state = CONTAINER_OF(sequence, const coll_group_t, sequence);
+
+    return executor_awaited(&state->executor, ranks,
+                            state->stage == STAGE_PROVIDER ? provider->awaited(state->provided, ranks) : 0);
+}
 
 static void describe(const comm_request_t *request, char *text, size_t capacity)
 {
     const coll_group_t *state = request->state;
-    char call[SIGNATURE_TEXT_MAX];
+    const history_t *history = &state->sequence.own.history;
     int ranks[AWAITED_MAX];
 
     text[0] = '\0';
-    if (!state->group)
+    if (!state->sequence.group)
         return;
-    const size_t count = state_awaited(state, ranks);
     text_append(text, capacity, "%s%s, collective number %zu on %s",
-                request == state->request ? "" : "its turn behind ",
-                signature_text(&state->history.calls[state_sequence(state) % HISTORY_CALLS].signature, call),
-                (size_t)state->history.started, group_name(state->group).text);
-    for (size_t i = 0; i < count; i++)
+                request == state->request ? "" : "its turn behind ", signature_text(history_latest(history)).text,
+                (size_t)history->started, group_name(state->sequence.group).text);
+    for (size_t i = 0, count = list_awaited(&state->sequence, ranks); i < count; i++)
         text_append(text, capacity, "%s %d", i ? "," : count > 1 ? ", missing ranks" : ", missing rank", ranks[i]);
 }
 
-static const request_class_t classes[COLL_KINDS] = {
-    [COLL_BARRIER] = {"barrier", NULL, describe},
-    [COLL_BCAST] = {"bcast", NULL, describe},
-    [COLL_GATHER] = {"gather", NULL, describe},
-    [COLL_GATHERV] = {"gatherv", NULL, describe},
-    [COLL_SCATTER] = {"scatter", NULL, describe},
-    [COLL_SCATTERV] = {"scatterv", NULL, describe},
-    [COLL_ALLGATHER] = {"allgather", NULL, describe},
-    [COLL_ALLGATHERV] = {"allgatherv", NULL, describe},
-    [COLL_ALLTOALL] = {"alltoall", NULL, describe},
-    [COLL_ALLTOALLV] = {"alltoallv", NULL, describe},
-    [COLL_REDUCE] = {"reduce", NULL, describe},
-    [COLL_ALLREDUCE] = {"allreduce", NULL, describe},
-    [COLL_REDUCE_SCATTER] = {"reduce_scatter", NULL, describe},
-    [COLL_REDUCE_SCATTERV] = {"reduce_scatterv", NULL, describe},
-    [COLL_SCAN] = {"scan", NULL, describe},
-    [COLL_EXSCAN] = {"exscan", NULL, describe},
-};
-
-const char *coll_kind_name(unsigned kind)
-{
-    return kind < COLL_KINDS ? classes[kind].name : "unknown";
-}
+#define CLASS(text) {.name = (text), .describe = describe},
+static const request_class_t classes[COLL_KINDS] = {COLL_KIND_NAMES(CLASS)};
 
 /* ---- One call ---- */
 
-void state_begin_plain(coll_group_t *state, const coll_call_t *call)
+static ALWAYS_INLINE void dispatch(coll_group_t *state, const coll_call_t *call)
 {
-    for (size_t i = 0; i < PROVIDERS && state->forced == FORCED_AUTO; i++) {
-        if (state->provided[i] && providers[i]->begin(state->provided[i], call)) {
-            state->provider = i;
-            return;
-        }
+    state->stage = STAGE_PROVIDER;
+    if (LIKELY(state->provided && choice_allows_provider(call) && provider->begin(state->provided, call)))
+        return;
+    state->stage = STAGE_EXECUTOR;
+    executor_begin(&state->executor, call, NULL);
+}
+
+static NOINLINE void dispatch_segment(coll_group_t *state)
+{
+    if (!scratch_reserve(&state->coll->executors.spares, &state->widened, state->widen.segment.length)) {
+        sequence_fail_memory(&state->sequence);
+        return;
     }
-    state->provider = PROVIDERS;
-    executor_begin(state, call, state_team(state), state->forced);
-}
-
-turn_t state_advance_plain(coll_group_t *state, unsigned looks)
-{
-    const size_t i = state->provider;
-
-    return i < PROVIDERS ? providers[i]->advance(state->provided[i], looks) : executor_advance(state);
-}
-
-size_t state_awaited(const coll_group_t *state, int ranks[AWAITED_MAX])
-{
-    const size_t i = state->provider;
-    const bool provided = state->stage != STAGE_OPENING && i < PROVIDERS;
-
-    return executor_awaited(&state->executor, ranks, provided ? providers[i]->awaited(state->provided[i], ranks) : 0);
+    widen_load(&state->widen, &state->call, state->widened->bytes);
+    dispatch(state, &state->widen.segment);
 }
 
 /* Opening costs as much as a hundred short calls, which a group that is soon freed would never earn back. */
 static bool is_worth_opening(const coll_group_t *state)
 {
-    const uint64_t sequence = state_sequence(state);
+    const sequence_t *sequence = &state->sequence;
 
-    return state->group == state->coll->engine->world || sequence >= PROVIDER_AFTER_CALLS ||
-           state->history.calls[sequence % HISTORY_CALLS].signature.length >= PROVIDER_FROM_LENGTH;
+    return sequence->group == state->coll->engine->world || sequence_current(sequence) >= PROVIDER_AFTER_CALLS ||
+           history_latest(&sequence->own.history)->length >= PROVIDER_FROM_LENGTH;
 }
 
 static ALWAYS_INLINE void route(coll_group_t *state)
 {
-    if (UNLIKELY(state->opened < PROVIDERS && state->forced == FORCED_AUTO) && is_worth_opening(state)) {
+    if (UNLIKELY(!state->opened && choice_allows_provider(&state->call)) && is_worth_opening(state)) {
         state->stage = STAGE_OPENING;
     } else if (UNLIKELY(widen_needed(&state->call))) {
-        state->stage = STAGE_WIDENED;
-        state->provider = PROVIDERS;
-        widen_begin(state);
+        widen_begin(&state->widen, &state->call, state->sequence.group->rank, state->sequence.group->size);
+        dispatch_segment(state);
     } else {
-        state->stage = STAGE_PLAIN;
-        state_begin_plain(state, &state->call);
+        dispatch(state, &state->call);
     }
 }
 
-static COLD turn_t open_providers(coll_group_t *state)
+static COLD advance_t open_provider(coll_group_t *state)
 {
-    const turn_t turn = providers[state->opened]->open(state, &state->provided[state->opened]);
+    const advance_t result = provider->open(&state->coll->providers, &state->executor, &state->provided);
 
-    if (turn != TURN_DONE)
-        return turn;
-    state->opened++;
+    if (result != ADVANCE_DONE)
+        return result;
+    state->opened = true;
     route(state);
-    return TURN_MOVED;
+    return ADVANCE_MOVED;
 }
 
-static ALWAYS_INLINE turn_t advance(coll_group_t *state, unsigned looks)
+static NOINLINE advance_t end_segment(coll_group_t *state)
 {
-    if (LIKELY(state->stage == STAGE_PLAIN))
-        return state_advance_plain(state, looks);
-    return state->stage == STAGE_WIDENED ? widen_advance(state, looks) : open_providers(state);
+    if (widen_store(&state->widen, &state->call)) {
+        dispatch_segment(state);
+        return ADVANCE_MOVED;
+    }
+    scratch_release(&state->coll->executors.spares, &state->widened);
+    return ADVANCE_DONE;
 }
 
 static ALWAYS_INLINE void copy_call(coll_call_t *to, kernel_t *kernel, const coll_call_t *call)
@@ -139,90 +163,76 @@ static ALWAYS_INLINE void copy_call(coll_call_t *to, kernel_t *kernel, const col
 
 static ALWAYS_INLINE void begin(coll_group_t *state, comm_request_t *request, const coll_call_t *call)
 {
-    const comm_group_t *group = state->group;
-
     state->request = request;
-    state->forced = state->coll->forced[call->kind];
-    state->hash = history_add(&state->history, state->hash, call, group->size, state->forced);
     copy_call(&state->call, &state->kernel, call);
-    if (UNLIKELY(group->revoked || group->failed))
-        failure_check_group(state);
-    if (LIKELY(!state_is_ending(state)))
+    state->call.forced = state->coll->forced[call->kind];
+    sequence_begin_call(&state->sequence, &state->call);
+    if (LIKELY(!sequence_has_failed(&state->sequence)))
         route(state);
 }
 
-static COLD void fail(const coll_group_t *state, comm_request_t *request)
-{
-    const notice_t *notice = &state->failure.notice;
-
-    request->source = notice->culprit;
-    request_fail(request, (comm_status_t)notice->status, "%s", notice->text);
-}
-
-/* False while a lane holds a buffer. */
-static COLD bool wind_up(coll_group_t *state)
+static ALWAYS_INLINE comm_request_t *end_call(coll_group_t *state)
 {
     comm_request_t *request = state->request;
 
-    if (!executor_stop(state))
-        return false;
-    scratch_release(&state->coll->spares, &state->widen.scratch);
     state->request = NULL;
-    state->provider = PROVIDERS;
-    fail(state, request);
+    sequence_end_call(&state->sequence);
+    return request;
+}
+
+/* Ends the running call with the sequence's failure. False while a lane still holds one of its buffers. */
+static COLD bool abort_call(coll_group_t *state)
+{
+    if (!executor_stop(&state->executor))
+        return false;
+    scratch_release(&state->coll->executors.spares, &state->widened);
+    state->stage = STAGE_EXECUTOR;
+    sequence_fail_request(&state->sequence, end_call(state));
     return true;
 }
 
-/* Gives the running call a turn. It is done when its request has ended, well or not. */
-static ALWAYS_INLINE turn_t take_turn(coll_group_t *state, unsigned looks)
+/* The running call is done when its request has ended, well or not. */
+static ALWAYS_INLINE advance_t advance(coll_group_t *state, unsigned spins)
 {
-    turn_t turn = TURN_IDLE;
+    advance_t result = ADVANCE_BLOCKED;
 
-    if (LIKELY(!state_is_ending(state))) {
-        turn = advance(state, looks);
-        if (turn == TURN_DONE) {
-            comm_request_t *request = state->request;
-
-            state->request = NULL;
-            request_succeed(request);
-            return TURN_DONE;
+    if (LIKELY(!sequence_has_failed(&state->sequence))) {
+        if (LIKELY(state->stage == STAGE_PROVIDER))
+            result = provider->advance(state->provided, spins);
+        else
+            result = state->stage == STAGE_EXECUTOR ? executor_advance(&state->executor) : open_provider(state);
+        if (UNLIKELY(state->widened) && result == ADVANCE_DONE)
+            result = end_segment(state);
+        if (result == ADVANCE_DONE) {
+            request_succeed(end_call(state));
+            return ADVANCE_DONE;
         }
-        if (UNLIKELY(state->group->closed || state->group->failed || state->failure.passed) && turn == TURN_IDLE)
-            failure_review(state);
+        if (result == ADVANCE_BLOCKED)
+            sequence_check_blocked(&state->sequence);
     }
-    return UNLIKELY(state_is_ending(state)) && wind_up(state) ? TURN_DONE : turn;
+    return UNLIKELY(sequence_has_failed(&state->sequence)) && abort_call(state) ? ADVANCE_DONE : result;
 }
 
 /* ---- A group's calls ---- */
 
 static void destroy_state(coll_group_t *state)
 {
-    for (size_t i = 0; i < PROVIDERS; i++)
-        if (state->provided[i])
-            providers[i]->close(state->provided[i]);
-    executor_destroy(state);
-    scratch_release(&state->coll->spares, &state->widen.scratch);
-    failure_destroy(state);
+    if (state->provided)
+        provider->close(state->provided);
+    executor_destroy(&state->executor);
     task_stop(&state->task);
     list_remove(&state->sibling);
     free(state);
 }
 
-/* The alarm is left to ring after a call that ends, which saves reading the clock for each. */
-static ALWAYS_INLINE void watch(coll_group_t *state)
-{
-    if (UNLIKELY(list_empty(&state->failure.alarm.link) || state->failure.patience != FAILURE_PATIENCE))
-        failure_watch(state, FAILURE_PATIENCE);
-}
-
 static bool run(task_t *task)
 {
     coll_group_t *state = CONTAINER_OF(task, coll_group_t, task);
-    turn_t turn = take_turn(state, 0);
+    const advance_t result = advance(state, 0);
 
-    if (turn != TURN_DONE)
-        return turn == TURN_MOVED;
-    if (UNLIKELY(!state->group)) {
+    if (result != ADVANCE_DONE)
+        return result == ADVANCE_MOVED;
+    if (UNLIKELY(!state->sequence.group)) {
         destroy_state(state);
     } else if (list_empty(&state->queue)) {
         task_stop(task);
@@ -232,114 +242,131 @@ static bool run(task_t *task)
         list_remove(&queued->link);
         begin(state, queued->request, &queued->call);
         pool_put(&state->coll->queued, queued);
-        watch(state);
+        sequence_watch(&state->sequence);
     }
     return true;
 }
 
-static NOINLINE void enqueue(coll_group_t *state, comm_request_t *request, const coll_call_t *call)
+/* NULL when out of memory. */
+static coll_group_t *create_state(comm_group_t *group)
 {
-    queued_t *queued = pool_get(&state->coll->queued);
-    const int rank = state->group->rank;
+    coll_group_t *state = coll_init(group->engine) == COMM_OK ? calloc(1, sizeof *state) : NULL;
 
-    if (!queued) {
-        failure_declare(state, state->accepted - 1, COMM_ERR_NO_MEMORY, rank,
-                        "rank %d ran out of memory for its outstanding collectives", rank);
-        fail(state, request);
-        return;
-    }
-    queued->request = request;
-    copy_call(&queued->call, &queued->kernel, call);
-    list_append(&state->queue, &queued->link);
+    if (!state)
+        return NULL;
+    state->coll = group->engine->coll;
+    state->opened = group->size == 1;
+    list_init(&state->queue);
+    task_init(&state->task, run);
+    sequence_init(&state->sequence, group, list_awaited);
+    state->executor.pool = &state->coll->executors;
+    state->executor.sequence = &state->sequence;
+    list_append(&state->coll->groups, &state->sibling);
+    group->coll = state;
+    return state;
 }
 
-static COLD coll_group_t *first_call(comm_request_t *request, comm_group_t *group)
+/* Fails the request if it returns NULL. */
+static COLD coll_group_t *require_state(comm_request_t *request, comm_group_t *group)
 {
-    coll_group_t *state = state_is_lost(group) ? NULL : state_of(group);
-
-    if (state)
-        return state;
-    if (!group->coll)
-        failure_lose_group(group);
-    group->coll = &lost;
+    if (!group->coll && !create_state(group)) {
+        sequence_report_no_memory(group);
+        group->coll = &no_memory;
+    }
+    if (state_of(group))
+        return group->coll;
     request->source = group->rank;
     request_fail(request, COMM_ERR_NO_MEMORY, "there was no memory for the group's first collective");
     return NULL;
 }
 
-void coll_start_waiting(comm_request_t *request, comm_group_t *group, const coll_call_t *call, unsigned looks)
+void coll_refuse(comm_request_t *request, comm_group_t *group)
 {
-    coll_group_t *state = group->coll;
+    coll_group_t *state = require_state(request, group);
+
+    if (!state)
+        return;
+    sequence_fail(&state->sequence, state->accepted, COMM_ERR_NO_MEMORY, group->rank,
+                  "rank %d ran out of memory in its %s", group->rank, request->type->name);
+    sequence_fail_request(&state->sequence, request);
+}
+
+static NOINLINE void enqueue(coll_group_t *state, comm_request_t *request, const coll_call_t *call)
+{
+    queued_t *queued = pool_get(&state->coll->queued);
+
+    if (!queued) {
+        coll_refuse(request, state->sequence.group);
+        return;
+    }
+    state->accepted++;
+    queued->request = request;
+    copy_call(&queued->call, &queued->kernel, call);
+    list_append(&state->queue, &queued->link);
+}
+
+void coll_start_spinning(comm_request_t *request, comm_group_t *group, const coll_call_t *call, unsigned spins)
+{
+    coll_group_t *state = state_of(group);
 
     request_begin(request, &classes[call->kind], COMM_NO_RANK, 0);
-    if (UNLIKELY(!state || state == &lost) && !(state = first_call(request, group)))
+    if (UNLIKELY(!state) && !(state = require_state(request, group)))
         return;
     request->group = group;
     request->state = state;
-    state->accepted++;
     if (UNLIKELY(state->request)) {
         enqueue(state, request, call);
         return;
     }
+    state->accepted++;
     begin(state, request, call);
-    if (take_turn(state, looks) != TURN_DONE) {
+    if (advance(state, spins) != ADVANCE_DONE) {
         task_start(group->engine, &state->task);
-        watch(state);
+        sequence_watch(&state->sequence);
     }
-}
-
-void coll_refuse(comm_request_t *request, comm_group_t *group)
-{
-    coll_group_t *state = first_call(request, group);
-
-    if (!state)
-        return;
-    failure_declare(state, state->accepted, COMM_ERR_NO_MEMORY, group->rank, "rank %d ran out of memory in its %s",
-                    group->rank, request->type->name);
-    fail(state, request);
-}
-
-void coll_start(comm_request_t *request, comm_group_t *group, const coll_call_t *call)
-{
-    coll_start_waiting(request, group, call, 0);
 }
 
 /* ---- Groups and the engine ---- */
 
-static void fail_queued(coll_group_t *state)
+static comm_status_t on_frame(peer_t *peer, const frame_t *frame, const void *body)
 {
-    LIST_EACH (node, &state->queue) {
-        queued_t *queued = CONTAINER_OF(node, queued_t, link);
+    comm_group_t *group = group_find(peer->engine, frame->id);
 
-        list_remove(node);
-        fail(state, queued->request);
-        pool_put(&state->coll->queued, queued);
-    }
+    /* Before we know the members we are in no call, and a member that needs us asks again. */
+    if (!group || group->size == 0)
+        return COMM_OK;
+    if (frame->source < 0 || frame->source >= group->size || !proc_equal(group_proc(group, frame->source), peer->proc))
+        return COMM_ERR_INVALID;
+    if (!group->coll && !create_state(group))
+        return COMM_ERR_NO_MEMORY;
+    return sequence_on_frame(state_of(group) ? &group->coll->sequence : NULL, group, peer, frame, body);
 }
 
 static void on_group_changed(observer_t *observer, comm_group_t *group)
 {
     (void)observer;
-    if (group->coll && !state_is_lost(group) && group->revoked)
-        failure_check_group(group->coll);
+    if (state_of(group) && group->revoked)
+        sequence_check_group(&group->coll->sequence);
 }
 
+/* The state outlives its group while a lane holds a buffer of the running call. */
 static void on_group_freed(observer_t *observer, comm_group_t *group)
 {
-    coll_group_t *state = state_is_lost(group) ? NULL : group->coll;
+    coll_group_t *state = state_of(group);
 
     (void)observer;
     group->coll = NULL;
     if (!state)
         return;
-    failure_say_farewell(state);
-    state->group = NULL;
-    if (state->request) {
-        state->failed_from = UINT64_MAX; /* it takes the place of any other failure */
-        failure_declare(state, 0, COMM_ERR_CANCELED, COMM_NO_RANK, "the group was freed");
-        fail_queued(state);
+    sequence_close(&state->sequence);
+    LIST_EACH (node, &state->queue) {
+        queued_t *queued = CONTAINER_OF(node, queued_t, link);
+
+        list_remove(node);
+        sequence_fail_request(&state->sequence, queued->request);
+        pool_put(&state->coll->queued, queued);
     }
-    if (!state->request || wind_up(state))
+    if (!state->request || abort_call(state))
         destroy_state(state);
 }
 
@@ -350,11 +377,10 @@ static void on_destroyed(observer_t *observer)
     LIST_EACH (node, &coll->groups) {
         coll_group_t *state = CONTAINER_OF(node, coll_group_t, sibling);
 
-        wind_up(state); /* it outlived its group for a lane's sake, and the lanes are gone now */
+        abort_call(state); /* the lanes are gone now, so this succeeds */
         destroy_state(state);
     }
-    scratch_destroy(&coll->spares);
-    pool_destroy(&coll->messages);
+    executor_pool_destroy(&coll->executors);
     pool_destroy(&coll->queued);
     list_remove(&observer->link);
     coll->engine->handlers[FRAME_COLL] = NULL;
@@ -375,13 +401,13 @@ comm_status_t coll_init(engine_t *engine)
         return status;
     }
     coll->engine = engine;
-    pool_init(&coll->messages, sizeof(executor_message_t), LIMIT_REQUESTS);
+    executor_pool_init(&coll->executors);
     pool_init(&coll->queued, sizeof(queued_t), LIMIT_REQUESTS);
     list_init(&coll->groups);
     coll->observer =
         (observer_t){.group_changed = on_group_changed, .group_freed = on_group_freed, .destroyed = on_destroyed};
     engine_observe(engine, &coll->observer);
-    engine->handlers[FRAME_COLL] = failure_on_frame;
+    engine->handlers[FRAME_COLL] = on_frame;
     engine->coll = coll;
     return COMM_OK;
 }
@@ -393,46 +419,28 @@ comm_status_t coll_force(engine_t *engine, const char *choice)
     return status == COMM_OK ? choice_parse(choice, engine->coll->forced) : status;
 }
 
+size_t coll_quota_used(const engine_t *engine)
+{
+    return engine->coll->providers.quota_used;
+}
+
 coll_route_t coll_route(comm_group_t *group, const coll_call_t *call)
 {
-    const coll_group_t *state = state_is_lost(group) ? NULL : group->coll;
-    const uint8_t forced = group->engine->coll ? group->engine->coll->forced[call->kind] : FORCED_AUTO;
-    kernel_t kernel;
-    const coll_call_t plain =
-        widen_needed(call) ? widen_segment_call(call, widen_count(call, group->size), &kernel) : *call;
+    static const coll_t unused;
+    const coll_t *coll = group->engine->coll ? group->engine->coll : &unused;
+    const coll_group_t *state = state_of(group);
+    const bool opened = state && state->opened;
+    coll_call_t plain = *call;
+    const char *algorithm = NULL;
+    widen_t widen;
 
-    for (size_t i = 0; i < PROVIDERS && forced == FORCED_AUTO && group->size > 1; i++) {
-        const void *self = state && i < state->opened ? state->provided[i] : NULL;
-        const bool refused = state && i < state->opened && !self;
-        const char *algorithm = refused ? NULL : providers[i]->offer(self, group, &plain);
-
-        if (algorithm)
-            return (coll_route_t){providers[i]->name, algorithm};
+    plain.forced = coll->forced[call->kind];
+    if (widen_needed(call)) {
+        widen_begin(&widen, &plain, group->rank, group->size);
+        plain = widen.segment;
     }
-    return (coll_route_t){NULL, choice_find(&plain, group->size, forced)->name};
-}
-
-bool state_is_lost(const comm_group_t *group)
-{
-    return group->coll == &lost;
-}
-
-coll_group_t *state_of(comm_group_t *group)
-{
-    if (group->coll)
-        return group->coll;
-    coll_group_t *state = coll_init(group->engine) == COMM_OK ? calloc(1, sizeof *state) : NULL;
-    if (!state)
-        return NULL;
-    state->coll = group->engine->coll;
-    state->group = group;
-    state->hash = group->id;
-    state->provider = PROVIDERS;
-    state->opened = group->size == 1 ? PROVIDERS : 0;
-    list_init(&state->queue);
-    task_init(&state->task, run);
-    failure_init(state);
-    list_append(&state->coll->groups, &state->sibling);
-    group->coll = state;
-    return state;
+    if (choice_allows_provider(&plain) && group->size > 1 && (!opened || state->provided))
+        algorithm = provider->query(&coll->providers, opened ? state->provided : NULL, group, &plain);
+    return algorithm ? (coll_route_t){provider->name, algorithm}
+                     : (coll_route_t){NULL, choice_find(&plain, group->size)->name};
 }

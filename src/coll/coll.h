@@ -10,10 +10,14 @@ comm_status_t coll_init(engine_t *engine);
 
 /* `request` has been through request_init, and the arguments are valid. The call and its kernel are copied; its
  * buffers and arrays are in use until the request ends, which may be inside this call. Every failure is the
- * request's, and fails the group's collectives from that one on at every member. */
-void coll_start(comm_request_t *request, comm_group_t *group, const coll_call_t *call);
-/* The same for a blocking call, which first looks at shared memory up to `looks` times for the others' parts. */
-void coll_start_waiting(comm_request_t *request, comm_group_t *group, const coll_call_t *call, unsigned looks);
+ * request's, and fails the group's collectives from that one on at every member.
+ * A blocking call may poll shared memory up to `spins` times in here, which is the quickest way to wait. */
+void coll_start_spinning(comm_request_t *request, comm_group_t *group, const coll_call_t *call, unsigned spins);
+
+static inline void coll_start(comm_request_t *request, comm_group_t *group, const coll_call_t *call)
+{
+    coll_start_spinning(request, group, call, 0);
+}
 
 /* Instead of coll_start, for a caller that has no memory for its part. The others cannot go on without it, so this
  * call and the group's later ones fail at every member. `request` has been through request_begin. */
@@ -24,8 +28,10 @@ typedef struct {
     const char *algorithm;
 } coll_route_t;
 
-/* How such a call would run; it needs no buffers or arrays. Until providers are open, a forecast. */
+/* How such a call would run; it needs no buffers or arrays. Until the provider is open, a forecast. */
 coll_route_t coll_route(comm_group_t *group, const coll_call_t *call);
+/* Of COMM_COLL_QUOTA. */
+size_t coll_quota_used(const engine_t *engine);
 
 /* Forces algorithms for later calls, in the words of COMM_COLL_ALGORITHM: "auto", "p2p" for no provider, a name such
  * as "ring" for every kind that has it, or a list such as "p2p,allreduce=ring". Failure sets the thread's line. */

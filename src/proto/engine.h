@@ -109,7 +109,6 @@ struct engine {
     uint32_t last_cause;
 
     struct coll *coll; /* the modules above keep their state here */
-    struct recovery *recovery;
     struct rma *rma;
 
     /* Queues one control frame when there is no memory, since losing one costs the peer. */

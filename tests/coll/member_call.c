@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-void party_group(sim_t *sim, int size, uint64_t id, comm_group_t **groups)
+void dup_world(sim_t *sim, int size, uint64_t id, comm_group_t **groups)
 {
     for (int rank = 0; rank < size; rank++) {
         cr_assert_eq(group_create(sim_engine(sim, rank), id, &groups[rank]), COMM_OK);
@@ -22,20 +22,20 @@ static uint64_t digest(const trial_t *trial)
 
 static void on_end(comm_request_t *request)
 {
-    part_t *part = request->owner;
+    member_call_t *part = request->owner;
 
     part->ends++;
     part->digest = digest(&part->trial);
     snprintf(part->cause, sizeof part->cause, "%s", request->status == COMM_OK ? "" : request_cause(request));
 }
 
-void part_prepare(part_t *part, const trial_plan_t *plan, int rank)
+void member_call_prepare(member_call_t *part, const trial_plan_t *plan, int rank)
 {
-    *part = (part_t){0};
+    *part = (member_call_t){0};
     trial_prepare(&part->trial, plan, rank);
 }
 
-void part_start(part_t *part, sim_t *sim, comm_group_t *group)
+void member_call_start(member_call_t *part, sim_t *sim, comm_group_t *group)
 {
     coll_call_t call = part->trial.call;
     kernel_t kernel;
@@ -51,19 +51,19 @@ void part_start(part_t *part, sim_t *sim, comm_group_t *group)
     coll_start(&part->request, group, &call);
 }
 
-void party_wait(sim_t *sim, part_t *parts, size_t count, nanos_t limit)
+void member_calls_wait(sim_t *sim, member_call_t *parts, size_t count, nanos_t limit)
 {
     const nanos_t deadline = sim_now(sim) + limit;
 
-    for (part_t *part = parts; part < parts + count; part++)
+    for (member_call_t *part = parts; part < parts + count; part++)
         if (part->started && sim_alive(sim, part->trial.rank))
             cr_assert_neq(sim_wait(sim, &part->request, deadline - MIN(deadline, sim_now(sim))), COMM_PENDING,
                           "%s hangs at rank %d", trial_describe(&part->trial.plan), part->trial.rank);
 }
 
-void party_finish(part_t *parts, size_t count, bool checked)
+void member_calls_finish(member_call_t *parts, size_t count, bool checked)
 {
-    for (part_t *part = parts; part < parts + count; part++) {
+    for (member_call_t *part = parts; part < parts + count; part++) {
         if (!part->started)
             continue;
         cr_assert_eq(part->ends, 1);

@@ -1,7 +1,7 @@
 /* Settings, from a file and from code. Whatever is accepted must be described in words that read back the same. */
 #include "base/settings.h"
 
-#include "coll/alg/choice.h"
+#include "coll/alg/algorithm.h"
 #include "fuzz/input.h"
 
 static void read_back(const settings_t *settings)

@@ -11,30 +11,27 @@ typedef struct {
     proc_t from;
     frame_t frame;
     char body[];
-} letter_t;
+} pending_t;
 
-struct recovery {
-    observer_t observer;
-};
-
-/* False to keep the letter for later. */
-static bool take_letter(recovery_group_t *state, const letter_t *letter)
+/* False to keep the frame for later. */
+static bool handle_pending(agree_group_t *state, const pending_t *pending)
 {
     comm_group_t *group = state->group;
-    const frame_t *frame = &letter->frame;
-    bool sound = frame->source < group->size && proc_equal(group_proc(group, frame->source), letter->from);
+    const frame_t *frame = &pending->frame;
+    bool valid = frame->source < group->size && proc_equal(group_proc(group, frame->source), pending->from);
 
-    /* A poke waits for the decision, which may yet come from an earlier leader before we have promised to this one. */
-    if (sound && frame->value >= state->number &&
-        (frame->value > state->number || !state->ballot || frame->kind == SAY_POKE))
+    /* A prepare waits for the decision, which may yet come from an earlier leader before we have promised to this one.
+     */
+    if (valid && frame->value >= state->number &&
+        (frame->value > state->number || !state->ballot || frame->kind == BALLOT_PREPARE))
         return false;
-    if (sound && !group_contact(group, frame->source))
+    if (valid && !group_contact(group, frame->source))
         return false;
-    if (sound && frame->value == state->number)
-        sound = ballot_read(state, frame, letter->body);
-    else if (sound && frame->value + 1 == state->number && frame->kind <= SAY_POKE)
+    if (valid && frame->value == state->number)
+        valid = ballot_read(state, frame, pending->body);
+    else if (valid && frame->value + 1 == state->number && frame->kind <= BALLOT_PREPARE)
         ballot_answer(state, frame->source);
-    peer_t *peer = sound ? NULL : peer_find(group->engine, letter->from);
+    peer_t *peer = valid ? NULL : peer_find(group->engine, pending->from);
     if (peer)
         peer_fail(peer, COMM_ERR_PEER_FAILED, "sent a malformed ballot");
     return true;
@@ -42,16 +39,16 @@ static bool take_letter(recovery_group_t *state, const letter_t *letter)
 
 static bool run(task_t *task)
 {
-    recovery_group_t *state = CONTAINER_OF(task, recovery_group_t, task);
+    agree_group_t *state = CONTAINER_OF(task, agree_group_t, task);
     const uint64_t number = state->number;
     bool worked = false;
 
-    /* Letters come first: a leader that decided and then freed the group is lost, but its word still holds. */
-    LIST_EACH (node, &state->letters) {
-        letter_t *letter = CONTAINER_OF(node, letter_t, link);
-        if (state->group->size && take_letter(state, letter)) {
+    /* Frames come first: a leader that decided and then freed the group is lost, but its decision still holds. */
+    LIST_EACH (node, &state->pending) {
+        pending_t *pending = CONTAINER_OF(node, pending_t, link);
+        if (state->group->size && handle_pending(state, pending)) {
             list_remove(node);
-            free(letter);
+            free(pending);
             worked = true;
         }
     }
@@ -64,35 +61,32 @@ static bool run(task_t *task)
     return true;
 }
 
-static recovery_group_t *state_of(comm_group_t *group)
+static agree_group_t *state_of(comm_group_t *group)
 {
-    recovery_group_t *state = group->recovery ? group->recovery : calloc(1, sizeof *state);
-
-    if (state && !group->recovery) {
-        state->group = group;
-        task_init(&state->task, run);
-        list_init(&state->letters);
-        group->recovery = state;
+    if (!group->recovery && (group->recovery = calloc(1, sizeof *group->recovery))) {
+        group->recovery->group = group;
+        task_init(&group->recovery->task, run);
+        list_init(&group->recovery->pending);
     }
-    return state;
+    return group->recovery;
 }
 
 static comm_status_t on_frame(peer_t *peer, const frame_t *frame, const void *body)
 {
     comm_group_t *group = group_find(peer->engine, frame->id);
 
-    if (frame->kind > SAY_DECIDED || frame->source < 0 || frame->length > sizeof(promise_t) + sizeof(verdict_t))
+    if (frame->kind > BALLOT_DECIDED || frame->source < 0 || frame->length > sizeof(promise_t) + sizeof(decision_t))
         return COMM_ERR_INVALID;
     if (!group)
         return COMM_OK;
-    recovery_group_t *state = state_of(group);
-    letter_t *letter = state ? malloc(sizeof *letter + frame->length) : NULL;
-    if (!letter)
+    agree_group_t *state = state_of(group);
+    pending_t *pending = state ? malloc(sizeof *pending + frame->length) : NULL;
+    if (!pending)
         return COMM_ERR_NO_MEMORY;
-    letter->from = peer->proc;
-    letter->frame = *frame;
-    copy_bytes(letter->body, body, frame->length);
-    list_append(&state->letters, &letter->link);
+    pending->from = peer->proc;
+    pending->frame = *frame;
+    copy_bytes(pending->body, body, frame->length);
+    list_append(&state->pending, &pending->link);
     task_start(peer->engine, &state->task);
     return COMM_OK;
 }
@@ -100,11 +94,11 @@ static comm_status_t on_frame(peer_t *peer, const frame_t *frame, const void *bo
 static const request_class_t agree_class = {"comm_group_agree", NULL, ballot_describe};
 static const request_class_t shrink_class = {"comm_group_shrink", NULL, ballot_describe};
 
-static void start(comm_request_t *request, comm_group_t *group, outcome_t wish, uint64_t flags, void *output)
+static void start(comm_request_t *request, comm_group_t *group, outcome_t intent, uint64_t flags, void *output)
 {
-    recovery_group_t *state = state_of(group);
+    agree_group_t *state = state_of(group);
 
-    request_begin(request, wish == OUTCOME_AGREED ? &agree_class : &shrink_class, COMM_NO_RANK, 0);
+    request_begin(request, intent == OUTCOME_AGREED ? &agree_class : &shrink_class, COMM_NO_RANK, 0);
     request->group = group;
     if (state && state->ballot) {
         request_fail(request, COMM_ERR_INVALID, "another thread is in an agree or a shrink of this group");
@@ -116,10 +110,10 @@ static void start(comm_request_t *request, comm_group_t *group, outcome_t wish, 
         return;
     }
     ballot->request = request;
-    ballot->own = (promise_t){.flags = flags, .wish = wish};
+    ballot->own = (promise_t){.flags = flags, .intent = intent};
     ballot->output = output;
     state->ballot = ballot;
-    if (wish == OUTCOME_SHRUNK) {
+    if (intent == OUTCOME_SHRUNK) {
         const comm_status_t status = group_create(
             group->engine, group_derive_id(group->id, GROUP_SHRINK, state->shrinks, 0), &ballot->survivors);
         if (status != COMM_OK) {
@@ -150,20 +144,20 @@ static void group_changed(observer_t *observer, comm_group_t *group)
 
 static void group_freed(observer_t *observer, comm_group_t *group)
 {
-    recovery_group_t *state = group->recovery;
+    agree_group_t *state = group->recovery;
 
     (void)observer;
     if (!state)
         return;
-    ballot_bequeath(state);
+    ballot_tell_neighbours(state);
     if (state->ballot) {
         /* Finalize frees every group, in an order of its own. */
         state->ballot->survivors =
             group_find(group->engine, group_derive_id(group->id, GROUP_SHRINK, state->shrinks, 0));
         ballot_end(state, COMM_ERR_CANCELED, "the group was freed");
     }
-    LIST_EACH (node, &state->letters)
-        free(CONTAINER_OF(node, letter_t, link));
+    LIST_EACH (node, &state->pending)
+        free(CONTAINER_OF(node, pending_t, link));
     task_stop(&state->task);
     free(state);
     group->recovery = NULL;
@@ -171,17 +165,17 @@ static void group_freed(observer_t *observer, comm_group_t *group)
 
 static void destroyed(observer_t *observer)
 {
-    free(CONTAINER_OF(observer, struct recovery, observer));
+    free(observer);
 }
 
 comm_status_t recovery_init(engine_t *engine)
 {
-    engine->recovery = malloc(sizeof *engine->recovery);
-    if (!engine->recovery)
+    observer_t *observer = malloc(sizeof *observer);
+
+    if (!observer)
         return error_set(COMM_ERR_NO_MEMORY, "out of memory");
-    engine->recovery->observer =
-        (observer_t){.group_changed = group_changed, .group_freed = group_freed, .destroyed = destroyed};
-    engine_observe(engine, &engine->recovery->observer);
+    *observer = (observer_t){.group_changed = group_changed, .group_freed = group_freed, .destroyed = destroyed};
+    engine_observe(engine, observer);
     engine->handlers[FRAME_RECOVERY] = on_frame;
     return COMM_OK;
 }

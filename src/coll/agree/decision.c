@@ -2,25 +2,25 @@
 
 #include <stdlib.h>
 
-_Static_assert(sizeof(run_t) == 8 && sizeof(verdict_t) + 64 <= FRAME_BODY_MIN, "a verdict travels in one frame");
+_Static_assert(sizeof(lost_run_t) == 8 && sizeof(decision_t) + 64 <= FRAME_BODY_MIN, "a decision travels in one frame");
 
-size_t verdict_length(const verdict_t *verdict)
+size_t decision_length(const decision_t *decision)
 {
-    return offsetof(verdict_t, runs) + verdict->run_count * sizeof(run_t);
+    return offsetof(decision_t, runs) + decision->run_count * sizeof(lost_run_t);
 }
 
-bool verdict_parse(const void *bytes, size_t length, int group_size, verdict_t *verdict)
+bool decision_parse(const void *bytes, size_t length, int group_size, decision_t *decision)
 {
     int next = 0;
 
-    if (length < offsetof(verdict_t, runs) || length > sizeof *verdict)
+    if (length < offsetof(decision_t, runs) || length > sizeof *decision)
         return false;
-    memcpy(verdict, bytes, length);
-    if (verdict->run_count > VERDICT_RUNS || verdict_length(verdict) != length || verdict->outcome < OUTCOME_AGREED ||
-        verdict->outcome > OUTCOME_TOO_SCATTERED)
+    memcpy(decision, bytes, length);
+    if (decision->run_count > DECISION_RUNS || decision_length(decision) != length ||
+        decision->outcome < OUTCOME_AGREED || decision->outcome > OUTCOME_TOO_SCATTERED)
         return false;
-    for (size_t i = 0; i < verdict->run_count; i++) {
-        const run_t run = verdict->runs[i];
+    for (size_t i = 0; i < decision->run_count; i++) {
+        const lost_run_t run = decision->runs[i];
         if (run.first < next || run.first >= group_size || (int)run.count > group_size - run.first ||
             run.fate > FATE_CLOSED)
             return false;
@@ -44,24 +44,24 @@ static unsigned fate_of(const comm_group_t *group, int rank)
     return member->status == COMM_ERR_PEER_CLOSED ? FATE_CLOSED : (unsigned)member->peer->fate;
 }
 
-void verdict_compose(verdict_t *verdict, const comm_group_t *group, outcome_t outcome, uint64_t flags)
+void decision_compose(decision_t *decision, const comm_group_t *group, outcome_t outcome, uint64_t flags)
 {
-    verdict->flags = flags;
-    verdict->outcome = outcome;
-    verdict->run_count = 0;
+    decision->flags = flags;
+    decision->outcome = outcome;
+    decision->run_count = 0;
     for (int rank = 0; (rank = next_lost(group, rank)) < group->size; rank++) {
-        run_t *last = verdict->run_count ? &verdict->runs[verdict->run_count - 1] : NULL;
+        lost_run_t *last = decision->run_count ? &decision->runs[decision->run_count - 1] : NULL;
         const unsigned fate = fate_of(group, rank);
         if (last && last->first + (int)last->count == rank && last->fate == fate)
             last->count++;
-        else if (verdict->run_count < VERDICT_RUNS)
-            verdict->runs[verdict->run_count++] = (run_t){.first = rank, .count = 1, .fate = fate & 15};
+        else if (decision->run_count < DECISION_RUNS)
+            decision->runs[decision->run_count++] = (lost_run_t){.first = rank, .count = 1, .fate = fate & 15};
         else
-            verdict->outcome = OUTCOME_TOO_SCATTERED;
+            decision->outcome = OUTCOME_TOO_SCATTERED;
     }
 }
 
-bool verdict_quorum(const comm_group_t *group)
+bool decision_has_quorum(const comm_group_t *group)
 {
     const int present = group->size - group->failed - group->closed;
     bool all_gone = true;
@@ -71,18 +71,18 @@ bool verdict_quorum(const comm_group_t *group)
     return all_gone || 2 * present > group->size || (2 * present == group->size && next_lost(group, 0) != 0);
 }
 
-bool verdict_excludes(const verdict_t *verdict, int rank)
+bool decision_excludes(const decision_t *decision, int rank)
 {
-    for (size_t i = 0; i < verdict->run_count; i++)
-        if (rank >= verdict->runs[i].first && rank - verdict->runs[i].first < (int)verdict->runs[i].count)
+    for (size_t i = 0; i < decision->run_count; i++)
+        if (rank >= decision->runs[i].first && rank - decision->runs[i].first < (int)decision->runs[i].count)
             return true;
     return false;
 }
 
-void verdict_enforce(const verdict_t *verdict, comm_group_t *group)
+void decision_enforce(const decision_t *decision, comm_group_t *group)
 {
-    for (size_t i = 0; i < verdict->run_count; i++) {
-        const run_t run = verdict->runs[i];
+    for (size_t i = 0; i < decision->run_count; i++) {
+        const lost_run_t run = decision->runs[i];
         for (int rank = run.first; run.fate != FATE_CLOSED && rank < run.first + (int)run.count; rank++) {
             peer_t *peer = rank == group->rank ? NULL : peer_get(group->engine, group_proc(group, rank));
             if (peer)
@@ -91,7 +91,7 @@ void verdict_enforce(const verdict_t *verdict, comm_group_t *group)
     }
 }
 
-comm_status_t verdict_apply(const verdict_t *verdict, const comm_group_t *group, comm_group_t *survivors)
+comm_status_t decision_apply(const decision_t *decision, const comm_group_t *group, comm_group_t *survivors)
 {
     proc_t *procs = malloc((size_t)group->size * sizeof *procs);
     int count = 0;
@@ -99,8 +99,8 @@ comm_status_t verdict_apply(const verdict_t *verdict, const comm_group_t *group,
 
     if (!procs)
         return error_set(COMM_ERR_NO_MEMORY, "out of memory for the list of survivors");
-    for (size_t i = 0; i <= verdict->run_count; i++) {
-        const run_t run = i < verdict->run_count ? verdict->runs[i] : (run_t){.first = group->size};
+    for (size_t i = 0; i <= decision->run_count; i++) {
+        const lost_run_t run = i < decision->run_count ? decision->runs[i] : (lost_run_t){.first = group->size};
         while (rank < run.first)
             procs[count++] = group_proc(group, rank++);
         rank += (int)run.count;

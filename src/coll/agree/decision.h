@@ -9,7 +9,7 @@ typedef enum {
     OUTCOME_SHRUNK,     /* all were in comm_group_shrink */
     OUTCOME_MIXED,      /* some in each; the bitwise OR of the two */
     OUTCOME_NO_QUORUM,
-    OUTCOME_TOO_SCATTERED /* the members who are out do not fit in a verdict */
+    OUTCOME_TOO_SCATTERED /* the members who are out do not fit in a decision */
 } outcome_t;
 
 /* Consecutive members who are out for one reason. Hosts fail whole, so runs are few. */
@@ -17,32 +17,32 @@ typedef struct {
     int32_t first;
     uint32_t count : 28;
     uint32_t fate : 4; /* a peer_fate_t, or FATE_CLOSED */
-} run_t;
+} lost_run_t;
 
 enum {
     FATE_CLOSED = FATE_GONE + 1,
-    VERDICT_RUNS = 1000
+    DECISION_RUNS = 1000
 };
 
 /* On the wire it ends after the last run. */
 typedef struct {
     uint64_t flags;
     uint32_t outcome, run_count;
-    run_t runs[VERDICT_RUNS];
-} verdict_t;
+    lost_run_t runs[DECISION_RUNS];
+} decision_t;
 
-size_t verdict_length(const verdict_t *verdict);
+size_t decision_length(const decision_t *decision);
 /* Checks and copies one from the wire. */
-bool verdict_parse(const void *bytes, size_t length, int group_size, verdict_t *verdict);
+bool decision_parse(const void *bytes, size_t length, int group_size, decision_t *decision);
 /* Lists the members that are lost, as far as this one knows. */
-void verdict_compose(verdict_t *verdict, const comm_group_t *group, outcome_t outcome, uint64_t flags);
+void decision_compose(decision_t *decision, const comm_group_t *group, outcome_t outcome, uint64_t flags);
 /* Whether the members that are not lost may decide: they are a majority, with rank 0 breaking a tie, or the others
  * are all known to be gone. No two sides of a partition can both say so. */
-bool verdict_quorum(const comm_group_t *group);
-bool verdict_excludes(const verdict_t *verdict, int rank);
-/* Takes the verdict's word that those members have failed, so that they hear nothing more from here. */
-void verdict_enforce(const verdict_t *verdict, comm_group_t *group);
+bool decision_has_quorum(const comm_group_t *group);
+bool decision_excludes(const decision_t *decision, int rank);
+/* Declares the excluded members failed, so that they hear nothing more from here. */
+void decision_enforce(const decision_t *decision, comm_group_t *group);
 /* Gives `survivors` the members that are left. Failures set the thread's error line. */
-comm_status_t verdict_apply(const verdict_t *verdict, const comm_group_t *group, comm_group_t *survivors);
+comm_status_t decision_apply(const decision_t *decision, const comm_group_t *group, comm_group_t *survivors);
 
 #endif

@@ -66,3 +66,10 @@ const coll_algorithm_t coll_algorithms[] = {
 /* clang-format on */
 
 const size_t coll_algorithm_count = COUNT_OF(coll_algorithms);
+
+const tree_algorithm_info_t tree_algorithms[TREE_ALGORITHMS] = {
+    [TREE_SLOTS] = {"slots", "in the tree, where the group is one team", ~0U},
+    [TREE_SHARES] = {"shares", "likewise, for a long vector", 1U << COLL_REDUCE | 1U << COLL_ALLREDUCE},
+    [TREE_LEADERS] = {"leaders", "in the tree, over several teams",
+                      1U << COLL_BARRIER | 1U << COLL_BCAST | 1U << COLL_REDUCE | 1U << COLL_ALLREDUCE},
+};

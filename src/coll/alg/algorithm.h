@@ -1,6 +1,7 @@
 /*
- * The table of point-to-point algorithms. A call takes the first row of its kind whose needs it meets and whose range
- * it is in, so the last row of a kind has neither. A forced row is taken in any range, where its needs are met.
+ * The table of algorithms, and the choice among them. A call takes the first row of its kind whose needs it meets and
+ * whose range it is in, so the last row of a kind has neither. A forced row is taken in any range, where its needs are
+ * met.
  *
  * Reduce, allreduce and reduce-scatter combine in one order, whatever the algorithm, root, length and lanes, so that
  * they all give the same bits. With 2^k + r members, r < 2^k, the first 2r combine in pairs: 0 with 1, 2 with 3.
@@ -15,8 +16,7 @@
 enum {
     /* It departs from the order above. Unless forced, it is taken only where no order changes the bits. */
     NEEDS_COMMUTATIVE = 1,
-    NEEDS_POWER_OF_TWO = 2, /* members */
-    NEEDS_ELEMENT_EACH = 4  /* at least as many elements as members */
+    NEEDS_POWER_OF_TWO = 2 /* members */
 };
 
 typedef struct {
@@ -33,5 +33,47 @@ typedef struct {
 
 extern const coll_algorithm_t coll_algorithms[];
 extern const size_t coll_algorithm_count;
+
+/* The algorithms of the shared-memory provider, which come before those above. See shm/slots.h and hier/tree.h. */
+typedef enum {
+    TREE_SLOTS,
+    TREE_SHARES,
+    TREE_LEADERS,
+    TREE_ALGORITHMS
+} tree_algorithm_t;
+
+typedef struct {
+    const char *name, *when;
+    unsigned kinds; /* a bit for each */
+} tree_algorithm_info_t;
+
+extern const tree_algorithm_info_t tree_algorithms[TREE_ALGORITHMS];
+
+/* What a kind of call is forced to: one of these, or FORCED_ROW plus the first row of the name. */
+enum {
+    FORCED_AUTO,
+    FORCED_TREE, /* plus a tree_algorithm_t */
+    FORCED_P2P = FORCED_TREE + TREE_ALGORITHMS,
+    FORCED_ROW
+};
+
+/* Failure leaves `forced` alone, and sets the thread's error line. */
+comm_status_t choice_parse(const char *text, uint8_t forced[COLL_KINDS]);
+/* Any value is safe. */
+const char *choice_forced_name(uint8_t forced);
+
+/* The point-to-point algorithm. */
+const coll_algorithm_t *choice_find(const coll_call_t *call, int members);
+
+static inline bool choice_allows_provider(const coll_call_t *call)
+{
+    return call->forced < FORCED_P2P;
+}
+
+/* Whether a reduction gives the same bits in any order. */
+static inline bool choice_any_order(const kernel_t *kernel)
+{
+    return !kernel || (!kernel->function && kernel->type <= COMM_UINT64);
+}
 
 #endif

@@ -4,7 +4,7 @@
 /* log P rounds. */
 void allgather_bruck(schedule_t *schedule, const coll_call_t *call)
 {
-    blocks_t blocks = blocks_equal(call->length);
+    blocks_t blocks = blocks_of(NULL, NULL, call->length);
 
     schedule_copy(schedule, place_out(blocks_start(&blocks, schedule->rank)), place_in(0), call->length);
     phase_gather_bruck(schedule, &blocks, COMM_NO_RANK);
@@ -45,7 +45,7 @@ void allgatherv_bruck(schedule_t *schedule, const coll_call_t *call)
 /* P - 1 rounds between neighbours, so that only one block at a time enters or leaves a node. */
 void allgather_ring(schedule_t *schedule, const coll_call_t *call)
 {
-    blocks_t blocks = blocks_out(call);
+    blocks_t blocks = blocks_of(call->out_lengths, call->out_offsets, call->length);
 
     phase_gather_ring(schedule, &blocks, place_in(0));
 }

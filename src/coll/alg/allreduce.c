@@ -12,7 +12,7 @@ void allreduce_doubling(schedule_t *schedule, const coll_call_t *call)
     place_t out = place_out(span.offset), theirs = schedule_scratch(schedule, span.length);
     place_t own = phase_fold(schedule, fold, place_in(span.offset), out, span.length);
 
-    for (int level = 0; level < fold.levels && fold_is_seated(fold, rank); level++) {
+    for (int level = 0; level < fold.levels && fold_is_proxy(fold, rank); level++) {
         int peer = fold_partner(fold, rank, level);
 
         schedule_send(schedule, peer, own, span.length);
@@ -24,8 +24,8 @@ void allreduce_doubling(schedule_t *schedule, const coll_call_t *call)
     phase_unfold(schedule, fold, out, span.length);
 }
 
-/* Recursive halving, then the same way back: 2 log P rounds a slice. A member sends under 2N, and N more if it holds a
- * pair's seat. */
+/* Recursive halving, then the same way back: 2 log P rounds a slice. A member sends under 2N, and N more if it is a
+ * pair's proxy. */
 void allreduce_halving(schedule_t *schedule, const coll_call_t *call)
 {
     int rank = schedule->rank;
@@ -34,7 +34,7 @@ void allreduce_halving(schedule_t *schedule, const coll_call_t *call)
     place_t out = place_out(span.offset), own = phase_fold(schedule, fold, place_in(span.offset), out, span.length);
     halving_t halving;
 
-    if (fold_is_seated(fold, rank)) {
+    if (fold_is_proxy(fold, rank)) {
         halving_even(&halving, fold, rank, span.length, call->kernel->size);
         phase_halve(schedule, fold, &halving, own, out);
         for (int level = fold.levels - 1; level >= 0; level--) {
@@ -52,10 +52,9 @@ void allreduce_halving(schedule_t *schedule, const coll_call_t *call)
 static void scatter_then_gather(schedule_t *schedule, const coll_call_t *call, phase_scatter_fn *scatter)
 {
     blocks_t blocks = blocks_even(call->length, call->kernel->size, schedule->size);
-    place_t result;
 
     phase_slice_blocks(schedule, &blocks, call->kernel->size);
-    result = place_out(blocks_at(&blocks, schedule->rank).offset);
+    place_t result = place_out(blocks_at(&blocks, schedule->rank).offset);
     scatter(schedule, &blocks, result);
     phase_gather_ring(schedule, &blocks, result);
 }

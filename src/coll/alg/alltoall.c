@@ -9,7 +9,7 @@ enum {
 #define EXCHANGE_SLICE (4 * MIB)
 
 /* Copies the blocks whose index has the bit `distance`, into `packed` or back. Gives their length. */
-static size_t sift(schedule_t *schedule, place_t all, place_t packed, size_t each, int distance, bool back)
+static size_t repack(schedule_t *schedule, place_t all, place_t packed, size_t each, int distance, bool back)
 {
     size_t length = 0;
 
@@ -35,12 +35,12 @@ void alltoall_bruck(schedule_t *schedule, const coll_call_t *call)
     schedule_copy(schedule, all, place_in(before), total - before);
     schedule_copy(schedule, place_after(all, total - before), place_in(0), before);
     for (int distance = 1; distance < size; distance *= 2) {
-        size_t length = sift(schedule, all, outbound, each, distance, false);
+        size_t length = repack(schedule, all, outbound, each, distance, false);
 
         schedule_receive(schedule, ring_shift(rank, -distance, size), inbound, length);
         schedule_send(schedule, ring_shift(rank, distance, size), outbound, length);
         schedule_wait(schedule);
-        sift(schedule, all, inbound, each, distance, true);
+        repack(schedule, all, inbound, each, distance, true);
     }
     for (int i = 0; i < size; i++)
         schedule_copy(schedule, place_out((size_t)ring_shift(rank, -i, size) * each),
@@ -54,18 +54,19 @@ static bool has_slice(span_t block, size_t pass)
 }
 
 /* Each block moves once. Both ways between two members are in one round, so in place a block is saved just before
- * its replacement is let in. */
+ * the receive that overwrites it. */
 void alltoall_pairwise(schedule_t *schedule, const coll_call_t *call)
 {
     int rank = schedule->rank, size = schedule->size;
-    blocks_t in = blocks_in(call), out = blocks_out(call);
+    blocks_t in = blocks_of(call->in_lengths, call->in_offsets, call->length),
+             out = blocks_of(call->out_lengths, call->out_offsets, call->length);
     size_t longest = MAX(blocks_longest(&in, size), blocks_longest(&out, size)), pass = schedule->pass;
     place_t saved = schedule_scratch(schedule, call->in_place ? MIN(longest, EXCHANGE_SLICE) : 0);
     span_t own = slice_of(blocks_at(&in, rank), pass, EXCHANGE_SLICE);
 
     schedule->passes = longest / EXCHANGE_SLICE + 1;
     for (int round = 0; round < size; round++) {
-        int peer = pairing_partner(rank, round, size);
+        int peer = ring_shift(round, -rank, size); /* in this round we are its peer too */
         span_t give = slice_of(blocks_at(&in, peer), pass, EXCHANGE_SLICE);
         span_t take = slice_of(blocks_at(&out, peer), pass, EXCHANGE_SLICE);
 
@@ -75,7 +76,7 @@ void alltoall_pairwise(schedule_t *schedule, const coll_call_t *call)
             schedule_wait(schedule);
             schedule_copy(schedule, saved, place_in(give.offset), give.length);
         } else if (round >= PARTNERS) {
-            schedule_wait_but(schedule, (size_t)2 * (PARTNERS - 1));
+            schedule_add(schedule, (step_t){.kind = STEP_WAIT, .length = (size_t)2 * (PARTNERS - 1)});
         }
         if (has_slice(blocks_at(&out, peer), pass))
             schedule_receive(schedule, peer, place_out(take.offset), take.length);

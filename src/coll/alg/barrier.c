@@ -1,6 +1,6 @@
 #include "coll/alg/builders.h"
 
-/* log P rounds. After each, a member has heard, at first or second hand, from twice as many before it. */
+/* log P rounds. After each, a member has heard, directly or through others, from twice as many before it. */
 void barrier_dissemination(schedule_t *schedule, const coll_call_t *call)
 {
     int rank = schedule->rank, size = schedule->size;

@@ -17,15 +17,4 @@ builder_fn allreduce_doubling, allreduce_halving, allreduce_ring, allreduce_dire
 builder_fn reduce_scatter_halving, reduce_scatter_ring, reduce_scatter_direct;
 builder_fn scan_doubling, scan_chain;
 
-/* The blocks of a call's larger buffer, so that one builder serves a collective and its uneven form. */
-static inline blocks_t blocks_in(const coll_call_t *call)
-{
-    return call->in_lengths ? blocks_listed(call->in_lengths, call->in_offsets) : blocks_equal(call->length);
-}
-
-static inline blocks_t blocks_out(const coll_call_t *call)
-{
-    return call->out_lengths ? blocks_listed(call->out_lengths, call->out_offsets) : blocks_equal(call->length);
-}
-
 #endif

@@ -1,18 +1,31 @@
-#include "coll/alg/choice.h"
+/* Which algorithm a call takes, by the tables and by COMM_COLL_ALGORITHM. */
+#include "coll/alg/algorithm.h"
 
 #include "base/error.h"
 #include "base/text.h"
 
+const char *choice_forced_name(uint8_t forced)
+{
+    if (forced == FORCED_AUTO || forced == FORCED_P2P)
+        return forced == FORCED_AUTO ? "auto" : "p2p";
+    if (forced < FORCED_P2P)
+        return tree_algorithms[forced - FORCED_TREE].name;
+    return forced < FORCED_ROW + coll_algorithm_count ? coll_algorithms[forced - FORCED_ROW].name : "unknown";
+}
+
+static bool applies(uint8_t forced, coll_kind_t kind)
+{
+    if (forced >= FORCED_ROW)
+        return coll_algorithms[forced - FORCED_ROW].kind == kind;
+    return forced == FORCED_AUTO || forced == FORCED_P2P || (tree_algorithms[forced - FORCED_TREE].kinds >> kind & 1);
+}
+
 /* Applies one name to one kind; false if the kind has no algorithm of that name. */
 static bool force(coll_kind_t kind, text_t name, uint8_t forced[COLL_KINDS])
 {
-    if (text_is(name, "auto") || text_is(name, "tree") || text_is(name, "p2p")) {
-        forced[kind] = text_is(name, "p2p") ? FORCED_P2P : FORCED_AUTO;
-        return true;
-    }
-    for (size_t row = 0; row < coll_algorithm_count; row++) {
-        if (coll_algorithms[row].kind == kind && text_is(name, coll_algorithms[row].name)) {
-            forced[kind] = (uint8_t)(FORCED_ROW + row);
+    for (uint8_t value = 0; value < (uint8_t)(FORCED_ROW + coll_algorithm_count); value++) {
+        if (applies(value, kind) && (text_is(name, choice_forced_name(value)) || text_is(name, "tree"))) {
+            forced[kind] = value;
             return true;
         }
     }
@@ -56,21 +69,10 @@ comm_status_t choice_parse(const char *text, uint8_t forced[COLL_KINDS])
     return COMM_OK;
 }
 
-const char *choice_forced_name(uint8_t forced)
+static bool needs_met(const coll_algorithm_t *row, const kernel_t *kernel, int members)
 {
-    if (forced < FORCED_ROW)
-        return forced == FORCED_AUTO ? "auto" : "p2p";
-    const size_t row = (size_t)forced - FORCED_ROW;
-    return row < coll_algorithm_count ? coll_algorithms[row].name : "unknown";
-}
-
-static bool needs_met(const coll_algorithm_t *row, const kernel_t *kernel, size_t length, int members)
-{
-    if ((row->needs & NEEDS_COMMUTATIVE) && kernel && !kernel->commutative)
-        return false;
-    if ((row->needs & NEEDS_POWER_OF_TWO) && (members & (members - 1)))
-        return false;
-    return !(row->needs & NEEDS_ELEMENT_EACH) || length >= (size_t)members * (kernel ? kernel->size : 1);
+    return !((row->needs & NEEDS_COMMUTATIVE) && kernel && !kernel->commutative) &&
+           !((row->needs & NEEDS_POWER_OF_TWO) && (members & (members - 1)));
 }
 
 static bool in_range(const coll_algorithm_t *row, const kernel_t *kernel, size_t length, int members)
@@ -92,10 +94,10 @@ static void build_alone(schedule_t *schedule, const coll_call_t *call)
         schedule_copy(schedule, place_out(0), place_in(offset), call->length);
 }
 
-const coll_algorithm_t *choice_find(const coll_call_t *call, int members, uint8_t forced)
+const coll_algorithm_t *choice_find(const coll_call_t *call, int members)
 {
     static const coll_algorithm_t alone = {.name = "copy", .build = build_alone};
-    const char *name = forced >= FORCED_ROW ? choice_forced_name(forced) : NULL;
+    const char *name = call->forced >= FORCED_ROW ? choice_forced_name(call->forced) : NULL;
     const coll_algorithm_t *found = NULL;
     size_t length = coll_is_uneven(call->kind) ? 0 : call->length;
 
@@ -104,7 +106,7 @@ const coll_algorithm_t *choice_find(const coll_call_t *call, int members, uint8_
     if (call->kind == COLL_ALLGATHERV || call->kind == COLL_REDUCE_SCATTERV)
         length = coll_total(call, members) / (size_t)members;
     for (const coll_algorithm_t *row = coll_algorithms; row < coll_algorithms + coll_algorithm_count; row++) {
-        if (row->kind != call->kind || !needs_met(row, call->kernel, length, members))
+        if (row->kind != call->kind || !needs_met(row, call->kernel, members))
             continue;
         if (name && strcmp(row->name, name) == 0)
             return row;

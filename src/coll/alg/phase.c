@@ -19,35 +19,35 @@ void phase_slice_blocks(schedule_t *schedule, blocks_t *blocks, size_t unit)
 
 place_t phase_fold(schedule_t *schedule, fold_t fold, place_t in, place_t work, size_t length)
 {
-    int rank = schedule->rank, mate = fold_mate(fold, rank);
+    int rank = schedule->rank, pair = fold_pair(fold, rank);
 
-    if (mate == COMM_NO_RANK)
+    if (pair == COMM_NO_RANK)
         return in;
-    if (fold_is_seated(fold, rank))
-        schedule_receive_reduce(schedule, mate, work, in, length, mate < rank);
+    if (fold_is_proxy(fold, rank))
+        schedule_receive_reduce(schedule, pair, work, in, length, pair < rank);
     else
-        schedule_send(schedule, mate, in, length);
+        schedule_send(schedule, pair, in, length);
     schedule_wait(schedule);
     return work;
 }
 
 void phase_unfold(schedule_t *schedule, fold_t fold, place_t result, size_t length)
 {
-    int mate = fold_mate(fold, schedule->rank);
+    int pair = fold_pair(fold, schedule->rank);
 
-    if (mate == COMM_NO_RANK)
+    if (pair == COMM_NO_RANK)
         return;
-    if (fold_is_seated(fold, schedule->rank))
-        schedule_send(schedule, mate, result, length);
+    if (fold_is_proxy(fold, schedule->rank))
+        schedule_send(schedule, pair, result, length);
     else
-        schedule_receive(schedule, mate, result, length);
+        schedule_receive(schedule, pair, result, length);
     schedule_wait(schedule);
 }
 
-span_t halving_cut(halving_t *halving, int seat, int level, span_t span, size_t lower)
+span_t halving_cut(halving_t *halving, int vrank, int level, span_t span, size_t lower)
 {
     span_t halves[] = {{span.offset, lower}, {span.offset + lower, span.length - lower}};
-    int side = seat >> level & 1;
+    int side = vrank >> level & 1;
 
     halving->keep[level] = halves[side];
     halving->give[level] = halves[!side];
@@ -59,7 +59,7 @@ void halving_even(halving_t *halving, fold_t fold, int rank, size_t length, size
     span_t span = {0, length};
 
     for (int level = 0; level < fold.levels; level++)
-        span = halving_cut(halving, fold_seat(fold, rank), level, span, slice_limit(span.length / 2, unit));
+        span = halving_cut(halving, fold_vrank(fold, rank), level, span, slice_limit(span.length / 2, unit));
 }
 
 void phase_halve(schedule_t *schedule, fold_t fold, const halving_t *halving, place_t own, place_t work)
@@ -97,41 +97,28 @@ void phase_scatter_ring(schedule_t *schedule, const blocks_t *blocks, place_t re
     }
 }
 
-/* Nodes of the order's tree that have their value and wait for their sibling's. The leaves come in one run round the
- * ring, which has two ends, so at most two wait on each level. Scratch that a node gives up serves a later one. */
+/* Nodes of the reduction tree that have their value and wait for their sibling's. The leaves that have arrived are one
+ * range round the ring, which has two ends, so at most two wait on each level. A node's scratch is reused by later
+ * ones. */
 typedef struct {
-    int count, spares;
-    int nodes[2 * (PATTERN_LEVELS + 2)];
+    int nodes[2 * (PATTERN_LEVELS + 2)], spares; /* by partial_index */
     place_t places[2 * (PATTERN_LEVELS + 2)], spare[2 * (PATTERN_LEVELS + 2)];
 } partials_t;
 
-static void partials_put(partials_t *partials, int node, place_t place)
+/* One left child and one right child for each level. */
+static int partial_index(int node)
 {
-    partials->nodes[partials->count] = node;
-    partials->places[partials->count++] = place;
+    return 2 * (31 - __builtin_clz((unsigned)node)) + node % 2;
 }
 
-static bool partials_take(partials_t *partials, int node, place_t *place)
+static bool take_sibling(partials_t *partials, int node, place_t *place)
 {
-    for (int i = 0; i < partials->count; i++) {
-        if (partials->nodes[i] != node)
-            continue;
-        *place = partials->places[i];
-        partials->nodes[i] = partials->nodes[--partials->count];
-        partials->places[i] = partials->places[partials->count];
-        if (place->buffer == BUFFER_SCRATCH)
-            partials->spare[partials->spares++] = *place;
-        return true;
-    }
-    return false;
-}
-
-/* Where the value of `node` goes. That may be the place of a child just taken, which kernels allow. */
-static place_t partials_room(partials_t *partials, schedule_t *schedule, int node, place_t result, size_t length)
-{
-    if (node == 1)
-        return result;
-    return partials->spares ? partials->spare[--partials->spares] : schedule_scratch(schedule, length);
+    if (node == 1 || partials->nodes[partial_index(node ^ 1)] != (node ^ 1))
+        return false;
+    *place = partials->places[partial_index(node ^ 1)];
+    if (place->buffer == BUFFER_SCRATCH)
+        partials->spare[partials->spares++] = *place;
+    return true;
 }
 
 void phase_scatter_direct(schedule_t *schedule, const blocks_t *blocks, place_t result)
@@ -140,27 +127,30 @@ void phase_scatter_direct(schedule_t *schedule, const blocks_t *blocks, place_t 
     fold_t fold = fold_of(size, 0);
     span_t mine = blocks_at(blocks, rank);
     partials_t partials = {0};
+    place_t value = place_in(mine.offset), sibling;
 
-    partials_put(&partials, fold_leaf(fold, rank), place_in(mine.offset));
-    for (int step = 1; step < size; step++) {
+    for (int step = 1, node = fold_leaf(fold, rank); step < size; step++) {
         int source = ring_shift(rank, step, size), dest = ring_shift(rank, -step, size);
         int leaf = fold_leaf(fold, source);
         span_t theirs = blocks_at(blocks, dest);
-        place_t sibling;
-        bool joins = partials_take(&partials, leaf ^ 1, &sibling);
-        int node = joins ? leaf / 2 : leaf;
-        place_t value = partials_room(&partials, schedule, node, result, mine.length);
 
+        partials.nodes[partial_index(node)] = node;
+        partials.places[partial_index(node)] = value;
+        bool joins = take_sibling(&partials, leaf, &sibling);
+        node = joins ? leaf / 2 : leaf;
+        /* It may be the place of the sibling just taken, which kernels allow. */
+        value = node == 1         ? result
+                : partials.spares ? partials.spare[--partials.spares]
+                                  : schedule_scratch(schedule, mine.length);
         if (joins)
             schedule_receive_reduce(schedule, source, value, sibling, mine.length, leaf % 2 == 0);
         else
             schedule_receive(schedule, source, value, mine.length);
         schedule_send(schedule, dest, place_in(theirs.offset), theirs.length);
         schedule_wait(schedule);
-        for (; partials_take(&partials, node ^ 1, &sibling); node /= 2)
+        for (; take_sibling(&partials, node, &sibling); node /= 2)
             schedule_reduce(schedule, node / 2 == 1 ? result : value, node % 2 ? sibling : value,
                             node % 2 ? value : sibling, mine.length);
-        partials_put(&partials, node, value);
     }
 }
 

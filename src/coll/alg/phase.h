@@ -1,4 +1,4 @@
-/* Runs of steps that several algorithms share. Each ends with all its messages done. */
+/* Sequences of steps that several algorithms share. Each ends with all its messages done. */
 #ifndef COLL_ALG_PHASE_H
 #define COLL_ALG_PHASE_H
 
@@ -13,21 +13,21 @@ span_t phase_slice(schedule_t *schedule, size_t length, size_t bytes, size_t uni
 /* The same for every block at once. */
 void phase_slice_blocks(schedule_t *schedule, blocks_t *blocks, size_t unit);
 
-/* Each pair combines at its seated member, into `work`. Gives where this member's value then is. */
+/* Each pair combines at its proxy, into `work`. Gives where this member's value then is. */
 place_t phase_fold(schedule_t *schedule, fold_t fold, place_t in, place_t work, size_t length);
-/* The seated member of each pair hands the result on. */
+/* The proxy of each pair hands the result on. */
 void phase_unfold(schedule_t *schedule, fold_t fold, place_t result, size_t length);
 
-/* What a seated member keeps and gives away at each level of recursive halving. */
+/* What a proxy keeps and gives away at each level of recursive halving. */
 typedef struct {
     span_t keep[PATTERN_LEVELS], give[PATTERN_LEVELS];
 } halving_t;
 
-/* Cuts the span that is left at `level` after `lower` bytes. Gives the part that the seat keeps. */
-span_t halving_cut(halving_t *halving, int seat, int level, span_t span, size_t lower);
+/* Cuts the span that is left at `level` after `lower` bytes. Gives the part that the virtual rank keeps. */
+span_t halving_cut(halving_t *halving, int vrank, int level, span_t span, size_t lower);
 /* Cuts in the middle at every level. */
 void halving_even(halving_t *halving, fold_t fold, int rank, size_t length, size_t unit);
-/* For seated members. The result is the last span kept, in `work`, which may be `own`. */
+/* For proxies. The result is the last span kept, in `work`, which may be `own`. */
 void phase_halve(schedule_t *schedule, fold_t fold, const halving_t *halving, place_t own, place_t work);
 
 /* Reduce-scatter: this member's block of every member's `in` is combined into `result`, which may be that block.

@@ -1,12 +1,11 @@
-/* Scatter and scatterv. */
 #include "coll/alg/builders.h"
 
 /* log P rounds. A member holds its subtree's blocks, so this is for short ones. */
 void scatter_binomial(schedule_t *schedule, const coll_call_t *call)
 {
     binomial_t tree = binomial_of(schedule->rank, schedule->size, call->root);
-    blocks_t blocks = blocks_equal(call->length);
-    span_t mine = blocks_range(&blocks, tree.run.first, tree.run.end);
+    blocks_t blocks = blocks_of(NULL, NULL, call->length);
+    span_t mine = blocks_range(&blocks, tree.ranks.first, tree.ranks.end);
     place_t all = place_in(0);
 
     if (tree.parent != COMM_NO_RANK) {
@@ -26,7 +25,7 @@ void scatter_binomial(schedule_t *schedule, const coll_call_t *call)
 /* Each block moves once. Also for scatterv, where only the root knows the lengths. */
 void scatter_linear(schedule_t *schedule, const coll_call_t *call)
 {
-    blocks_t blocks = blocks_in(call);
+    blocks_t blocks = blocks_of(call->in_lengths, call->in_offsets, call->length);
 
     if (schedule->rank != call->root) {
         schedule_receive(schedule, call->root, place_out(0), call->length);

@@ -22,8 +22,8 @@ static void end(compound_t *compound)
         if (status != COMM_OK)
             snprintf(cause, sizeof(cause), "%s", comm_last_error());
     }
-    if (compound->offspring)
-        group_free(compound->offspring);
+    if (compound->new_group)
+        group_free(compound->new_group);
     free(compound);
     if (status == COMM_OK)
         request_succeed(request);
@@ -51,8 +51,8 @@ static void on_group_freed(observer_t *observer, comm_group_t *group)
 
     if (group == compound->group)
         compound->group = NULL;
-    if (group == compound->offspring)
-        compound->offspring = NULL;
+    if (group == compound->new_group)
+        compound->new_group = NULL;
 }
 
 static void on_destroyed(observer_t *observer)

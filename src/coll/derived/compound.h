@@ -8,11 +8,10 @@ typedef struct compound compound_t;
 
 /* The first member of a block from malloc, which is freed when the operation ends. */
 struct compound {
-    /* Runs once the collective has succeeded, at a point where it may free a group. A failure sets the thread's line.
-     */
+    /* Runs after the collective has succeeded, and may free a group. A failure sets the thread's error line. */
     comm_status_t (*conclude)(compound_t *compound);
     comm_group_t *group;
-    comm_group_t *offspring; /* a group being made, or NULL; freed at the end unless `conclude` has taken it */
+    comm_group_t *new_group; /* a group being made, or NULL; freed at the end unless `conclude` has taken it */
 
     comm_request_t *request;
     comm_request_t collective;

@@ -26,21 +26,18 @@ static void carry(int64_t *digits)
 
 static inline void add_term(exact_t *exact, const double *value)
 {
-    uint64_t bits, fraction;
-    unsigned exponent, negative, position;
-    int64_t sign;
+    uint64_t bits;
 
     memcpy(&bits, value, sizeof(bits));
-    fraction = bits & (HIDDEN_BIT - 1);
-    exponent = (unsigned)(bits >> FRACTION_BITS) & EXPONENT_SPECIAL;
-    negative = (unsigned)(bits >> 63);
+    const unsigned exponent = (unsigned)(bits >> FRACTION_BITS) & EXPONENT_SPECIAL, negative = (unsigned)(bits >> 63);
+    uint64_t fraction = bits & (HIDDEN_BIT - 1);
     if (UNLIKELY(exponent == EXPONENT_SPECIAL)) {
         *(fraction ? &exact->nans : &exact->infinities[negative]) = 1;
         return;
     }
     exact->signs[negative] = 1;
-    sign = 1 - 2 * (int64_t)negative;
-    position = exponent ? exponent - 1 : 0;
+    const int64_t sign = 1 - 2 * (int64_t)negative;
+    const unsigned position = exponent ? exponent - 1 : 0;
     fraction |= exponent ? HIDDEN_BIT : 0;
     exact->digits[position / DIGIT_BITS] += sign * (int64_t)(fraction << position % DIGIT_BITS & UINT32_MAX);
     exact->digits[position / DIGIT_BITS + 1] += sign * (int64_t)(fraction >> (DIGIT_BITS - position % DIGIT_BITS));
@@ -135,11 +132,7 @@ void exact_start(comm_request_t *request, comm_group_t *group, const exact_t *ow
         coll_refuse(request, group);
         return;
     }
-    state->compound.conclude = conclude;
-    state->compound.group = group;
-    state->compound.offspring = NULL;
-    state->sum = sum;
-    state->total = *own;
+    *state = (exact_sum_t){.compound = {.conclude = conclude, .group = group}, .sum = sum, .total = *own};
     (void)kernel_select(COMM_INT64, COMM_SUM, &kernel);
     compound_start(&state->compound, request,
                    &(coll_call_t){.kind = COLL_ALLREDUCE,

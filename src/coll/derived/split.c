@@ -25,7 +25,7 @@ typedef struct {
 static const request_class_t split_class = {.name = "split", .describe = compound_describe};
 static const request_class_t dup_class = {.name = "dup", .describe = compound_describe};
 
-static comm_status_t blame_member(split_t *split, int rank, comm_status_t status)
+static comm_status_t fail_member(split_t *split, int rank, comm_status_t status)
 {
     split->compound.request->source = rank;
     if (status == COMM_ERR_LIMIT)
@@ -34,13 +34,13 @@ static comm_status_t blame_member(split_t *split, int rank, comm_status_t status
 }
 
 /* If this fails, the group is freed, and the others find it closed as soon as they need us. */
-static comm_status_t hand_over(split_t *split, const proc_t *procs, int size)
+static comm_status_t finish_group(split_t *split, const proc_t *procs, int size)
 {
-    comm_status_t status = group_set_members(split->compound.offspring, procs, size);
+    comm_status_t status = group_set_members(split->compound.new_group, procs, size);
 
     if (status == COMM_OK) {
-        *split->handle = split->compound.offspring;
-        split->compound.offspring = NULL;
+        *split->handle = split->compound.new_group;
+        split->compound.new_group = NULL;
     }
     return status;
 }
@@ -62,7 +62,7 @@ static comm_status_t conclude_split(compound_t *compound)
 
     for (int rank = 0; rank < parent->size; rank++) {
         if (entries[rank].rank != rank)
-            return blame_member(split, rank, (comm_status_t)entries[rank].rank);
+            return fail_member(split, rank, (comm_status_t)entries[rank].rank);
         if (entries[rank].color == color)
             entries[size++] = entries[rank];
     }
@@ -78,7 +78,7 @@ static comm_status_t conclude_split(compound_t *compound)
 
         memcpy(&entries[i], &proc, sizeof(proc));
     }
-    return hand_over(split, (const void *)entries, (int)size);
+    return finish_group(split, (const void *)entries, (int)size);
 }
 
 static comm_status_t conclude_dup(compound_t *compound)
@@ -86,8 +86,8 @@ static comm_status_t conclude_dup(compound_t *compound)
     split_t *split = CONTAINER_OF(compound, split_t, compound);
 
     if (split->worst.value != COMM_OK)
-        return blame_member(split, split->worst.location, (comm_status_t)split->worst.value);
-    return hand_over(split, compound->group->procs, compound->group->size);
+        return fail_member(split, split->worst.location, (comm_status_t)split->worst.value);
+    return finish_group(split, compound->group->procs, compound->group->size);
 }
 
 /* NULL when out of memory. Otherwise `worst` says whether the group could be made. */
@@ -104,21 +104,20 @@ static split_t *prepare(comm_group_t *group, group_origin_t origin, uint64_t col
     split->handle = handle;
     split->worst.location = group->rank;
     if (color != SPLIT_NO_COLOR)
-        split->worst.value = group_create(group->engine, id, &split->compound.offspring);
+        split->worst.value = group_create(group->engine, id, &split->compound.new_group);
     return split;
 }
 
 void split_start(comm_request_t *request, comm_group_t *group, uint64_t color, int key, comm_group_t **part)
 {
     split_t *split = prepare(group, GROUP_SPLIT, color, (size_t)group->size, part);
-    entry_t *own;
 
     request_begin(request, &split_class, COMM_NO_RANK, 0);
     if (!split) {
         coll_refuse(request, group);
         return;
     }
-    own = &split->entries[group->rank];
+    entry_t *own = &split->entries[group->rank];
     *own = (entry_t){color, key, split->worst.value == COMM_OK ? group->rank : split->worst.value};
     compound_start(&split->compound, request,
                    &(coll_call_t){.kind = COLL_ALLGATHER,

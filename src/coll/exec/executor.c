@@ -2,20 +2,29 @@
 
 #include <stdlib.h>
 
-#include "coll/alg/choice.h"
-#include "coll/exec/state.h"
+#include "coll/alg/algorithm.h"
 #include "proto/message.h"
 
 enum {
     KEPT_STEPS = 256 /* longer schedules are freed after their call */
 };
 
+typedef struct executor_message {
+    comm_request_t request;
+    executor_t *executor;
+    int peer;
+    step_kind_t kind;
+    size_t length;
+    char *to;
+    const char *own, *staged;
+} executor_message_t;
+
 static bool reduces_message(step_kind_t kind)
 {
     return kind == STEP_RECEIVE_LEFT || kind == STEP_RECEIVE_RIGHT;
 }
 
-/* A lane may cut through an element whose size does not divide its grain, so such messages land in scratch first. */
+/* Lanes cut messages at multiples of LAYOUT_GRAIN. If that may split an element, the message goes to scratch first. */
 static bool needs_staging(const kernel_t *kernel)
 {
     return kernel && LAYOUT_GRAIN % kernel->size != 0;
@@ -36,15 +45,14 @@ static void build(executor_t *executor, size_t pass)
                 step->right = schedule_scratch(schedule, step->length);
 }
 
-static void enter_pass(coll_group_t *state)
+static void enter_pass(executor_t *executor)
 {
-    executor_t *executor = &state->executor;
     const schedule_t *schedule = &executor->plan->schedule;
 
     executor->step = executor->offset = 0;
     if (schedule->failed ||
-        (schedule->scratch && !scratch_reserve(&state->coll->spares, &executor->scratch, schedule->scratch)))
-        failure_no_memory(state);
+        (schedule->scratch && !scratch_reserve(&executor->pool->spares, &executor->scratch, schedule->scratch)))
+        sequence_fail_memory(executor->sequence);
 }
 
 static bool same_plan(const plan_t *a, const plan_t *b)
@@ -53,9 +61,10 @@ static bool same_plan(const plan_t *a, const plan_t *b)
            a->in_place == b->in_place && a->schedule.rank == b->schedule.rank && a->schedule.size == b->schedule.size;
 }
 
-void executor_begin(coll_group_t *state, const coll_call_t *call, team_t team, uint8_t forced)
+void executor_begin(executor_t *executor, const coll_call_t *call, const team_t *subset)
 {
-    executor_t *executor = &state->executor;
+    const comm_group_t *group = executor->sequence->group;
+    const team_t team = subset ? *subset : (team_t){NULL, group->rank, group->size};
     const kernel_t *kernel = call->kernel;
     const bool reusable = !coll_is_uneven(call->kind) && team.size > 1;
 
@@ -63,7 +72,7 @@ void executor_begin(coll_group_t *state, const coll_call_t *call, team_t team, u
     executor->call.in_place = coll_is_in_place(call, team.rank, team.size);
     executor->ranks = team.ranks;
     executor->skip_sends = executor->skip_receives = 0;
-    executor->algorithm = choice_find(call, team.size, forced);
+    executor->algorithm = choice_find(call, team.size);
     plan_t wanted = {.algorithm = executor->algorithm,
                      .length = call->length,
                      .kernel = kernel ? (uint64_t)kernel->signature << 32 | kernel->size << 8 | kernel->type : 0,
@@ -74,11 +83,11 @@ void executor_begin(coll_group_t *state, const coll_call_t *call, team_t team, u
     for (size_t i = 0; reusable && i < EXECUTOR_PLANS; i++) {
         if (same_plan(&executor->plans[i], &wanted)) {
             executor->plan = &executor->plans[i];
-            enter_pass(state);
+            enter_pass(executor);
             return;
         }
     }
-    plan_t *plan = reusable ? &executor->plans[executor->evictions++ % EXECUTOR_PLANS] : &executor->passing;
+    plan_t *plan = reusable ? &executor->plans[executor->evictions++ % EXECUTOR_PLANS] : &executor->uncached;
     wanted.schedule.steps = plan->schedule.steps;
     wanted.schedule.capacity = plan->schedule.capacity;
     *plan = wanted;
@@ -86,7 +95,7 @@ void executor_begin(coll_group_t *state, const coll_call_t *call, team_t team, u
     build(executor, 0);
     if (plan->schedule.passes > 1)
         plan->algorithm = NULL;
-    enter_pass(state);
+    enter_pass(executor);
 }
 
 /* An empty call may have NULL buffers. */
@@ -101,57 +110,52 @@ static char *locate(const executor_t *executor, place_t place)
     return base ? (char *)base + place.offset : NULL;
 }
 
-static void combine_message(const executor_message_t *message, size_t offset, const void *from, size_t length)
+static void combine_piece(layout_t *layout, size_t offset, const void *from, size_t length)
 {
-    const kernel_t *kernel = message->state->executor.call.kernel;
+    const executor_message_t *message = layout->base;
+    const kernel_t *kernel = message->executor->call.kernel;
     const void *own = message->own + offset;
     const bool left = message->kind == STEP_RECEIVE_LEFT;
 
     kernel_combine(kernel, message->to + offset, left ? from : own, left ? own : from, length / kernel->size);
 }
 
-static void combine_piece(layout_t *layout, size_t offset, const void *from, size_t length)
-{
-    combine_message(layout->base, offset, from, length);
-}
-
 static void on_message_end(comm_request_t *request)
 {
     const executor_message_t *message = request->owner;
-    coll_group_t *state = message->state;
+    sequence_t *sequence = message->executor->sequence;
     const bool arrived = request->status == COMM_OK || request->status == COMM_ERR_TRUNCATED;
 
-    if (state_is_ending(state))
+    if (sequence_has_failed(sequence))
         return;
     if (UNLIKELY(!arrived))
-        failure_of_member(state, request->status, message->peer, request_cause(request));
+        sequence_fail_member(sequence, request->status, message->peer, request_cause(request));
     else if (UNLIKELY(message->kind != STEP_SEND && request->length != message->length))
-        failure_of_length(state, message->peer, request->length, message->length);
+        sequence_fail_length(sequence, message->peer, request->length, message->length);
     else if (message->staged && message->length)
-        combine_message(message, 0, message->staged, message->length);
+        combine_piece(&(layout_t){.base = request->owner}, 0, message->staged, message->length);
 }
 
-static void start_message(coll_group_t *state, const step_t *step)
+static void start_message(executor_t *executor, const step_t *step)
 {
     static const layout_ops_t combining = {.write = combine_piece};
-    executor_t *executor = &state->executor;
-    executor_message_t *message = pool_get(&state->coll->messages);
+    executor_message_t *message = pool_get(&executor->pool->messages);
 
     if (UNLIKELY(!message)) {
-        failure_no_memory(state);
+        sequence_fail_memory(executor->sequence);
         return;
     }
     executor->window[executor->newest++ % SCHEDULE_WINDOW] = message;
-    request_init(&message->request, state->group->engine);
+    request_init(&message->request, executor->sequence->group->engine);
     message->request.on_end = on_message_end;
     message->request.owner = message;
-    message->state = state;
+    message->executor = executor;
     message->peer = executor->ranks ? executor->ranks[step->peer] : step->peer;
     message->kind = step->kind;
     message->length = step->length;
     message->staged = NULL;
     if (step->kind == STEP_SEND) {
-        message_send(&message->request, state->group, SPACE_COLL, message->peer, state->hash,
+        message_send(&message->request, executor->sequence->group, SPACE_COLL, message->peer, executor->sequence->hash,
                      layout_of(locate(executor, step->left), step->length));
         return;
     }
@@ -164,20 +168,19 @@ static void start_message(coll_group_t *state, const step_t *step)
         else
             data = (layout_t){.base = message, .length = step->length, .ops = &combining};
     }
-    message_receive(&message->request, state->group, SPACE_COLL, message->peer, state->hash, TAG_EXACT, data);
+    message_receive(&message->request, executor->sequence->group, SPACE_COLL, message->peer, executor->sequence->hash,
+                    TAG_EXACT, data);
 }
 
-/* Forgets messages that have ended, oldest first. True if at most `spared` are left. */
-static bool retire(coll_group_t *state, size_t spared)
+/* Forgets messages that have ended, oldest first. True if at most `left` are left. */
+static bool retire(executor_t *executor, size_t left)
 {
-    executor_t *executor = &state->executor;
-
-    for (; executor->newest - executor->oldest > spared; executor->oldest++) {
+    for (; executor->newest - executor->oldest > left; executor->oldest++) {
         executor_message_t *message = executor->window[executor->oldest % SCHEDULE_WINDOW];
 
         if (message->request.status == COMM_PENDING)
             return false;
-        pool_put(&state->coll->messages, message);
+        pool_put(&executor->pool->messages, message);
     }
     return true;
 }
@@ -188,7 +191,7 @@ static size_t work_locally(executor_t *executor, const step_t *step)
     const kernel_t *kernel = executor->call.kernel;
     char *to = locate(executor, step->to) + executor->offset;
     const char *left = locate(executor, step->left) + executor->offset;
-    size_t length = MIN(step->length - executor->offset, TURN_BUDGET);
+    size_t length = MIN(step->length - executor->offset, ADVANCE_BUDGET);
 
     if (step->kind == STEP_REDUCE) {
         const size_t count = length / kernel->size;
@@ -205,61 +208,52 @@ static size_t work_locally(executor_t *executor, const step_t *step)
     return length;
 }
 
-static bool is_skipped(const executor_t *executor, const step_t *step)
+static void finish(executor_t *executor)
 {
-    const uint64_t peers = step->kind == STEP_SEND ? executor->skip_sends : executor->skip_receives;
-
-    return peers && (peers >> step->peer & 1);
-}
-
-static void finish(coll_group_t *state)
-{
-    executor_t *executor = &state->executor;
-
     if (executor->scratch)
-        scratch_release(&state->coll->spares, &executor->scratch);
+        scratch_release(&executor->pool->spares, &executor->scratch);
     if (executor->plan->schedule.capacity > KEPT_STEPS) {
         free(executor->plan->schedule.steps);
         *executor->plan = (plan_t){0};
     }
 }
 
-turn_t executor_advance(coll_group_t *state)
+advance_t executor_advance(executor_t *executor)
 {
-    executor_t *executor = &state->executor;
     const schedule_t *schedule = &executor->plan->schedule;
-    turn_t turn = TURN_IDLE;
+    advance_t result = ADVANCE_BLOCKED;
 
-    for (size_t spent = 0; !state_is_ending(state) && spent < TURN_BUDGET; turn = TURN_MOVED) {
+    for (size_t spent = 0; !sequence_has_failed(executor->sequence) && spent < ADVANCE_BUDGET; result = ADVANCE_MOVED) {
         if (executor->step == schedule->count) {
-            if (!retire(state, 0))
-                return turn;
+            if (!retire(executor, 0))
+                return result;
             if (schedule->pass + 1 >= schedule->passes) {
-                finish(state);
-                return TURN_DONE;
+                finish(executor);
+                return ADVANCE_DONE;
             }
             build(executor, schedule->pass + 1);
-            enter_pass(state);
+            enter_pass(executor);
             continue;
         }
         const step_t *step = &schedule->steps[executor->step];
         if (step->kind == STEP_WAIT) {
-            if (!retire(state, step->length))
-                return turn;
+            if (!retire(executor, step->length))
+                return result;
         } else if (step->kind == STEP_COPY || step->kind == STEP_REDUCE) {
             spent += work_locally(executor, step);
             if (executor->offset < step->length)
                 continue;
             executor->offset = 0;
-        } else if (!is_skipped(executor, step)) {
-            if (!retire(state, SCHEDULE_WINDOW - 1))
-                return turn;
-            start_message(state, step);
+        } else if (!((step->kind == STEP_SEND ? executor->skip_sends : executor->skip_receives) >> step->peer % 64 &
+                     1)) {
+            if (!retire(executor, SCHEDULE_WINDOW - 1))
+                return result;
+            start_message(executor, step);
             spent += MIN(step->length, FRAME_BODY_MIN);
         }
         executor->step++;
     }
-    return TURN_MOVED;
+    return ADVANCE_MOVED;
 }
 
 size_t executor_awaited(const executor_t *executor, int ranks[AWAITED_MAX], size_t count)
@@ -278,10 +272,8 @@ size_t executor_awaited(const executor_t *executor, int ranks[AWAITED_MAX], size
     return count;
 }
 
-bool executor_stop(coll_group_t *state)
+bool executor_stop(executor_t *executor)
 {
-    executor_t *executor = &state->executor;
-
     for (size_t i = executor->oldest; i < executor->newest; i++) {
         comm_request_t *request = &executor->window[i % SCHEDULE_WINDOW]->request;
 
@@ -290,18 +282,27 @@ bool executor_stop(coll_group_t *state)
             message_abort(request, COMM_ERR_CANCELED);
         }
     }
-    if (!retire(state, 0))
+    if (!retire(executor, 0))
         return false;
-    scratch_release(&state->coll->spares, &executor->scratch);
+    scratch_release(&executor->pool->spares, &executor->scratch);
     return true;
 }
 
-void executor_destroy(coll_group_t *state)
+void executor_pool_init(executor_pool_t *pool)
 {
-    executor_t *executor = &state->executor;
+    pool_init(&pool->messages, sizeof(executor_message_t), LIMIT_REQUESTS);
+}
 
-    scratch_release(&state->coll->spares, &executor->scratch);
+void executor_pool_destroy(executor_pool_t *pool)
+{
+    scratch_destroy(&pool->spares);
+    pool_destroy(&pool->messages);
+}
+
+void executor_destroy(executor_t *executor)
+{
+    scratch_release(&executor->pool->spares, &executor->scratch);
     for (size_t i = 0; i < EXECUTOR_PLANS; i++)
         free(executor->plans[i].schedule.steps);
-    free(executor->passing.schedule.steps);
+    free(executor->uncached.schedule.steps);
 }

@@ -3,17 +3,16 @@
 #define COLL_EXEC_EXECUTOR_H
 
 #include "coll/alg/algorithm.h"
-#include "coll/exec/provider.h"
 #include "coll/exec/scratch.h"
-#include "proto/request.h"
+#include "coll/exec/sequence.h"
 
-/* Those who take part: the whole group, or some of its members. */
+/* Some of the group's members. */
 typedef struct {
-    const int *ranks; /* in the group; NULL for all of it */
+    const int *ranks; /* in the group */
     int rank, size;
 } team_t;
 
-/* A schedule, and all that it follows from. */
+/* A schedule, and all that determines it. */
 typedef struct {
     const coll_algorithm_t *algorithm; /* NULL if it cannot be used again */
     size_t length;
@@ -23,22 +22,20 @@ typedef struct {
     schedule_t schedule;
 } plan_t;
 
+/* What the executors of a context share. */
 typedef struct {
-    comm_request_t request;
-    coll_group_t *state;
-    int peer;
-    step_kind_t kind;
-    size_t length;
-    char *to;
-    const char *own, *staged;
-} executor_message_t;
+    pool_t messages;
+    scratch_t *spares;
+} executor_pool_t;
 
 enum {
     EXECUTOR_PLANS = 8
 };
 
-/* Zeroed, it is idle. */
+/* It starts zeroed, but for the first two fields. */
 typedef struct {
+    executor_pool_t *pool;
+    sequence_t *sequence; /* gives the group and the tag, and takes failures */
     coll_call_t call;
     const int *ranks;
     uint64_t skip_sends, skip_receives; /* a bit for each peer left out; a small team may set them after beginning */
@@ -47,18 +44,21 @@ typedef struct {
     size_t step, offset; /* the next step, and how much of it is done */
     scratch_t *scratch;
     size_t oldest, newest; /* count messages; those between are in the window */
-    executor_message_t *window[SCHEDULE_WINDOW];
+    struct executor_message *window[SCHEDULE_WINDOW];
     unsigned evictions;
-    plan_t plans[EXECUTOR_PLANS], passing;
+    plan_t plans[EXECUTOR_PLANS], uncached;
 } executor_t;
 
-/* The call is copied; its kernel, its arrays and `team.ranks` are not. `forced` is as in choice.h. */
-void executor_begin(coll_group_t *state, const coll_call_t *call, team_t team, uint8_t forced);
-turn_t executor_advance(coll_group_t *state);
-/* Adds the peers of messages that have not met their other half to the `count` in `ranks`; returns the new count. */
+void executor_pool_init(executor_pool_t *pool);
+void executor_pool_destroy(executor_pool_t *pool);
+
+/* `subset` is NULL for the whole group. The call and the subset are copied; what they point to is not. */
+void executor_begin(executor_t *executor, const coll_call_t *call, const team_t *subset);
+advance_t executor_advance(executor_t *executor);
+/* Adds the peers of messages that are still unmatched to the `count` in `ranks`; returns the new count. */
 size_t executor_awaited(const executor_t *executor, int ranks[AWAITED_MAX], size_t count);
 /* Gives up. False while a lane still holds a buffer; call it again later. */
-bool executor_stop(coll_group_t *state);
-void executor_destroy(coll_group_t *state);
+bool executor_stop(executor_t *executor);
+void executor_destroy(executor_t *executor);
 
 #endif

@@ -1,7 +1,7 @@
 #include "coll/exec/signature.h"
 
 #include "base/text.h"
-#include "coll/alg/choice.h"
+#include "coll/alg/algorithm.h"
 
 uint32_t signature_of_lengths(const coll_call_t *call, int members, uint64_t *length)
 {
@@ -31,11 +31,12 @@ bool history_diverges(const history_t *a, const history_t *b, uint64_t *sequence
     return false;
 }
 
-const char *signature_text(const signature_t *signature, char text[SIGNATURE_TEXT_MAX])
+signature_text_t signature_text(const signature_t *signature)
 {
     static const char *const purposes[COLL_PURPOSES] = {"", "split's ", "dup's ", "exact sum's ", "join's "};
     const coll_kind_t kind = (coll_kind_t)signature->kind;
-    char details[SIGNATURE_TEXT_MAX] = "";
+    signature_text_t result = {""};
+    char details[sizeof result.text] = "";
     char op[KERNEL_NAME_MAX];
 
     if (kind == COLL_ALLGATHERV || kind == COLL_REDUCE_SCATTERV)
@@ -50,11 +51,10 @@ const char *signature_text(const signature_t *signature, char text[SIGNATURE_TEX
         text_append(details, sizeof details, ", root %d", signature->root);
     if (signature->forced != FORCED_AUTO)
         text_append(details, sizeof details, ", forced to %s", choice_forced_name(signature->forced));
-    text[0] = '\0';
-    text_append(text, SIGNATURE_TEXT_MAX, "%s%s(%s)",
+    text_append(result.text, sizeof result.text, "%s%s(%s)",
                 signature->purpose < COLL_PURPOSES ? purposes[signature->purpose] : "", coll_kind_name(kind),
                 details[0] ? details + 2 : "");
-    return text;
+    return result;
 }
 
 const char *signature_difference(const signature_t *a, const signature_t *b)

@@ -32,7 +32,7 @@ typedef struct {
 /* The `length` and `lengths` of a call with uneven blocks. */
 uint32_t signature_of_lengths(const coll_call_t *call, int members, uint64_t *length);
 
-/* One to one in each argument, so a single difference never cancels. Cheaper than hash_mix. */
+/* A bijection in each argument, so a single difference always changes the hash. Cheaper than hash_mix. */
 static inline uint64_t signature_fold(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
@@ -40,13 +40,12 @@ static inline uint64_t signature_fold(uint64_t hash, uint64_t word)
 }
 
 /* Records the next call, and returns the running hash that follows `hash`. */
-static ALWAYS_INLINE uint64_t history_add(history_t *history, uint64_t hash, const coll_call_t *call, int members,
-                                          uint8_t forced)
+static ALWAYS_INLINE uint64_t history_add(history_t *history, uint64_t hash, const coll_call_t *call, int members)
 {
     const size_t at = history->started++ % HISTORY_CALLS;
     /* The signature as three words, which costs a fraction of filling in its fields and reading them back. */
     uint64_t words[3] = {call->length, (uint32_t)call->root,
-                         call->kind | (uint64_t)call->purpose << 8 | (uint64_t)forced << 24};
+                         call->kind | (uint64_t)call->purpose << 8 | (uint64_t)call->forced << 24};
 
     if (call->kernel) {
         words[1] |= (uint64_t)call->kernel->signature << 32;
@@ -67,12 +66,17 @@ static ALWAYS_INLINE uint64_t history_add(history_t *history, uint64_t hash, con
 /* The first call that both remember and that differs, itself or in what came before it. False if there is none. */
 bool history_diverges(const history_t *a, const history_t *b, uint64_t *sequence);
 
-enum {
-    SIGNATURE_TEXT_MAX = 128
-};
+static inline const signature_t *history_latest(const history_t *history)
+{
+    return &history->calls[(history->started - 1) % HISTORY_CALLS].signature;
+}
 
-/* "allreduce(length 8, double, sum)". Any signature is safe here and below. */
-const char *signature_text(const signature_t *signature, char text[SIGNATURE_TEXT_MAX]);
+typedef struct {
+    char text[128];
+} signature_text_t;
+
+/* "allreduce(8 bytes, COMM_DOUBLE, COMM_SUM)". Any signature is safe here and below. */
+signature_text_t signature_text(const signature_t *signature);
 /* The first thing in which they differ, such as "the root"; NULL if they do not. */
 const char *signature_difference(const signature_t *a, const signature_t *b);
 

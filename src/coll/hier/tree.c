@@ -1,8 +1,5 @@
 #include "coll/hier/tree.h"
 
-#include "coll/alg/choice.h"
-#include "coll/exec/state.h"
-
 /* Bounds a leader's scratch, and lets its team work on one segment while it takes the next across. */
 #define SEGMENT MIB
 
@@ -13,20 +10,20 @@ static bool has_levels(const tree_layout_t *layout, const coll_call_t *call)
     return call->kind == COLL_BARRIER || call->kind == COLL_BCAST;
 }
 
-static const char *offer_for(const tree_layout_t *layout, int size, const coll_call_t *call)
+static const char *algorithm_for(const tree_layout_t *layout, int size, const coll_call_t *call)
 {
     if (layout->teams == 1)
-        return slots_offer(call, size);
-    return layout->teams < size && has_levels(layout, call) ? "leaders" : NULL;
+        return slots_algorithm(call, size);
+    return layout->teams < size && has_levels(layout, call) ? tree_algorithms[TREE_LEADERS].name : NULL;
 }
 
-static const char *offer(const void *self, comm_group_t *group, const coll_call_t *call)
+static const char *query(const provider_pool_t *pool, const void *self, comm_group_t *group, const coll_call_t *call)
 {
     tree_layout_t layout;
 
     if (self)
-        return offer_for(&((const tree_t *)self)->layout, group->size, call);
-    const char *name = tree_forecast(&layout, group) ? offer_for(&layout, group->size, call) : NULL;
+        return algorithm_for(&((const tree_t *)self)->layout, group->size, call);
+    const char *name = tree_forecast(&layout, pool, group) ? algorithm_for(&layout, group->size, call) : NULL;
     tree_layout_destroy(&layout);
     return name;
 }
@@ -41,7 +38,7 @@ static bool begin_stage(tree_t *tree)
 {
     const tree_layout_t *layout = &tree->layout;
     const coll_call_t *whole = tree->call;
-    const int team = layout->team_of[tree->state->group->rank];
+    const int team = layout->team_of[tree->executor->sequence->group->rank];
     char *result = tree->scratch ? tree->scratch->bytes : (char *)offset_by(whole->out, tree->offset);
     coll_call_t call = {.kind = whole->kind,
                         .root = tree->leader,
@@ -57,7 +54,7 @@ static bool begin_stage(tree_t *tree)
         call.root = tree->root_team;
         if (layout->size > 1)
             call.in = result;
-        executor_begin(tree->state, &call, (team_t){layout->leaders, team, layout->teams}, FORCED_P2P);
+        executor_begin(tree->executor, &call, &(team_t){layout->leaders, team, layout->teams});
         return true;
     }
     if (layout->size == 1 || whole->kind == (tree->stage == TREE_UP ? COLL_BCAST : COLL_REDUCE))
@@ -70,7 +67,7 @@ static bool begin_stage(tree_t *tree)
         call.kernel = NULL;
     }
     tree->in_team = call;
-    return slots_begin(&tree->slots, &tree->in_team, tree->state->hash);
+    return slots_begin(&tree->slots, &tree->in_team, tree->executor->sequence->hash);
 }
 
 static void begin_segment(tree_t *tree)
@@ -101,7 +98,7 @@ static bool next_stage(tree_t *tree)
 static NOINLINE bool begin_levels(tree_t *tree, const coll_call_t *call)
 {
     tree_layout_t *layout = &tree->layout;
-    coll_group_t *state = tree->state;
+    executor_t *executor = tree->executor;
 
     if (!has_levels(layout, call))
         return false;
@@ -116,51 +113,51 @@ static NOINLINE bool begin_levels(tree_t *tree, const coll_call_t *call)
             tree->leader = i;
     begin_segment(tree);
     tree->in_slots = false;
-    if (call->kind == COLL_REDUCE && state->group->rank != call->root && layout->rank == tree->leader &&
-        layout->size > 1 && !scratch_reserve(&state->coll->spares, &tree->scratch, tree->length))
-        failure_no_memory(state);
+    if (call->kind == COLL_REDUCE && executor->sequence->group->rank != call->root && layout->rank == tree->leader &&
+        layout->size > 1 && !scratch_reserve(&executor->pool->spares, &tree->scratch, tree->length))
+        sequence_fail_memory(executor->sequence);
     else if (!begin_stage(tree))
         next_stage(tree);
     return true;
 }
 
-static NOINLINE turn_t advance_levels(tree_t *tree, unsigned looks)
+static NOINLINE advance_t advance_levels(tree_t *tree, unsigned spins)
 {
-    coll_group_t *state = tree->state;
+    executor_t *executor = tree->executor;
 
-    for (turn_t moved = TURN_IDLE;; moved = TURN_MOVED) {
-        const turn_t turn = tree->in_slots ? slots_advance(&tree->slots, looks) : executor_advance(state);
+    for (advance_t moved = ADVANCE_BLOCKED;; moved = ADVANCE_MOVED) {
+        const advance_t result = tree->in_slots ? slots_advance(&tree->slots, spins) : executor_advance(executor);
 
-        if (turn != TURN_DONE)
-            return MAX(turn, moved);
+        if (result != ADVANCE_DONE)
+            return MAX(result, moved);
         if (!next_stage(tree))
             break;
-        if (tree->length > TURN_BUDGET / 2)
-            return TURN_MOVED;
+        if (tree->length > ADVANCE_BUDGET / 2)
+            return ADVANCE_MOVED;
     }
     tree->layout.leaders[tree->root_team] = tree->displaced;
-    scratch_release(&state->coll->spares, &tree->scratch);
-    return TURN_DONE;
+    scratch_release(&executor->pool->spares, &tree->scratch);
+    return ADVANCE_DONE;
 }
 
 /* After a labelled round, the blocks that did not fit go by the call's own algorithm, which sends each one direct. */
-static NOINLINE turn_t move_the_rest(tree_t *tree)
+static NOINLINE advance_t send_oversized(tree_t *tree)
 {
     const slots_t *slots = &tree->slots;
-    coll_group_t *state = tree->state;
+    executor_t *executor = tree->executor;
 
-    if (slots->at_odds != COMM_NO_RANK) {
-        failure_of_length(state, slots->at_odds, slots->theirs, slots->ours);
-        return TURN_MOVED;
+    if (slots->mismatched != COMM_NO_RANK) {
+        sequence_fail_length(executor->sequence, slots->mismatched, slots->theirs, slots->ours);
+        return ADVANCE_MOVED;
     }
     if (!slots->unsent && !slots->unreceived)
-        return TURN_DONE;
+        return ADVANCE_DONE;
     tree->in_slots = false;
-    executor_begin(state, slots->call, state_team(state), FORCED_P2P);
-    state->executor.skip_sends = ~slots->unsent;
-    state->executor.skip_receives = ~slots->unreceived;
-    const turn_t turn = executor_advance(state);
-    return MAX(turn, TURN_MOVED);
+    executor_begin(executor, slots->call, NULL);
+    executor->skip_sends = ~slots->unsent;
+    executor->skip_receives = ~slots->unreceived;
+    const advance_t result = executor_advance(executor);
+    return MAX(result, ADVANCE_MOVED);
 }
 
 static bool begin(void *self, const coll_call_t *call)
@@ -168,22 +165,22 @@ static bool begin(void *self, const coll_call_t *call)
     tree_t *tree = self;
 
     tree->in_slots = true;
-    return LIKELY(tree->layout.teams == 1) ? slots_begin(&tree->slots, call, tree->state->hash)
+    return LIKELY(tree->layout.teams == 1) ? slots_begin(&tree->slots, call, tree->executor->sequence->hash)
                                            : begin_levels(tree, call);
 }
 
-static turn_t advance(void *self, unsigned looks)
+static advance_t advance(void *self, unsigned spins)
 {
     tree_t *tree = self;
 
     if (UNLIKELY(tree->layout.teams > 1))
-        return advance_levels(tree, looks);
+        return advance_levels(tree, spins);
     if (UNLIKELY(!tree->in_slots))
-        return executor_advance(tree->state);
+        return executor_advance(tree->executor);
     if (LIKELY(!tree->slots.labelled))
-        return slots_advance(&tree->slots, looks);
-    const turn_t turn = slots_advance(&tree->slots, looks);
-    return turn == TURN_DONE ? move_the_rest(tree) : turn;
+        return slots_advance(&tree->slots, spins);
+    const advance_t result = slots_advance(&tree->slots, spins);
+    return result == ADVANCE_DONE ? send_oversized(tree) : result;
 }
 
 static size_t awaited(const void *self, int ranks[AWAITED_MAX])
@@ -197,4 +194,4 @@ static size_t awaited(const void *self, int ranks[AWAITED_MAX])
     return count;
 }
 
-const provider_t tree_provider = {"tree", tree_open, offer, begin, advance, awaited, tree_close};
+const provider_t tree_provider = {"tree", tree_open, query, begin, advance, awaited, tree_close};

@@ -6,9 +6,8 @@
 #ifndef COLL_HIER_TREE_H
 #define COLL_HIER_TREE_H
 
-#include "coll/exec/scratch.h"
+#include "coll/exec/provider.h"
 #include "coll/shm/slots.h"
-#include "proto/group.h"
 
 /* Who is in which team. Teams are numbered in the order of their first members. */
 typedef struct {
@@ -21,16 +20,18 @@ typedef struct {
 } tree_layout_t;
 
 typedef enum {
-    TREE_ASKING, /* while opening: who shares memory with whom */
-    TREE_NAMING, /* where the team's segment is */
-    TREE_VOTING, /* whether all have theirs */
+    TREE_LOCATING, /* while opening: who shares memory with whom */
+    TREE_NAMING,   /* where the team's segment is */
+    TREE_VOTING,   /* whether all have theirs */
     TREE_UP,
     TREE_ACROSS,
     TREE_DOWN
 } tree_stage_t;
 
 typedef struct {
-    coll_group_t *state;
+    provider_pool_t *pool;
+    executor_t *executor;
+    host_t *host;
     tree_layout_t layout;
     slots_t slots;
     tree_stage_t stage;
@@ -46,10 +47,10 @@ typedef struct {
 
     segment_t segment;
     bool charged; /* to the quota */
-    uint64_t *hosts;
     uint64_t name;
     uint8_t vote;
     kernel_t voting;
+    uint64_t hosts[]; /* one for each member */
 } tree_t;
 
 /* `hosts` has a value for each member: equal for those that can share memory, and 0 for one that shares none.
@@ -57,9 +58,11 @@ typedef struct {
 bool tree_layout_make(tree_layout_t *layout, const uint64_t *hosts, int size, int rank);
 void tree_layout_destroy(tree_layout_t *layout);
 
-turn_t tree_open(coll_group_t *state, void **self);
+advance_t tree_open(provider_pool_t *pool, executor_t *executor, void **self);
 /* The layout that opening would find if every member had the quota. As tree_layout_make. */
-bool tree_forecast(tree_layout_t *layout, const comm_group_t *group);
+bool tree_forecast(tree_layout_t *layout, const provider_pool_t *pool, const comm_group_t *group);
 void tree_close(void *self);
+
+extern const provider_t tree_provider;
 
 #endif

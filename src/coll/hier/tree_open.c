@@ -1,72 +1,65 @@
 /*
- * How the members of a group come by their tree, or agree to do without. Each team has one segment, which lasts until
- * the last member has let go of it; so a member may free the group while others still read its slots.
+ * How the members of a group set up their tree, or agree to do without. Each team has one segment, which lasts until
+ * the last member has detached; so a member may free the group while others still read its slots.
  */
 #include <stdlib.h>
 
-#include "coll/alg/choice.h"
-#include "coll/exec/state.h"
 #include "coll/hier/tree.h"
 
 #define NO_SEGMENT UINT64_MAX
 
 typedef struct {
     uint64_t stamp; /* tells it from another segment of the same name */
-    slots_board_t boards[];
+    slots_ring_t rings[];
 } shared_t;
 
-static bool can_share(const engine_t *engine)
+static bool can_share(const provider_pool_t *pool, const engine_t *engine)
 {
-    const size_t used = engine->coll ? engine->coll->quota_used : 0;
-
     return (engine->settings.lanes.automatic || engine->settings.lanes.shm) &&
-           used + sizeof(slots_board_t) <= engine->settings.coll_quota;
+           pool->quota_used + sizeof(slots_ring_t) <= engine->settings.coll_quota;
 }
 
 static void set_charge(tree_t *tree, bool charged)
 {
-    coll_t *coll = tree->state->coll;
-
-    coll->quota_used -= tree->charged ? sizeof(slots_board_t) : 0;
-    coll->quota_used += charged ? sizeof(slots_board_t) : 0;
+    tree->pool->quota_used -= tree->charged ? sizeof(slots_ring_t) : 0;
+    tree->pool->quota_used += charged ? sizeof(slots_ring_t) : 0;
     tree->charged = charged;
 }
 
 static uint64_t stamp_of(const tree_t *tree)
 {
-    return hash_mix(tree->state->group->id, (uint64_t)tree->layout.members[0]);
+    return hash_mix(tree->executor->sequence->group->id, (uint64_t)tree->layout.members[0]);
 }
 
 static size_t segment_length(const tree_t *tree)
 {
-    return sizeof(shared_t) + (size_t)tree->layout.size * sizeof(slots_board_t);
+    return sizeof(shared_t) + (size_t)tree->layout.size * sizeof(slots_ring_t);
 }
 
-static bool ask(coll_group_t *state, void **self)
+static bool exchange_hosts(provider_pool_t *pool, executor_t *executor, void **self)
 {
-    const comm_group_t *group = state->group;
-    tree_t *tree = calloc(1, sizeof *tree);
+    const comm_group_t *group = executor->sequence->group;
+    tree_t *tree = calloc(1, sizeof *tree + (size_t)group->size * sizeof *tree->hosts);
 
     if (!tree)
         return false;
     *self = tree;
-    tree->state = state;
-    tree->hosts = calloc((size_t)group->size, sizeof *tree->hosts);
-    if (!tree->hosts)
-        return false;
-    set_charge(tree, can_share(group->engine));
+    tree->pool = pool;
+    tree->executor = executor;
+    tree->host = group->engine->host;
+    set_charge(tree, can_share(pool, group->engine));
     uint64_t *own = &tree->hosts[group->rank];
     *own = tree->charged ? hash_mix(0, group->engine->host->id) : 0;
-    tree->stage = TREE_ASKING;
-    executor_begin(state, &(coll_call_t){.kind = COLL_ALLGATHER, .in = own, .out = tree->hosts, .length = sizeof *own},
-                   state_team(state), FORCED_P2P);
+    tree->stage = TREE_LOCATING;
+    executor_begin(executor,
+                   &(coll_call_t){.kind = COLL_ALLGATHER, .in = own, .out = tree->hosts, .length = sizeof *own}, NULL);
     return true;
 }
 
 static void name_segment(tree_t *tree)
 {
     const tree_layout_t *layout = &tree->layout;
-    host_t *host = tree->state->coll->engine->host;
+    host_t *host = tree->host;
 
     tree->name = NO_SEGMENT;
     if (layout->size == 1) {
@@ -77,16 +70,16 @@ static void name_segment(tree_t *tree)
     }
     tree->stage = TREE_NAMING;
     executor_begin(
-        tree->state,
+        tree->executor,
         &(coll_call_t){.kind = COLL_BCAST, .in = &tree->name, .out = &tree->name, .length = sizeof tree->name},
-        (team_t){layout->members, layout->rank, layout->size}, FORCED_P2P);
+        &(team_t){layout->members, layout->rank, layout->size});
 }
 
 /* Maps the segment, and makes contact with the team, so as to wake its members and to hear if they go. */
 static bool join_team(tree_t *tree)
 {
     const tree_layout_t *layout = &tree->layout;
-    comm_group_t *group = tree->state->group;
+    comm_group_t *group = tree->executor->sequence->group;
     host_t *host = group->engine->host;
 
     if (tree->name == NO_SEGMENT ||
@@ -95,7 +88,7 @@ static bool join_team(tree_t *tree)
     shared_t *shared = tree->segment.base;
     if (tree->segment.length < segment_length(tree) || shared->stamp != stamp_of(tree))
         return false;
-    slots_init(&tree->slots, shared->boards, layout->rank, layout->size);
+    slots_init(&tree->slots, shared->rings, layout->rank, layout->size);
     for (int i = 0; i < layout->size; i++) {
         if (i == layout->rank)
             continue;
@@ -116,51 +109,43 @@ static void vote(tree_t *tree)
     tree->stage = TREE_VOTING;
     (void)kernel_select(COMM_UINT8, COMM_BAND, &tree->voting);
     executor_begin(
-        tree->state,
+        tree->executor,
         &(coll_call_t){
             .kind = COLL_ALLREDUCE, .in = &tree->vote, .out = &tree->vote, .length = 1, .kernel = &tree->voting},
-        state_team(tree->state), FORCED_P2P);
+        NULL);
 }
 
-static turn_t do_without(void **self)
+advance_t tree_open(provider_pool_t *pool, executor_t *executor, void **self)
 {
-    tree_close(*self);
-    *self = NULL;
-    return TURN_DONE;
-}
-
-turn_t tree_open(coll_group_t *state, void **self)
-{
-    const comm_group_t *group = state->group;
+    const comm_group_t *group = executor->sequence->group;
     tree_t *tree = *self;
 
     if (!tree) {
-        if (!ask(state, self))
-            failure_no_memory(state);
-        return TURN_MOVED;
+        if (!exchange_hosts(pool, executor, self))
+            sequence_fail_memory(executor->sequence);
+        return ADVANCE_MOVED;
     }
-    const turn_t turn = executor_advance(state);
-    if (turn != TURN_DONE)
-        return turn;
-    if (tree->stage == TREE_VOTING)
-        return tree->vote ? TURN_DONE : do_without(self);
+    const advance_t result = executor_advance(executor);
+    if (result != ADVANCE_DONE)
+        return result;
     if (tree->stage == TREE_NAMING) {
         vote(tree);
-        return TURN_MOVED;
-    }
-    const bool made = tree_layout_make(&tree->layout, tree->hosts, group->size, group->rank);
-    free(tree->hosts);
-    tree->hosts = NULL;
-    if (!made)
-        failure_no_memory(state);
-    else if (tree->layout.teams == group->size)
-        return do_without(self);
-    else
+    } else if (tree->stage == TREE_VOTING && tree->vote) {
+        return ADVANCE_DONE;
+    } else if (tree->stage == TREE_LOCATING &&
+               !tree_layout_make(&tree->layout, tree->hosts, group->size, group->rank)) {
+        sequence_fail_memory(executor->sequence);
+    } else if (tree->stage == TREE_LOCATING && tree->layout.teams < group->size) {
         name_segment(tree);
-    return TURN_MOVED;
+    } else {
+        tree_close(tree);
+        *self = NULL;
+        return ADVANCE_DONE;
+    }
+    return ADVANCE_MOVED;
 }
 
-bool tree_forecast(tree_layout_t *layout, const comm_group_t *group)
+bool tree_forecast(tree_layout_t *layout, const provider_pool_t *pool, const comm_group_t *group)
 {
     const engine_t *engine = group->engine;
     uint64_t *hosts = calloc((size_t)group->size, sizeof *hosts);
@@ -168,7 +153,7 @@ bool tree_forecast(tree_layout_t *layout, const comm_group_t *group)
     *layout = (tree_layout_t){0};
     if (!hosts)
         return false;
-    for (int rank = 0; rank < group->size && can_share(engine); rank++) {
+    for (int rank = 0; rank < group->size && can_share(pool, engine); rank++) {
         const proc_t proc = group_proc(group, rank);
 
         if (proc.job == engine->self.job)
@@ -182,13 +167,11 @@ bool tree_forecast(tree_layout_t *layout, const comm_group_t *group)
 void tree_close(void *self)
 {
     tree_t *tree = self;
-    coll_t *coll = tree->state->coll;
 
     if (tree->segment.base)
-        coll->engine->host->ops->detach(coll->engine->host, &tree->segment);
+        tree->host->ops->detach(tree->host, &tree->segment);
     set_charge(tree, false);
-    scratch_release(&coll->spares, &tree->scratch);
+    scratch_release(&tree->executor->pool->spares, &tree->scratch);
     tree_layout_destroy(&tree->layout);
-    free(tree->hosts);
     free(tree);
 }

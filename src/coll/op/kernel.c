@@ -119,23 +119,19 @@ static COLD kernel_isa_t detect_isa(void)
 kernel_isa_t kernel_best_isa(void)
 {
     static atomic_int best = -1; /* threads that race here store the same value */
-    int isa = atomic_load_explicit(&best, memory_order_relaxed);
 
-    if (UNLIKELY(isa < 0)) {
-        isa = (int)detect_isa();
-        atomic_store_explicit(&best, isa, memory_order_relaxed);
-    }
-    return (kernel_isa_t)isa;
+    if (UNLIKELY(atomic_load_explicit(&best, memory_order_relaxed) < 0))
+        atomic_store_explicit(&best, (int)detect_isa(), memory_order_relaxed);
+    return (kernel_isa_t)atomic_load_explicit(&best, memory_order_relaxed);
 }
 
 comm_status_t kernel_select_isa(kernel_isa_t isa, comm_type_t type, comm_op_t op, kernel_t *kernel)
 {
     const kernel_table_t *table = tables[isa];
-    const type_info_t *info;
 
     if (UNLIKELY((unsigned)type >= COUNT_OF(types)))
         return error_set(COMM_ERR_INVALID, "%d is not a comm_type_t", (int)type);
-    info = &types[type];
+    const type_info_t *info = &types[type];
     *kernel = (kernel_t){.size = info->size,
                          .wide_size = info->size,
                          .signature = (uint32_t)op,
@@ -167,22 +163,6 @@ comm_status_t kernel_select_isa(kernel_isa_t isa, comm_type_t type, comm_op_t op
 comm_status_t kernel_select(comm_type_t type, comm_op_t op, kernel_t *kernel)
 {
     return kernel_select_isa(kernel_best_isa(), type, op, kernel);
-}
-
-void kernel_widen(const kernel_t *kernel, void *wide, const void *in, size_t count)
-{
-    if (kernel->widen)
-        kernel->widen(wide, in, count);
-    else if (wide != in && count)
-        memcpy(wide, in, count * kernel->size);
-}
-
-void kernel_finish(const kernel_t *kernel, void *out, const void *wide, size_t count, int members)
-{
-    if (kernel->finish)
-        kernel->finish(out, wide, count, kernel->averages ? members : 1);
-    else if (out != wide && count)
-        memcpy(out, wide, count * kernel->size);
 }
 
 const char *kernel_type_name(unsigned type)

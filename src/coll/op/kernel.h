@@ -7,6 +7,7 @@
 #define COLL_OP_KERNEL_H
 
 #include <comm/reduction.h>
+#include <string.h>
 
 #include "base/util.h"
 
@@ -46,9 +47,22 @@ static inline void kernel_combine(const kernel_t *kernel, void *out, const void 
 }
 
 /* The two buffers may be the same if the sizes are equal; otherwise they do not overlap. */
-void kernel_widen(const kernel_t *kernel, void *wide, const void *in, size_t count);
+static inline void kernel_widen(const kernel_t *kernel, void *wide, const void *in, size_t count)
+{
+    if (kernel->widen)
+        kernel->widen(wide, in, count);
+    else if (wide != in && count)
+        memcpy(wide, in, count * kernel->size);
+}
+
 /* `members` contributed to `wide`. `out` may be `wide`. */
-void kernel_finish(const kernel_t *kernel, void *out, const void *wide, size_t count, int members);
+static inline void kernel_finish(const kernel_t *kernel, void *out, const void *wide, size_t count, int members)
+{
+    if (kernel->finish)
+        kernel->finish(out, wide, count, kernel->averages ? members : 1);
+    else if (out != wide && count)
+        memcpy(out, wide, count * kernel->size);
+}
 
 /* For error lines; any value is safe. The second names an operator by its signature, and may return `text`. */
 const char *kernel_type_name(unsigned type);

@@ -29,7 +29,8 @@
 #define OP_LAND ((V)((a != 0) & (b != 0) & 1))
 #define OP_LOR ((V)(((a | b) != 0) & 1))
 
-/* Of two NaNs the hardware keeps its first operand's payload, but the compiler may swap operands. So `a` is both. */
+/* Of two NaNs the hardware keeps its first operand's payload, but the compiler may swap operands. So use `a` for both.
+ */
 #define OP_REAL_SUM (a + PICK(a != a, a, b))
 #define OP_REAL_PROD (a * PICK(a != a, a, b))
 

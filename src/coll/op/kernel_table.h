@@ -2,8 +2,6 @@
 #ifndef COLL_OP_KERNEL_TABLE_H
 #define COLL_OP_KERNEL_TABLE_H
 
-#include <string.h>
-
 #include "coll/op/kernel.h"
 
 enum {

@@ -68,17 +68,16 @@ comm_status_t kernel_user_create(const char *name, comm_op_fn function, void *ar
 comm_status_t kernel_user_free(comm_op_t op)
 {
     user_op_t *slot;
-    comm_status_t status;
 
     pthread_mutex_lock(&lock);
-    status = find_locked(op, &slot);
+    const comm_status_t status = find_locked(op, &slot);
     if (status == COMM_OK)
         slot->function = NULL;
     pthread_mutex_unlock(&lock);
     return status;
 }
 
-/* The program's function wants aligned arrays and overwrites its right one. Operands that do not suit are copied. */
+/* The program's function wants aligned arrays and overwrites its right one. Other operands are copied first. */
 static void combine(void *out, const void *a, const void *b, size_t count, const kernel_t *kernel)
 {
     alignas(ALIGNMENT) char left[KERNEL_ELEMENT_MAX], right[KERNEL_ELEMENT_MAX];
@@ -104,10 +103,9 @@ static void combine(void *out, const void *a, const void *b, size_t count, const
 comm_status_t kernel_user_select(comm_op_t op, kernel_t *kernel)
 {
     user_op_t *slot;
-    comm_status_t status;
 
     pthread_mutex_lock(&lock);
-    status = find_locked(op, &slot);
+    const comm_status_t status = find_locked(op, &slot);
     if (status == COMM_OK) {
         kernel->combine = combine;
         kernel->size = kernel->wide_size = kernel->size * slot->width;

@@ -2,6 +2,15 @@
 
 #include <string.h>
 
+#define NAME(text) text,
+
+const char *coll_kind_name(unsigned kind)
+{
+    static const char *const names[COLL_KINDS] = {COLL_KIND_NAMES(NAME)};
+
+    return kind < COLL_KINDS ? names[kind] : "unknown";
+}
+
 static size_t sum(const size_t *values, int count)
 {
     size_t total = 0;
@@ -32,7 +41,7 @@ size_t coll_block_offset(const coll_call_t *call, int rank)
     case COLL_SCATTERV:
         return call->in_offsets[rank];
     case COLL_REDUCE_SCATTERV:
-        return sum(call->in_lengths, rank) * call->kernel->size;
+        return call->in_lengths ? sum(call->in_lengths, rank) * call->kernel->size : (size_t)rank * call->length;
     default:
         return 0;
     }

@@ -24,7 +24,14 @@ typedef enum {
     COLL_KINDS
 } coll_kind_t;
 
-/* The public call that a collective serves. Members must agree on it, so a split never passes for an allgather. */
+/* clang-format off */
+#define COLL_KIND_NAMES(X)                                                                                             \
+    X("barrier") X("bcast") X("gather") X("gatherv") X("scatter") X("scatterv") X("allgather") X("allgatherv")         \
+    X("alltoall") X("alltoallv") X("reduce") X("allreduce") X("reduce_scatter") X("reduce_scatterv") X("scan")         \
+    X("exscan")
+/* clang-format on */
+
+/* The public call that a collective serves. Members must agree on it, so a split never matches an allgather. */
 typedef enum {
     COLL_FOR_ITSELF,
     COLL_FOR_SPLIT,
@@ -55,6 +62,7 @@ typedef struct {
     /* Set by the executor: `in` is `out`, or the smaller is this member's block of the larger. Members may differ in
      * it, so it must not change the messages that an algorithm sends. */
     bool in_place;
+    uint8_t forced; /* set by coll.c from COMM_COLL_ALGORITHM; see alg/choice.h */
     const void *in;
     void *out;
     size_t length; /* bytes, also in a reduction */

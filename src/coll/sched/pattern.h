@@ -19,12 +19,6 @@ static inline int ring_shift(int rank, int distance, int size)
     return (rank + distance + size) % size;
 }
 
-/* Each round pairs the members off, and over `size` rounds each meets every one, itself included. */
-static inline int pairing_partner(int rank, int round, int size)
-{
-    return ring_shift(round, -rank, size);
-}
-
 /* ---- Bytes ---- */
 
 typedef struct {
@@ -63,14 +57,10 @@ static inline blocks_t blocks_even(size_t length, size_t unit, int size)
     return (blocks_t){.unit = unit, .share = length / unit / (size_t)size, .longer = length / unit % (size_t)size};
 }
 
-static inline blocks_t blocks_equal(size_t each)
+/* Without arrays, every block has `each` bytes; so one builder serves a collective and its uneven form. */
+static inline blocks_t blocks_of(const size_t *lengths, const size_t *offsets, size_t each)
 {
-    return (blocks_t){.unit = 1, .share = each};
-}
-
-static inline blocks_t blocks_listed(const size_t *lengths, const size_t *offsets)
-{
-    return (blocks_t){.lengths = lengths, .offsets = offsets};
+    return (blocks_t){.lengths = lengths, .offsets = offsets, .unit = 1, .share = each};
 }
 
 /* Where an even block starts; `rank` may be the number of members. */
@@ -102,32 +92,32 @@ static inline size_t blocks_longest(const blocks_t *blocks, int size)
     return longest;
 }
 
-/* ---- A binomial tree in which every subtree is a run of ranks, so that its blocks lie together ---- */
+/* ---- A binomial tree in which every subtree is a range of ranks, so that its blocks lie together ---- */
 
 typedef struct {
     int first, end;
-} run_t;
+} ranks_t;
 
 typedef struct {
-    int parent; /* COMM_NO_RANK at the root */
-    run_t run;  /* of this member's subtree; except at the root, the member is its first */
+    int parent;    /* COMM_NO_RANK at the root */
+    ranks_t ranks; /* of this member's subtree; except at the root, the member is its first */
     int count;
-    run_t children[PATTERN_LEVELS]; /* largest first */
+    ranks_t children[PATTERN_LEVELS]; /* largest first */
 } binomial_t;
 
 static inline binomial_t binomial_of(int rank, int size, int root)
 {
-    binomial_t tree = {.parent = COMM_NO_RANK, .run = {0, size}};
+    binomial_t tree = {.parent = COMM_NO_RANK, .ranks = {0, size}};
 
-    for (run_t run = tree.run; run.end - run.first > 1;) {
+    for (ranks_t run = tree.ranks; run.end - run.first > 1;) {
         int middle = run.first + (run.end - run.first + 1) / 2;
-        run_t lower = {run.first, middle}, upper = {middle, run.end}, other = root < middle ? upper : lower;
+        ranks_t lower = {run.first, middle}, upper = {middle, run.end}, other = root < middle ? upper : lower;
 
         if (rank == root) {
             tree.children[tree.count++] = other;
         } else if (rank == other.first) {
             tree.parent = root;
-            tree.run = other;
+            tree.ranks = other;
         }
         if ((rank < middle) != (root < middle))
             root = other.first;
@@ -136,11 +126,11 @@ static inline binomial_t binomial_of(int rank, int size, int root)
     return tree;
 }
 
-/* ---- The order of algorithm.h: the first members pair up, which leaves a power of two of "seats" ---- */
+/* ---- The order of algorithm.h: the first members fold in pairs, which leaves a power of two of virtual ranks ---- */
 
 typedef struct {
-    int levels, seats, pairs;
-    int root; /* a pair's seat goes to this member if it is one of the two, else to the first */
+    int levels, vsize, pairs;
+    int root; /* the proxy that acts for a pair is this member if it is one of the two, else the first */
 } fold_t;
 
 static inline fold_t fold_of(int size, int root)
@@ -150,43 +140,43 @@ static inline fold_t fold_of(int size, int root)
     return (fold_t){levels, 1 << levels, size - (1 << levels), root};
 }
 
-static inline int fold_seat(fold_t fold, int rank)
+static inline int fold_vrank(fold_t fold, int rank)
 {
     return rank < 2 * fold.pairs ? rank / 2 : rank - fold.pairs;
 }
 
-/* The one or two members of a seat. */
-static inline run_t fold_members(fold_t fold, int seat)
+/* The one or two members of a virtual rank. */
+static inline ranks_t fold_members(fold_t fold, int vrank)
 {
-    return (run_t){seat + MIN(seat, fold.pairs), seat + 1 + MIN(seat + 1, fold.pairs)};
+    return (ranks_t){vrank + MIN(vrank, fold.pairs), vrank + 1 + MIN(vrank + 1, fold.pairs)};
 }
 
-static inline int fold_holder(fold_t fold, int seat)
+static inline int fold_proxy(fold_t fold, int vrank)
 {
-    return seat == fold_seat(fold, fold.root) ? fold.root : fold_members(fold, seat).first;
+    return vrank == fold_vrank(fold, fold.root) ? fold.root : fold_members(fold, vrank).first;
 }
 
-static inline bool fold_is_seated(fold_t fold, int rank)
+static inline bool fold_is_proxy(fold_t fold, int rank)
 {
-    return fold_holder(fold, fold_seat(fold, rank)) == rank;
+    return fold_proxy(fold, fold_vrank(fold, rank)) == rank;
 }
 
 /* The other member of its pair, or COMM_NO_RANK. */
-static inline int fold_mate(fold_t fold, int rank)
+static inline int fold_pair(fold_t fold, int rank)
 {
     return rank < 2 * fold.pairs ? rank ^ 1 : COMM_NO_RANK;
 }
 
-/* Whom a seated member meets at that level. */
+/* Whom a proxy meets at that level. */
 static inline int fold_partner(fold_t fold, int rank, int level)
 {
-    return fold_holder(fold, fold_seat(fold, rank) ^ (1 << level));
+    return fold_proxy(fold, fold_vrank(fold, rank) ^ (1 << level));
 }
 
 /* The member's leaf in the tree of that order. Node 1 is the result, and node n combines 2n with 2n + 1. */
 static inline int fold_leaf(fold_t fold, int rank)
 {
-    return rank < 2 * fold.pairs ? 2 * fold.seats + rank : fold.seats + fold_seat(fold, rank);
+    return rank < 2 * fold.pairs ? 2 * fold.vsize + rank : fold.vsize + fold_vrank(fold, rank);
 }
 
 #endif

@@ -22,8 +22,7 @@ enum {
 typedef enum {
     BUFFER_IN, /* never written */
     BUFFER_OUT,
-    BUFFER_SCRATCH,
-    BUFFERS
+    BUFFER_SCRATCH
 } buffer_t;
 
 typedef struct {
@@ -59,7 +58,7 @@ typedef enum {
 typedef struct {
     step_kind_t kind;
     int peer;
-    size_t length; /* in a wait, the messages that may go on */
+    size_t length; /* in a wait: how many of the latest messages it does not wait for */
     place_t to, left, right;
 } step_t;
 
@@ -77,28 +76,49 @@ typedef struct {
     bool failed;
 } schedule_t;
 
-/* Room of this pass's own, aligned to a cache line. The same requests in a later pass give the same bytes. */
+/* Scratch for this pass, aligned to a cache line. The same requests in a later pass give the same bytes. */
 place_t schedule_scratch(schedule_t *schedule, size_t length);
 
+void schedule_add(schedule_t *schedule, step_t step);
+
 /* `peer` is another member. Lengths are bytes, and whole elements where they are reduced. */
-void schedule_send(schedule_t *schedule, int peer, place_t from, size_t length);
-void schedule_receive(schedule_t *schedule, int peer, place_t to, size_t length);
+static inline void schedule_send(schedule_t *schedule, int peer, place_t from, size_t length)
+{
+    schedule_add(schedule, (step_t){.kind = STEP_SEND, .peer = peer, .length = length, .left = from});
+}
+
+static inline void schedule_receive(schedule_t *schedule, int peer, place_t to, size_t length)
+{
+    schedule_add(schedule, (step_t){.kind = STEP_RECEIVE, .peer = peer, .length = length, .to = to});
+}
+
 /* to = message op own if `peer_first`, else own op message: straight from the lane, at any time until the wait.
  * `to` may be `own`. No other message under way may use `to`, not even a send. */
-void schedule_receive_reduce(schedule_t *schedule, int peer, place_t to, place_t own, size_t length, bool peer_first);
+static inline void schedule_receive_reduce(schedule_t *schedule, int peer, place_t to, place_t own, size_t length,
+                                           bool peer_first)
+{
+    schedule_add(schedule,
+                 (step_t){peer_first ? STEP_RECEIVE_LEFT : STEP_RECEIVE_RIGHT, peer, length, to, .left = own});
+}
 
 /* Does nothing if the two turn out to be the same bytes; they do not overlap otherwise. */
-void schedule_copy(schedule_t *schedule, place_t to, place_t from, size_t length);
+static inline void schedule_copy(schedule_t *schedule, place_t to, place_t from, size_t length)
+{
+    if (length)
+        schedule_add(schedule, (step_t){.kind = STEP_COPY, .length = length, .to = to, .left = from});
+}
+
 /* to = left op right. `to` may be either. */
-void schedule_reduce(schedule_t *schedule, place_t to, place_t left, place_t right, size_t length);
+static inline void schedule_reduce(schedule_t *schedule, place_t to, place_t left, place_t right, size_t length)
+{
+    if (length)
+        schedule_add(schedule, (step_t){.kind = STEP_REDUCE, .length = length, .to = to, .left = left, .right = right});
+}
 
-/* Waits for all messages listed so far but the last `spared`. */
-void schedule_wait_but(schedule_t *schedule, size_t spared);
-
-/* The end of a pass implies one. */
+/* Waits for all messages listed so far. The end of a pass does that too. */
 static inline void schedule_wait(schedule_t *schedule)
 {
-    schedule_wait_but(schedule, 0);
+    schedule_add(schedule, (step_t){.kind = STEP_WAIT});
 }
 
 #endif

@@ -7,7 +7,7 @@
 #include "proto/layout.h"
 
 enum {
-    CLAIM_AHEAD = 3,
+    PREFETCH_AHEAD = 3,
     STACK_DEPTH = 7 /* operands that wait to be combined */
 };
 
@@ -19,10 +19,6 @@ typedef enum {
     FLAG_SHARED = CACHE_LINE
 } flag_t;
 
-typedef struct {
-    size_t offset, length;
-} part_t;
-
 static inline uint64_t position_of(const slots_t *slots, size_t round)
 {
     return slots->position + round * slots->span;
@@ -30,7 +26,7 @@ static inline uint64_t position_of(const slots_t *slots, size_t round)
 
 static inline char *slot_at(const slots_t *slots, int member, uint64_t position)
 {
-    return slots->boards[member ^ ((int)(position / SLOTS_RING) & slots->swap)].ring + position % SLOTS_RING;
+    return slots->rings[member ^ ((int)(position / SLOTS_RING) & slots->swap)].bytes + position % SLOTS_RING;
 }
 
 static inline _Atomic uint64_t *flag_at(const slots_t *slots, int member, uint64_t position, flag_t flag)
@@ -38,7 +34,7 @@ static inline _Atomic uint64_t *flag_at(const slots_t *slots, int member, uint64
     return (_Atomic uint64_t *)(void *)(slot_at(slots, member, position) + flag);
 }
 
-static inline bool is_raised(const slots_t *slots, int member, uint64_t position, flag_t flag)
+static inline bool flag_is_set(const slots_t *slots, int member, uint64_t position, flag_t flag)
 {
     return member == slots->rank ||
            atomic_load_explicit(flag_at(slots, member, position, flag), memory_order_acquire) == slots->hash + position;
@@ -51,7 +47,7 @@ static ALWAYS_INLINE void wake_all(const slots_t *slots)
             peer_wake(slots->peers[member]);
 }
 
-static ALWAYS_INLINE void raise_flag(const slots_t *slots, uint64_t position, flag_t flag)
+static ALWAYS_INLINE void set_flag(const slots_t *slots, uint64_t position, flag_t flag)
 {
     atomic_store_explicit(flag_at(slots, slots->rank, position, flag), slots->hash + position, memory_order_release);
     wake_all(slots);
@@ -59,9 +55,9 @@ static ALWAYS_INLINE void raise_flag(const slots_t *slots, uint64_t position, fl
 
 /* Short calls tend to repeat, so fetch the lines of a later slot for writing now. That slot is far enough on that its
  * readers are not looking at it yet. */
-static ALWAYS_INLINE void claim_ahead(const slots_t *slots, uint64_t position, size_t length)
+static ALWAYS_INLINE void prefetch_ahead(const slots_t *slots, uint64_t position, size_t length)
 {
-    claim_lines(slot_at(slots, slots->rank, position + CLAIM_AHEAD * slots->span), length);
+    claim_lines(slot_at(slots, slots->rank, position + PREFETCH_AHEAD * slots->span), length);
 }
 
 /* Where `writer` puts what is meant for `reader`. Its share of a result comes last. */
@@ -73,7 +69,7 @@ static inline char *piece_at(const slots_t *slots, int writer, uint64_t position
 }
 
 /* The part of a member's block that a round covers, as an offset into the larger buffer. It may be empty. */
-static ALWAYS_INLINE part_t part_of(const slots_t *slots, int member, size_t round)
+static ALWAYS_INLINE span_t part_of(const slots_t *slots, int member, size_t round)
 {
     const size_t before = round * slots->chunk;
     size_t offset = (size_t)member * slots->stride;
@@ -85,12 +81,12 @@ static ALWAYS_INLINE part_t part_of(const slots_t *slots, int member, size_t rou
     } else if (UNLIKELY(slots->shares)) {
         length = MIN(length, slots->total - MIN(offset, slots->total));
     }
-    return (part_t){offset + before, MIN(length - MIN(before, length), slots->chunk)};
+    return (span_t){offset + before, MIN(length - MIN(before, length), slots->chunk)};
 }
 
 static inline uint64_t done_by(const slots_t *slots, int member)
 {
-    return atomic_load_explicit(&slots->boards[member].done, memory_order_acquire);
+    return atomic_load_explicit(&slots->rings[member].done, memory_order_acquire);
 }
 
 static inline bool has_room(const slots_t *slots, uint64_t done)
@@ -102,7 +98,7 @@ static NOINLINE bool find_room(slots_t *slots)
 {
     uint64_t floor = done_by(slots, slots->rank);
 
-    /* The others' lines are not worth fetching while we are in our own way. */
+    /* While our own reading is what leaves no room, the others' cache lines are not worth fetching. */
     for (int member = 0; member < slots->size && has_room(slots, floor); member++) {
         const uint64_t done = done_by(slots, member);
 
@@ -115,16 +111,16 @@ static NOINLINE bool find_room(slots_t *slots)
 }
 
 /* In a labelled call, the block of `in` that is for `member`, and the block of `out` that comes from it. */
-static inline part_t block_to(const coll_call_t *call, int member)
+static inline span_t block_to(const coll_call_t *call, int member)
 {
-    return call->kind == COLL_GATHERV ? (part_t){0, call->length}
-                                      : (part_t){call->in_offsets[member], call->in_lengths[member]};
+    return call->kind == COLL_GATHERV ? (span_t){0, call->length}
+                                      : (span_t){call->in_offsets[member], call->in_lengths[member]};
 }
 
-static inline part_t block_from(const coll_call_t *call, int member)
+static inline span_t block_from(const coll_call_t *call, int member)
 {
-    return call->kind == COLL_SCATTERV ? (part_t){0, call->length}
-                                       : (part_t){call->out_offsets[member], call->out_lengths[member]};
+    return call->kind == COLL_SCATTERV ? (span_t){0, call->length}
+                                       : (span_t){call->out_offsets[member], call->out_lengths[member]};
 }
 
 static ALWAYS_INLINE void copy_unless_same(char *to, const char *from, size_t length)
@@ -139,7 +135,7 @@ static NOINLINE void post_labelled(slots_t *slots)
     const int first = slots->each ? 0 : slots->call->root;
 
     for (int reader = first; reader < (slots->each ? slots->size : first + 1); reader++) {
-        const part_t block = block_to(slots->call, reader);
+        const span_t block = block_to(slots->call, reader);
         const uint64_t label = block.length;
 
         if (reader == slots->rank)
@@ -155,14 +151,14 @@ static NOINLINE void post_labelled(slots_t *slots)
 
 static NOINLINE void take_labelled(slots_t *slots, int member)
 {
-    const part_t block = block_from(slots->call, member);
+    const span_t block = block_from(slots->call, member);
     const char *piece = piece_at(slots, member, slots->position, slots->rank);
     uint64_t label = block.length;
 
     if (member != slots->rank)
         memcpy(&label, piece - sizeof label, sizeof label);
     if (UNLIKELY(label != block.length)) {
-        slots->at_odds = member;
+        slots->mismatched = member;
         slots->theirs = label;
         slots->ours = block.length;
     } else if (block.length > slots->chunk) {
@@ -185,7 +181,7 @@ static ALWAYS_INLINE bool post(slots_t *slots)
         post_labelled(slots);
     } else if (slots->each) {
         for (int reader = 0; reader < slots->size; reader++) {
-            const part_t part = part_of(slots, reader, round);
+            const span_t part = part_of(slots, reader, round);
 
             if (reader != slots->rank && part.length)
                 copy_across(&slots->copier, piece_at(slots, slots->rank, position, reader), slots->in + part.offset,
@@ -198,9 +194,9 @@ static ALWAYS_INLINE bool post(slots_t *slots)
             copy_across(&slots->copier, piece_at(slots, slots->rank, position, 0), slots->in + round * slots->chunk,
                         length);
     }
-    raise_flag(slots, position, FLAG_POSTED);
+    set_flag(slots, position, FLAG_POSTED);
     if (slots->span <= KIB || slots->labelled)
-        claim_ahead(slots, position, slots->labelled ? CACHE_LINE : slots->span);
+        prefetch_ahead(slots, position, slots->labelled ? CACHE_LINE : slots->span);
     slots->posted++;
     return true;
 }
@@ -240,7 +236,7 @@ static NOINLINE void reduce_many(const slots_t *slots, size_t round, char *to, s
 
 static void reduce(slots_t *slots, size_t round)
 {
-    const part_t part = part_of(slots, slots->rank, round);
+    const span_t part = part_of(slots, slots->rank, round);
     char *share = slots->shares ? piece_at(slots, slots->rank, position_of(slots, round), slots->rank) : NULL;
 
     if (!part.length || !slots->sources)
@@ -253,14 +249,15 @@ static void reduce(slots_t *slots, size_t round)
         copy_unless_same(to, operand(slots, 0, round), part.length);
     else
         reduce_many(slots, round, to, part.length);
-    /* A long copy takes over lines that others have read without fetching them, which a kernel's stores cannot. */
+    /* Reduce into `out` and copy: a long copy overwrites shared lines without fetching them, unlike a kernel's stores.
+     */
     if (share && slots->call->kind == COLL_ALLREDUCE)
         copy_across(&slots->copier, share, to, part.length);
 }
 
 static ALWAYS_INLINE void copy_from(const slots_t *slots, int member, size_t round)
 {
-    const part_t part = part_of(slots, member, round);
+    const span_t part = part_of(slots, member, round);
 
     if (part.length)
         copy_unless_same(slots->out + (slots->spreads ? part.offset : round * slots->chunk),
@@ -268,16 +265,16 @@ static ALWAYS_INLINE void copy_from(const slots_t *slots, int member, size_t rou
 }
 
 /* Where all are sources, each starts with itself: that needs no waiting, and spreads the readers over the writers. */
-static inline int source_at(const slots_t *slots, int turn)
+static inline int source_at(const slots_t *slots, int index)
 {
     if (slots->sources != slots->size)
-        return slots->first + turn;
-    return slots->rank + turn - (slots->rank + turn < slots->size ? 0 : slots->size);
+        return slots->first + index;
+    return slots->rank + index - (slots->rank + index < slots->size ? 0 : slots->size);
 }
 
 static ALWAYS_INLINE void publish_done(const slots_t *slots, uint64_t position)
 {
-    atomic_store_explicit(&slots->boards[slots->rank].done, position, memory_order_release);
+    atomic_store_explicit(&slots->rings[slots->rank].done, position, memory_order_release);
     wake_all(slots);
 }
 
@@ -290,7 +287,7 @@ static ALWAYS_INLINE void end_round(const slots_t *slots, slots_cursor_t *cursor
 }
 
 /* A chunk is taken only after our own is posted, so a call may write over its input. */
-static ALWAYS_INLINE bool take(slots_t *slots, unsigned *looks)
+static ALWAYS_INLINE bool take(slots_t *slots, unsigned *spins)
 {
     slots_cursor_t *cursor = &slots->taken;
     const size_t round = cursor->round;
@@ -301,11 +298,11 @@ static ALWAYS_INLINE bool take(slots_t *slots, unsigned *looks)
     for (; cursor->ready < slots->sources; cursor->ready++) {
         const int member = source_at(slots, cursor->ready);
 
-        while (!is_raised(slots, member, position, FLAG_POSTED)) {
+        while (!flag_is_set(slots, member, position, FLAG_POSTED)) {
             /* Waiting here is the quickest way to see the flag, and is right while there is nothing else to do. */
-            if (!*looks || slots->posted != slots->rounds || slots->shares)
+            if (!*spins || slots->posted != slots->rounds || slots->shares)
                 return false;
-            --*looks;
+            --*spins;
             cpu_relax();
         }
         if (UNLIKELY(slots->labelled))
@@ -316,7 +313,7 @@ static ALWAYS_INLINE bool take(slots_t *slots, unsigned *looks)
     if (slots->kernel)
         reduce(slots, round);
     if (slots->shares)
-        raise_flag(slots, position, FLAG_SHARED);
+        set_flag(slots, position, FLAG_SHARED);
     end_round(slots, cursor, !slots->collects);
     return true;
 }
@@ -330,9 +327,9 @@ static NOINLINE bool collect(slots_t *slots)
         return false;
     for (; cursor->ready < slots->size; cursor->ready++) {
         const int member = source_at(slots, cursor->ready);
-        const part_t part = part_of(slots, member, cursor->round);
+        const span_t part = part_of(slots, member, cursor->round);
 
-        if (!is_raised(slots, member, position, FLAG_SHARED))
+        if (!flag_is_set(slots, member, position, FLAG_SHARED))
             return false;
         if (part.length && member != slots->rank)
             memcpy(slots->out + part.offset, piece_at(slots, member, position, member), part.length);
@@ -341,51 +338,48 @@ static NOINLINE bool collect(slots_t *slots)
     return true;
 }
 
-static NOINLINE turn_t advance_rounds(slots_t *slots, unsigned looks)
+static NOINLINE advance_t advance_rounds(slots_t *slots, unsigned spins)
 {
     const slots_cursor_t *last = slots->collects ? &slots->collected : &slots->taken;
 
-    for (size_t spent = 0; spent < TURN_BUDGET; spent += slots->span) {
+    for (size_t spent = 0; spent < ADVANCE_BUDGET; spent += slots->span) {
         bool moved = post(slots);
 
         /* Staying a round ahead means that the others' chunks are there when we turn to them. */
         if (moved && slots->posted == slots->taken.round + 1 && slots->posted < slots->rounds)
             continue;
-        moved |= take(slots, &looks);
+        moved |= take(slots, &spins);
         if (slots->collects)
             moved |= collect(slots);
         if (last->round == slots->rounds) {
             slots->position = position_of(slots, slots->rounds);
-            return TURN_DONE;
+            return ADVANCE_DONE;
         }
         if (!moved)
-            return spent ? TURN_MOVED : TURN_IDLE;
+            return spent ? ADVANCE_MOVED : ADVANCE_BLOCKED;
     }
-    return TURN_MOVED;
+    return ADVANCE_MOVED;
 }
 
-/* One short round of whole blocks, which is what latency is about: the same steps, with nothing to look up. If the
- * others are late, the general ones take over. */
-static ALWAYS_INLINE turn_t advance_briefly(slots_t *slots, unsigned looks)
+/* The fast path, for one short round of whole blocks. If the others are late, advance_rounds takes over. */
+static ALWAYS_INLINE advance_t advance_short(slots_t *slots, unsigned spins)
 {
     const uint64_t position = slots->position;
     const size_t length = slots->block;
-    const int rank = slots->rank;
-    const int first = slots->first;
-    const int end = first + slots->sources;
+    const int rank = slots->rank, first = slots->first, end = first + slots->sources;
 
     if (!slots->posted) {
         if (UNLIKELY(!has_room(slots, slots->floor)) && !find_room(slots))
-            return TURN_IDLE;
+            return ADVANCE_BLOCKED;
         copy_bytes(slot_at(slots, rank, position) + slots->header, slots->in, length);
-        raise_flag(slots, position, FLAG_POSTED);
+        set_flag(slots, position, FLAG_POSTED);
         slots->posted = 1;
-        claim_ahead(slots, position, slots->span);
+        prefetch_ahead(slots, position, slots->span);
     }
     for (int member = first; member < end; member++) {
-        for (; !is_raised(slots, member, position, FLAG_POSTED); looks--) {
-            if (!looks)
-                return TURN_IDLE;
+        for (; !flag_is_set(slots, member, position, FLAG_POSTED); spins--) {
+            if (!spins)
+                return ADVANCE_BLOCKED;
             cpu_relax();
         }
     }
@@ -402,15 +396,15 @@ static ALWAYS_INLINE turn_t advance_briefly(slots_t *slots, unsigned looks)
     }
     slots->position = position + slots->span;
     publish_done(slots, slots->position);
-    return TURN_DONE;
+    return ADVANCE_DONE;
 }
 
-turn_t slots_advance(slots_t *slots, unsigned looks)
+advance_t slots_advance(slots_t *slots, unsigned spins)
 {
-    if (!slots->brief)
-        return advance_rounds(slots, looks);
-    slots->brief = false;
-    return advance_briefly(slots, looks);
+    if (!slots->is_short)
+        return advance_rounds(slots, spins);
+    slots->is_short = false;
+    return advance_short(slots, spins);
 }
 
 uint64_t slots_awaited(const slots_t *slots)
@@ -424,8 +418,8 @@ uint64_t slots_awaited(const slots_t *slots)
 
         if (member == slots->rank)
             continue;
-        if ((taking && source && !is_raised(slots, member, position_of(slots, slots->taken.round), FLAG_POSTED)) ||
-            (collecting && !is_raised(slots, member, position_of(slots, slots->collected.round), FLAG_SHARED)) ||
+        if ((taking && source && !flag_is_set(slots, member, position_of(slots, slots->taken.round), FLAG_POSTED)) ||
+            (collecting && !flag_is_set(slots, member, position_of(slots, slots->collected.round), FLAG_SHARED)) ||
             (slots->posted < slots->rounds && !has_room(slots, done_by(slots, member))))
             members |= (uint64_t)1 << member;
     }

@@ -16,7 +16,9 @@
 #ifndef COLL_SHM_SLOTS_H
 #define COLL_SHM_SLOTS_H
 
-#include "coll/exec/provider.h"
+#include "coll/alg/algorithm.h"
+#include "coll/sched/advance.h"
+#include "coll/sched/pattern.h"
 #include "proto/group.h"
 
 enum {
@@ -28,9 +30,9 @@ enum {
 
 /* A member's part of the shared memory, zeroed at first. */
 typedef struct {
-    _Alignas(128) _Atomic uint64_t done;                  /* the position before which it has read all that it will */
-    _Alignas(128) char ring[SLOTS_RING + SLOTS_SPAN_MAX]; /* a slot runs on past the end rather than wrap */
-} slots_board_t;
+    _Alignas(128) _Atomic uint64_t done;                   /* the position before which it has read all that it will */
+    _Alignas(128) char bytes[SLOTS_RING + SLOTS_SPAN_MAX]; /* a slot runs on past the end rather than wrap */
+} slots_ring_t;
 
 typedef enum {
     SLOTS_ORDER_COMMON,
@@ -39,19 +41,19 @@ typedef enum {
     SLOTS_ORDERS
 } slots_order_t;
 
-/* How far one of the three activities has come. */
+/* How far taking, or collecting, has come. */
 typedef struct {
     size_t round;
     int ready; /* members dealt with in this round */
 } slots_cursor_t;
 
 typedef struct {
-    slots_board_t *boards;
+    slots_ring_t *rings;
     int rank, size;
     int swap;          /* 1 if the two members trade rings at each lap, else 0 */
     uint64_t position; /* of the running call's first round */
     nt_copier_t copier;
-    uint64_t floor; /* no member is done less far */
+    uint64_t floor; /* the least `done` of all members, when we last looked */
 
     /* The running call. */
     uint64_t hash;
@@ -63,8 +65,9 @@ typedef struct {
     bool uneven;                 /* ...unless `blocks` says */
     bool each;                   /* a slot has a piece for each other member */
     bool spreads;                /* what is copied from member r goes to block r of `out` */
-    bool brief;                  /* it is one short round of whole blocks, and has not had a turn */
-    bool shares, collects, labelled;
+    bool is_short;               /* it is one short round of whole blocks, and has not advanced yet */
+    bool shares, collects;       /* we reduce only our share; we collect the others' shares */
+    bool labelled;
     slots_order_t order;
     int first, sources; /* those we take from */
     size_t chunk;       /* of each block, in a round */
@@ -74,25 +77,23 @@ typedef struct {
 
     /* After a labelled call. */
     uint64_t unsent, unreceived; /* a bit for each member whose block did not fit, ourselves included */
-    int at_odds;                 /* a member whose length is not what we expect, or COMM_NO_RANK */
+    int mismatched;              /* a member whose length is not what we expect, or COMM_NO_RANK */
     size_t theirs, ours;
 
     peer_t *peers[SLOTS_MEMBERS]; /* NULL for ourselves */
     /* An order of reduction: after pushing member r's operand on a stack, combine its top two this many times. */
     uint8_t merges[SLOTS_ORDERS][SLOTS_MEMBERS];
-    struct {
-        size_t offset, length;
-    } blocks[SLOTS_MEMBERS];
+    span_t blocks[SLOTS_MEMBERS];
 } slots_t;
 
 /* `slots` is zeroed, and the caller fills in `peers`. There are at least two members. */
-void slots_init(slots_t *slots, slots_board_t *boards, int rank, int size);
-/* The name of the way in which a team of `size` would run the call, or NULL if messages do better. */
-const char *slots_offer(const coll_call_t *call, int size);
-/* False where there is no offer. The call's root is a rank in the team, and the call is not copied. */
+void slots_init(slots_t *slots, slots_ring_t *rings, int rank, int size);
+/* The name of the algorithm by which a team of `size` would run the call, or NULL if messages do better. */
+const char *slots_algorithm(const coll_call_t *call, int size);
+/* False where that is NULL. The call's root is a rank in the team, and the call is not copied. */
 bool slots_begin(slots_t *slots, const coll_call_t *call, uint64_t hash);
-/* Looks for what it awaits `looks` times more before it gives the turn up. */
-turn_t slots_advance(slots_t *slots, unsigned looks);
+/* Polls `spins` more times for other members before it reports that it is blocked. */
+advance_t slots_advance(slots_t *slots, unsigned spins);
 /* A bit for each member that holds the call up. */
 uint64_t slots_awaited(const slots_t *slots);
 

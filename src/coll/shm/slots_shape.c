@@ -1,12 +1,11 @@
 /* What each call posts and takes, in how many rounds, and in which order it reduces. */
 #include "coll/shm/slots.h"
 
-/* Up to this many bytes from all members, each reads everything, rather than meet the others twice. */
+/* Up to this many bytes from all members, each reads everything, which saves a second synchronisation. */
 #define DIRECT_MAX (16 * KIB)
 /* Two members move the same bytes either way, and only the arithmetic is halved. */
 #define PAIR_DIRECT_MAX (32 * KIB)
-/* The most for a scan, whose last member does all the work. Within the range of the doubling scan, to match its bits.
- */
+/* The most for a scan, whose last member does all the work. The doubling scan, whose bits it gives, covers this. */
 #define SCAN_MAX (128 * KIB)
 /* A call takes about PIPELINE rounds, so that reading overlaps writing, but its chunks stay within these. */
 #define CHUNK_MIN (8 * KIB)
@@ -22,15 +21,10 @@ enum {
     SHORT_HEADER = 16
 };
 
-static int power_of_two_up_to(int value)
-{
-    return 1 << (31 - __builtin_clz((unsigned)value));
-}
-
 /* The order of algorithm.h. */
-static void order_commonly(uint8_t *merges, int size)
+static void order_common(uint8_t *merges, int size)
 {
-    const int pairs = size - power_of_two_up_to(size);
+    const int pairs = fold_of(size, 0).pairs;
 
     for (int value = 0; value < size - pairs; value++)
         merges[value < pairs ? 2 * value + 1 : value + pairs] =
@@ -50,13 +44,13 @@ static void order_prefix(uint8_t *merges, int count)
     }
 }
 
-void slots_init(slots_t *slots, slots_board_t *boards, int rank, int size)
+void slots_init(slots_t *slots, slots_ring_t *rings, int rank, int size)
 {
-    slots->boards = boards;
+    slots->rings = rings;
     slots->rank = rank;
     slots->size = size;
     slots->swap = size == 2; /* a line that a core has just read is the cheapest for it to write */
-    order_commonly(slots->merges[SLOTS_ORDER_COMMON], size);
+    order_common(slots->merges[SLOTS_ORDER_COMMON], size);
     order_prefix(slots->merges[SLOTS_ORDER_SCAN], rank + 1);
     order_prefix(slots->merges[SLOTS_ORDER_EXSCAN], rank);
 }
@@ -74,6 +68,8 @@ static bool fits_pieces(const kernel_t *kernel, int size)
 
 static ALWAYS_INLINE bool is_shared(const coll_call_t *call, int size)
 {
+    if (UNLIKELY(call->forced == FORCED_TREE + TREE_SLOTS || call->forced == FORCED_TREE + TREE_SHARES))
+        return call->forced == FORCED_TREE + TREE_SHARES && fits_pieces(call->kernel, size);
     if (LIKELY(call->length <= DIRECT_MAX && call->length * (size_t)size <= DIRECT_MAX))
         return false;
     return size == 2 ? call->kind == COLL_ALLREDUCE && call->length > PAIR_DIRECT_MAX : fits_pieces(call->kernel, size);
@@ -93,11 +89,12 @@ static ALWAYS_INLINE bool is_taken(const coll_call_t *call, int size)
     }
 }
 
-const char *slots_offer(const coll_call_t *call, int size)
+const char *slots_algorithm(const coll_call_t *call, int size)
 {
     if (!is_taken(call, size))
         return NULL;
-    return (call->kind == COLL_REDUCE || call->kind == COLL_ALLREDUCE) && is_shared(call, size) ? "shares" : "slots";
+    const bool shared = (call->kind == COLL_REDUCE || call->kind == COLL_ALLREDUCE) && is_shared(call, size);
+    return tree_algorithms[shared ? TREE_SHARES : TREE_SLOTS].name;
 }
 
 static NOINLINE void list_blocks(slots_t *slots, const coll_call_t *call)
@@ -116,7 +113,7 @@ static NOINLINE void list_blocks(slots_t *slots, const coll_call_t *call)
     }
 }
 
-static NOINLINE void share_out(slots_t *slots, const coll_call_t *call)
+static NOINLINE void plan_shares(slots_t *slots, const coll_call_t *call)
 {
     const size_t unit = CACHE_LINE % call->kernel->size ? call->kernel->size : CACHE_LINE;
     const size_t all = unit * (size_t)slots->size;
@@ -178,7 +175,7 @@ static ALWAYS_INLINE bool choose_roles(slots_t *slots, const coll_call_t *call)
     case COLL_REDUCE:
     case COLL_ALLREDUCE:
         if (is_shared(call, slots->size)) {
-            share_out(slots, call);
+            plan_shares(slots, call);
         } else if (call->kind == COLL_REDUCE) {
             slots->sources = root ? slots->size : 0;
             return !root;
@@ -213,7 +210,7 @@ bool slots_begin(slots_t *slots, const coll_call_t *call, uint64_t hash)
     slots->block = call->length;
     slots->stride = 0;
     slots->total = SIZE_MAX;
-    slots->uneven = slots->each = slots->spreads = slots->shares = slots->collects = slots->labelled = slots->brief =
+    slots->uneven = slots->each = slots->spreads = slots->shares = slots->collects = slots->labelled = slots->is_short =
         false;
     slots->order = SLOTS_ORDER_COMMON;
     slots->first = 0;
@@ -228,9 +225,9 @@ bool slots_begin(slots_t *slots, const coll_call_t *call, uint64_t hash)
         slots->header = SHORT_HEADER;
         slots->piece = slots->chunk + CACHE_LINE;
         slots->unsent = slots->unreceived = 0;
-        slots->at_odds = COMM_NO_RANK;
+        slots->mismatched = COMM_NO_RANK;
     } else if (LIKELY(slots->block < ALIGNED_FROM && !slots->shares)) {
-        slots->brief = !slots->each && !slots->uneven;
+        slots->is_short = !slots->each && !slots->uneven;
         slots->chunk = slots->block;
         slots->rounds = 1;
         slots->header = SHORT_HEADER;

@@ -56,7 +56,7 @@ static NOINLINE comm_status_t start_and_wait(const char *name, comm_group_t *gro
     if (UNLIKELY(!context_enter_quickly(context)))
         return start(name, group, call, &blocking);
     request_init(&request, group->engine);
-    coll_start_waiting(&request, group, call, wait_direct_looks(context) - 1);
+    coll_start_spinning(&request, group, call, wait_direct_looks(context) - 1);
     if (UNLIKELY(request.status != COMM_OK))
         return entry_end(context, &request, NULL, NULL);
     context_leave(context);

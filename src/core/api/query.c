@@ -111,18 +111,21 @@ static comm_status_t report_algorithms(const query_t *query)
     for (const coll_algorithm_t *row = coll_algorithms; row < coll_algorithms + coll_algorithm_count; row++) {
         char range[160] = "";
 
-        if (row == coll_algorithms || row->kind != row[-1].kind)
+        if (row == coll_algorithms || row->kind != row[-1].kind) {
             report(query, coll_kind_name(row->kind), "tree", "where members share memory, and it offers to");
+            for (const tree_algorithm_info_t *tree = tree_algorithms; tree < tree_algorithms + TREE_ALGORITHMS; tree++)
+                if (tree->kinds >> row->kind & 1)
+                    report(query, coll_kind_name(row->kind), tree->name, tree->when);
+        }
         if (row->max_length)
             text_append(range, sizeof range, ", up to %zu bytes", row->max_length);
         if (row->min_members)
             text_append(range, sizeof range, ", from %d members", row->min_members);
         if (row->max_members)
             text_append(range, sizeof range, ", up to %d members", row->max_members);
-        text_append(range, sizeof range, "%s%s%s",
+        text_append(range, sizeof range, "%s%s",
                     row->needs & NEEDS_COMMUTATIVE ? ", built-in operators on integers" : "",
-                    row->needs & NEEDS_POWER_OF_TWO ? ", a power of two of members" : "",
-                    row->needs & NEEDS_ELEMENT_EACH ? ", an element for each member" : "");
+                    row->needs & NEEDS_POWER_OF_TWO ? ", a power of two of members" : "");
         report(query, coll_kind_name(row->kind), row->name, range[0] ? range + 2 : "otherwise");
     }
     return COMM_OK;

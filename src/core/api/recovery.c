@@ -51,7 +51,7 @@ comm_status_t comm_group_revoke(comm_group_t *group)
     return COMM_OK;
 }
 
-static comm_status_t hold_ballot(const char *call, comm_group_t *group, uint64_t *flags, comm_group_t **survivors)
+static comm_status_t run_ballot(const char *call, comm_group_t *group, uint64_t *flags, comm_group_t **survivors)
 {
     comm_request_t request;
     comm_status_t status = lock_group(group, call);
@@ -69,11 +69,11 @@ static comm_status_t hold_ballot(const char *call, comm_group_t *group, uint64_t
 
 comm_status_t comm_group_agree(comm_group_t *group, uint64_t *flags)
 {
-    return flags ? hold_ballot("comm_group_agree", group, flags, NULL) : entry_null("comm_group_agree", "flags");
+    return flags ? run_ballot("comm_group_agree", group, flags, NULL) : entry_null("comm_group_agree", "flags");
 }
 
 comm_status_t comm_group_shrink(comm_group_t *group, comm_group_t **survivors)
 {
-    return survivors ? hold_ballot("comm_group_shrink", group, NULL, survivors)
+    return survivors ? run_ballot("comm_group_shrink", group, NULL, survivors)
                      : entry_null("comm_group_shrink", "survivors");
 }

@@ -236,13 +236,13 @@ Test(ballots, end_alike_at_all_survivors_whoever_is_killed_or_cut_off)
     {
         int per_node;
         job_t *job = start_job(seed, &per_node);
-        bool parted = false;
+        bool partitioned = false;
 
         for (uint64_t faults = sim_below(job->sim, 5); faults > 0; faults--) {
             run_steps(job, sim_below(job->sim, (uint64_t)job->count << sim_below(job->sim, 8)));
             const int victim = (int)sim_below(job->sim, job->count);
-            if (seed % 3 == 0 && !parted)
-                parted = partition(job, per_node);
+            if (seed % 3 == 0 && !partitioned)
+                partitioned = partition(job, per_node);
             else if (seed % 6 == 0 && sim_below(job->sim, 2))
                 sim_heal(job->sim);
             else if (sim_alive(job->sim, victim))
@@ -252,7 +252,8 @@ Test(ballots, end_alike_at_all_survivors_whoever_is_killed_or_cut_off)
         cr_assert(sim_finalize(job->sim, 5 * PATIENCE));
         for (int i = 0; i < job->count; i++) {
             const rank_t *rank = &job->ranks[i];
-            cr_assert(parted || rank->phase != DONE || rank->round == ROUNDS, "rank %d gave up with no partition", i);
+            cr_assert(partitioned || rank->phase != DONE || rank->round == ROUNDS, "rank %d gave up with no partition",
+                      i);
             for (int j = 0; j < i && rank->round == ROUNDS; j++)
                 if (job->ranks[j].round == ROUNDS)
                     compare(rank, &job->ranks[j]);
@@ -297,7 +298,7 @@ Test(ballots, let_exactly_the_larger_side_of_a_partition_shrink)
 }
 
 /* The leader reaches both, and would keep them in a group on which nothing can succeed. */
-Test(ballots, part_two_members_that_have_lost_only_each_other)
+Test(ballots, separate_two_members_that_have_lost_only_each_other)
 {
     for (int per_node = 1; per_node <= 4; per_node++) {
         const sim_config_t config = sim_config(1, 4, per_node);

@@ -16,7 +16,7 @@ typedef struct {
     uint64_t flags[MOST];
 } ballot_t;
 
-static bool spare_others(void *arg, const sim_packet_t *packet)
+static bool drop_to_missed(void *arg, const sim_packet_t *packet)
 {
     return packet->from != 0 || packet->to != ((const ballot_t *)arg)->missed;
 }
@@ -33,7 +33,7 @@ static void run_until_leader_decides(ballot_t *ballot, sim_config_t config)
         recovery_agree(&ballot->requests[i], ballot->groups[i], &ballot->flags[i]);
     }
     cr_assert_eq(sim_wait(ballot->sim, &ballot->requests[0], PATIENCE), COMM_OK);
-    sim_tap(ballot->sim, spare_others, ballot);
+    sim_tap(ballot->sim, drop_to_missed, ballot);
 }
 
 static void expect_same(ballot_t *ballot, int rank)
@@ -44,7 +44,7 @@ static void expect_same(ballot_t *ballot, int rank)
 }
 
 /* Shared memory is read first, so rank 2 hears from the new leader before it hears from the old one. */
-Test(last_word, reaches_a_new_leader_that_asked_too_early)
+Test(lost_decision, reaches_a_new_leader_that_asked_too_early)
 {
     static const int nodes[] = {0, 1, 1};
     sim_config_t config = sim_config(1, 3, 1);
@@ -63,7 +63,7 @@ Test(last_word, reaches_a_new_leader_that_asked_too_early)
 }
 
 /* The leader's host is silent, so the member that is left over has no quorum of its own. */
-Test(last_word, outlives_the_group_of_those_who_heard_it)
+Test(lost_decision, outlives_the_group_of_those_who_heard_it)
 {
     for (int missed = 1; missed < MOST; missed++) {
         ballot_t ballot = {.missed = missed};

@@ -7,21 +7,21 @@ enum {
 };
 
 typedef enum {
-    BLOW_KILL,
-    BLOW_REVOKE,
-    BLOW_FREE,
-    BLOWS
-} blow_t;
+    FAULT_KILL,
+    FAULT_REVOKE,
+    FAULT_FREE,
+    FAULTS
+} fault_t;
 
-static void strike(sim_t *sim, blow_t blow, comm_group_t **groups, int size, int victim)
+static void inject(sim_t *sim, fault_t fault, comm_group_t **groups, int size, int victim)
 {
-    if (blow == BLOW_KILL) {
+    if (fault == FAULT_KILL) {
         sim_kill(sim, victim);
-    } else if (blow == BLOW_FREE) {
+    } else if (fault == FAULT_FREE) {
         sim_engine(sim, victim);
         group_free(groups[victim]);
     }
-    for (int rank = 0; rank < size && blow == BLOW_REVOKE; rank++) {
+    for (int rank = 0; rank < size && fault == FAULT_REVOKE; rank++) {
         sim_engine(sim, rank);
         group_revoke(groups[rank]);
         for (uint64_t steps = sim_below(sim, 20); steps; steps--)
@@ -29,32 +29,32 @@ static void strike(sim_t *sim, blow_t blow, comm_group_t **groups, int size, int
     }
 }
 
-static void expect_blame(const part_t *part, blow_t blow, int victim)
+static void expect_error(const member_call_t *part, fault_t fault, int victim)
 {
-    static const comm_status_t statuses[BLOWS] = {COMM_ERR_PEER_FAILED, COMM_ERR_REVOKED, COMM_ERR_PEER_CLOSED};
+    static const comm_status_t statuses[FAULTS] = {COMM_ERR_PEER_FAILED, COMM_ERR_REVOKED, COMM_ERR_PEER_CLOSED};
     const comm_request_t *request = &part->request;
 
-    cr_assert_eq(request->status, statuses[blow], "rank %d: %d, %s", part->trial.rank, request->status, part->cause);
-    cr_assert_eq(request->source, blow == BLOW_REVOKE ? COMM_NO_RANK : victim, "%s", part->cause);
+    cr_assert_eq(request->status, statuses[fault], "rank %d: %d, %s", part->trial.rank, request->status, part->cause);
+    cr_assert_eq(request->source, fault == FAULT_REVOKE ? COMM_NO_RANK : victim, "%s", part->cause);
 }
 
 Test(failure, pending_and_later_calls_end_once)
 {
     SIM_EACH_SEED(seed, 640)
     {
-        static part_t parts[PARTY_MAX][CALLS + 1];
+        static member_call_t parts[MEMBERS_MAX][CALLS + 1];
         const int size = 2 + (int)(seed % 7);
-        const blow_t blow = seed % BLOWS;
+        const fault_t fault = seed % FAULTS;
         sim_config_t config = sim_config(seed, size, 1 + (int)(seed / 3 % size));
 
         config.report_deaths = true;
         config.rail[0].rdma = seed % 5 == 0;
         sim_t *sim = sim_create(&config);
         const int victim = (int)sim_below(sim, size);
-        comm_group_t *groups[PARTY_MAX];
+        comm_group_t *groups[MEMBERS_MAX];
 
-        party_group(sim, size, seed, groups);
-        for (int rank = 0; rank < size && blow != BLOW_FREE; rank++)
+        dup_world(sim, size, seed, groups);
+        for (int rank = 0; rank < size && fault != FAULT_FREE; rank++)
             groups[rank] = sim_world(sim, rank);
         rig_force(sim, size, sim_below(sim, 4) ? "auto" : "p2p");
         for (int i = 0; i < CALLS; i++) {
@@ -67,24 +67,24 @@ Test(failure, pending_and_later_calls_end_once)
                                        .seed = sim_random(sim)};
 
             for (int rank = 0; rank < size; rank++)
-                part_call(&parts[rank][i], sim, groups[rank], &plan);
+                member_call(&parts[rank][i], sim, groups[rank], &plan);
         }
         for (uint64_t steps = sim_below(sim, (uint64_t)size << sim_below(sim, 8)); steps; steps--)
             sim_step(sim);
-        strike(sim, blow, groups, size, victim);
+        inject(sim, fault, groups, size, victim);
         for (int rank = 0; rank < size; rank++)
             if (rank != victim)
-                part_call(&parts[rank][CALLS], sim, groups[rank], &(trial_plan_t){COLL_BARRIER, .size = size});
+                member_call(&parts[rank][CALLS], sim, groups[rank], &(trial_plan_t){COLL_BARRIER, .size = size});
         for (int rank = 0; rank < size; rank++) {
-            party_wait(sim, parts[rank], CALLS + 1, SECOND);
+            member_calls_wait(sim, parts[rank], CALLS + 1, SECOND);
             for (int i = 0; i <= CALLS && rank != victim; i++)
                 if (i == CALLS || parts[rank][i].request.status != COMM_OK)
-                    expect_blame(&parts[rank][i], blow, victim);
+                    expect_error(&parts[rank][i], fault, victim);
         }
         cr_assert(sim_finalize(sim, 100 * SECOND));
         sim_destroy(sim);
         for (int rank = 0; rank < size; rank++)
-            party_finish(parts[rank], CALLS + 1, true);
+            member_calls_finish(parts[rank], CALLS + 1, true);
     }
 }
 
@@ -95,24 +95,24 @@ Test(failure, earlier_calls_still_finish)
     {
         sim_t *sim = rig_create(seed % 2, 3);
         const trial_plan_t bcast = {COLL_BCAST, .size = 3, .length = 8}, barrier = {COLL_BARRIER, .size = 3};
-        part_t parts[5];
+        member_call_t parts[5];
 
         rig_force(sim, 3, seed < 3 ? "auto" : "p2p");
         rig_run(sim, &barrier, 1, false, "first");
-        part_call(&parts[0], sim, sim_world(sim, 0), &bcast);
-        part_call(&parts[1], sim, sim_world(sim, 2), &bcast);
-        party_wait(sim, parts, 2, SECOND);
+        member_call(&parts[0], sim, sim_world(sim, 0), &bcast);
+        member_call(&parts[1], sim, sim_world(sim, 2), &bcast);
+        member_calls_wait(sim, parts, 2, SECOND);
         sim_leave(sim, 0);
-        part_call(&parts[2], sim, sim_world(sim, 2), &barrier);
+        member_call(&parts[2], sim, sim_world(sim, 2), &barrier);
         sim_run_for(sim, SECOND);
-        part_call(&parts[3], sim, sim_world(sim, 1), &bcast);
-        part_call(&parts[4], sim, sim_world(sim, 1), &barrier);
-        party_wait(sim, parts, 5, SECOND);
+        member_call(&parts[3], sim, sim_world(sim, 1), &bcast);
+        member_call(&parts[4], sim, sim_world(sim, 1), &barrier);
+        member_calls_wait(sim, parts, 5, SECOND);
         cr_assert_eq(parts[3].request.status, COMM_OK, "%s", parts[3].cause);
-        expect_blame(&parts[2], BLOW_FREE, 0);
-        expect_blame(&parts[4], BLOW_FREE, 0);
+        expect_error(&parts[2], FAULT_FREE, 0);
+        expect_error(&parts[4], FAULT_FREE, 0);
         sim_destroy(sim);
-        party_finish(parts, 5, true);
+        member_calls_finish(parts, 5, true);
     }
 }
 
@@ -121,12 +121,12 @@ Test(failure, a_stalled_call_names_the_missing_ranks)
     sim_t *sim = rig_create(0, 4);
     const trial_plan_t plan = {COLL_ALLREDUCE, .size = 4, .length = 8, .flavor = TRIAL_DOUBLES};
     char text[256];
-    part_t parts[3];
+    member_call_t parts[3];
 
     rig_run(sim, &plan, 1, false, "first");
-    part_call(&parts[0], sim, sim_world(sim, 0), &plan);
-    part_call(&parts[1], sim, sim_world(sim, 0), &plan);
-    part_call(&parts[2], sim, sim_world(sim, 2), &plan);
+    member_call(&parts[0], sim, sim_world(sim, 0), &plan);
+    member_call(&parts[1], sim, sim_world(sim, 0), &plan);
+    member_call(&parts[2], sim, sim_world(sim, 2), &plan);
     sim_run_for(sim, 10 * SECOND);
     parts[0].request.type->describe(&parts[0].request, text, sizeof text);
     cr_assert_str_eq(text, "allreduce(8 bytes, COMM_DOUBLE, COMM_SUM), collective number 2 on the world group, "
@@ -136,15 +136,15 @@ Test(failure, a_stalled_call_names_the_missing_ranks)
     sim_destroy(sim);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         cr_assert_eq(parts[i].request.status, COMM_ERR_CANCELED);
-    party_finish(parts, COUNT_OF(parts), false);
+    member_calls_finish(parts, COUNT_OF(parts), false);
 }
 
-/* Its word may overtake, on a quicker lane, its acknowledgement of what we sent. */
+/* Its notice of leaving may overtake, on a quicker lane, its acknowledgement of what we sent. */
 Test(failure, a_member_that_has_finished_may_leave_at_once)
 {
     SIM_EACH_SEED(seed, 300)
     {
-        static part_t parts[PARTY_MAX];
+        static member_call_t parts[MEMBERS_MAX];
         const int size = 2 + (int)(seed % 4);
         sim_config_t config = sim_config(seed, size, 1 + (int)(seed / 4 % 2));
 
@@ -158,11 +158,11 @@ Test(failure, a_member_that_has_finished_may_leave_at_once)
                                    .root = (int)sim_below(sim, size),
                                    .length = sim_below(sim, 400 * KIB),
                                    .seed = sim_random(sim)};
-        comm_group_t *groups[PARTY_MAX];
+        comm_group_t *groups[MEMBERS_MAX];
 
-        party_group(sim, size, seed, groups);
+        dup_world(sim, size, seed, groups);
         for (int rank = 0; rank < size; rank++)
-            part_call(&parts[rank], sim, groups[rank], &plan);
+            member_call(&parts[rank], sim, groups[rank], &plan);
         for (int left = size; left;) {
             cr_assert(sim_step(sim) && sim_now(sim) < 60 * SECOND);
             for (int rank = 0; rank < size; rank++) {
@@ -177,7 +177,7 @@ Test(failure, a_member_that_has_finished_may_leave_at_once)
                 left--;
             }
         }
-        party_finish(parts, size, true);
+        member_calls_finish(parts, size, true);
         sim_destroy(sim);
     }
 }

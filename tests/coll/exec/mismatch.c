@@ -1,5 +1,5 @@
 /* Members that disagree are told so, and members that are only slow are not. */
-#include "coll/exec/failure.h"
+#include "coll/exec/sequence.h"
 #include "coll/member_call.h"
 
 typedef enum {
@@ -27,18 +27,18 @@ static trial_plan_t barrier_of(int size)
     return (trial_plan_t){.kind = COLL_BARRIER, .size = size};
 }
 
-static void start_odd(part_t *part, sim_t *sim, int rank, trial_plan_t plan, odd_t odd)
+static void start_odd(member_call_t *part, sim_t *sim, int rank, trial_plan_t plan, odd_t odd)
 {
     if (odd == ODD_CALL)
         plan.kind = (plan.kind + 1 + sim_below(sim, COLL_KINDS - 1)) % COLL_KINDS;
     plan.root = odd == ODD_ROOT ? (plan.root + 1) % plan.size : plan.root;
     plan.length += odd == ODD_LENGTH ? (size_t)8 << sim_below(sim, 14) : 0;
-    part_prepare(part, &plan, rank);
+    member_call_prepare(part, &plan, rank);
     part->trial.type = odd == ODD_TYPE ? COMM_INT64 : part->trial.type;
     part->trial.op = odd == ODD_OP ? COMM_MAX : part->trial.op;
     if (odd == ODD_ALGORITHM)
         cr_assert_eq(coll_force(sim_engine(sim, rank), "p2p"), COMM_OK);
-    part_start(part, sim, sim_world(sim, rank));
+    member_call_start(part, sim, sim_world(sim, rank));
 }
 
 Test(mismatch, every_member_learns_what_differs)
@@ -52,7 +52,7 @@ Test(mismatch, every_member_learns_what_differs)
         trial_plan_t plan = {.size = size, .flavor = TRIAL_DOUBLES, .seed = seed};
         const trial_plan_t barrier = barrier_of(size);
         const bool warm = sim_below(sim, 3);
-        part_t parts[3][PARTY_MAX] = {0};
+        member_call_t parts[3][MEMBERS_MAX] = {0};
 
         do
             plan.kind = sim_below(sim, COLL_KINDS);
@@ -61,21 +61,21 @@ Test(mismatch, every_member_learns_what_differs)
         plan.length = (size_t)8 << sim_below(sim, 13);
         rig_force(sim, size, odd != ODD_ALGORITHM && sim_below(sim, 3) == 0 ? "p2p" : "auto");
         for (int rank = 0; rank < size && warm; rank++)
-            part_call(&parts[0][rank], sim, sim_world(sim, rank), &barrier);
-        party_wait(sim, parts[0], size, SECOND);
+            member_call(&parts[0][rank], sim, sim_world(sim, rank), &barrier);
+        member_calls_wait(sim, parts[0], size, SECOND);
         for (int rank = 0; rank < size; rank++) {
             if (rank == odd_rank)
                 start_odd(&parts[1][rank], sim, rank, plan, odd);
             else
-                part_call(&parts[1][rank], sim, sim_world(sim, rank), &plan);
+                member_call(&parts[1][rank], sim, sim_world(sim, rank), &plan);
             sim_run_for(sim, sim_below(sim, 4) ? 0 : sim_below(sim, 200 * MILLISECOND));
         }
-        party_wait(sim, parts[1], size, 5 * SECOND);
+        member_calls_wait(sim, parts[1], size, 5 * SECOND);
         for (int rank = 0; rank < size; rank++)
-            part_call(&parts[2][rank], sim, sim_world(sim, rank), &barrier);
-        party_wait(sim, parts[2], size, 5 * SECOND);
+            member_call(&parts[2][rank], sim, sim_world(sim, rank), &barrier);
+        member_calls_wait(sim, parts[2], size, 5 * SECOND);
         for (int rank = 0; rank < size; rank++) {
-            const part_t *next = &parts[2][rank];
+            const member_call_t *next = &parts[2][rank];
             const comm_status_t status = parts[1][rank].request.status;
 
             cr_assert(!warm || parts[0][rank].request.status == COMM_OK);
@@ -86,7 +86,7 @@ Test(mismatch, every_member_learns_what_differs)
         }
         cr_assert(sim_finalize(sim, RIG_LIMIT));
         for (int i = 0; i < 3; i++)
-            party_finish(parts[i], size, true);
+            member_calls_finish(parts[i], size, true);
         sim_destroy(sim);
     }
 }
@@ -144,26 +144,26 @@ Test(mismatch, a_sender_that_has_gone_on_or_away_is_found_out)
         enum {
             CALLS = 3 * HISTORY_CALLS
         };
-        static part_t sent[CALLS];
+        static member_call_t sent[CALLS];
         sim_t *sim = pair_up(seed);
         trial_plan_t plan = {.kind = COLL_BCAST, .size = 2, .length = 8};
         const int calls = seed & 4 ? CALLS : 1;
-        part_t received;
+        member_call_t received;
 
         for (int i = 0; i < calls; i++)
-            part_call(&sent[i], sim, sim_world(sim, 0), &plan);
-        party_wait(sim, sent, calls, SECOND);
+            member_call(&sent[i], sim, sim_world(sim, 0), &plan);
+        member_calls_wait(sim, sent, calls, SECOND);
         if (seed & 8)
             sim_leave(sim, 0);
         sim_run_for(sim, SECOND);
         plan.length = 16;
-        part_call(&received, sim, sim_world(sim, 1), &plan);
-        party_wait(sim, &received, 1, SECOND);
+        member_call(&received, sim, sim_world(sim, 1), &plan);
+        member_calls_wait(sim, &received, 1, SECOND);
         cr_assert_eq(received.request.status, COMM_ERR_MISMATCH, "%s", received.cause);
         cr_assert(strstr(received.cause, "(8 bytes") && strstr(received.cause, "(16 bytes"), "%s", received.cause);
         sim_destroy(sim);
-        party_finish(sent, calls, true);
-        party_finish(&received, 1, true);
+        member_calls_finish(sent, calls, true);
+        member_calls_finish(&received, 1, true);
     }
 }
 
@@ -175,11 +175,11 @@ Test(mismatch, slow_members_and_links_are_no_mismatch)
         enum {
             CALLS = 2 * HISTORY_CALLS
         };
-        static part_t parts[PARTY_MAX][CALLS];
+        static member_call_t parts[MEMBERS_MAX][CALLS];
         const int size = 2 + (int)(seed % 5);
         sim_t *sim = rig_create(seed, size);
         trial_plan_t plans[CALLS];
-        int made[PARTY_MAX] = {0};
+        int made[MEMBERS_MAX] = {0};
 
         rig_force(sim, size, seed % 3 ? "auto" : "p2p");
         sim_set_rate(sim, 0, 4 * SIM_MBIT);
@@ -192,19 +192,19 @@ Test(mismatch, slow_members_and_links_are_no_mismatch)
             const int rank = (int)sim_below(sim, size);
 
             for (uint64_t burst = sim_below(sim, CALLS); burst && made[rank] < CALLS; burst--, left--, made[rank]++)
-                part_call(&parts[rank][made[rank]], sim, sim_world(sim, rank), &plans[made[rank]]);
+                member_call(&parts[rank][made[rank]], sim, sim_world(sim, rank), &plans[made[rank]]);
             sim_pause(sim, rank);
-            sim_run_for(sim, sim_below(sim, 4 * FAILURE_PATIENCE));
+            sim_run_for(sim, sim_below(sim, 4 * SEQUENCE_STALL));
             sim_resume(sim, rank);
-            sim_run_for(sim, sim_below(sim, 4 * FAILURE_PATIENCE));
+            sim_run_for(sim, sim_below(sim, 4 * SEQUENCE_STALL));
         }
         /* Each leaves as soon as it is through, while others may still be reading what it posted. */
         for (int rank = 0; rank < size; rank++) {
-            party_wait(sim, parts[rank], CALLS, 100 * SECOND);
+            member_calls_wait(sim, parts[rank], CALLS, 100 * SECOND);
             sim_leave(sim, rank);
             for (int i = 0; i < CALLS; i++)
                 cr_assert_eq(parts[rank][i].request.status, COMM_OK, "%s", parts[rank][i].cause);
-            party_finish(parts[rank], CALLS, true);
+            member_calls_finish(parts[rank], CALLS, true);
         }
         sim_destroy(sim);
     }
@@ -215,27 +215,30 @@ Test(mismatch, frames_that_make_no_sense_are_refused)
     sim_t *sim = pair_up(0);
     comm_group_t *world = sim_world(sim, 0);
     peer_t *peer = group_peek(world, 1)->peer;
-    const history_t empty = {0}, history = {.started = 1};
-    const notice_t good = {COMM_ERR_MISMATCH, 1, ""}, fine = {COMM_OK, 1, ""}, stranger = {COMM_ERR_MISMATCH, -9, ""};
+    const report_t good = {.failed_from = UINT64_MAX}, no_error = {.status = COMM_OK};
+    const report_t stranger = {.status = COMM_ERR_MISMATCH, .culprit = -9};
+    const report_t never_started = {.failed_from = UINT64_MAX, .finished = 1};
+    report_t unterminated = {.status = COMM_ERR_MISMATCH};
     const struct {
         coll_frame_t kind;
         int source;
         uint32_t length;
         const void *body;
     } cases[] = {
-        {COLL_FRAME_FAILED + 1, 1, 8, &good},
-        {COLL_FRAME_FAILED, 0, 8, &good},
-        {COLL_FRAME_FAILED, 2, 8, &good},
-        {COLL_FRAME_FAILED, -1, 8, &good},
-        {COLL_FRAME_FAILED, 1, 7, &good},
-        {COLL_FRAME_FAILED, 1, sizeof good, &good},
-        {COLL_FRAME_FAILED, 1, 8, &fine},
-        {COLL_FRAME_FAILED, 1, 8, &stranger},
-        {COLL_FRAME_STALLED, 1, sizeof history - 1, &history},
-        {COLL_FRAME_FINISHED, 1, sizeof empty, &empty},
+        {COLL_FRAME_QUERY + 1, 1, sizeof good, &good},
+        {COLL_FRAME_REPORT, 0, sizeof good, &good},
+        {COLL_FRAME_REPORT, 2, sizeof good, &good},
+        {COLL_FRAME_REPORT, -1, sizeof good, &good},
+        {COLL_FRAME_REPORT, 1, 7, &good},
+        {COLL_FRAME_REPORT, 1, sizeof good, &unterminated},
+        {COLL_FRAME_REPORT, 1, sizeof good, &no_error},
+        {COLL_FRAME_REPORT, 1, sizeof good, &stranger},
+        {COLL_FRAME_QUERY, 1, sizeof good - 1, &good},
+        {COLL_FRAME_REPORT, 1, sizeof good, &never_started},
     };
     const trial_plan_t barrier = barrier_of(2);
 
+    memset(unterminated.cause, 'x', sizeof unterminated.cause);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const frame_t frame = {.type = FRAME_COLL,
                                .kind = cases[i].kind,
@@ -243,7 +246,7 @@ Test(mismatch, frames_that_make_no_sense_are_refused)
                                .source = cases[i].source,
                                .id = world->id};
 
-        cr_assert_eq(failure_on_frame(peer, &frame, cases[i].body), COMM_ERR_INVALID, "case %zu", i);
+        cr_assert_eq(world->engine->handlers[FRAME_COLL](peer, &frame, cases[i].body), COMM_ERR_INVALID, "case %zu", i);
     }
     rig_run(sim, &barrier, 1, false, "afterwards");
     sim_destroy(sim);

@@ -1,6 +1,5 @@
 /* The aggregation tree: its layout, its quota, and that it gives the bits that messages give. */
 #include "coll/hier/tree.h"
-#include "coll/exec/state.h"
 #include "coll/member_call.h"
 
 static const char *route_of(comm_group_t *group, coll_kind_t kind, size_t length, comm_type_t type)
@@ -90,6 +89,33 @@ Test(tree, long_calls_stream_through_every_layout)
     }
 }
 
+Test(tree, its_algorithms_can_be_forced)
+{
+    SIM_EACH_SEED(seed, 24)
+    {
+        const int size = 2 + (int)(seed / 4 % 6);
+        const char *name = seed % 2 ? "slots" : "shares";
+        const size_t lengths[] = {0, 8, 1000, 300 * KIB};
+        sim_t *sim = rig_create(4 * seed, size);
+
+        rig_force(sim, size, name);
+        for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+            const trial_plan_t plan = {seed & 2 ? COLL_REDUCE : COLL_ALLREDUCE,
+                                       size,
+                                       (int)sim_below(sim, size),
+                                       lengths[i],
+                                       sim_below(sim, TRIAL_FLAVORS),
+                                       (unsigned)sim_random(sim),
+                                       .seed = seed};
+
+            rig_run(sim, &plan, 1, true, name);
+            cr_assert_str_eq(route_of(sim_world(sim, 0), plan.kind, plan.length, COMM_DOUBLE), name);
+        }
+        cr_assert_eq(coll_force(sim_engine(sim, 0), "bcast=shares"), COMM_ERR_CONFIG);
+        sim_destroy(sim);
+    }
+}
+
 /* Scans have no common order; the tree follows the algorithm that it stands in for. */
 Test(tree, scans_give_the_bits_of_their_fallback)
 {
@@ -98,11 +124,11 @@ Test(tree, scans_give_the_bits_of_their_fallback)
         enum {
             COUNT = 8 * KIB
         };
-        static double in[PARTY_MAX][COUNT], out[2][PARTY_MAX][COUNT];
+        static double in[MEMBERS_MAX][COUNT], out[2][MEMBERS_MAX][COUNT];
         const int size = 2 + (int)(seed % 11);
         const size_t length = sizeof(double) * (size_t[]){9, 2 * COUNT / size, COUNT}[seed % 3];
         sim_t *sim = rig_create(0, size);
-        comm_request_t requests[PARTY_MAX];
+        comm_request_t requests[MEMBERS_MAX];
         kernel_t kernel;
 
         cr_assert_eq(kernel_select(COMM_DOUBLE, COMM_SUM, &kernel), COMM_OK);
@@ -128,15 +154,15 @@ Test(tree, scans_give_the_bits_of_their_fallback)
 static void reduce_on(sim_t *sim, comm_group_t **groups, int size, int calls)
 {
     const trial_plan_t plan = {COLL_ALLREDUCE, size, .length = 64, .flavor = TRIAL_DOUBLES};
-    part_t parts[PARTY_MAX];
+    member_call_t parts[MEMBERS_MAX];
 
     while (calls--) {
         for (int rank = 0; rank < size; rank++)
-            part_call(&parts[rank], sim, groups[rank], &plan);
-        party_wait(sim, parts, size, SECOND);
+            member_call(&parts[rank], sim, groups[rank], &plan);
+        member_calls_wait(sim, parts, size, SECOND);
         for (int rank = 0; rank < size; rank++)
             cr_assert_eq(parts[rank].request.status, COMM_OK, "%s", parts[rank].cause);
-        party_finish(parts, size, true);
+        member_calls_finish(parts, size, true);
     }
 }
 
@@ -145,15 +171,15 @@ Test(tree, members_agree_when_one_has_spent_its_quota)
     sim_t *sim = rig_create(0, 2);
     comm_group_t *groups[3][2];
 
-    sim_engine(sim, 1)->settings.coll_quota = sizeof(slots_board_t);
+    sim_engine(sim, 1)->settings.coll_quota = sizeof(slots_ring_t);
     for (int i = 0; i < 3; i++) {
-        party_group(sim, 2, i + 1, groups[i]);
+        dup_world(sim, 2, i + 1, groups[i]);
         reduce_on(sim, groups[i], 2, PROVIDER_AFTER_CALLS);
-        cr_assert_eq(sim_peek(sim, 0)->coll->quota_used, i == 1 ? sizeof(slots_board_t) : 0, "short-lived so far");
+        cr_assert_eq(coll_quota_used(sim_peek(sim, 0)), i == 1 ? sizeof(slots_ring_t) : 0, "short-lived so far");
         reduce_on(sim, groups[i], 2, 2);
         for (int rank = 0; rank < 2; rank++) {
             cr_assert_str_eq(route_of(groups[i][rank], COLL_ALLREDUCE, 64, COMM_DOUBLE), i == 1 ? "p2p" : "slots");
-            cr_assert_eq(sim_peek(sim, rank)->coll->quota_used, sizeof(slots_board_t));
+            cr_assert_eq(coll_quota_used(sim_peek(sim, rank)), sizeof(slots_ring_t));
             if (i == 1)
                 group_free(groups[0][rank]);
         }
@@ -177,11 +203,11 @@ Test(tree, members_agree_when_one_cannot_map_the_segment)
     rig_run(sim, &(trial_plan_t){COLL_BARRIER, .size = 3}, 1, false, "contact");
     ops.attach = refuse;
     host->ops = &ops;
-    party_group(sim, 3, 1, groups);
+    dup_world(sim, 3, 1, groups);
     reduce_on(sim, groups, 3, PROVIDER_AFTER_CALLS + 2);
     for (int rank = 0; rank < 3; rank++) {
         cr_assert_str_eq(route_of(groups[rank], COLL_BARRIER, 0, COMM_INT8), "p2p");
-        cr_assert_eq(sim_peek(sim, rank)->coll->quota_used, sizeof(slots_board_t), "the world's alone");
+        cr_assert_eq(coll_quota_used(sim_peek(sim, rank)), sizeof(slots_ring_t), "the world's alone");
     }
     sim_destroy(sim);
 }
@@ -191,17 +217,17 @@ Test(tree, slots_outlast_their_writer)
     sim_t *sim = rig_create(0, 2);
     const trial_plan_t plan = {COLL_BCAST, 2, .length = 100 * KIB};
     comm_group_t *groups[2];
-    part_t parts[2];
+    member_call_t parts[2];
 
-    party_group(sim, 2, 1, groups);
+    dup_world(sim, 2, 1, groups);
     reduce_on(sim, groups, 2, PROVIDER_AFTER_CALLS + 1);
-    part_call(&parts[0], sim, groups[0], &plan);
-    party_wait(sim, parts, 1, SECOND);
+    member_call(&parts[0], sim, groups[0], &plan);
+    member_calls_wait(sim, parts, 1, SECOND);
     group_free(groups[0]);
     sim_run_for(sim, SECOND);
-    part_call(&parts[1], sim, groups[1], &plan);
-    party_wait(sim, parts, 2, SECOND);
+    member_call(&parts[1], sim, groups[1], &plan);
+    member_calls_wait(sim, parts, 2, SECOND);
     cr_assert_eq(parts[1].request.status, COMM_OK, "%s", parts[1].cause);
-    party_finish(parts, 2, true);
+    member_calls_finish(parts, 2, true);
     sim_destroy(sim);
 }

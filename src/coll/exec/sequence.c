@@ -1,0 +1,318 @@
+#include "coll/exec/sequence.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define TIMEOUT_MAX SECOND
+#define NO_MEMORY_CAUSE "rank %d ran out of memory in a collective"
+
+enum {
+    NEIGHBOURS = 16,
+    AHEAD_MAX = 64
+};
+
+typedef struct {
+    list_t link;
+    int rank;
+    uint64_t finished;
+    history_t history;
+} ahead_t;
+
+#define REPORT_FRAME(group, KIND)                                                                                      \
+    (&(frame_t){.type = FRAME_COLL,                                                                                    \
+                .kind = (uint8_t)(KIND),                                                                               \
+                .length = sizeof(report_t),                                                                            \
+                .source = (group)->rank,                                                                               \
+                .id = (group)->id})
+
+/* Posts to the next members, and on from there at doubling distances. One that it misses asks when it stalls. */
+static void notice_spread(comm_group_t *group, const frame_t *frame, const void *body)
+{
+    for (int distance = 1; distance < group->size; distance += distance < NEIGHBOURS ? 1 : distance) {
+        const member_t *member = group_contact(group, (group->rank + distance) % group->size);
+
+        if (member && member->status == COMM_OK)
+            peer_post(member->peer, frame, body);
+    }
+}
+
+static void send_report(const comm_group_t *group, peer_t *peer, coll_frame_t kind, const report_t *report)
+{
+    if (!group->revoked)
+        peer_post(peer, REPORT_FRAME(group, kind), report);
+}
+
+/* ---- Failing ---- */
+
+void sequence_fail(sequence_t *sequence, uint64_t from, comm_status_t status, int culprit, const char *format, ...)
+{
+    report_t *own = &sequence->own;
+    va_list arguments;
+
+    if (from >= own->failed_from)
+        return;
+    own->failed_from = from;
+    own->status = status;
+    own->culprit = culprit;
+    va_start(arguments, format);
+    (void)vsnprintf(own->cause, sizeof own->cause, format, arguments);
+    va_end(arguments);
+    /* The protocol layer tells the members of a revocation, and of the freeing of a group. */
+    if (sequence->group && !sequence->group->revoked)
+        notice_spread(sequence->group, REPORT_FRAME(sequence->group, COLL_FRAME_REPORT), own);
+}
+
+/* Takes the place of any other failure. */
+static void fail_all(sequence_t *sequence, comm_status_t status, const char *cause)
+{
+    sequence->own.failed_from = UINT64_MAX;
+    sequence_fail(sequence, 0, status, COMM_NO_RANK, "%s", cause);
+}
+
+void sequence_fail_request(const sequence_t *sequence, comm_request_t *request)
+{
+    request->source = sequence->own.culprit;
+    request_fail(request, (comm_status_t)sequence->own.status, "%s", sequence->own.cause);
+}
+
+void sequence_fail_memory(sequence_t *sequence)
+{
+    const int rank = sequence->group->rank;
+
+    sequence_fail(sequence, sequence_current(sequence), COMM_ERR_NO_MEMORY, rank, NO_MEMORY_CAUSE, rank);
+}
+
+static report_t no_memory_report(const comm_group_t *group)
+{
+    report_t report = {.status = COMM_ERR_NO_MEMORY, .culprit = group->rank};
+
+    (void)snprintf(report.cause, sizeof report.cause, NO_MEMORY_CAUSE, group->rank);
+    return report;
+}
+
+void sequence_report_no_memory(comm_group_t *group)
+{
+    const report_t report = no_memory_report(group);
+
+    notice_spread(group, REPORT_FRAME(group, COLL_FRAME_REPORT), &report);
+}
+
+void sequence_fail_length(sequence_t *sequence, int rank, size_t sent, size_t expected)
+{
+    sequence_fail(sequence, sequence_current(sequence), COMM_ERR_MISMATCH, rank,
+                  "members disagree on the length in %s: rank %d sends %zu bytes where rank %d expects %zu",
+                  coll_kind_name(history_latest(&sequence->own.history)->kind), rank, sent, sequence->group->rank,
+                  expected);
+}
+
+static void compare(sequence_t *sequence, int rank, const history_t *theirs)
+{
+    uint64_t at;
+
+    if (!history_diverges(&sequence->own.history, theirs, &at))
+        return;
+    const signature_t *our_call = &sequence->own.history.calls[at % HISTORY_CALLS].signature;
+    const signature_t *their_call = &theirs->calls[at % HISTORY_CALLS].signature;
+    const char *difference = signature_difference(our_call, their_call);
+    if (difference)
+        sequence_fail(sequence, at, COMM_ERR_MISMATCH, rank,
+                      "members disagree on %s in the group's collective number %zu: rank %d called %s, rank %d "
+                      "called %s",
+                      difference, (size_t)at + 1, sequence->group->rank, signature_text(our_call).text, rank,
+                      signature_text(their_call).text);
+    else
+        sequence_fail(sequence, at, COMM_ERR_MISMATCH, rank,
+                      "ranks %d and %d disagreed on one of the group's first %zu collectives", sequence->group->rank,
+                      rank, (size_t)at);
+}
+
+/* The running call still needs `rank`. All that a member sent for a call arrives before its report of having finished
+ * it, so such a report shows a mismatch, even one in uneven lengths or older than its history. */
+static void check_ahead(sequence_t *sequence, int rank)
+{
+    const uint64_t at = sequence_current(sequence);
+
+    LIST_EACH (node, &sequence->ahead) {
+        const ahead_t *ahead = CONTAINER_OF(node, ahead_t, link);
+
+        compare(sequence, ahead->rank, &ahead->history);
+        if (ahead->rank == rank && ahead->finished > at)
+            sequence_fail(sequence, at, COMM_ERR_MISMATCH, rank,
+                          "members disagree on the group's collective number %zu: rank %d waits in %s for rank %d, "
+                          "which has finished it and last called %s",
+                          (size_t)at + 1, sequence->group->rank,
+                          signature_text(history_latest(&sequence->own.history)).text, rank,
+                          signature_text(history_latest(&ahead->history)).text);
+    }
+}
+
+void sequence_fail_member(sequence_t *sequence, comm_status_t status, int rank, const char *cause)
+{
+    /* It may have left because its own, different, call was over. */
+    check_ahead(sequence, status == COMM_ERR_PEER_CLOSED ? rank : COMM_NO_RANK);
+    if (status == COMM_ERR_NO_MEMORY)
+        sequence_fail_memory(sequence);
+    else
+        sequence_fail(sequence, sequence_current(sequence), status, status == COMM_ERR_REVOKED ? COMM_NO_RANK : rank,
+                      "%s", cause);
+}
+
+static void check_member(sequence_t *sequence, int rank)
+{
+    const member_t *member = group_peek(sequence->group, rank);
+    char cause[sizeof sequence->own.cause];
+
+    if (!member || member->status == COMM_OK)
+        return;
+    if (member->status == COMM_ERR_PEER_CLOSED)
+        (void)snprintf(cause, sizeof cause, "rank %d freed the group or finalized without taking part", rank);
+    else
+        (void)snprintf(cause, sizeof cause, "member %d is lost: %s", rank, peer_cause(member->peer));
+    sequence_fail_member(sequence, (comm_status_t)member->status, rank, cause);
+}
+
+void sequence_check_group(sequence_t *sequence)
+{
+    const comm_group_t *group = sequence->group;
+
+    if (group->revoked)
+        fail_all(sequence, COMM_ERR_REVOKED, "the group has been revoked");
+    for (int rank = group_next_known(group, 0); rank < group->size && group->failed && !sequence_has_failed(sequence);
+         rank = group_next_known(group, rank + 1))
+        if (member_failed(group_peek(group, rank)))
+            check_member(sequence, rank);
+}
+
+void sequence_check_blocked(sequence_t *sequence)
+{
+    int ranks[AWAITED_MAX];
+
+    if (LIKELY(!sequence->group->closed && !sequence->group->failed && !sequence->ahead_count))
+        return;
+    for (size_t i = 0, count = sequence->awaited(sequence, ranks); i < count; i++) {
+        check_member(sequence, ranks[i]);
+        check_ahead(sequence, ranks[i]);
+    }
+}
+
+/* ---- Stalls ---- */
+
+/* Forgets the reports that show no more than `finished` calls, and any of `rank`. */
+static void forget_ahead(sequence_t *sequence, uint64_t finished, int rank)
+{
+    LIST_EACH (node, &sequence->ahead) {
+        ahead_t *ahead = CONTAINER_OF(node, ahead_t, link);
+
+        if (ahead->finished <= finished || ahead->rank == rank) {
+            list_remove(node);
+            free(ahead);
+            sequence->ahead_count--;
+        }
+    }
+}
+
+static void set_alarm(sequence_t *sequence, nanos_t timeout)
+{
+    sequence->timeout = timeout;
+    sequence->timed = sequence->own.history.started;
+    alarm_set(sequence->group->engine, &sequence->alarm, engine_now(sequence->group->engine) + timeout);
+}
+
+/* The alarm stays set after a call has ended, which saves reading the clock for each. */
+void sequence_watch(sequence_t *sequence)
+{
+    if (UNLIKELY(list_empty(&sequence->alarm.link) || sequence->timeout != SEQUENCE_STALL))
+        set_alarm(sequence, SEQUENCE_STALL);
+}
+
+static void on_alarm(alarm_t *alarm)
+{
+    sequence_t *sequence = CONTAINER_OF(alarm, sequence_t, alarm);
+    int ranks[AWAITED_MAX];
+
+    forget_ahead(sequence, sequence->own.finished, COMM_NO_RANK);
+    if (sequence->own.finished == sequence->own.history.started || sequence_has_failed(sequence))
+        return;
+    if (sequence->timed != sequence->own.history.started) {
+        set_alarm(sequence, SEQUENCE_STALL);
+        return;
+    }
+    /* A call that began before a member died has had this long to finish without it. */
+    sequence_check_group(sequence);
+    for (size_t i = 0, count = sequence->awaited(sequence, ranks); i < count; i++) {
+        const member_t *member = group_peek(sequence->group, ranks[i]);
+
+        /* Asking again must not pile frames up for a member that reads none. */
+        if (member && list_empty(&member->peer->urgent))
+            send_report(sequence->group, member->peer, COLL_FRAME_QUERY, &sequence->own);
+    }
+    set_alarm(sequence, MIN(2 * sequence->timeout, TIMEOUT_MAX));
+}
+
+/* Without the report a mismatch shows later, or as the member's leaving, so a lack of memory is no error. */
+static void keep_ahead(sequence_t *sequence, int rank, const report_t *theirs)
+{
+    forget_ahead(sequence, sequence->own.finished, rank);
+    ahead_t *ahead = sequence->ahead_count < AHEAD_MAX ? malloc(sizeof *ahead) : NULL;
+    if (!ahead)
+        return;
+    *ahead = (ahead_t){.rank = rank, .finished = theirs->finished, .history = theirs->history};
+    list_append(&sequence->ahead, &ahead->link);
+    sequence->ahead_count++;
+}
+
+static bool is_valid(const report_t *report)
+{
+    return report->finished <= report->history.started && memchr(report->cause, 0, sizeof report->cause) &&
+           (report->failed_from == UINT64_MAX || (report->status < COMM_OK && report->status >= COMM_ERR_IO &&
+                                                  report->culprit >= COMM_NO_RANK && report->culprit < LIMIT_RANKS));
+}
+
+comm_status_t sequence_on_frame(sequence_t *sequence, comm_group_t *group, peer_t *peer, const frame_t *frame,
+                                const void *body)
+{
+    report_t theirs;
+
+    if (frame->kind > COLL_FRAME_QUERY || frame->length != sizeof theirs)
+        return COMM_ERR_INVALID;
+    memcpy(&theirs, body, sizeof theirs);
+    if (!is_valid(&theirs))
+        return COMM_ERR_INVALID;
+    if (!sequence) {
+        theirs = no_memory_report(group);
+        if (frame->kind == COLL_FRAME_QUERY)
+            send_report(group, peer, COLL_FRAME_REPORT, &theirs);
+        return COMM_OK;
+    }
+    const bool blames_us = theirs.status == COMM_ERR_MISMATCH && theirs.culprit == group->rank;
+    sequence_fail(sequence, theirs.failed_from, (comm_status_t)theirs.status,
+                  blames_us ? frame->source : theirs.culprit, "%s", theirs.cause);
+    compare(sequence, frame->source, &theirs.history);
+    if (theirs.finished > sequence->own.finished)
+        keep_ahead(sequence, frame->source, &theirs);
+    if (frame->kind == COLL_FRAME_QUERY &&
+        (sequence->own.failed_from < theirs.history.started || sequence->own.finished > theirs.finished))
+        send_report(group, peer, COLL_FRAME_REPORT, &sequence->own);
+    return COMM_OK;
+}
+
+void sequence_init(sequence_t *sequence, comm_group_t *group, sequence_awaited_fn *awaited)
+{
+    *sequence = (sequence_t){.group = group, .hash = group->id, .own.failed_from = UINT64_MAX, .awaited = awaited};
+    alarm_init(&sequence->alarm, on_alarm);
+    list_init(&sequence->ahead);
+}
+
+void sequence_close(sequence_t *sequence)
+{
+    const comm_group_t *group = sequence->group;
+
+    for (int rank = 0; sequence->own.history.started && (rank = group_next_known(group, rank)) < group->size; rank++)
+        if (rank != group->rank && group_peek(group, rank)->status == COMM_OK)
+            send_report(group, group_peek(group, rank)->peer, COLL_FRAME_REPORT, &sequence->own);
+    sequence->group = NULL;
+    fail_all(sequence, COMM_ERR_CANCELED, "the group was freed");
+    alarm_clear(&sequence->alarm);
+    forget_ahead(sequence, UINT64_MAX, COMM_NO_RANK);
+}
