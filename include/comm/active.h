@@ -27,7 +27,7 @@ comm_status_t comm_isend_active(comm_group_t *group, int dest, uint64_t tag, con
 typedef void (*comm_completion_fn)(const comm_info_t *info, void *arg);
 
 /* Hands a request over, and sets it to NULL: once it has ended, comm_progress completes it and runs `callback`.
- * After an error the request is still the caller's. Errors: COMM_ERR_LIMIT. */
+ * After an error the request is still the caller's. Errors: COMM_ERR_NO_MEMORY. */
 comm_status_t comm_on_completion(comm_request_t **request, comm_completion_fn callback, void *arg);
 
 COMM_END_DECLS

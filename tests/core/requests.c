@@ -127,6 +127,49 @@ static void left_pending(const job_t *job)
         REFUSED(comm_recv(job->world, COMM_ANY_SOURCE, 3, NULL, 0, NULL), COMM_ERR_PEER_CLOSED, "no other member");
 }
 
+static void ignore(const comm_info_t *info, void *arg)
+{
+    (void)info;
+    (void)arg;
+}
+
+static int pending_in_dump(comm_context_t *context)
+{
+    FILE *file = tmpfile();
+    char line[1024];
+    int count = 0;
+
+    CHECK(file != NULL);
+    OK(comm_context_dump(context, fileno(file)));
+    CHECK(fseek(file, 0, SEEK_SET) == 0);
+    while (fgets(line, sizeof line, file))
+        count += strstr(line, "pending:") != NULL;
+    fclose(file);
+    return count;
+}
+
+/* The copy of a description and the record of a callback are not requests, while in use or afterwards. One level, and a
+ * list that ended in its second buffer, each have the value of COMM_PENDING where a request has its status. */
+static void dump_lists_only_requests(const job_t *job)
+{
+    comm_group_t *self = comm_self(job->context);
+    char bytes[8];
+    const comm_strided_t blocks = {.base = bytes, .length = 1, .levels = 1, .counts = {2}, .strides = {2}};
+    const comm_buffer_t list[] = {{&bytes[4], 1}, {&bytes[6], 1}};
+    comm_request_t *requests[3];
+
+    OK(comm_irecv_strided(self, 0, 0, &blocks, &requests[0]));
+    OK(comm_irecv_list(self, 0, 1, list, 2, &requests[1]));
+    OK(comm_irecv(self, 0, 2, NULL, 0, &requests[2]));
+    OK(comm_on_completion(&requests[2], ignore, NULL));
+    CHECK(pending_in_dump(job->context) == 3);
+    OK(comm_send(self, 0, 2, NULL, 0));
+    OK(comm_send(self, 0, 1, "ab", 2));
+    OK(comm_send(self, 0, 0, "cd", 2));
+    OK(comm_wait_all(2, requests, NULL));
+    CHECK(pending_in_dump(job->context) == 0);
+}
+
 int main(int argc, char **argv)
 {
     static const job_case_t cases[] = {
@@ -134,6 +177,7 @@ int main(int argc, char **argv)
         {"all_and_any", all_and_any, false},
         {"cancels", cancels, false},
         {"two_contexts", two_contexts, false},
+        {"dump_lists_only_requests", dump_lists_only_requests, false},
         {"left_pending", left_pending, false},
     };
 

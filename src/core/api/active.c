@@ -14,7 +14,7 @@ typedef struct {
     void *owner;
 } completion_t;
 
-_Static_assert(sizeof(completion_t) <= sizeof(comm_request_t), "it lives in the pool of requests, and goes with that");
+_Static_assert(sizeof(completion_t) <= ATTACHMENT_SIZE, "it comes from the pool of attachments");
 
 void context_run_upcalls(comm_context_t *context)
 {
@@ -70,10 +70,10 @@ static void call_back(const upcall_t *upcall, const comm_info_t *info)
 
 static void release(upcall_t *upcall)
 {
-    pool_t *pool = &upcall->request->engine->requests;
+    comm_context_t *context = context_of(upcall->request->engine);
 
-    pool_put(pool, upcall->request);
-    pool_put(pool, CONTAINER_OF(upcall, completion_t, upcall));
+    pool_put(&context->engine.requests, upcall->request);
+    pool_put(&context->attachments, CONTAINER_OF(upcall, completion_t, upcall));
 }
 
 static void fall_due(comm_request_t *request)
@@ -88,16 +88,16 @@ static void fall_due(comm_request_t *request)
 
 comm_status_t comm_on_completion(comm_request_t **request, comm_completion_fn callback, void *arg)
 {
-    comm_request_t *room;
-
     if (!request || !*request || !callback)
         return entry_null(__func__, callback ? "request" : "callback");
     comm_request_t *taken = *request;
     comm_context_t *context = context_of(taken->engine);
-    const comm_status_t status = entry_begin(context, __func__, request, NULL, &room);
+    const comm_status_t status = context_enter(context, __func__);
     if (status != COMM_OK)
         return status;
-    completion_t *completion = (void *)room;
+    completion_t *completion = pool_get(&context->attachments);
+    if (!completion)
+        return entry_leave(context, __func__, error_set(COMM_ERR_NO_MEMORY, "out of memory"));
     *completion = (completion_t){
         .upcall = {.request = taken, .call = call_back, .release = release}, .callback = callback, .arg = arg};
     if (taken->status == COMM_PENDING) {

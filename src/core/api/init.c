@@ -88,6 +88,7 @@ static void destroy(comm_context_t *context)
     unlock_contexts();
     service_stop(context);
     engine_destroy(&context->engine);
+    pool_destroy(&context->attachments);
     joins_destroy(context->joins);
     sleep_close(context);
     host_close(host);
@@ -114,6 +115,7 @@ static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, 
         goto close_host;
 
     lock_init(&context->lock);
+    pool_init(&context->attachments, ATTACHMENT_SIZE, SIZE_MAX);
     list_init(&context->waiters);
     list_init(&context->nappers);
     context->oversubscribed = bootstrap->local_size > sysconf(_SC_NPROCESSORS_ONLN);

@@ -16,10 +16,9 @@ typedef struct {
     comm_info_t *info;
 } call_t;
 
-/* Strided blocks and short lists are kept in the pool of requests, which spares them an allocation. */
 static void release_pooled(comm_request_t *request)
 {
-    pool_put(&request->engine->requests, request->owner);
+    pool_put(&context_of(request->engine)->attachments, request->owner);
 }
 
 static void release_allocated(comm_request_t *request)
@@ -27,13 +26,13 @@ static void release_allocated(comm_request_t *request)
     free(request->owner);
 }
 
-/* Gives the request a description of its own, until it ends. False when out of memory. */
-static bool keep(comm_request_t *request, layout_t *data)
+/* Copies the description, since the caller may free its own before the request ends. False when out of memory. */
+static bool copy_description(comm_request_t *request, layout_t *data)
 {
     const size_t size = scatter_size(data);
-    const bool pooled = size <= sizeof *request;
+    const bool pooled = size <= ATTACHMENT_SIZE;
 
-    request->owner = pooled ? pool_get(&request->engine->requests) : malloc(size);
+    request->owner = pooled ? pool_get(&context_of(request->engine)->attachments) : malloc(size);
     if (!request->owner)
         return false;
     request->on_end = pooled ? release_pooled : release_allocated;
@@ -54,7 +53,7 @@ static comm_status_t transfer(const call_t *call, comm_status_t described, layou
     if (status != COMM_OK)
         return status;
     comm_context_t *context = context_of(request->engine);
-    if (call->handle && data->ops && call->rank != COMM_NO_RANK && !keep(request, data)) {
+    if (call->handle && data->ops && call->rank != COMM_NO_RANK && !copy_description(request, data)) {
         entry_abandon(context, request, call->handle);
         return error_set(COMM_ERR_NO_MEMORY, "%s: out of memory for a copy of the description", call->name);
     }

@@ -15,6 +15,10 @@ typedef enum {
     PARK_KICKED
 } park_t;
 
+enum {
+    ATTACHMENT_SIZE = 384 /* room for a list of about 20 buffers */
+};
+
 struct comm_context {
     _Atomic uint32_t calls; /* counts entries; a thread that sees it stand still knows that the program is away */
     unsigned crowding;      /* high while yielding shows that other threads want this core */
@@ -28,6 +32,10 @@ struct comm_context {
     list_t nappers;         /* waiters asleep on their own futex */
     lock_t lock;
     engine_t engine;
+
+    /* What a request owns until it ends: a scatter description, a completion callback. They are not in the engine's
+     * pool, because comm_context_dump reads every object of that as a request. */
+    pool_t attachments;
 
     _Atomic park_t park;
     int sleep_fd; /* an epoll set: the doorbell, the devices and kick_fd */
