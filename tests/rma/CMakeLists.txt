@@ -15,7 +15,6 @@ endforeach()
 comm_job_test(remote.threads 2 job_remote ARGS threads LABELS threads)
 comm_job_test(remote.stopped_owner 2 job_remote ARGS stopped_owner)
 comm_job_test(remote.killed_visitor 2 job_remote ARGS killed_visitor LAUNCH --keep-going)
-set_tests_properties(job.remote.killed_visitor PROPERTIES PASS_REGULAR_EXPRESSION survived)
 comm_job_test(active.threads 2 job_active ARGS relay LABELS threads)
 comm_job_test(active.tight 3 job_active ARGS order ENV COMM_UNEXPECTED_LIMIT=64k)
 

@@ -384,7 +384,6 @@ static void killed_visitor(const job_t *job)
         status = comm_atomic(job->context, &window.next, 0, COMM_ATOMIC_ADD, 1, NULL);
     REFUSED(status, COMM_ERR_PEER_FAILED, "rank 1");
     CHECK(((char *)mapped)[MIB] == 0);
-    puts("survived");
 }
 
 int main(int argc, char **argv)
