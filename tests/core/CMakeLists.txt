@@ -25,6 +25,16 @@ foreach(case event_loop callback no_thread)
   comm_job_test(progress.manual_${case} 2 job_progress ARGS ${case} ENV COMM_PROGRESS=manual)
 endforeach()
 
+# These two reach inside the library.
+foreach(program wakeup lock)
+  add_executable(test_${program} ${program}.c)
+  target_include_directories(test_${program} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(test_${program} PRIVATE comm_internal Threads::Threads)
+endforeach()
+comm_job_test(wakeup 2 test_wakeup)
+comm_job_test(wakeup.manual 2 test_wakeup ENV COMM_PROGRESS=manual)
+comm_test(unit.lock COMMAND test_lock LABELS unit threads)
+
 comm_job_program(threads threads.c)
 comm_job_test(threads 2 job_threads LABELS threads)
 comm_job_test(threads.manual 3 job_threads ENV COMM_PROGRESS=manual LABELS threads)

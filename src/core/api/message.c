@@ -141,7 +141,7 @@ static ALWAYS_INLINE bool try_send(comm_group_t *group, int dest, uint64_t tag, 
         }
         arena_wake(&peer->arena);
     }
-    lock_release_favoured(&context_of(engine)->lock);
+    lock_release_biased(&context_of(engine)->lock);
     return peer != NULL;
 }
 
@@ -180,7 +180,7 @@ static ALWAYS_INLINE bool try_receive(comm_group_t *group, int source, uint64_t 
         return false;
     comm_context_t *context = context_of(group->engine);
     const bool received = direct_receive(group, source, &tag, buffer, capacity, wait_direct_looks(context), &length);
-    lock_release_favoured(&context->lock);
+    lock_release_biased(&context->lock);
     if (LIKELY(received))
         entry_fill_info(info, source, COMM_OK, tag, length);
     return received;
@@ -217,7 +217,7 @@ static ALWAYS_INLINE bool try_post(comm_group_t *group, int source, uint64_t tag
         message_post_receive(posted, message_mask_of(tag));
         *handle = posted;
     }
-    lock_release_favoured(&context_of(engine)->lock);
+    lock_release_biased(&context_of(engine)->lock);
     return simple;
 }
 

@@ -16,7 +16,7 @@ typedef enum {
 } park_t;
 
 enum {
-    ATTACHMENT_SIZE = 384 /* room for a list of about 20 buffers */
+    ATTACHMENT_SIZE = 320 /* room for a list of about 16 buffers */
 };
 
 struct comm_context {
@@ -80,7 +80,7 @@ NOINLINE comm_status_t context_enter_slowly(comm_context_t *context, const char 
 /* Takes the lock for a public call. Fails, with the error line set, only in a forked child. */
 static ALWAYS_INLINE comm_status_t context_enter(comm_context_t *context, const char *call)
 {
-    if (UNLIKELY(!lock_acquire_favoured(&context->lock)))
+    if (UNLIKELY(!lock_acquire_biased(&context->lock)))
         return context_enter_slowly(context, call);
     context_count_call(context);
     return COMM_OK;
@@ -96,7 +96,7 @@ static ALWAYS_INLINE bool context_enter_briefly(comm_context_t *context)
 {
     const uint32_t calls = atomic_load_explicit(&context->calls, memory_order_relaxed) + 1;
 
-    if (UNLIKELY(calls % CALLS_PER_PROGRESS == 0 || !lock_acquire_favoured(&context->lock)))
+    if (UNLIKELY(calls % CALLS_PER_PROGRESS == 0 || !lock_acquire_biased(&context->lock)))
         return false;
     atomic_store_explicit(&context->calls, calls, memory_order_relaxed);
     return true;
@@ -105,7 +105,7 @@ static ALWAYS_INLINE bool context_enter_briefly(comm_context_t *context)
 /* Likewise, but makes that progress. */
 static ALWAYS_INLINE bool context_enter_quickly(comm_context_t *context)
 {
-    if (UNLIKELY(!lock_acquire_favoured(&context->lock)))
+    if (UNLIKELY(!lock_acquire_biased(&context->lock)))
         return false;
     if (LIKELY(context_count_call(context) % CALLS_PER_PROGRESS != 0))
         return true;

@@ -5,9 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Withdrawing a bias costs about as much as this many trips through the mutex save. */
 enum {
-    STREAK_FOR_BIAS = 32,
+    STREAK_FOR_BIAS = 32, /* this many biased acquisitions save about what one revocation costs */
     SPINS_BEFORE_YIELD = 64
 };
 
@@ -19,7 +18,7 @@ bool lock_prepare(void)
 void lock_init(lock_t *lock)
 {
     *lock =
-        (lock_t){.bias = &lock->seats[0], .seat = &lock->seats[0], .mutex = PTHREAD_MUTEX_INITIALIZER, .last_cpu = -1};
+        (lock_t){.bias = &lock->slots[0], .slot = &lock->slots[0], .mutex = PTHREAD_MUTEX_INITIALIZER, .last_cpu = -1};
     lock->biasable = lock_prepare();
 }
 
@@ -35,13 +34,13 @@ void lock_acquire(lock_t *lock)
         pthread_mutex_lock(&lock->mutex);
         atomic_fetch_sub_explicit(&lock->contenders, 1, memory_order_relaxed);
     }
-    if (atomic_load_explicit(&lock->bias, memory_order_acquire) != &lock->seats[0]) {
+    if (atomic_load_explicit(&lock->bias, memory_order_acquire) != &lock->slots[0]) {
         lock_unbias(lock);
-        /* With the barrier allowed at registration, only a passing lack of kernel memory makes it fail. */
+        /* After registration this fails only while the kernel is short of memory. */
         while (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) != 0)
             sched_yield();
     }
-    for (unsigned spins = 0; atomic_load_explicit(&lock->seat->busy, memory_order_acquire); spins++) {
+    for (unsigned spins = 0; atomic_load_explicit(&lock->slot->busy, memory_order_acquire); spins++) {
         if (spins < SPINS_BEFORE_YIELD)
             cpu_relax();
         else
@@ -50,12 +49,12 @@ void lock_acquire(lock_t *lock)
     lock->by_mutex = true;
 }
 
-void lock_court(lock_t *lock)
+void lock_consider_bias(lock_t *lock)
 {
     void *self = __builtin_thread_pointer();
 
     if (lock->last_thread != self) {
-        /* Threads on one core alternate no faster than the scheduler switches them. */
+        /* Threads that share a core alternate only at context switches, so the bias pays at once. */
         const int cpu = sched_getcpu();
         lock->streak = cpu == lock->last_cpu ? STREAK_FOR_BIAS : 0;
         lock->last_thread = self;
@@ -65,14 +64,14 @@ void lock_court(lock_t *lock)
         lock->streak++;
         return;
     }
-    for (size_t i = 1; i < LOCK_SEATS && lock->biasable; i++) {
-        lock_seat_t *seat = &lock->seats[i];
-        const void *thread = atomic_load_explicit(&seat->thread, memory_order_relaxed);
+    for (size_t i = 1; i < LOCK_SLOTS && lock->biasable; i++) {
+        lock_slot_t *slot = &lock->slots[i];
+        const void *thread = atomic_load_explicit(&slot->thread, memory_order_relaxed);
         if (thread && thread != self)
             continue;
-        atomic_store_explicit(&seat->thread, self, memory_order_relaxed);
-        lock->seat = seat;
-        atomic_store_explicit(&lock->bias, seat, memory_order_release);
+        atomic_store_explicit(&slot->thread, self, memory_order_relaxed);
+        lock->slot = slot;
+        atomic_store_explicit(&lock->bias, slot, memory_order_release);
         return;
     }
 }

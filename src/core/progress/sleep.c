@@ -73,7 +73,7 @@ comm_status_t context_enter_slowly(comm_context_t *context, const char *call)
     if (context->forked)
         return error_set(COMM_ERR_INVALID, "%s: the context was inherited through fork; a child needs its own", call);
     lock_acquire(&context->lock);
-    lock_court(&context->lock);
+    lock_consider_bias(&context->lock);
     context_count_call(context);
     /* Whoever sleeps withdrew the bias first, so the first call after that comes this way. */
     if (UNLIKELY(context->armed || atomic_load(&context->park) == PARK_ASLEEP)) {
