@@ -1,4 +1,4 @@
-/* How a plugin reaches its owner's bytes, mapped or not. */
+/* A plugin's access to its owner's buffers: in place if they are mapped, and otherwise through a copy. */
 #include <comm/offload_plugin.h>
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,13 +1,13 @@
 /*
- * Making a domain. The workers become a job of their own, whose start-up allgathers their owners carry for them. The
+ * Making a domain. The workers become a job of their own, and their owners relay its start-up allgathers. The
  * owners then join that job, which lets every worker use every member's keys.
  */
 #include <stdlib.h>
 
 #include "offload/handles.h"
 
-/* Gives all members the first one's failure, so that they go on together or not at all. */
-static comm_status_t settle(comm_group_t *group, comm_status_t own)
+/* If any member has failed, gives all the status and error line of the lowest such rank. */
+static comm_status_t agree_on_status(comm_group_t *group, comm_status_t own)
 {
     const int size = comm_size(group), mine = own == COMM_OK ? size : comm_rank(group);
     struct {
@@ -34,8 +34,9 @@ static comm_status_t find_range(comm_group_t *group, int64_t value, int64_t rang
     return status;
 }
 
-/* Serves the worker until no worker asks for more. One that stops early makes the others' allgathers fail. */
-static void carry_allgathers(comm_group_t *group, comm_offload_worker_t *worker, bool asking)
+/* Relays the worker's allgathers until no worker asks for more. One that stops early makes the others' allgathers fail.
+ */
+static void relay_allgathers(comm_group_t *group, comm_offload_worker_t *worker, bool asking)
 {
     const size_t size = (size_t)comm_size(group);
 
@@ -62,12 +63,12 @@ static void carry_allgathers(comm_group_t *group, comm_offload_worker_t *worker,
 
 static comm_status_t gather_workers(comm_group_t *group, comm_offload_worker_t *worker, char address[WIRE_ADDRESS_MAX])
 {
-    const seat_t seat = {comm_rank(group), comm_size(group)};
+    const position_t position = {comm_rank(group), comm_size(group)};
     comm_request_t *request = NULL;
     const comm_status_t status =
-        queue_control(worker, CONTROL_GATHER, &seat, sizeof seat, address, WIRE_ADDRESS_MAX - 1, &request);
+        queue_control(worker, CONTROL_GATHER, &position, sizeof position, address, WIRE_ADDRESS_MAX - 1, &request);
 
-    carry_allgathers(group, worker, status == COMM_OK);
+    relay_allgathers(group, worker, status == COMM_OK);
     return status == COMM_OK ? comm_wait(&request, NULL) : status;
 }
 
@@ -79,7 +80,7 @@ static comm_status_t leave(comm_offload_worker_t *worker)
     if (status == COMM_OK)
         status = comm_wait(&request, NULL);
     if (status != COMM_OK)
-        worker_stop(worker, ORDER_KILL); /* it may be merely silent, with the buffers still mapped */
+        worker_stop(worker, COMMAND_KILL); /* it may be merely silent, with the buffers still mapped */
     return status;
 }
 
@@ -94,11 +95,11 @@ static comm_status_t join_workers(comm_group_t *group, comm_offload_domain_t *do
         shared[i] = (shared_t){comm_region_key(domain->regions[i]), domain->buffers[i].length};
     const comm_status_t asked =
         queue_control(worker, CONTROL_ACCEPT, shared, domain->count * sizeof *shared, NULL, 0, &request);
-    comm_status_t status = settle(group, asked);
+    comm_status_t status = agree_on_status(group, asked);
     if (status == COMM_OK)
-        status = comm_connect(group, address, WIRE_PATIENCE_MS, &domain->joined);
+        status = comm_connect(group, address, WIRE_TIMEOUT_MS, &domain->joined);
     if (status == COMM_PENDING)
-        status = offload_fail(COMM_ERR_TIMEOUT, "the workers did not accept in %d s", WIRE_PATIENCE_MS / 1000);
+        status = offload_fail(COMM_ERR_TIMEOUT, "the workers did not accept in %d s", WIRE_TIMEOUT_MS / 1000);
     snprintf(cause, sizeof cause, "%s", comm_last_error());
     if (asked == COMM_OK)
         comm_send(worker->group, WIRE_SERVER, TAG_CONNECTED, &(uint8_t){status == COMM_OK}, 1);
@@ -144,24 +145,13 @@ void domain_free(comm_offload_domain_t *domain)
     free(domain);
 }
 
-static comm_status_t check_members(comm_group_t *group, size_t count)
-{
-    int64_t range[2] = {0};
-    const comm_status_t status = find_range(group, (int64_t)count, range);
-
-    if (status == COMM_OK && range[0] != range[1])
-        return offload_fail(COMM_ERR_MISMATCH, "one member brings %d buffers and another %d", (int)range[0],
-                            (int)range[1]);
-    return status;
-}
-
 static comm_status_t assemble(comm_group_t *group, comm_offload_domain_t *domain)
 {
     char address[WIRE_ADDRESS_MAX] = "", cause[WIRE_LINE_MAX];
-    comm_status_t status = settle(group, gather_workers(group, domain->worker, address));
+    comm_status_t status = agree_on_status(group, gather_workers(group, domain->worker, address));
 
     if (status == COMM_OK)
-        status = settle(group, join_workers(group, domain, address));
+        status = agree_on_status(group, join_workers(group, domain, address));
     if (status == COMM_OK)
         return status;
     snprintf(cause, sizeof cause, "%s", comm_last_error());
@@ -173,18 +163,22 @@ comm_status_t comm_offload_domain_create(comm_group_t *group, comm_offload_worke
                                          const comm_buffer_t *buffers, comm_offload_domain_t **domain)
 {
     comm_offload_domain_t *made = NULL;
+    int64_t counts[2] = {0};
 
     if (!group)
         return offload_null(__func__);
     comm_status_t status = worker && domain && (buffers || !count)
                                ? expose(worker, count, buffers, &made)
                                : offload_fail(COMM_ERR_INVALID, "an argument is NULL");
-    status = settle(group, status);
+    status = agree_on_status(group, status);
     if (!made || !domain)
         return offload_explain(status, __func__);
     made->size = comm_size(group);
     if (status == COMM_OK)
-        status = check_members(group, count);
+        status = find_range(group, (int64_t)count, counts);
+    if (status == COMM_OK && counts[0] != counts[1])
+        status = offload_fail(COMM_ERR_MISMATCH, "one member brings %d buffers and another %d", (int)counts[0],
+                              (int)counts[1]);
     if (status == COMM_OK)
         status = assemble(group, made);
     if (status == COMM_OK)

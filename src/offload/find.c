@@ -1,13 +1,9 @@
-#include "offload/find.h"
-
+/* Finding the comm-offloadd executable. */
 #include <dlfcn.h>
-#include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "offload/error.h"
+#include "offload/handles.h"
 
 /* The folder is the first `length` bytes of `folder`. */
 static bool is_in(const char *folder, size_t length, const char *step, char path[PATH_MAX])
@@ -16,7 +12,7 @@ static bool is_in(const char *folder, size_t length, const char *step, char path
            access(path, X_OK) == 0;
 }
 
-/* As in an installation, or as in the build tree. */
+/* Relative to a folder of libraries: first as in an installation, then as in the build tree. */
 static bool is_beside(const char *libraries, size_t length, char path[PATH_MAX])
 {
     if (is_in(libraries, length, OFFLOAD_LIB_TO_BIN, path))

@@ -4,7 +4,7 @@
 
 #include <comm/offload.h>
 
-/* The numbers go together. */
+/* The version in each name must match the number after it. */
 #define COLLECTIVES_PLUGIN "collectives:1"
 #define COLLECTIVES_VERSION 1
 #define REMOTE_PLUGIN "remote:1"
@@ -21,7 +21,7 @@ typedef struct {
 } collective_t;
 
 enum {
-    REMOTE_APPEND,  /* takes a piece_t, whose offset is ignored, and may reply with the one that it got */
+    REMOTE_APPEND,  /* takes a piece_t, whose offset is ignored, and may reply with the offset of the record */
     REMOTE_SCATTER, /* takes any number */
     REMOTE_FLUSH
 };

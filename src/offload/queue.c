@@ -12,7 +12,7 @@ static void take_answer(comm_info_t *info, char *line, size_t capacity, void *ar
     const bool lost = info->status != COMM_OK;
     char cause[WIRE_LINE_MAX];
 
-    if (lost && atomic_load(&slot->worker->doomed)) {
+    if (lost && atomic_load(&slot->worker->destroying)) {
         info->status = COMM_ERR_CANCELED;
         snprintf(cause, sizeof cause, "the worker was destroyed");
     } else if (lost) {
@@ -43,7 +43,7 @@ static bool is_busy(const slot_t *slot)
 }
 
 /* Makes progress, without running the program's callbacks as comm_progress would. */
-static comm_status_t look(const comm_offload_worker_t *worker, int timeout_ms)
+static comm_status_t make_progress(const comm_offload_worker_t *worker, int timeout_ms)
 {
     return comm_probe(worker->group, WIRE_SERVER, TAG_NEVER, timeout_ms, NULL);
 }
@@ -76,7 +76,7 @@ comm_status_t queue_submit(comm_offload_worker_t *worker, const char *plugin, ui
     pthread_mutex_lock(&worker->mutex);
     slot_t *slot = &worker->slots[worker->turn];
     if (is_busy(slot))
-        look(worker, 0);
+        make_progress(worker, 0);
     if (is_busy(slot)) {
         status = offload_fail(COMM_ERR_LIMIT,
                               "worker %" PRIu64 " has %zu unfinished tasks; wait for one, or raise its queue_depth",
@@ -103,7 +103,7 @@ comm_status_t queue_control(comm_offload_worker_t *worker, control_t control, co
 
     do
         status = queue_submit(worker, "", control, arguments, length, reply, capacity, request);
-    while (status == COMM_ERR_LIMIT && !queue_is_empty(worker) && look(worker, 1) == COMM_PENDING);
+    while (status == COMM_ERR_LIMIT && !queue_is_empty(worker) && make_progress(worker, 1) == COMM_PENDING);
     /* The queue may have emptied since the last try. */
     return status == COMM_ERR_LIMIT ? queue_submit(worker, "", control, arguments, length, reply, capacity, request)
                                     : status;
@@ -121,7 +121,8 @@ void queue_release(comm_offload_worker_t *worker)
 {
     for (size_t i = 0; i < worker->info.queue_depth; i++)
         comm_wait(&worker->slots[i].send, NULL);
-    /* An answer that was on its way may outlast the group. A forked child is refused, and has nothing to wait for. */
+    /* An answer that was on its way may outlast the group. In a forked child the probe fails, and it has nothing to
+     * wait for. */
     comm_group_t *self = comm_self(worker->service->context);
     while (!queue_is_empty(worker) && comm_probe(self, 0, TAG_NEVER, 1, NULL) != COMM_ERR_INVALID)
         continue;

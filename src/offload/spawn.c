@@ -16,7 +16,7 @@
 #include "offload/wire.h"
 
 enum {
-    GO_BETWEEN_STACK = 256 * 1024
+    INTERMEDIATE_STACK = 256 * 1024
 };
 
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
     int error;
 } launch_t;
 
-static bool is_the_launchers(const char *variable)
+static bool is_launcher_variable(const char *variable)
 {
     static const char *const prefixes[] = {"PMIX_", "PMI_", "OMPI_", "OPAL_", "PRTE_", "SLURM_"};
 
@@ -46,7 +46,7 @@ static char **copy_environment(void)
         count++;
     char **copy = calloc(count + 1, sizeof *copy);
     for (size_t i = 0; copy && i < count; i++)
-        if (!is_the_launchers(environ[i]))
+        if (!is_launcher_variable(environ[i]))
             copy[kept++] = environ[i];
     return copy;
 }
@@ -59,7 +59,7 @@ static int describe_child(launch_t *launch, int socket)
     sigfillset(&signals);
     posix_spawnattr_setsigdefault(&launch->attributes, &signals);
     sigemptyset(&signals);
-    for (size_t i = 0; launch->spawn->sheltered && i < sizeof broadcast / sizeof *broadcast; i++)
+    for (size_t i = 0; launch->spawn->blocks_signals && i < sizeof broadcast / sizeof *broadcast; i++)
         sigaddset(&signals, broadcast[i]);
     posix_spawnattr_setsigmask(&launch->attributes, &signals);
     posix_spawnattr_setflags(&launch->attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
@@ -84,10 +84,10 @@ static int start_child(void *arg)
 }
 
 /* A child that has no exit signal is hidden from SIGCHLD and from wait, but only until it calls exec. So such a child
- * starts the real one and ends. It borrows our memory while this thread stands still, as with vfork. */
+ * starts the real one and ends. It shares our memory while this thread is suspended, as with vfork. */
 static void start_grandchild(launch_t *launch)
 {
-    char *stack = malloc(GO_BETWEEN_STACK);
+    char *stack = malloc(INTERMEDIATE_STACK);
     sigset_t all, before;
 
     launch->error = ENOMEM;
@@ -95,11 +95,11 @@ static void start_grandchild(launch_t *launch)
         return;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    const pid_t between = clone(start_child, stack + GO_BETWEEN_STACK, CLONE_VM | CLONE_VFORK, launch);
-    if (between < 0)
+    const pid_t intermediate = clone(start_child, stack + INTERMEDIATE_STACK, CLONE_VM | CLONE_VFORK, launch);
+    if (intermediate < 0)
         launch->error = errno;
     else
-        waitpid(between, NULL, (int)__WCLONE);
+        waitpid(intermediate, NULL, (int)__WCLONE);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     free(stack);
 }

@@ -1,4 +1,5 @@
-/* Starting comm-offloadd, as a private service or as a worker, free of its parent's launcher and descriptors. */
+/* Starting comm-offloadd, as a private service or as a worker, without its parent's launcher variables and descriptors.
+ */
 #ifndef OFFLOAD_SPAWN_H
 #define OFFLOAD_SPAWN_H
 
@@ -9,11 +10,11 @@
 typedef struct {
     const char *path;
     char *const *arguments;
-    bool sheltered; /* blocks the signals that terminals and launchers send to a rank's whole process group */
-    bool detached;  /* it is not our child, so our program sees neither a SIGCHLD nor a zombie */
+    bool blocks_signals; /* blocks the signals that terminals and launchers send to a rank's whole process group */
+    bool detached;       /* it is not our child, so our program sees neither a SIGCHLD nor a zombie */
 } spawn_t;
 
-/* `socket` leads to its WIRE_PARENT_FD, and keeps messages apart. `pid` may be NULL. */
+/* `socket` is connected to the child's WIRE_PARENT_FD, and keeps message boundaries. `pid` may be NULL. */
 comm_status_t spawn_start(const spawn_t *spawn, int *socket, pid_t *pid);
 
 /* Waits for the socket to be readable or closed. False if time ran out. */

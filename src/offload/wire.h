@@ -1,6 +1,6 @@
 /*
- * What a program, a service and a worker say to each other. A program shares a group of two with its service, and
- * another with each of its workers. It is always the side that connects, and every question has one answer.
+ * The messages between a program, a service and a worker. A program shares a group of two with its service, and
+ * another with each of its workers. The program is always the side that connects, and every question has one answer.
  */
 #ifndef OFFLOAD_WIRE_H
 #define OFFLOAD_WIRE_H
@@ -20,9 +20,9 @@ enum {
     WIRE_ADDRESS_MAX = 4096,
     WIRE_STRINGS_MAX = 32768,
     WIRE_WORKERS_MAX = COMM_OFFLOAD_MAX_MESSAGE / sizeof(uint64_t),
-    WIRE_PATIENCE_MS = 60000, /* for a process to start, or to be reached */
-    WIRE_GRACE_MS = 5000,     /* for one to end by itself */
-    WIRE_PARENT_FD = 3        /* a socket, on which a worker or a private service answers whoever started it */
+    WIRE_TIMEOUT_MS = 60000, /* for a process to start, or to be reached */
+    WIRE_GRACE_MS = 5000,    /* for one to end by itself */
+    WIRE_PARENT_FD = 3       /* a socket, on which a worker or a private service answers whoever started it */
 };
 
 typedef enum {
@@ -32,12 +32,12 @@ typedef enum {
      * worker needs no more, or that the allgather failed. */
     TAG_GATHER,
     TAG_CONNECTED, /* then, from the owner: a byte that says whether the owners have connected, or have given up */
-    TAG_NEVER
+    TAG_NEVER      /* never sent: a probe for it only makes progress */
 } wire_tag_t;
 
 typedef struct {
     int64_t status;
-    _Alignas(16) char body[COMM_OFFLOAD_MAX_MESSAGE]; /* cut to length; after a failure, its line */
+    _Alignas(16) char body[COMM_OFFLOAD_MAX_MESSAGE]; /* sent only as far as it is used; after a failure, its line */
 } answer_t;
 
 #define ANSWER_HEAD offsetof(answer_t, body)
@@ -45,11 +45,11 @@ typedef struct {
 /* ---- Questions to a service ---- */
 
 typedef enum {
-    ORDER_START, /* answered by started_t */
-    ORDER_STOP,  /* answered once the worker has been reaped, as is the next */
-    ORDER_KILL,
-    ORDER_LIST /* answered by ids */
-} order_kind_t;
+    COMMAND_START, /* answered by started_t */
+    COMMAND_STOP,  /* answered once the worker has been reaped, as is the next */
+    COMMAND_KILL,
+    COMMAND_LIST /* answered by ids */
+} command_kind_t;
 
 typedef struct {
     uint32_t version, kind;
@@ -57,10 +57,11 @@ typedef struct {
     int64_t pid; /* of the worker to end, whose id may have gone to another since it crashed */
     uint32_t depth, plugin_count;
     uint8_t cpus[WIRE_CPUS / 8];
-    char strings[WIRE_STRINGS_MAX]; /* cut to length: the plugins and then the environment, each with its NUL */
-} order_t;
+    char strings[WIRE_STRINGS_MAX]; /* sent only as far as it is used: the plugins and then the environment, each with
+                                       its NUL */
+} command_t;
 
-#define ORDER_HEAD offsetof(order_t, strings)
+#define COMMAND_HEAD offsetof(command_t, strings)
 
 typedef struct {
     uint64_t id;
@@ -73,20 +74,20 @@ typedef struct {
 typedef struct {
     char plugin[WIRE_NAME_MAX]; /* empty for a control_t */
     uint32_t operation, reply_capacity;
-    _Alignas(16) char arguments[COMM_OFFLOAD_MAX_MESSAGE]; /* cut to length */
+    _Alignas(16) char arguments[COMM_OFFLOAD_MAX_MESSAGE]; /* sent only as far as it is used */
 } question_t;
 
 #define QUESTION_HEAD offsetof(question_t, arguments)
 
 typedef enum {
-    CONTROL_GATHER, /* takes a seat_t, and makes a job of the workers; the first answers with an address */
+    CONTROL_GATHER, /* takes a position_t, and makes a job of the workers; the first answers with an address */
     CONTROL_ACCEPT, /* takes a shared_t for each buffer, and lets the owners connect to that job */
     CONTROL_LEAVE
 } control_t;
 
 typedef struct {
     int32_t rank, size;
-} seat_t;
+} position_t;
 
 typedef struct {
     comm_key_t key;
@@ -94,7 +95,7 @@ typedef struct {
 } shared_t;
 
 /* Completes an answer whose body has `length` bytes, or puts the thread's error line there. Returns its size. */
-static inline size_t answer_seal(answer_t *answer, comm_status_t status, size_t length)
+static inline size_t answer_finish(answer_t *answer, comm_status_t status, size_t length)
 {
     answer->status = status;
     if (status != COMM_OK) {

@@ -1,28 +1,28 @@
-/* Having a service start and end workers. */
+/* The public calls that have a service start and stop workers. */
 #include <stdlib.h>
 
 #include "offload/handles.h"
 #include "offload/operations.h"
 
 enum {
-    USUAL_DEPTH = 64
+    DEFAULT_DEPTH = 64
 };
 
-/* Adds a list that ends with NULL to the order's strings, of which there are `*used` bytes. Returns its length. */
-static uint32_t add_strings(order_t *order, size_t *used, const char *const *strings)
+/* Adds a list that ends with NULL to the command's strings, of which there are `*used` bytes. Returns its length. */
+static uint32_t add_strings(command_t *command, size_t *used, const char *const *strings)
 {
     uint32_t count = 0;
 
     for (; strings && strings[count]; count++) {
         const size_t size = strlen(strings[count]) + 1;
-        if (wire_fits(*used, size, sizeof order->strings))
-            memcpy(order->strings + *used, strings[count], size);
+        if (wire_fits(*used, size, sizeof command->strings))
+            memcpy(command->strings + *used, strings[count], size);
         *used += size;
     }
     return count;
 }
 
-static comm_status_t write_order(const comm_offload_params_t *params, order_t *order, size_t *size)
+static comm_status_t write_command(const comm_offload_params_t *params, command_t *command, size_t *size)
 {
     static const char *const shipped[] = {COLLECTIVES_PLUGIN, REMOTE_PLUGIN, NULL};
     size_t used = 0;
@@ -36,63 +36,63 @@ static comm_status_t write_order(const comm_offload_params_t *params, order_t *o
         const int cpu = params->cpus[i];
         if (cpu < 0 || cpu >= WIRE_CPUS)
             return offload_fail(COMM_ERR_CONFIG, "there is no CPU %d", cpu);
-        order->cpus[cpu / 8] |= (uint8_t)(1U << cpu % 8);
+        command->cpus[cpu / 8] |= (uint8_t)(1U << cpu % 8);
     }
-    order->id = params->id;
-    order->group_id = params->group_id;
-    order->depth = params->queue_depth ? (uint32_t)params->queue_depth : USUAL_DEPTH;
-    order->plugin_count = add_strings(order, &used, params->plugins ? params->plugins : shipped);
-    add_strings(order, &used, params->environment);
-    if (used > sizeof order->strings)
+    command->id = params->id;
+    command->group_id = params->group_id;
+    command->depth = params->queue_depth ? (uint32_t)params->queue_depth : DEFAULT_DEPTH;
+    command->plugin_count = add_strings(command, &used, params->plugins ? params->plugins : shipped);
+    add_strings(command, &used, params->environment);
+    if (used > sizeof command->strings)
         return offload_fail(COMM_ERR_LIMIT, "the plugins' names and the environment take %zu bytes, and %zu fit", used,
-                            sizeof order->strings);
-    *size = ORDER_HEAD + used;
+                            sizeof command->strings);
+    *size = COMMAND_HEAD + used;
     return COMM_OK;
 }
 
-void worker_stop(comm_offload_worker_t *worker, order_kind_t how)
+void worker_stop(comm_offload_worker_t *worker, command_kind_t how)
 {
-    order_t order = {.kind = how, .id = worker->info.id, .pid = worker->info.pid};
+    command_t command = {.kind = how, .id = worker->info.id, .pid = worker->info.pid};
     answer_t answer;
     size_t length;
 
-    service_ask(worker->service, &order, ORDER_HEAD, &answer, &length);
+    service_ask(worker->service, &command, COMMAND_HEAD, &answer, &length);
 }
 
-static comm_status_t start(comm_offload_worker_t *worker, order_t *order, size_t size)
+static comm_status_t start(comm_offload_worker_t *worker, command_t *command, size_t size)
 {
     started_t started = {0};
     answer_t answer;
     size_t length;
 
-    comm_status_t status = service_ask(worker->service, order, size, &answer, &length);
+    comm_status_t status = service_ask(worker->service, command, size, &answer, &length);
     if (status != COMM_OK)
         return status;
     memcpy(&started, answer.body, length < sizeof started ? length : sizeof started - 1);
     worker->info = (comm_offload_worker_info_t){
-        .id = started.id, .group_id = order->group_id, .pid = started.pid, .queue_depth = order->depth};
+        .id = started.id, .group_id = command->group_id, .pid = started.pid, .queue_depth = command->depth};
     status = service_connect(worker->service->context, started.address, &worker->group);
     if (status != COMM_OK)
-        worker_stop(worker, ORDER_KILL);
+        worker_stop(worker, COMMAND_KILL);
     return status;
 }
 
 comm_status_t comm_offload_worker_create(comm_offload_service_t *service, const comm_offload_params_t *params,
                                          comm_offload_worker_t **worker)
 {
-    order_t order = {.kind = ORDER_START};
+    command_t command = {.kind = COMMAND_START};
     size_t size;
 
     if (!service || !worker)
         return offload_null(__func__);
-    comm_status_t status = write_order(params ? params : &(comm_offload_params_t){0}, &order, &size);
+    comm_status_t status = write_command(params ? params : &(comm_offload_params_t){0}, &command, &size);
     if (status != COMM_OK)
         return offload_explain(status, __func__);
-    comm_offload_worker_t *made = calloc(1, sizeof *made + order.depth * sizeof *made->slots);
+    comm_offload_worker_t *made = calloc(1, sizeof *made + command.depth * sizeof *made->slots);
     if (!made)
         return offload_explain(offload_no_memory(), __func__);
     made->service = service;
-    status = start(made, &order, size);
+    status = start(made, &command, size);
     if (status != COMM_OK) {
         free(made);
         return offload_explain(status, __func__);
@@ -113,13 +113,14 @@ void comm_offload_worker_destroy(comm_offload_worker_t *worker)
     comm_offload_service_t *service = worker->service;
     const bool idle = !worker->domain && queue_is_empty(worker);
 
-    /* An idle worker ends when its group does. A busy one must be gone before its tasks give their buffers back. */
-    atomic_store(&worker->doomed, true);
+    /* An idle worker ends when its group does. A busy one is killed first, or it could still write to the buffers
+     * of tasks that have ended. */
+    atomic_store(&worker->destroying, true);
     if (!idle)
-        worker_stop(worker, ORDER_KILL);
+        worker_stop(worker, COMMAND_KILL);
     comm_group_free(worker->group);
     if (idle)
-        worker_stop(worker, ORDER_STOP);
+        worker_stop(worker, COMMAND_STOP);
     if (worker->domain)
         domain_free(worker->domain);
     queue_release(worker);

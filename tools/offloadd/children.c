@@ -48,26 +48,26 @@ static comm_status_t start(client_t *client, size_t size)
 {
     static uint64_t last_id;
     const spawn_t spawn = {
-        .path = "/proc/self/exe", .arguments = options.worker_arguments, .sheltered = options.private};
-    order_t *order = &client->order;
+        .path = "/proc/self/exe", .arguments = options.worker_arguments, .blocks_signals = options.private};
+    command_t *command = &client->command;
 
     if (count == options.max_workers)
         return offload_fail(COMM_ERR_LIMIT,
                             "the service runs its limit of %zu workers; see comm-offloadd --max-workers", count);
-    if (find(order->id))
-        return offload_fail(COMM_ERR_INVALID, "the service has a worker %" PRIu64 " already", order->id);
-    while (!order->id || find(order->id))
-        order->id = ++last_id;
+    if (find(command->id))
+        return offload_fail(COMM_ERR_INVALID, "the service has a worker %" PRIu64 " already", command->id);
+    while (!command->id || find(command->id))
+        command->id = ++last_id;
     child_t *child = &children[count];
-    *child = (child_t){.id = order->id,
-                       .group_id = order->group_id,
+    *child = (child_t){.id = command->id,
+                       .group_id = command->group_id,
                        .owner = client,
-                       .deadline = comm_time() + WIRE_PATIENCE_MS / 1e3};
+                       .deadline = comm_time() + WIRE_TIMEOUT_MS / 1e3};
     const comm_status_t status = spawn_start(&spawn, &child->socket, &child->pid);
     if (status != COMM_OK)
         return status;
     count++;
-    if (send(child->socket, order, size, MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
+    if (send(child->socket, command, size, MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
         end(child);
     if (options.verbose)
         note("worker %" PRIu64 " (pid %d) starts", child->id, child->pid);
@@ -77,13 +77,13 @@ static comm_status_t start(client_t *client, size_t size)
 /* One that is not there has been reaped already. */
 static comm_status_t stop(const client_t *client)
 {
-    child_t *child = find(client->order.id);
+    child_t *child = find(client->command.id);
 
-    if (!child || child->owner != client || child->pid != client->order.pid)
+    if (!child || child->owner != client || child->pid != client->command.pid)
         return COMM_OK;
     child->stage = CHILD_STOPPING;
     child->deadline = comm_time() + WIRE_GRACE_MS / 1e3;
-    if (client->order.kind == ORDER_KILL)
+    if (client->command.kind == COMMAND_KILL)
         end(child);
     return COMM_PENDING;
 }
@@ -93,7 +93,7 @@ static size_t list(client_t *client)
     size_t length = 0;
 
     for (const child_t *child = children; child < children + count; child++) {
-        if (!client->order.group_id || child->group_id == client->order.group_id) {
+        if (!client->command.group_id || child->group_id == client->command.group_id) {
             memcpy(client->answer.body + length, &child->id, sizeof child->id);
             length += sizeof child->id;
         }
@@ -103,16 +103,16 @@ static size_t list(client_t *client)
 
 void children_obey(client_t *client, size_t size)
 {
-    const order_t *order = &client->order;
+    const command_t *command = &client->command;
     comm_status_t status = COMM_OK;
     size_t length = 0;
 
-    if (size < ORDER_HEAD || order->version != WIRE_VERSION || order->kind > ORDER_LIST)
+    if (size < COMMAND_HEAD || command->version != WIRE_VERSION || command->kind > COMMAND_LIST)
         status = offload_fail(COMM_ERR_UNSUPPORTED,
                               "the service, of libcomm " COMM_VERSION_STRING ", does not understand this client");
-    else if (order->kind == ORDER_START)
+    else if (command->kind == COMMAND_START)
         status = start(client, size);
-    else if (order->kind == ORDER_LIST)
+    else if (command->kind == COMMAND_LIST)
         length = list(client);
     else
         status = stop(client);
@@ -178,7 +178,7 @@ static void bury(child_t *child, int how)
             status = answer_read(&child->owner->answer, child->refusal, fate);
             comm_set_last_error(status, "%s", fate);
         } else if (child->stage == CHILD_STARTING && child->killed) {
-            status = offload_fail(COMM_ERR_TIMEOUT, "the worker did not start in %d s", WIRE_PATIENCE_MS / 1000);
+            status = offload_fail(COMM_ERR_TIMEOUT, "the worker did not start in %d s", WIRE_TIMEOUT_MS / 1000);
         } else if (child->stage == CHILD_STARTING) {
             status = offload_fail(COMM_ERR_PEER_FAILED, "the worker %s as it started", fate);
         }

@@ -13,7 +13,7 @@ typedef struct client {
     comm_request_t *send;
     bool owed;   /* it awaits an answer */
     bool broken; /* it could not be answered */
-    order_t order;
+    command_t command;
     answer_t answer;
 } client_t;
 

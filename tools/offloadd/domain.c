@@ -29,17 +29,18 @@ static int gather_through_owner(const void *mine, void *all, size_t length, void
 
 static comm_status_t gather(comm_group_t *owner, comm_offload_task_t *task)
 {
-    const seat_t *seat = task->arguments;
+    const position_t *position = task->arguments;
     comm_status_t status;
 
-    if (task->length != sizeof *seat || domain.context)
+    if (task->length != sizeof *position || domain.context)
         status = offload_fail(COMM_ERR_INVALID, "the task is malformed, or the worker is in a domain already");
     else
-        status = open_context(*seat, gather_through_owner, &(relay_t){owner, (size_t)seat->size}, &domain.context);
+        status =
+            open_context(*position, gather_through_owner, &(relay_t){owner, (size_t)position->size}, &domain.context);
     comm_send(owner, WIRE_CLIENT, TAG_GATHER, NULL, 0);
-    if (status == COMM_OK && seat->rank == 0)
+    if (status == COMM_OK && position->rank == 0)
         status = setup_listen(domain.context, &domain.listener);
-    if (status == COMM_OK && seat->rank == 0)
+    if (status == COMM_OK && position->rank == 0)
         task->reply_length =
             (size_t)snprintf(task->reply, WIRE_ADDRESS_MAX, "%s", comm_listener_address(domain.listener));
     return status;

@@ -102,7 +102,7 @@ static int gather_alone(const void *mine, void *all, size_t length, void *arg)
     return 0;
 }
 
-comm_status_t open_context(seat_t seat, comm_oob_allgather_fn allgather, void *arg, comm_context_t **context)
+comm_status_t open_context(position_t position, comm_oob_allgather_fn allgather, void *arg, comm_context_t **context)
 {
     comm_config_t *config;
     comm_status_t status = comm_config_create(&config);
@@ -114,7 +114,7 @@ comm_status_t open_context(seat_t seat, comm_oob_allgather_fn allgather, void *a
     if (status == COMM_OK && !allgather)
         status = comm_config_set(config, "STALL_REPORT", "0");
     if (status == COMM_OK)
-        status = comm_config_set_oob(config, seat.rank, seat.size, allgather ? allgather : gather_alone, arg);
+        status = comm_config_set_oob(config, position.rank, position.size, allgather ? allgather : gather_alone, arg);
     if (status == COMM_OK)
         status = comm_init(config, context);
     comm_config_destroy(config);
@@ -127,7 +127,7 @@ void answer_parent(comm_status_t status, const void *body, size_t length)
 
     if (status == COMM_OK)
         memcpy(answer.body, body, length);
-    send(WIRE_PARENT_FD, &answer, answer_seal(&answer, status, length), MSG_NOSIGNAL);
+    send(WIRE_PARENT_FD, &answer, answer_finish(&answer, status, length), MSG_NOSIGNAL);
 }
 
 int main(int argc, char **argv)

@@ -26,7 +26,7 @@ extern options_t options;
 /* main.c */
 void note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* A context with a service thread, that ignores any launcher. A NULL `allgather` makes a job of one. */
-comm_status_t open_context(seat_t seat, comm_oob_allgather_fn allgather, void *arg, comm_context_t **context);
+comm_status_t open_context(position_t position, comm_oob_allgather_fn allgather, void *arg, comm_context_t **context);
 /* Gives whoever started this process `length` bytes, or the failure. */
 void answer_parent(comm_status_t status, const void *body, size_t length);
 
@@ -36,8 +36,8 @@ int worker_main(void);
 
 /* setup.c */
 void setup_unbind(void);
-/* Gives this process, which has no other thread yet, what the order asks for. */
-comm_status_t setup_worker(const order_t *order, size_t size);
+/* Gives this process, which has no other thread yet, what the command asks for. */
+comm_status_t setup_worker(const command_t *command, size_t size);
 /* On the service's host, at a port of its own. */
 comm_status_t setup_listen(comm_context_t *context, comm_listener_t **listener);
 

@@ -16,7 +16,7 @@ static client_t *clients;
 
 void client_answer(client_t *client, comm_status_t status, size_t length)
 {
-    const size_t size = answer_seal(&client->answer, status, length);
+    const size_t size = answer_finish(&client->answer, status, length);
 
     client->owed = false;
     client->broken =
@@ -25,7 +25,7 @@ void client_answer(client_t *client, comm_status_t status, size_t length)
 
 static bool expect_order(client_t *client)
 {
-    return comm_irecv(client->group, WIRE_CLIENT, TAG_QUESTION, &client->order, sizeof client->order,
+    return comm_irecv(client->group, WIRE_CLIENT, TAG_QUESTION, &client->command, sizeof client->command,
                       &client->receive) == COMM_OK;
 }
 
@@ -167,7 +167,7 @@ static comm_status_t open_service(int *signals, int *events)
         setup_unbind();
     comm_status_t status = open_signals(signals);
     if (status == COMM_OK)
-        status = open_context((seat_t){0, 1}, NULL, NULL, &context);
+        status = open_context((position_t){0, 1}, NULL, NULL, &context);
     if (status == COMM_OK)
         status = comm_listen(context, options.listen, &listener);
     return status == COMM_OK ? comm_context_fd(context, events) : status;

@@ -83,23 +83,23 @@ static comm_status_t set_variable(const char *variable)
     return putenv((char *)variable) == 0 ? COMM_OK : offload_no_memory();
 }
 
-/* The environment keeps pointers into `order`. */
-comm_status_t setup_worker(const order_t *order, size_t size)
+/* The environment keeps pointers into `command`. */
+comm_status_t setup_worker(const command_t *command, size_t size)
 {
-    const char *end = (const char *)order + size;
+    const char *end = (const char *)command + size;
     comm_status_t status = COMM_OK;
     uint32_t index = 0;
 
-    if (!order->depth || order->depth > COMM_OFFLOAD_MAX_DEPTH || (end > order->strings && end[-1]))
-        return offload_fail(COMM_ERR_INVALID, "the order for the worker is malformed");
-    for (const char *text = order->strings; text < end && status == COMM_OK; text += strlen(text) + 1)
-        if (index++ >= order->plugin_count)
+    if (!command->depth || command->depth > COMM_OFFLOAD_MAX_DEPTH || (end > command->strings && end[-1]))
+        return offload_fail(COMM_ERR_INVALID, "the command for the worker is malformed");
+    for (const char *text = command->strings; text < end && status == COMM_OK; text += strlen(text) + 1)
+        if (index++ >= command->plugin_count)
             status = set_variable(text);
     if (status == COMM_OK)
-        status = bind_to(order->cpus);
+        status = bind_to(command->cpus);
     index = 0;
-    for (const char *text = order->strings; text < end && status == COMM_OK; text += strlen(text) + 1)
-        if (index++ < order->plugin_count)
+    for (const char *text = command->strings; text < end && status == COMM_OK; text += strlen(text) + 1)
+        if (index++ < command->plugin_count)
             status = plugins_load(text);
     return status;
 }

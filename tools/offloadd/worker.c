@@ -1,4 +1,4 @@
-/* A worker: it answers the service's order with its address, accepts its owner, and runs tasks until that has gone.
+/* A worker: it answers the service's command with its address, accepts its owner, and runs tasks until that has gone.
  * If the owner goes in the middle of a task, the service kills it. */
 #include <poll.h>
 #include <signal.h>
@@ -15,7 +15,7 @@ typedef struct {
     answer_t answer;
 } outbox_t;
 
-static order_t order;
+static command_t command;
 static comm_context_t *context;
 static outbox_t *outboxes;
 
@@ -27,8 +27,8 @@ static size_t run_task(comm_group_t *owner, const question_t *question, size_t s
                                 .length = size - QUESTION_HEAD,
                                 .reply = answer->body,
                                 .reply_capacity = question->reply_capacity,
-                                .worker_id = order.id,
-                                .group_id = order.group_id,
+                                .worker_id = command.id,
+                                .group_id = command.group_id,
                                 .context = context};
     comm_status_t status;
 
@@ -39,7 +39,7 @@ static size_t run_task(comm_group_t *owner, const question_t *question, size_t s
         status = plugins_run(question->plugin, &task);
     else
         status = domain_control(owner, &task);
-    return answer_seal(answer, status, task.reply_length);
+    return answer_finish(answer, status, task.reply_length);
 }
 
 static comm_status_t serve(comm_group_t *owner)
@@ -48,7 +48,7 @@ static comm_status_t serve(comm_group_t *owner)
     comm_status_t status = COMM_OK;
     comm_info_t info;
 
-    for (size_t turn = 0; status == COMM_OK; turn = (turn + 1) % order.depth) {
+    for (size_t turn = 0; status == COMM_OK; turn = (turn + 1) % command.depth) {
         outbox_t *outbox = &outboxes[turn];
         status = comm_recv(owner, WIRE_CLIENT, TAG_QUESTION, &question, sizeof question, &info);
         if (status == COMM_OK)
@@ -63,12 +63,12 @@ static comm_status_t serve(comm_group_t *owner)
 
 static comm_status_t start(size_t size, comm_listener_t **listener)
 {
-    comm_status_t status = setup_worker(&order, size);
+    comm_status_t status = setup_worker(&command, size);
 
-    if (status == COMM_OK && !(outboxes = calloc(order.depth, sizeof *outboxes)))
+    if (status == COMM_OK && !(outboxes = calloc(command.depth, sizeof *outboxes)))
         status = offload_no_memory();
     if (status == COMM_OK)
-        status = open_context((seat_t){0, 1}, NULL, NULL, &context);
+        status = open_context((position_t){0, 1}, NULL, NULL, &context);
     return status == COMM_OK ? setup_listen(context, listener) : status;
 }
 
@@ -80,14 +80,14 @@ int worker_main(void)
 
     /* A service that died before the first call has hung up by the second. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    const ssize_t size = recv(WIRE_PARENT_FD, &order, sizeof order, 0);
-    if (size < (ssize_t)ORDER_HEAD || poll(&(struct pollfd){.fd = WIRE_PARENT_FD}, 1, 0) != 0) {
+    const ssize_t size = recv(WIRE_PARENT_FD, &command, sizeof command, 0);
+    if (size < (ssize_t)COMMAND_HEAD || poll(&(struct pollfd){.fd = WIRE_PARENT_FD}, 1, 0) != 0) {
         note("--worker is for a service to use");
         return EXIT_FAILURE;
     }
     prctl(PR_SET_NAME, "comm-worker");
     comm_status_t status = start((size_t)size, &listener);
-    started.id = order.id;
+    started.id = command.id;
     if (status == COMM_OK)
         snprintf(started.address, sizeof started.address, "%s", comm_listener_address(listener));
     answer_parent(status, &started, offsetof(started_t, address) + strlen(started.address));
@@ -105,6 +105,6 @@ int worker_main(void)
         return EXIT_SUCCESS;
     }
     if (status != COMM_ERR_PEER_FAILED)
-        note("worker %" PRIu64 ": %s", order.id, comm_last_error());
+        note("worker %" PRIu64 ": %s", command.id, comm_last_error());
     _exit(status == COMM_ERR_PEER_FAILED ? EXIT_SUCCESS : EXIT_FAILURE);
 }

@@ -25,7 +25,7 @@ static comm_status_t find_target(const comm_offload_task_t *task, const piece_t 
     return COMM_OK;
 }
 
-/* An add would be simpler, but one that overshoots cannot be taken back once others have added theirs. */
+/* Compare-and-swap, because a fetch-and-add past the end could not be undone once others had added to it. */
 static comm_status_t reserve(comm_context_t *context, const comm_offload_buffer_t *queue, uint64_t length, uint64_t *at)
 {
     const size_t room = queue->length - sizeof(comm_offload_queue_t);
