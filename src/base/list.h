@@ -41,7 +41,7 @@ static inline void list_remove(list_t *node)
     list_init(node);
 }
 
-/* Makes `to` the head of all that `from` held, and empties `from`. */
+/* Moves all nodes of `from` to `to`, which need not be initialized. */
 static inline void list_move(list_t *to, list_t *from)
 {
     list_append(from, to);

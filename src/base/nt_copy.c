@@ -6,8 +6,8 @@
 #include <emmintrin.h>
 
 enum {
-    TIME_EVERY = 32, /* copies */
-    TRY_EVERY = 128  /* the way that is not in use */
+    TIME_EVERY = 32, /* one copy in this many is timed */
+    TRY_EVERY = 128  /* and one in this many tries the other kind of store */
 };
 
 static void stream(char *to, const char *from, size_t length)
@@ -40,14 +40,14 @@ static uint64_t ticks(void)
     return __builtin_ia32_rdtsc();
 }
 
-static NOINLINE void copy_and_learn(nt_copier_t *copier, bool streams, void *to, const void *from, size_t length)
+static NOINLINE void copy_timed(nt_copier_t *copier, bool streams, void *to, const void *from, size_t length)
 {
     const uint64_t start = ticks();
 
     copy(streams, to, from, length);
     const uint32_t sample = (uint32_t)MIN((ticks() - start) / (length / KIB), UINT16_MAX);
     uint32_t *cost = &copier->cost[streams];
-    /* Interrupts and page faults only ever add time, so a rise is believed slowly. */
+    /* Interrupts and page faults only ever add time, so one sample raises the estimate by at most a quarter. */
     *cost = !*cost ? sample : (*cost + MIN(sample, *cost + *cost / 2) + 1) / 2;
     /* The reader gets streamed bytes from memory, which is slower than from a near cache; hence the margin. */
     copier->streams = copier->cost[1] && copier->cost[1] + copier->cost[1] / 4 < copier->cost[0];
@@ -58,7 +58,7 @@ void nt_copy(nt_copier_t *copier, void *to, const void *from, size_t length)
     if (++copier->copies % TIME_EVERY)
         copy(copier->streams, to, from, length);
     else
-        copy_and_learn(copier, copier->streams != (copier->copies % TRY_EVERY == 0), to, from, length);
+        copy_timed(copier, copier->streams != (copier->copies % TRY_EVERY == 0), to, from, length);
 }
 
 #else

@@ -1,16 +1,17 @@
 /*
- * Long copies into memory that another core is about to read.
+ * Long copies into memory that another core is about to read, with non-temporal (streaming) stores where those are
+ * faster.
  *
- * Ordinary stores first take each line back from the reader's cache. Between cores that share a cache that is cheap.
- * Between distant ones it can cost twice as much as streaming stores, which go to memory without asking. Which holds
- * depends on the processor and, in a virtual machine, changes by the second; so a copier times both now and then.
+ * An ordinary store must first invalidate the line in the reader's cache. Between cores that share a cache that is
+ * cheap. Between distant cores it can cost twice as much as a streaming store, which goes straight to memory. A virtual
+ * machine's cores move between the two cases by the second, so a copier times both kinds now and then.
  */
 #ifndef BASE_NT_COPY_H
 #define BASE_NT_COPY_H
 
 #include "base/util.h"
 
-/* Shorter copies do not earn back the wait for streaming stores to drain. */
+/* In a shorter copy, the fence after streaming stores costs more than they save. */
 #define NT_COPY_FROM (2 * KIB)
 
 /* One for each reader, or set of readers. Zeroed, it starts with ordinary stores. */

@@ -17,10 +17,10 @@ typedef struct {
 void pool_init(pool_t *pool, size_t object_size, size_t limit);
 void pool_destroy(pool_t *pool);
 bool pool_grow(pool_t *pool);
-/* Visits every object, in use or not. But for its first word, a free one is as it was left, or zeros. */
+/* Visits every object, in use or not. Apart from its first word, a free one keeps its last contents, or zeros. */
 void pool_each(const pool_t *pool, void (*visit)(void *object, void *arg), void *arg);
 
-/* From a pool that has a free object. */
+/* pool_get, for a pool that is known to have a free object. */
 static inline void *pool_take(pool_t *pool)
 {
     pool_link_t *object = pool->free;

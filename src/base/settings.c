@@ -7,30 +7,30 @@
 #include "base/settings_file.h"
 #include "base/settings_value.h"
 
-#define FIELD(field) offsetof(settings_t, field), sizeof(((settings_t *)0)->field)
+#define FIELD(field) offsetof(settings_t, field)
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static const setting_t table[] = {
-    {"LANES", FIELD(lanes), &value_lanes, "auto", "Which lanes carry traffic, and any pinned weights.", NULL},
-    {"RNDV_MODE", FIELD(rndv_mode), &value_choice, "auto", "How a large message crosses a network lane.",
+    {"LANES", FIELD(lanes), VALUE_LANES, "auto", "Which lanes carry traffic, and any pinned weights.", NULL},
+    {"RNDV_MODE", FIELD(rndv_mode), VALUE_CHOICE, "auto", "How a large message crosses a network lane.",
      CHOICES("auto", "get", "put", "am")},
-    {"EAGER_LIMIT", FIELD(eager_limit), &value_size, "32k",
+    {"EAGER_LIMIT", FIELD(eager_limit), VALUE_SIZE, "32k",
      "The longest message that is sent before its receive is posted.", NULL},
-    {"UNEXPECTED_LIMIT", FIELD(unexpected_limit), &value_size, "64M",
+    {"UNEXPECTED_LIMIT", FIELD(unexpected_limit), VALUE_SIZE, "64M",
      "The most that a rank holds of messages that it has not asked for yet.", NULL},
-    {"PEER_TIMEOUT", FIELD(peer_timeout), &value_time, "30s",
+    {"PEER_TIMEOUT", FIELD(peer_timeout), VALUE_TIME, "30s",
      "How long all lanes to a peer may be silent before it counts as failed.", NULL},
-    {"INIT_TIMEOUT", FIELD(init_timeout), &value_time, "300s", "How long comm_init waits for the other ranks.", NULL},
-    {"STALL_REPORT", FIELD(stall_report), &value_time, "60s", "How long a call waits before it prints what for.", NULL},
-    {"PROGRESS", FIELD(progress), &value_choice, "auto",
+    {"INIT_TIMEOUT", FIELD(init_timeout), VALUE_TIME, "300s", "How long comm_init waits for the other ranks.", NULL},
+    {"STALL_REPORT", FIELD(stall_report), VALUE_TIME, "60s", "How long a call waits before it prints what for.", NULL},
+    {"PROGRESS", FIELD(progress), VALUE_CHOICE, "auto",
      "Whether a service thread works while the program is outside the library.", CHOICES("auto", "manual")},
-    {"COLL_ALGORITHM", FIELD(coll_algorithm), &value_algorithms, "auto",
+    {"COLL_ALGORITHM", FIELD(coll_algorithm), VALUE_ALGORITHMS, "auto",
      "Which algorithms collectives are forced to use.", NULL},
-    {"COLL_QUOTA", FIELD(coll_quota), &value_size, "16M",
+    {"COLL_QUOTA", FIELD(coll_quota), VALUE_SIZE, "16M",
      "The most shared memory that a rank puts into its groups' aggregation trees.", NULL},
-    {"LOG", FIELD(log), &value_choice, "warn", "What is printed on standard error.",
+    {"LOG", FIELD(log), VALUE_CHOICE, "warn", "What is printed on standard error.",
      CHOICES("none", "error", "warn", "info", "debug")},
-    {"CONFIG_FILE", FIELD(config_file), &value_path, "", "A file of NAME = value lines to read settings from.", NULL},
+    {"CONFIG_FILE", FIELD(config_file), VALUE_PATH, "", "A file of NAME = value lines to read settings from.", NULL},
 };
 
 _Static_assert(COUNT_OF(table) <= SETTINGS_MAX, "settings_t has an origin for each row");
@@ -40,7 +40,7 @@ struct comm_config {
     oob_t oob;
 };
 
-/* By any letter case, with or without COMM_. */
+/* In any letter case, with or without COMM_. */
 static const setting_t *find(text_t name)
 {
     text_take(&name, "COMM_");
@@ -68,7 +68,7 @@ static const char *nearest(text_t name)
     return best;
 }
 
-/* A value that a stronger origin overrides is not even read. */
+/* A value that an origin of higher precedence overrides is not checked. */
 static comm_status_t assign(settings_t *settings, const setting_t *setting, text_t value, origin_t origin)
 {
     uint8_t *current = &settings->origins[setting - table];
@@ -79,7 +79,7 @@ static comm_status_t assign(settings_t *settings, const setting_t *setting, text
     value = text_unquote(value);
     const comm_status_t status = value.length == 0 && setting->fallback[0]
                                      ? error_set(COMM_ERR_CONFIG, "it is empty")
-                                     : setting->kind->parse(setting, value, (char *)settings + setting->offset);
+                                     : value_parse(setting, value, (char *)settings + setting->offset);
     if (status == COMM_OK) {
         *current = (uint8_t)origin;
         return COMM_OK;
@@ -142,19 +142,6 @@ comm_status_t settings_apply_file(settings_t *settings, const char *path, const 
     return COMM_OK;
 }
 
-static comm_status_t apply_config_file(settings_t *settings)
-{
-    char *bytes;
-    size_t length;
-    comm_status_t status = settings_file_load(settings->config_file, &bytes, &length);
-
-    if (status != COMM_OK)
-        return status;
-    status = settings_apply_file(settings, settings->config_file, bytes, length);
-    free(bytes);
-    return status;
-}
-
 /* An empty variable counts as unset, as it does for most programs. */
 static comm_status_t apply_environment(settings_t *settings)
 {
@@ -180,7 +167,7 @@ static void warn_of_environment(const settings_t *settings)
         const setting_t *setting = find(name);
         text_t bare = name;
 
-        /* Only capitals are read, so a known name in other letters earns a warning too. */
+        /* Only capitals are read, so a known name in other letters gets a warning too. */
         if (!text_take(&bare, "COMM_"))
             continue;
         if (strncmp(name.at, "COMM_", strlen("COMM_")) == 0
@@ -193,13 +180,19 @@ static void warn_of_environment(const settings_t *settings)
 
 comm_status_t settings_resolve(const comm_config_t *config, settings_t *settings)
 {
+    char *bytes = NULL;
+    size_t length = 0;
+
     if (config)
         *settings = config->settings;
     else
         settings_defaults(settings);
     comm_status_t status = apply_environment(settings);
     if (status == COMM_OK && settings->config_file[0])
-        status = apply_config_file(settings);
+        status = settings_file_load(settings->config_file, &bytes, &length);
+    if (bytes)
+        status = settings_apply_file(settings, settings->config_file, bytes, length);
+    free(bytes);
     warn_of_environment(settings);
     return status;
 }
@@ -213,12 +206,7 @@ bool settings_describe(const settings_t *settings, size_t row, setting_descripti
                                            .fallback = setting->fallback,
                                            .help = setting->help,
                                            .origin = (origin_t)settings->origins[row]};
-    const void *field = (const char *)settings + setting->offset;
-    if (setting->kind == &value_size)
-        description->number = *(const size_t *)field;
-    else if (setting->kind == &value_time)
-        description->number = *(const nanos_t *)field;
-    setting->kind->format(setting, field, description->value);
+    description->number = value_format(setting, (const char *)settings + setting->offset, description->value);
     value_allowed(setting, description->allowed);
     return true;
 }

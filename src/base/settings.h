@@ -20,7 +20,7 @@ typedef enum {
 
 typedef struct {
     char name[LIMIT_DEVICE_NAME];
-    uint32_t weight; /* as written, relative to the others; 0 when weights are learnt */
+    uint32_t weight; /* as written, relative to the others; 0 when weights are measured */
 } lane_choice_t;
 
 typedef struct {

@@ -14,7 +14,7 @@ typedef struct {
     const char *names[5]; /* the first is the one printed */
 } unit_t;
 
-/* Both end with their smallest unit. */
+/* Each table ends with the unit 1, which divides any value. */
 static const unit_t size_units[] = {
     {UINT64_C(1) << 40, {"T", "TB", "TiB", "Ti"}},
     {UINT64_C(1) << 30, {"G", "GB", "GiB", "Gi"}},
@@ -78,7 +78,7 @@ static comm_status_t quantity_parse(const unit_t *units, size_t count, text_t te
     const uint64_t factor = unit_factor(units, count, text);
     if (factor == 0)
         return error_set(COMM_ERR_CONFIG, "\"%.*s\" is not one of its units", TEXT_SHOWN(text));
-    /* 64.000 may be someone's 64000. */
+    /* In some locales 64.000 means 64000. */
     if (factor == 1 && point)
         return error_set(COMM_ERR_CONFIG, "a fraction needs a larger unit");
     /* Rounded up, since a time that became 0 would mean never. */
@@ -90,40 +90,22 @@ static comm_status_t quantity_parse(const unit_t *units, size_t count, text_t te
     return COMM_OK;
 }
 
-static void quantity_format(const unit_t *unit, uint64_t value, char *text)
+static uint64_t quantity_format(const unit_t *unit, uint64_t value, char *text)
 {
     while (value % unit->factor != 0)
         unit++;
     text_append(text, SETTING_TEXT_MAX, "%" PRIu64 "%s", value / unit->factor, value ? unit->names[0] : "");
+    return value;
 }
 
-static comm_status_t size_parse(const setting_t *setting, text_t text, void *field)
+static comm_status_t size_parse(text_t text, size_t *size)
 {
     uint64_t value;
     const comm_status_t status = quantity_parse(size_units, COUNT_OF(size_units), text, &value);
 
-    (void)setting;
     if (status == COMM_OK)
-        *(size_t *)field = (size_t)MIN(value, SIZE_MAX / 2);
+        *size = (size_t)MIN(value, SIZE_MAX / 2);
     return status;
-}
-
-static void size_format(const setting_t *setting, const void *field, char *text)
-{
-    (void)setting;
-    quantity_format(size_units, *(const size_t *)field, text);
-}
-
-static comm_status_t time_parse(const setting_t *setting, text_t text, void *field)
-{
-    (void)setting;
-    return quantity_parse(time_units, COUNT_OF(time_units), text_is(text, "never") ? text_of("0") : text, field);
-}
-
-static void time_format(const setting_t *setting, const void *field, char *text)
-{
-    (void)setting;
-    quantity_format(time_units, *(const nanos_t *)field, text);
 }
 
 static comm_status_t choice_parse(const setting_t *setting, text_t text, void *field)
@@ -135,14 +117,6 @@ static comm_status_t choice_parse(const setting_t *setting, text_t text, void *f
         }
     }
     return error_set(COMM_ERR_CONFIG, "there is no such choice");
-}
-
-static void choice_format(const setting_t *setting, const void *field, char *text)
-{
-    unsigned choice;
-
-    memcpy(&choice, field, sizeof choice);
-    text_append(text, SETTING_TEXT_MAX, "%s", setting->choices[choice]);
 }
 
 static bool is_device_name(text_t name)
@@ -181,11 +155,10 @@ static comm_status_t lanes_add(lane_choices_t *lanes, text_t entry)
     return COMM_OK;
 }
 
-static comm_status_t lanes_parse(const setting_t *setting, text_t text, void *field)
+static comm_status_t lanes_parse(text_t text, lane_choices_t *field)
 {
     lane_choices_t lanes = {0};
 
-    (void)setting;
     lanes.automatic = text_is(text, "auto");
     lanes.shm = lanes.automatic;
     for (bool more = !lanes.automatic; more;) {
@@ -195,15 +168,12 @@ static comm_status_t lanes_parse(const setting_t *setting, text_t text, void *fi
         if (status != COMM_OK)
             return status;
     }
-    memcpy(field, &lanes, sizeof lanes);
+    *field = lanes;
     return COMM_OK;
 }
 
-static void lanes_format(const setting_t *setting, const void *field, char *text)
+static void lanes_format(const lane_choices_t *lanes, char *text)
 {
-    const lane_choices_t *lanes = field;
-
-    (void)setting;
     if (lanes->automatic || lanes->shm)
         text_append(text, SETTING_TEXT_MAX, lanes->automatic ? "auto" : "shm");
     for (size_t i = 0; i < lanes->count; i++) {
@@ -213,40 +183,59 @@ static void lanes_format(const setting_t *setting, const void *field, char *text
     }
 }
 
-static comm_status_t path_parse(const setting_t *setting, text_t text, void *field)
+static comm_status_t string_parse(text_t text, char *string)
 {
-    char *path = field;
-
-    (void)setting;
     if (text.length >= SETTING_TEXT_MAX)
         return error_set(COMM_ERR_CONFIG, "it is longer than %d bytes", SETTING_TEXT_MAX - 1);
     if (text_unquote(text).length != text.length)
         return error_set(COMM_ERR_CONFIG, "it is quoted twice");
-    memcpy(path, text.at, text.length);
-    path[text.length] = '\0';
+    memcpy(string, text.at, text.length);
+    string[text.length] = '\0';
     return COMM_OK;
 }
 
-static void path_format(const setting_t *setting, const void *field, char *text)
+comm_status_t value_parse(const setting_t *setting, text_t text, void *field)
 {
-    (void)setting;
-    text_append(text, SETTING_TEXT_MAX, "%s", (const char *)field);
+    switch (setting->kind) {
+    case VALUE_SIZE:
+        return size_parse(text, field);
+    case VALUE_TIME:
+        return quantity_parse(time_units, COUNT_OF(time_units), text_is(text, "never") ? text_of("0") : text, field);
+    case VALUE_CHOICE:
+        return choice_parse(setting, text, field);
+    case VALUE_LANES:
+        return lanes_parse(text, field);
+    default:
+        return string_parse(text, field);
+    }
 }
 
-const value_kind_t value_size = {size_parse, size_format, "a size such as 4096, 8k or 64 MiB"};
-const value_kind_t value_time = {time_parse, time_format, "a time such as 500ms, 30s or 5min, or 0 for never"};
-const value_kind_t value_choice = {choice_parse, choice_format, NULL};
-const value_kind_t value_lanes = {lanes_parse, lanes_format,
-                                  "auto, or a list such as shm,eth0,mlx5_0:1 or, with weights, eth0=3,eth1=1"};
-const value_kind_t value_path = {path_parse, path_format, "the path of a file"};
-const value_kind_t value_algorithms = {path_parse, path_format, "auto, p2p, or a list such as p2p,allreduce=ring"};
+uint64_t value_format(const setting_t *setting, const void *field, char *text)
+{
+    if (setting->kind == VALUE_SIZE)
+        return quantity_format(size_units, *(const size_t *)field, text);
+    if (setting->kind == VALUE_TIME)
+        return quantity_format(time_units, *(const nanos_t *)field, text);
+    if (setting->kind == VALUE_LANES)
+        lanes_format(field, text);
+    else
+        text_append(text, SETTING_TEXT_MAX, "%s",
+                    setting->kind == VALUE_CHOICE ? setting->choices[*(const unsigned *)field] : (const char *)field);
+    return 0;
+}
 
 void value_allowed(const setting_t *setting, char *text)
 {
+    static const char *const examples[] = {
+        [VALUE_SIZE] = "a size such as 4096, 8k or 64 MiB",
+        [VALUE_TIME] = "a time such as 500ms, 30s or 5min, or 0 for never",
+        [VALUE_LANES] = "auto, or a list such as shm,eth0,mlx5_0:1 or, with weights, eth0=3,eth1=1",
+        [VALUE_PATH] = "the path of a file",
+        [VALUE_ALGORITHMS] = "auto, p2p, or a list such as p2p,allreduce=ring"};
     const char *const *choices = setting->choices;
 
     text[0] = '\0';
-    text_append(text, SETTING_TEXT_MAX, "%s", choices ? choices[0] : setting->kind->allowed);
+    text_append(text, SETTING_TEXT_MAX, "%s", choices ? choices[0] : examples[setting->kind]);
     for (size_t i = 1; choices && choices[i]; i++)
         text_append(text, SETTING_TEXT_MAX, "%s%s", choices[i + 1] ? ", " : " or ", choices[i]);
 }

@@ -1,4 +1,4 @@
-/* The clock, the random source and threads. src/proto and src/coll use none: their engine is told the first two. */
+/* The clock, the random source and threads. src/proto and src/coll use none of them, so that they can be simulated. */
 #ifndef BASE_SYSTEM_H
 #define BASE_SYSTEM_H
 
@@ -8,7 +8,7 @@
 #include "base/util.h"
 
 nanos_t system_now(void);
-/* Bytes fit for a secret. */
+/* Cryptographically secure. */
 comm_status_t system_random(void *bytes, size_t length);
 /* As pthread_create. The thread, and those that it starts, take none of the program's signals. */
 int system_start_thread(pthread_t *thread, void *(*run)(void *arg), void *arg);

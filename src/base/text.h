@@ -1,4 +1,4 @@
-/* Lines built piece by piece in a fixed buffer, and pieces of typed text, read without regard to the locale. */
+/* String slices for parsing what a user typed, regardless of the locale; and appending to a fixed buffer. */
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 
@@ -28,14 +28,15 @@ static inline text_t text_after(text_t text, size_t count)
 bool text_is(text_t text, const char *word);
 /* Removes `prefix` if it is there. */
 bool text_take(text_t *text, const char *prefix);
-/* The edits that turn `text` into `word`, which is under 64 bytes. */
+/* The edit distance from `text` to `word`, which is under 64 bytes. */
 size_t text_distance(text_t text, const char *word);
 
 /* Without the spaces, tabs, line ends and no-break spaces around it. */
 text_t text_trim(text_t text);
 /* Trimmed, and without one pair of straight or typographic quotes. */
 text_t text_unquote(text_t text);
-/* Moves what precedes the first `separator` to `head`, and drops the separator. With none, moves all and is false. */
+/* Moves what precedes the first `separator` to `head`, and drops the separator. False if there is none: all is moved.
+ */
 bool text_split(text_t *text, char separator, text_t *head);
 /* Adds to the string in `buffer` as much as fits in `size`. */
 void text_append(char *buffer, size_t size, const char *format, ...) PRINTF(3, 4);

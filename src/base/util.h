@@ -22,7 +22,7 @@
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 
-/* Instants and spans are nanoseconds. */
+/* Times and durations are in nanoseconds. */
 typedef uint64_t nanos_t;
 #define MICROSECOND ((nanos_t)1000)
 #define MILLISECOND (1000 * MICROSECOND)
@@ -45,11 +45,11 @@ static inline uint64_t hash_mix(uint64_t seed, uint64_t value)
     return x ^ (x >> 32);
 }
 
-/* Starts fetching these lines for writing. */
+/* Prefetches these cache lines for writing. */
 static ALWAYS_INLINE void claim_lines(const char *start, size_t length)
 {
     for (size_t offset = 0; offset < length; offset += CACHE_LINE) {
-#if defined(__x86_64__) /* the builtin asks for a shared line, unless the compiler is told the processor */
+#if defined(__x86_64__) /* without -march, the builtin prefetches for reading only */
         __asm__ volatile("prefetchw %0" : : "m"(start[offset]));
 #else
         __builtin_prefetch(start + offset, 1);
