@@ -39,15 +39,17 @@ const char *comm_last_error(void)
     return last_error[0] ? last_error : "no error";
 }
 
-void error_format(const char *format, ...)
+comm_status_t comm_set_last_error(comm_status_t status, const char *format, ...)
 {
-    char line[ERROR_LINE_MAX];
+    char line[ERROR_LINE_MAX] = ""; /* a copy, since an argument may be the current line */
     va_list args;
 
     va_start(args, format);
-    vsnprintf(line, sizeof line, format, args);
+    if (format)
+        vsnprintf(line, sizeof line, format, args);
     va_end(args);
     memcpy(last_error, line, strlen(line) + 1);
+    return status;
 }
 
 comm_status_t error_from_errno(int code, const char *what)

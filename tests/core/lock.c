@@ -166,7 +166,6 @@ int main(void)
         lock_init(&lock);
         cases[i]();
         CHECK(counter == atomic_load(&expected));
-        lock_destroy(&lock);
     }
     return 0;
 }

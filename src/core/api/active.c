@@ -1,43 +1,18 @@
 /* The public calls for active messages and completion callbacks. */
-#include "core/api/active.h"
-
+#include "proto/active.h"
 #include "core/api/message.h"
 #include "core/progress/entry.h"
-#include "proto/active.h"
 #include "proto/upcall.h"
 
 typedef struct {
     upcall_t upcall;
     comm_completion_fn callback;
     void *arg;
-    void (*on_end)(comm_request_t *request); /* what the request had before */
+    void (*on_end)(comm_request_t *request); /* these two are what the request had before */
     void *owner;
 } completion_t;
 
 _Static_assert(sizeof(completion_t) <= ATTACHMENT_SIZE, "it comes from the pool of attachments");
-
-void context_run_upcalls(comm_context_t *context)
-{
-    list_t due;
-
-    if (context->in_upcall)
-        return;
-    /* Those that these give rise to wait for the next call, so that each call ends. */
-    list_move(&due, &context->engine.upcalls);
-    context->in_upcall = true;
-    while (!list_empty(&due)) {
-        upcall_t *upcall = CONTAINER_OF(due.next, upcall_t, link);
-        comm_info_t info;
-
-        list_remove(&upcall->link);
-        entry_report(upcall->request, &info);
-        context_leave(context);
-        upcall->call(upcall, &info);
-        context_enter(context, "comm_progress");
-        upcall->release(upcall);
-    }
-    context->in_upcall = false;
-}
 
 comm_status_t comm_set_handler(comm_group_t *group, comm_handler_fn handler, void *arg)
 {
@@ -51,14 +26,16 @@ comm_status_t comm_set_handler(comm_group_t *group, comm_handler_fn handler, voi
 
 comm_status_t comm_send_active(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length)
 {
-    return message_call_send(__func__, group, SPACE_ACTIVE, dest, tag, layout_of(buffer, length), NULL);
+    return message_call(&(message_call_t){__func__, CALL_SEND_ACTIVE, group, dest, tag, .handle = NULL},
+                        layout_of(buffer, length));
 }
 
 comm_status_t comm_isend_active(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
                                 comm_request_t **request)
 {
-    return request ? message_call_send(__func__, group, SPACE_ACTIVE, dest, tag, layout_of(buffer, length), request)
-                   : entry_null(__func__, "request");
+    const message_call_t call = {__func__, CALL_SEND_ACTIVE, group, dest, tag, .handle = request};
+
+    return request ? message_call(&call, layout_of(buffer, length)) : entry_null(__func__, "request");
 }
 
 static void call_back(const upcall_t *upcall, const comm_info_t *info)
@@ -76,7 +53,7 @@ static void release(upcall_t *upcall)
     pool_put(&context->attachments, CONTAINER_OF(upcall, completion_t, upcall));
 }
 
-static void fall_due(comm_request_t *request)
+static void queue_callback(comm_request_t *request)
 {
     completion_t *completion = request->owner;
 
@@ -103,12 +80,12 @@ comm_status_t comm_on_completion(comm_request_t **request, comm_completion_fn ca
     if (taken->status == COMM_PENDING) {
         completion->on_end = taken->on_end;
         completion->owner = taken->on_end ? taken->owner : NULL;
-        taken->on_end = fall_due;
+        taken->on_end = queue_callback;
         taken->owner = completion;
     } else {
         list_append(&context->engine.upcalls, &completion->upcall.link);
     }
-    /* Before the lock goes, since the callback may free the place where the handle lies. */
+    /* Under the lock, since the callback may free the memory that holds the handle. */
     *request = NULL;
     context_leave(context);
     return COMM_OK;

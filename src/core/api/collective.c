@@ -53,10 +53,10 @@ static NOINLINE comm_status_t start_and_wait(const char *name, comm_group_t *gro
     comm_context_t *context = context_of(group->engine);
     comm_request_t request;
 
-    if (UNLIKELY(!context_enter_quickly(context)))
+    if (UNLIKELY(!context_enter_direct(context, true)))
         return start(name, group, call, &blocking);
     request_init(&request, group->engine);
-    coll_start_spinning(&request, group, call, wait_direct_looks(context) - 1);
+    coll_start_spinning(&request, group, call, wait_direct_polls(context) - 1);
     if (UNLIKELY(request.status != COMM_OK))
         return entry_end(context, &request, NULL, NULL);
     context_leave(context);

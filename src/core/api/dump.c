@@ -1,4 +1,4 @@
-/* The state of a context, in words. */
+/* comm_context_dump: the state of a context as text. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -98,7 +98,7 @@ comm_status_t comm_context_dump(comm_context_t *context, int fd)
 
     if (status != COMM_OK)
         return status;
-    /* Into memory first: the descriptor may block, and the lock is held. */
+    /* Formatted in memory, because a write to `fd` could block with the lock held. */
     FILE *out = open_memstream(&text, &length);
     if (out)
         dump(out, context);

@@ -33,13 +33,12 @@ comm_status_t comm_group_free(comm_group_t *group)
     comm_context_t *context = context_of(group->engine);
     if (group == context->engine.world || group == context->engine.alone)
         return error_set(COMM_ERR_INVALID, "comm_group_free: %s lasts until comm_finalize", group_name(group).text);
-    const comm_status_t status = context_enter(context, "comm_group_free");
+    const comm_status_t status = context_enter(context, __func__);
     if (status != COMM_OK)
         return status;
     group_free(group);
     context_progress(context);
-    context_leave(context);
-    return COMM_OK;
+    return entry_leave(context, __func__, COMM_OK);
 }
 
 comm_status_t comm_lanes(comm_group_t *group, int rank, size_t capacity, comm_lane_info_t *lanes, size_t *count)
@@ -49,11 +48,10 @@ comm_status_t comm_lanes(comm_group_t *group, int rank, size_t capacity, comm_la
     if (rank < 0 || rank >= group->size)
         return error_set(COMM_ERR_INVALID, "comm_lanes: there is no rank %d in a group of %d", rank, group->size);
     comm_context_t *context = context_of(group->engine);
-    const comm_status_t status = context_enter(context, "comm_lanes");
+    const comm_status_t status = context_enter(context, __func__);
     if (status != COMM_OK)
         return status;
     const peer_t *peer = peer_find(group->engine, group_proc(group, rank));
     *count = peer ? peer_lanes(peer, capacity, lanes) : 0;
-    context_leave(context);
-    return COMM_OK;
+    return entry_leave(context, __func__, COMM_OK);
 }

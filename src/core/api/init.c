@@ -1,4 +1,4 @@
-/* Start and stop. */
+/* The public calls that create and destroy a context. */
 #include "core/progress/context.h"
 
 #include <stdio.h>
@@ -15,7 +15,7 @@
 #include "core/progress/wait.h"
 #include "proto/leave.h"
 
-/* Every live context, for the sake of fork and of comm_abort(NULL). */
+/* Every live context, for fork and for comm_abort(NULL). */
 static pthread_mutex_t contexts_mutex = PTHREAD_MUTEX_INITIALIZER;
 static list_t contexts = {&contexts, &contexts};
 
@@ -29,7 +29,7 @@ static void unlock_contexts(void)
     pthread_mutex_unlock(&contexts_mutex);
 }
 
-/* The child must neither use a context nor keep open what would make its parent look alive. */
+/* In a forked child: refuses further calls, and closes the descriptors that would hide the parent's death. */
 static void disown_contexts(void)
 {
     LIST_EACH (node, &contexts) {
@@ -49,7 +49,7 @@ static void watch_forks(void)
     pthread_atfork(lock_contexts, unlock_contexts, disown_contexts);
 }
 
-static void enlist(comm_context_t *context)
+static void add_to_contexts(comm_context_t *context)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -65,6 +65,7 @@ static nanos_t read_clock(void *arg)
     return system_now();
 }
 
+/* A job whose ranks all share memory opens none until it joins another. */
 static comm_status_t open_devices(comm_context_t *context)
 {
     const settings_t *settings = &context->engine.settings;
@@ -92,11 +93,10 @@ static void destroy(comm_context_t *context)
     joins_destroy(context->joins);
     sleep_close(context);
     host_close(host);
-    lock_destroy(&context->lock);
     free(context);
 }
 
-/* All that can fail on this rank alone, so that the others hear of it in the exchange. */
+/* Does all that can fail on this rank alone. It comes before the exchange, which tells the others of a failure. */
 static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, comm_context_t **made)
 {
     engine_params_t params = {.settings = *settings, .bootstrap = bootstrap, .clock = read_clock};
@@ -108,18 +108,19 @@ static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, 
     comm_status_t status = system_random(params.random, sizeof params.random);
     if (status == COMM_OK)
         status = host_open(&params.host);
-    if (status != COMM_OK)
-        goto free_context;
-    status = engine_init(&context->engine, &params);
-    if (status != COMM_OK)
-        goto close_host;
+    if (status == COMM_OK && (status = engine_init(&context->engine, &params)) != COMM_OK)
+        host_close(params.host);
+    if (status != COMM_OK) {
+        free(context);
+        return status;
+    }
 
     lock_init(&context->lock);
     pool_init(&context->attachments, ATTACHMENT_SIZE, SIZE_MAX);
     list_init(&context->waiters);
-    list_init(&context->nappers);
+    list_init(&context->followers);
     context->oversubscribed = bootstrap->local_size > sysconf(_SC_NPROCESSORS_ONLN);
-    enlist(context);
+    add_to_contexts(context);
     status = sleep_open(context);
     if (status == COMM_OK)
         status = coll_init(&context->engine);
@@ -132,19 +133,13 @@ static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, 
     else
         destroy(context);
     return status;
-
-close_host:
-    host_close(params.host);
-free_context:
-    free(context);
-    return status;
 }
 
-static comm_status_t exchange_cards(comm_context_t *context)
+static comm_status_t exchange_addresses(comm_context_t *context)
 {
-    char card[ENGINE_ADDRESS_MAX];
+    char address[ENGINE_ADDRESS_MAX];
     bootstrap_t *bootstrap = context->engine.bootstrap;
-    comm_status_t status = bootstrap->ops->exchange(bootstrap, card, engine_pack_address(&context->engine, card));
+    comm_status_t status = bootstrap->ops->exchange(bootstrap, address, engine_pack_address(&context->engine, address));
 
     if (status == COMM_OK)
         status = engine_start(&context->engine);
@@ -161,7 +156,7 @@ comm_status_t comm_init(const comm_config_t *config, comm_context_t **context)
     if (!context)
         return error_set(COMM_ERR_INVALID, "comm_init: `context` is NULL");
     (void)lock_prepare(); /* before PMIx starts its thread */
-    /* A rank with bad settings still meets the others, to tell them. */
+    /* A rank with bad settings still takes part in the exchange, so that the others learn of its failure. */
     comm_status_t status = settings_resolve(config, &settings);
     if (status != COMM_OK)
         settings_defaults(&settings);
@@ -176,7 +171,7 @@ comm_status_t comm_init(const comm_config_t *config, comm_context_t **context)
     }
     if (status != COMM_OK) {
         bootstrap->ops->exchange(bootstrap, NULL, 0);
-    } else if ((status = exchange_cards(made)) != COMM_OK) {
+    } else if ((status = exchange_addresses(made)) != COMM_OK) {
         snprintf(cause, sizeof cause, "%s", comm_last_error());
         destroy(made);
     }
@@ -188,7 +183,7 @@ comm_status_t comm_init(const comm_config_t *config, comm_context_t **context)
     return COMM_OK;
 }
 
-static bool has_left(waiter_t *waiter)
+static bool finalize_done(waiter_t *waiter)
 {
     /* Other threads whose waits have been canceled need the context until they return. */
     LIST_EACH (node, &context_of(waiter->arg)->waiters) {
@@ -199,7 +194,7 @@ static bool has_left(waiter_t *waiter)
     return leave_done(waiter->arg);
 }
 
-static void describe_leaving(const waiter_t *waiter, char *text, size_t capacity)
+static void describe_finalize(const waiter_t *waiter, char *text, size_t capacity)
 {
     const engine_t *engine = waiter->arg;
     unsigned named = 0;
@@ -222,7 +217,8 @@ comm_status_t comm_finalize(comm_context_t *context)
     service_stop(context);
     context_enter_slowly(context, "comm_finalize");
     leave_begin(&context->engine);
-    wait_until(context, &(waiter_t){.ready = has_left, .describe = describe_leaving, .arg = &context->engine}, -1);
+    wait_until(context, &(waiter_t){.ready = finalize_done, .describe = describe_finalize, .arg = &context->engine},
+               -1);
     context_leave(context);
 
     bootstrap_t *bootstrap = context->engine.bootstrap;

@@ -1,17 +1,27 @@
 /* The public calls for tagged messages. */
 #include "core/api/message.h"
 
+#include <stdlib.h>
+
 #include "core/progress/entry.h"
 #include "proto/direct.h"
+#include "proto/scatter.h"
 
 static inline bool is_member(const comm_group_t *group, int rank)
 {
     return (unsigned)rank < (unsigned)group->size;
 }
 
-static comm_status_t check(const char *call, const comm_group_t *group, int rank, bool receiving, const void *buffer,
-                           size_t length)
+static inline uint64_t mask_of(uint64_t tag)
 {
+    return tag == COMM_ANY_TAG ? 0 : TAG_EXACT;
+}
+
+static comm_status_t check(const char *call, const comm_group_t *group, int rank, uint64_t tag, const void *buffer,
+                           size_t length, bool receiving)
+{
+    if (tag == COMM_ANY_TAG && !receiving)
+        return error_set(COMM_ERR_INVALID, "%s: COMM_ANY_TAG is reserved for receives", call);
     if (!group)
         return entry_null(call, "group");
     if (!is_member(group, rank) && rank != COMM_NO_RANK && !(receiving && rank == COMM_ANY_SOURCE))
@@ -23,20 +33,6 @@ static comm_status_t check(const char *call, const comm_group_t *group, int rank
     return COMM_OK;
 }
 
-static comm_status_t check_send(const char *call, const comm_group_t *group, int dest, uint64_t tag, const void *buffer,
-                                size_t length)
-{
-    if (tag == COMM_ANY_TAG)
-        return error_set(COMM_ERR_INVALID, "%s: COMM_ANY_TAG is reserved for receives", call);
-    return check(call, group, dest, false, buffer, length);
-}
-
-static comm_status_t check_receive(const char *call, const comm_group_t *group, int source, const void *buffer,
-                                   size_t capacity)
-{
-    return check(call, group, source, true, buffer, capacity);
-}
-
 static inline void finish_at_once(comm_request_t *request, const request_class_t *type, int peer, uint64_t tag,
                                   size_t length)
 {
@@ -45,8 +41,8 @@ static inline void finish_at_once(comm_request_t *request, const request_class_t
     request->status = COMM_OK;
 }
 
-void message_start_send(comm_request_t *request, comm_group_t *group, space_t space, int dest, uint64_t tag,
-                        layout_t data)
+static void start_send(comm_request_t *request, comm_group_t *group, space_t space, int dest, uint64_t tag,
+                       layout_t data)
 {
     if (dest == COMM_NO_RANK)
         finish_at_once(request, &message_send_class, dest, tag, 0);
@@ -54,66 +50,79 @@ void message_start_send(comm_request_t *request, comm_group_t *group, space_t sp
         message_send(request, group, space, dest, tag, data);
 }
 
-/* Once members are lost, a wildcard that finds no message fails; so first take in those that have come. */
-static void catch_up(comm_group_t *group, int source)
+/* Once a member has failed or left, a wildcard receive that matches nothing fails. So poll first, for messages that
+ * have arrived but have not been read. */
+static void poll_before_wildcard(comm_group_t *group, int source)
 {
     if (source == COMM_ANY_SOURCE && (group->failed || group->closed))
         context_progress(context_of(group->engine));
 }
 
-void message_start_receive(comm_request_t *request, comm_group_t *group, int source, uint64_t tag, uint64_t mask,
-                           layout_t data)
+static void start_receive(comm_request_t *request, comm_group_t *group, int source, uint64_t tag, uint64_t mask,
+                          layout_t data)
 {
-    catch_up(group, source);
+    poll_before_wildcard(group, source);
     if (source == COMM_NO_RANK)
         finish_at_once(request, &message_receive_class, source, tag, 0);
     else
         message_receive(request, group, SPACE_USER, source, tag, mask, data);
 }
 
-comm_status_t message_begin(const char *call, comm_group_t *group, int rank, uint64_t tag, layout_t data,
-                            bool receiving, comm_request_t **handle, comm_request_t *own, comm_request_t **request)
+static void release_pooled(comm_request_t *request)
 {
-    const comm_status_t status = receiving ? check_receive(call, group, rank, data.base, data.length)
-                                           : check_send(call, group, rank, tag, data.base, data.length);
-
-    return status == COMM_OK ? entry_begin(context_of(group->engine), call, handle, own, request) : status;
+    pool_put(&context_of(request->engine)->attachments, request->owner);
 }
 
-NOINLINE comm_status_t message_call_send(const char *call, comm_group_t *group, space_t space, int dest, uint64_t tag,
-                                         layout_t data, comm_request_t **handle)
+static void release_allocated(comm_request_t *request)
 {
-    comm_request_t own;
-    comm_request_t *request;
-    const comm_status_t status = message_begin(call, group, dest, tag, data, false, handle, &own, &request);
-
-    if (status != COMM_OK)
-        return status;
-    message_start_send(request, group, space, dest, tag, data);
-    return entry_end(context_of(request->engine), request, handle, NULL);
+    free(request->owner);
 }
 
-static NOINLINE comm_status_t message_call_receive(const char *call, comm_group_t *group, int source, uint64_t tag,
-                                                   uint64_t mask, layout_t data, comm_request_t **handle,
-                                                   comm_info_t *info)
+/* Copies the description, since the caller may free its own before the request ends. False when out of memory. */
+static bool copy_description(comm_request_t *request, layout_t *data)
 {
-    comm_request_t own;
-    comm_request_t *request;
-    comm_status_t status = check_receive(call, group, source, data.base, data.length);
+    const size_t size = scatter_size(data);
+    const bool pooled = size <= ATTACHMENT_SIZE;
 
-    if (status == COMM_OK && mask == TAG_EXACT && tag == COMM_ANY_TAG)
-        status = error_set(COMM_ERR_INVALID, "%s: no message has the tag COMM_ANY_TAG; a mask of 0 takes any", call);
+    request->owner = pooled ? pool_get(&context_of(request->engine)->attachments) : malloc(size);
+    if (!request->owner)
+        return false;
+    request->on_end = pooled ? release_pooled : release_allocated;
+    *data = scatter_copy(data, request->owner);
+    return true;
+}
+
+NOINLINE comm_status_t message_call(const message_call_t *call, layout_t data)
+{
+    comm_group_t *group = call->group;
+    const bool receiving = call->op == CALL_RECEIVE;
+    const uint64_t mask = call->mask ? *call->mask : mask_of(call->tag);
+    comm_request_t own, *request;
+    comm_status_t status = check(call->name, group, call->rank, call->tag, data.base, data.length, receiving);
+
+    if (status == COMM_OK && mask == TAG_EXACT && call->tag == COMM_ANY_TAG)
+        status =
+            error_set(COMM_ERR_INVALID, "%s: no message has the tag COMM_ANY_TAG; a mask of 0 takes any", call->name);
     if (status == COMM_OK)
-        status = entry_begin(context_of(group->engine), call, handle, &own, &request);
+        status = entry_begin(context_of(group->engine), call->name, call->handle, &own, &request);
     if (status != COMM_OK)
         return status;
-    message_start_receive(request, group, source, tag, mask, data);
-    return entry_end(context_of(request->engine), request, handle, info);
+    comm_context_t *context = context_of(group->engine);
+    if (data.ops && call->handle && call->rank != COMM_NO_RANK && !copy_description(request, &data)) {
+        entry_abandon(context, request, call->handle);
+        return error_set(COMM_ERR_NO_MEMORY, "%s: out of memory for a copy of the description", call->name);
+    }
+    if (receiving)
+        start_receive(request, group, call->rank, call->tag, mask, data);
+    else
+        start_send(request, group, call->op == CALL_SEND_ACTIVE ? SPACE_ACTIVE : SPACE_USER, call->rank, call->tag,
+                   data);
+    return entry_end(context, request, call->handle, call->info);
 }
 
 /*
- * The four commonest calls try the direct path twice. The first try is for a message of one cache line, and is compiled
- * with no call in it and so no registers to save; the second, out of line, is for any length.
+ * The four commonest calls try the direct path twice. The `first` try is for a message that fits one cache line. It is
+ * inlined and calls nothing, so it saves no registers. The second, out of line, takes any length.
  */
 
 static ALWAYS_INLINE bool enter_direct(const comm_group_t *group, int rank, const void *buffer, size_t length,
@@ -121,7 +130,7 @@ static ALWAYS_INLINE bool enter_direct(const comm_group_t *group, int rank, cons
 {
     if (UNLIKELY(!group || !is_member(group, rank) || (!buffer && (first || length))))
         return false;
-    return first ? context_enter_briefly(context_of(group->engine)) : context_enter_quickly(context_of(group->engine));
+    return context_enter_direct(context_of(group->engine), !first);
 }
 
 static ALWAYS_INLINE bool try_send(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
@@ -150,8 +159,9 @@ static NOINLINE comm_status_t send_any(comm_group_t *group, int dest, uint64_t t
 {
     if (try_send(group, dest, tag, buffer, length, handle, false))
         return COMM_OK;
-    return message_call_send(handle ? "comm_isend" : "comm_send", group, SPACE_USER, dest, tag,
-                             layout_of(buffer, length), handle);
+    return message_call(
+        &(message_call_t){handle ? "comm_isend" : "comm_send", CALL_SEND, group, dest, tag, .handle = handle},
+        layout_of(buffer, length));
 }
 
 comm_status_t comm_send(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length)
@@ -179,7 +189,7 @@ static ALWAYS_INLINE bool try_receive(comm_group_t *group, int source, uint64_t 
     if (UNLIKELY((first && capacity > DIRECT_LINE) || !enter_direct(group, source, buffer, capacity, first)))
         return false;
     comm_context_t *context = context_of(group->engine);
-    const bool received = direct_receive(group, source, &tag, buffer, capacity, wait_direct_looks(context), &length);
+    const bool received = direct_receive(group, source, &tag, buffer, capacity, wait_direct_polls(context), &length);
     lock_release_biased(&context->lock);
     if (LIKELY(received))
         entry_fill_info(info, source, COMM_OK, tag, length);
@@ -191,8 +201,8 @@ static NOINLINE comm_status_t receive_any(comm_group_t *group, int source, uint6
 {
     if (try_receive(group, source, tag, buffer, capacity, info, false))
         return COMM_OK;
-    return message_call_receive("comm_recv", group, source, tag, message_mask_of(tag), layout_of(buffer, capacity),
-                                NULL, info);
+    return message_call(&(message_call_t){"comm_recv", CALL_RECEIVE, group, source, tag, .info = info},
+                        layout_of(buffer, capacity));
 }
 
 comm_status_t comm_recv(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity, comm_info_t *info)
@@ -214,7 +224,7 @@ static ALWAYS_INLINE bool try_post(comm_group_t *group, int source, uint64_t tag
         comm_request_t *posted = pool_take(&engine->requests);
         request_init(posted, engine);
         message_prepare_receive(posted, group, SPACE_USER, source, tag, layout_of(buffer, capacity));
-        message_post_receive(posted, message_mask_of(tag));
+        message_post_receive(posted, mask_of(tag));
         *handle = posted;
     }
     lock_release_biased(&context_of(engine)->lock);
@@ -226,8 +236,8 @@ static NOINLINE comm_status_t post_any(comm_group_t *group, int source, uint64_t
 {
     if (try_post(group, source, tag, buffer, capacity, handle, false))
         return COMM_OK;
-    return message_call_receive("comm_irecv", group, source, tag, message_mask_of(tag), layout_of(buffer, capacity),
-                                handle, NULL);
+    return message_call(&(message_call_t){"comm_irecv", CALL_RECEIVE, group, source, tag, .handle = handle},
+                        layout_of(buffer, capacity));
 }
 
 comm_status_t comm_irecv(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,
@@ -243,7 +253,8 @@ comm_status_t comm_irecv(comm_group_t *group, int source, uint64_t tag, void *bu
 comm_status_t comm_recv_masked(comm_group_t *group, int source, uint64_t tag, uint64_t mask, void *buffer,
                                size_t capacity, comm_info_t *info)
 {
-    return message_call_receive("comm_recv_masked", group, source, tag, mask, layout_of(buffer, capacity), NULL, info);
+    return message_call(&(message_call_t){__func__, CALL_RECEIVE, group, source, tag, &mask, .info = info},
+                        layout_of(buffer, capacity));
 }
 
 comm_status_t comm_irecv_masked(comm_group_t *group, int source, uint64_t tag, uint64_t mask, void *buffer,
@@ -251,25 +262,23 @@ comm_status_t comm_irecv_masked(comm_group_t *group, int source, uint64_t tag, u
 {
     if (!request)
         return entry_null("comm_irecv_masked", "request");
-    return message_call_receive("comm_irecv_masked", group, source, tag, mask, layout_of(buffer, capacity), request,
-                                NULL);
+    return message_call(&(message_call_t){__func__, CALL_RECEIVE, group, source, tag, &mask, .handle = request},
+                        layout_of(buffer, capacity));
 }
 
 comm_status_t comm_sendrecv(comm_group_t *group, int dest, uint64_t send_tag, const void *in, size_t length, int source,
                             uint64_t recv_tag, void *out, size_t capacity, comm_info_t *info)
 {
-    static const char call[] = "comm_sendrecv";
-    comm_request_t sending;
-    comm_request_t receiving;
-    comm_status_t status = check_send(call, group, dest, send_tag, in, length);
+    comm_request_t sending, receiving;
+    comm_status_t status = check(__func__, group, dest, send_tag, in, length, false);
 
     if (status == COMM_OK)
-        status = check_receive(call, group, source, out, capacity);
+        status = check(__func__, group, source, recv_tag, out, capacity, true);
     if (status == COMM_OK && dest != COMM_NO_RANK && source != COMM_NO_RANK && length && capacity &&
         ((uintptr_t)in - (uintptr_t)out < capacity || (uintptr_t)out - (uintptr_t)in < length))
-        status = error_set(COMM_ERR_INVALID, "%s: the two buffers overlap", call);
+        status = error_set(COMM_ERR_INVALID, "%s: the two buffers overlap", __func__);
     if (status == COMM_OK)
-        status = context_enter(context_of(group->engine), call);
+        status = context_enter(context_of(group->engine), __func__);
     if (status != COMM_OK)
         return status;
     comm_context_t *context = context_of(group->engine);
@@ -278,8 +287,8 @@ comm_status_t comm_sendrecv(comm_group_t *group, int dest, uint64_t send_tag, co
     if (dest != COMM_NO_RANK && direct_send(group, dest, send_tag, in, length))
         sending.status = COMM_OK;
     else
-        message_start_send(&sending, group, SPACE_USER, dest, send_tag, layout_of(in, length));
-    message_start_receive(&receiving, group, source, recv_tag, message_mask_of(recv_tag), layout_of(out, capacity));
+        start_send(&sending, group, SPACE_USER, dest, send_tag, layout_of(in, length));
+    start_receive(&receiving, group, source, recv_tag, mask_of(recv_tag), layout_of(out, capacity));
     if (sending.status == COMM_PENDING)
         wait_for_request(context, &sending);
     if (receiving.status == COMM_PENDING)
@@ -298,28 +307,23 @@ typedef struct {
 
 static bool probe_ready(waiter_t *waiter)
 {
-    probe_t *probe = waiter->arg;
+    probe_t *probe = CONTAINER_OF(waiter->arg, probe_t, request);
     comm_group_t *group = group_find(probe->request.engine, probe->group);
 
     if (group)
-        message_probe(&probe->request, group, SPACE_USER, probe->source, probe->tag, message_mask_of(probe->tag));
+        message_probe(&probe->request, group, SPACE_USER, probe->source, probe->tag, mask_of(probe->tag));
     else
         request_fail(&probe->request, COMM_ERR_CANCELED, "the group was freed");
     return probe->request.status != COMM_PENDING;
 }
 
-static void probe_describe(const waiter_t *waiter, char *text, size_t capacity)
-{
-    wait_describe_request(&((const probe_t *)waiter->arg)->request, text, capacity);
-}
-
-/* With `buffer` it goes on to receive. The lock is held from finding the message to taking it. */
+/* With a `buffer` it also receives the message. The lock is held from finding the message to taking it. */
 static comm_status_t probe(const char *call, comm_group_t *group, int source, uint64_t tag, int timeout_ms,
                            void **buffer, comm_info_t *info)
 {
     probe_t probe = {.source = source, .tag = tag};
     comm_request_t *request = &probe.request;
-    comm_status_t status = check_receive(call, group, source, NULL, 0);
+    comm_status_t status = check(call, group, source, tag, NULL, 0, true);
     void *memory = NULL;
 
     if (status == COMM_OK)
@@ -329,10 +333,10 @@ static comm_status_t probe(const char *call, comm_group_t *group, int source, ui
     comm_context_t *context = context_of(group->engine);
     request_init(request, group->engine);
     probe.group = group->id;
-    catch_up(group, source);
+    poll_before_wildcard(group, source);
     if (source == COMM_NO_RANK) {
         finish_at_once(request, &message_receive_class, source, tag, 0);
-    } else if (!wait_until(context, &(waiter_t){.ready = probe_ready, .describe = probe_describe, .arg = &probe},
+    } else if (!wait_until(context, &(waiter_t){.ready = probe_ready, .describe = wait_describe, .arg = request},
                            timeout_ms)) {
         entry_leave_idle(context, true);
         return COMM_PENDING;
@@ -362,7 +366,5 @@ comm_status_t comm_probe(comm_group_t *group, int source, uint64_t tag, int time
 comm_status_t comm_recv_alloc(comm_group_t *group, int source, uint64_t tag, int timeout_ms, void **buffer,
                               comm_info_t *info)
 {
-    if (!buffer)
-        return entry_null("comm_recv_alloc", "buffer");
-    return probe("comm_recv_alloc", group, source, tag, timeout_ms, buffer, info);
+    return buffer ? probe(__func__, group, source, tag, timeout_ms, buffer, info) : entry_null(__func__, "buffer");
 }

@@ -1,126 +1,138 @@
-/* Progress that the program drives: by calling, from its event loop, or beside another runtime. */
-#include <errno.h>
-#include <sys/epoll.h>
+/* The public calls with which a program drives progress: directly, from an event loop, or beside another runtime. */
 #include <sys/eventfd.h>
 #include <sys/timerfd.h>
-#include <unistd.h>
 
-#include "core/api/active.h"
-#include "core/join/join.h"
 #include "core/progress/entry.h"
+#include "proto/upcall.h"
 
-/* The caller looks at its requests after this, so all that has happened so far is no news to it. To an event loop
- * on another thread it still is. */
-static void take_news(comm_context_t *context)
+/* The one place where handlers and completion callbacks run: on one thread at a time, and without the lock. */
+static void run_upcalls(comm_context_t *context)
+{
+    list_t due;
+
+    if (context->in_upcall)
+        return;
+    /* Upcalls that become due meanwhile wait for the next call, so that this one ends. */
+    list_move(&due, &context->engine.upcalls);
+    context->in_upcall = true;
+    while (!list_empty(&due)) {
+        upcall_t *upcall = CONTAINER_OF(due.next, upcall_t, link);
+        comm_info_t info;
+
+        list_remove(&upcall->link);
+        entry_report(upcall->request, &info);
+        context_leave(context);
+        upcall->call(upcall, &info);
+        context_enter(context, "comm_progress");
+        upcall->release(upcall);
+    }
+    context->in_upcall = false;
+}
+
+/* The caller will test its requests next, so its next arm need not report the progress made so far. An arm on another
+ * thread still has to. */
+static void mark_progress_seen(comm_context_t *context)
 {
     const void *self = __builtin_thread_pointer();
 
-    if (!context->news && context->failures_seen == context->engine.failed_requests)
+    if (!context->progressed && context->failures_seen == context->engine.failed_requests)
         return;
-    context->news_taker = !context->news_taker || context->news_taker == self ? self : context;
-    context->news = false;
+    context->progress_thread = !context->progress_thread || context->progress_thread == self ? self : context;
+    context->progressed = false;
     context->failures_seen = context->engine.failed_requests;
 }
 
 comm_status_t comm_progress(comm_context_t *context)
 {
-    const comm_status_t status = entry_lock(context, "comm_progress");
+    const comm_status_t status = entry_lock(context, __func__);
 
     if (status != COMM_OK)
         return status;
     const bool worked = entry_poll(context);
     if (!list_empty(&context->engine.upcalls))
-        context_run_upcalls(context);
-    take_news(context);
+        run_upcalls(context);
+    mark_progress_seen(context);
     entry_leave_idle(context, !worked);
     return COMM_OK;
 }
 
 comm_status_t comm_set_progress_callback(comm_context_t *context, comm_progress_fn callback, void *arg)
 {
-    const comm_status_t status = entry_lock(context, "comm_set_progress_callback");
+    const comm_status_t status = entry_lock(context, __func__);
 
     if (status != COMM_OK)
         return status;
-    context->idle = callback;
-    context->idle_arg = arg;
-    context_leave(context);
-    return COMM_OK;
-}
-
-static comm_status_t open_event_fd(comm_context_t *context)
-{
-    const int set = epoll_create1(EPOLL_CLOEXEC);
-
-    if (context->news_fd < 0)
-        context->news_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (context->timer_fd < 0)
-        context->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    comm_status_t status = set < 0 || context->news_fd < 0 || context->timer_fd < 0
-                               ? error_from_errno(errno, "opening the context's descriptor")
-                               : COMM_OK;
-    const int fds[] = {context->news_fd, context->timer_fd, host_fd(context->engine.host)};
-    for (size_t i = 0; i < COUNT_OF(fds) + context->device_count && status == COMM_OK; i++)
-        status = sleep_add_fd(set, i < COUNT_OF(fds) ? fds[i] : context->devices[i - COUNT_OF(fds)]->fd);
-    if (status == COMM_OK && context->joins)
-        status = sleep_add_fd(set, joins_fd(context->joins));
-    if (status == COMM_OK)
-        context->event_fd = set;
-    else if (set >= 0)
-        close(set);
-    return status;
+    context->callback = callback;
+    context->callback_arg = arg;
+    return entry_leave(context, __func__, COMM_OK);
 }
 
 comm_status_t comm_context_fd(comm_context_t *context, int *fd)
 {
-    comm_status_t status = fd ? entry_lock(context, "comm_context_fd") : entry_null("comm_context_fd", "fd");
+    comm_status_t status = fd ? entry_lock(context, __func__) : entry_null(__func__, "fd");
 
     if (status != COMM_OK)
         return status;
-    if (context->event_fd < 0)
-        status = open_event_fd(context);
+    status = sleep_open_event_fd(context);
     if (status == COMM_OK)
         *fd = context->event_fd;
-    context_leave(context);
-    return status;
+    return entry_leave(context, __func__, status);
 }
 
+/* False if something has happened that the event loop has not seen. */
 static bool arm(comm_context_t *context)
 {
     engine_t *engine = &context->engine;
     eventfd_t count;
 
-    eventfd_read(context->news_fd, &count);
+    eventfd_read(context->notify_fd, &count);
     host_clear_doorbell(engine->host);
     engine_run_alarms(engine);
-    context->news |= context->news_taker && context->news_taker != __builtin_thread_pointer();
-    context->news_taker = NULL;
-    const bool quiet = !context->news && list_empty(&engine->upcalls) && engine_arm(engine) &&
-                       context->failures_seen == engine->failed_requests;
-    context->news = false;
+    const bool unseen = context->progressed || !list_empty(&engine->upcalls) ||
+                        (context->progress_thread && context->progress_thread != __builtin_thread_pointer());
+    const nanos_t due = unseen ? 0 : sleep_arm(context);
+    const bool quiet = due && context->failures_seen == engine->failed_requests;
+    context->progressed = false;
+    context->progress_thread = NULL;
     context->failures_seen = engine->failed_requests;
-    if (quiet && !context->service_running) {
-        const nanos_t due = engine_deadline(engine);
-        const struct itimerspec timer = {
-            .it_value = {.tv_sec = (time_t)(due / SECOND), .tv_nsec = (long)(due % SECOND)}};
-        timerfd_settime(context->timer_fd, TFD_TIMER_ABSTIME, &timer, NULL);
-    }
+    /* A service thread takes over when the loop sleeps, polls in its place, and wakes it. */
+    if (quiet && !context->service_running)
+        timerfd_settime(context->timer_fd, TFD_TIMER_ABSTIME, &(struct itimerspec){.it_value = timespec_of(due)}, NULL);
     return quiet;
 }
 
 comm_status_t comm_context_arm(comm_context_t *context)
 {
-    comm_status_t status = entry_lock(context, "comm_context_arm");
+    comm_status_t status = entry_lock(context, __func__);
 
     if (status != COMM_OK)
         return status;
-    if (context->event_fd < 0)
-        status = open_event_fd(context);
-    if (status == COMM_OK) {
-        context->armed = arm(context);
-        status = context->armed ? COMM_OK : COMM_PENDING;
-        lock_unbias(&context->lock);
-    }
+    status = sleep_open_event_fd(context);
+    if (status != COMM_OK)
+        return entry_leave(context, __func__, status);
+    context->armed = arm(context);
+    status = context->armed ? COMM_OK : COMM_PENDING;
+    lock_unbias(&context->lock);
     context_leave(context);
     return status;
+}
+
+comm_status_t comm_service_set_affinity(comm_context_t *context, size_t count, const int *cpus)
+{
+    cpu_set_t set;
+
+    if (!context || context->forked || !cpus || count == 0)
+        return error_set(COMM_ERR_INVALID, "comm_service_set_affinity: it takes a context and at least one CPU");
+    if (!context->service_running)
+        return error_set(COMM_ERR_UNSUPPORTED,
+                         "comm_service_set_affinity: COMM_PROGRESS=manual starts no service thread");
+    CPU_ZERO(&set);
+    for (size_t i = 0; i < count; i++) {
+        if (cpus[i] < 0 || cpus[i] >= CPU_SETSIZE)
+            return error_set(COMM_ERR_INVALID, "comm_service_set_affinity: there is no CPU %d", cpus[i]);
+        CPU_SET((size_t)cpus[i], &set);
+    }
+    if (pthread_setaffinity_np(context->service, sizeof set, &set) != 0)
+        return error_set(COMM_ERR_INVALID, "comm_service_set_affinity: this process may use none of those CPUs");
+    return COMM_OK;
 }

@@ -54,7 +54,7 @@ static comm_status_t report_devices(const query_t *query)
     size_t capacity = 0;
     size_t count;
 
-    /* A device may come up between one look and the next. */
+    /* A device may come up between two calls. */
     while ((count = devices_describe(devices, capacity)) > capacity) {
         free(devices);
         capacity = count;

@@ -1,9 +1,27 @@
-/* The public calls that expose, watch and map regions. */
+/* The public calls that allocate memory for peers to map, and that expose, watch and map regions. */
 #include <stdio.h>
 
 #include "core/progress/entry.h"
 #include "proto/region.h"
 #include "proto/rma.h"
+
+comm_status_t comm_alloc(comm_context_t *context, size_t length, void **buffer)
+{
+    const comm_status_t status = buffer ? entry_lock(context, __func__) : entry_null(__func__, "buffer");
+
+    return status == COMM_OK ? entry_leave(context, __func__, heap_alloc(&context->engine.heap, length, buffer))
+                             : status;
+}
+
+void comm_free(comm_context_t *context, void *buffer)
+{
+    if (!buffer || entry_lock(context, __func__) != COMM_OK)
+        return;
+    if (!heap_free(&context->engine.heap, buffer))
+        log_line(&context->engine.log, LOG_WARN,
+                 "comm_free: %p is not from this context's comm_alloc, or is free already", buffer);
+    context_leave(context);
+}
 
 static comm_status_t check_access(const char *call, unsigned access)
 {
@@ -16,18 +34,16 @@ static comm_status_t check_access(const char *call, unsigned access)
 comm_status_t comm_region_register(comm_context_t *context, void *buffer, size_t length, unsigned access,
                                    comm_region_t **region)
 {
-    static const char call[] = "comm_region_register";
-
     if (!region || (!buffer && length))
-        return entry_null(call, region ? "buffer" : "region");
+        return entry_null(__func__, region ? "buffer" : "region");
     if (length > PTRDIFF_MAX)
-        return error_set(COMM_ERR_INVALID, "%s: no buffer has %zu bytes; was the length negative?", call, length);
-    comm_status_t status = check_access(call, access);
+        return error_set(COMM_ERR_INVALID, "%s: no buffer has %zu bytes; was the length negative?", __func__, length);
+    comm_status_t status = check_access(__func__, access);
     if (status == COMM_OK)
-        status = entry_lock(context, call);
+        status = entry_lock(context, __func__);
     if (status != COMM_OK)
         return status;
-    return entry_leave(context, call, region_register(&context->engine, buffer, length, access, region));
+    return entry_leave(context, __func__, region_register(&context->engine, buffer, length, access, region));
 }
 
 comm_key_t comm_region_key(const comm_region_t *region)
@@ -53,8 +69,8 @@ static void describe_deregistering(const waiter_t *waiter, char *text, size_t ca
                                            : "which a peer's transfer can still reach");
 }
 
-/* Having an aside keeps sleeps short, and a visitor that leaves wakes nobody. */
-static void make_way(waiter_t *waiter)
+/* A process that finishes its copy wakes nobody, so the wait must keep polling. */
+static void yield_to_copier(waiter_t *waiter)
 {
     (void)waiter;
     sched_yield();
@@ -69,8 +85,11 @@ comm_status_t comm_region_deregister(comm_region_t *region)
     if (status != COMM_OK)
         return status;
     region_withdraw(region);
-    wait_until(context,
-               &(waiter_t){.ready = is_idle, .describe = describe_deregistering, .aside = make_way, .arg = region}, -1);
+    wait_until(
+        context,
+        &(waiter_t){
+            .ready = is_idle, .describe = describe_deregistering, .between_polls = yield_to_copier, .arg = region},
+        -1);
     region_free(region);
     context_leave(context);
     return COMM_OK;
@@ -79,8 +98,7 @@ comm_status_t comm_region_deregister(comm_region_t *region)
 static comm_status_t signal_wait(const char *call, comm_context_t *context, const uint64_t *word, comm_until_t until,
                                  uint64_t value, int timeout_ms, uint64_t *seen, comm_request_t **handle)
 {
-    comm_request_t own;
-    comm_request_t *request;
+    comm_request_t own, *request;
 
     if (!word || (uintptr_t)word % sizeof *word)
         return error_set(COMM_ERR_INVALID, "%s: `word` is NULL, or not aligned to 8 bytes", call);
@@ -115,14 +133,14 @@ comm_status_t comm_isignal_wait(comm_context_t *context, const uint64_t *word, c
 comm_status_t comm_region_map(comm_context_t *context, const comm_key_t *key, unsigned access, void **pointer,
                               size_t *length)
 {
-    static const char call[] = "comm_region_map";
-    comm_status_t status = key && pointer ? check_access(call, access) : entry_null(call, key ? "pointer" : "key");
+    comm_status_t status =
+        key && pointer ? check_access(__func__, access) : entry_null(__func__, key ? "pointer" : "key");
 
     if (status == COMM_OK)
-        status = entry_lock(context, call);
+        status = entry_lock(context, __func__);
     if (status != COMM_OK)
         return status;
-    status = entry_leave(context, call, rma_map(&context->engine, key, access, pointer));
+    status = entry_leave(context, __func__, rma_map(&context->engine, key, access, pointer));
     if (status == COMM_OK && length)
         *length = region_key_read(key).length;
     return status;
@@ -130,14 +148,11 @@ comm_status_t comm_region_map(comm_context_t *context, const comm_key_t *key, un
 
 comm_status_t comm_region_unmap(comm_context_t *context, void *pointer)
 {
-    const comm_status_t status = entry_lock(context, "comm_region_unmap");
+    comm_status_t status = entry_lock(context, __func__);
 
     if (status != COMM_OK)
         return status;
-    const bool mapped = rma_unmap(&context->engine, pointer);
-    context_leave(context);
-    return mapped
-               ? COMM_OK
-               : error_set(COMM_ERR_INVALID,
-                           "comm_region_unmap: %p is not from this context's comm_region_map, or is unmapped", pointer);
+    if (!rma_unmap(&context->engine, pointer))
+        status = error_set(COMM_ERR_INVALID, "%p is not from this context's comm_region_map, or is unmapped", pointer);
+    return entry_leave(context, __func__, status);
 }

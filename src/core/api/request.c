@@ -1,7 +1,9 @@
-/* The public calls that complete requests. */
+/* The public calls that complete, cancel and filter requests. */
+#include <stdio.h>
+
 #include "base/text.h"
-#include "core/api/layer.h"
 #include "core/progress/entry.h"
+#include "proto/envelope.h"
 
 typedef struct {
     comm_request_t **requests;
@@ -93,8 +95,8 @@ static void batch_describe(const waiter_t *waiter, char *text, size_t capacity)
     }
 }
 
-/* Requests of other contexts may need this thread as much as the one that it waits on. */
-static void batch_serve_others(waiter_t *waiter)
+/* Polls the other contexts in the batch, whose requests may have no other thread to drive them. */
+static void batch_poll_others(waiter_t *waiter)
 {
     batch_t *batch = waiter->arg;
 
@@ -113,7 +115,7 @@ static void batch_serve_others(waiter_t *waiter)
     }
 }
 
-static bool mixed(size_t count, comm_request_t *const *requests, const engine_t *engine)
+static bool has_other_engine(size_t count, comm_request_t *const *requests, const engine_t *engine)
 {
     for (size_t i = 0; i < count; i++)
         if (requests[i] && requests[i]->engine != engine)
@@ -123,13 +125,15 @@ static bool mixed(size_t count, comm_request_t *const *requests, const engine_t 
 
 static bool wait_for_batch(batch_t *batch, bool others, int timeout_ms)
 {
-    waiter_t waiter = {
-        .ready = batch_ready, .describe = batch_describe, .aside = others ? batch_serve_others : NULL, .arg = batch};
+    waiter_t waiter = {.ready = batch_ready,
+                       .describe = batch_describe,
+                       .between_polls = others ? batch_poll_others : NULL,
+                       .arg = batch};
 
     return wait_until(batch->context, &waiter, timeout_ms);
 }
 
-/* The commonest case in a tight loop. Returns the index of the first request that is not one. */
+/* The fast path of comm_wait_all: frees requests that have succeeded, and returns the index of the first other. */
 static size_t free_successes(engine_t *engine, comm_request_t **requests, size_t at, size_t count)
 {
     for (; at < count && requests[at] && requests[at]->engine == engine && requests[at]->status == COMM_OK; at++) {
@@ -165,13 +169,12 @@ comm_status_t comm_wait_all(size_t count, comm_request_t **requests, comm_info_t
         }
         if (request->status == COMM_PENDING) {
             if (others < 0)
-                others = mixed(count - i, requests + i, request->engine);
+                others = has_other_engine(count - i, requests + i, request->engine);
             batch.index = i;
             wait_for_batch(&batch, others, -1);
         }
-        const comm_status_t status = request->status;
-        entry_fill_info(info, request->source, status, request->tag, request->length);
-        if (UNLIKELY(status != COMM_OK) && first == COMM_OK)
+        entry_fill_info(info, request->source, request->status, request->tag, request->length);
+        if (UNLIKELY(request->status != COMM_OK) && first == COMM_OK)
             first = entry_report(request, NULL);
         pool_put(&request->engine->requests, request);
         requests[i] = NULL;
@@ -194,42 +197,83 @@ comm_status_t comm_wait_any(size_t count, comm_request_t **requests, int timeout
         *index = SIZE_MAX;
         return complete_null(info);
     }
-    const bool others = mixed(count, requests, &batch.context->engine);
+    const bool others = has_other_engine(count, requests, &batch.context->engine);
     if (others)
-        batch_serve_others(&(waiter_t){.arg = &batch});
-    const comm_status_t status = context_enter(batch.context, "comm_wait_any");
+        batch_poll_others(&(waiter_t){.arg = &batch});
+    comm_status_t status = context_enter(batch.context, "comm_wait_any");
     if (status != COMM_OK)
         return status;
-    const bool ended = wait_for_batch(&batch, others, timeout_ms);
-    /* With the lock still held, since another thread's finalize may be what ended it. */
-    if (ended && requests[batch.index]->engine == &batch.context->engine) {
-        const comm_status_t outcome = complete(&requests[batch.index], info);
-        context_leave(batch.context);
-        *index = batch.index;
-        return outcome;
-    }
-    entry_leave_idle(batch.context, !ended);
-    if (!ended)
+    if (!wait_for_batch(&batch, others, timeout_ms)) {
+        entry_leave_idle(batch.context, true);
         return COMM_PENDING;
+    }
     *index = batch.index;
-    return comm_wait(&requests[batch.index], info);
+    /* Completed under the same lock: if another thread's finalize ended it, the context is about to be freed. */
+    const bool here = requests[batch.index]->engine == &batch.context->engine;
+    if (here)
+        status = complete(&requests[batch.index], info);
+    context_leave(batch.context);
+    return here ? status : comm_wait(&requests[batch.index], info);
+}
+
+/* A request whose filter has run. It has no name, since the filter writes the whole error line. */
+static const request_class_t filtered_class = {"", NULL, NULL};
+
+static void run_filter(comm_request_t *request)
+{
+    char line[ERROR_LINE_MAX];
+    comm_info_t info;
+
+    line[0] = '\0';
+    if (request->status != COMM_OK)
+        snprintf(line, sizeof line, "%s", request_cause(request));
+    entry_fill_info(&info, request->source, request->status, request->tag, request->length);
+    request->filter(&info, line, sizeof line, request->owner);
+    request->type = &filtered_class;
+    request->on_end = NULL; /* or request_fail would end it a second time */
+    request->source = info.source;
+    request->tag = info.tag;
+    request->length = info.length;
+    if (info.status >= COMM_OK)
+        request->status = COMM_OK;
+    else
+        request_fail(request, info.status, "%.*s", (int)sizeof line - 1, line);
+}
+
+comm_status_t comm_request_filter(comm_request_t *request, comm_filter_fn filter, void *arg)
+{
+    if (!request || !filter)
+        return entry_null(__func__, request ? "filter" : "request");
+    comm_context_t *context = context_of(request->engine);
+    const comm_status_t status = context_enter(context, __func__);
+    if (status != COMM_OK)
+        return status;
+    if (request->type != &message_receive_class || request->on_end)
+        return entry_leave(context, __func__,
+                           error_set(COMM_ERR_UNSUPPORTED, "the request is not from comm_irecv, or has a filter"));
+    request->filter = filter;
+    request->owner = arg;
+    if (request->status == COMM_PENDING)
+        request->on_end = run_filter;
+    else
+        run_filter(request);
+    return entry_leave(context, __func__, COMM_OK);
 }
 
 comm_status_t comm_cancel(comm_request_t *request)
 {
     if (!request)
-        return entry_null("comm_cancel", "request");
+        return entry_null(__func__, "request");
     comm_context_t *context = context_of(request->engine);
-    comm_status_t status = context_enter(context, "comm_cancel");
+    comm_status_t status = context_enter(context, __func__);
     if (status != COMM_OK)
         return status;
-    if (layer_has_filter(request))
-        status = error_set(COMM_ERR_UNSUPPORTED, "comm_cancel: the wait for a reply cannot be canceled");
+    if (request->type == &filtered_class || request->on_end == run_filter)
+        status = error_set(COMM_ERR_UNSUPPORTED, "the wait for a reply cannot be canceled");
     else if (!request->type->cancel)
-        status = error_set(COMM_ERR_UNSUPPORTED, "comm_cancel: %s cannot be canceled", request->type->name);
+        status = error_set(COMM_ERR_UNSUPPORTED, "%s cannot be canceled", request->type->name);
     else if (request->status == COMM_PENDING)
         request->type->cancel(request);
     sleep_wake_ready(context);
-    context_leave(context);
-    return status;
+    return entry_leave(context, __func__, status);
 }

@@ -1,4 +1,4 @@
-/* The public calls that put, get and change words. */
+/* The public calls for put, get and atomics. */
 #include "core/progress/entry.h"
 #include "proto/rma_route.h"
 
@@ -6,39 +6,31 @@ enum {
     ACCESSES_PER_PROGRESS = 64
 };
 
-/* A direct copy up to this long is over before the service thread would take it up, and its data is still in cache. */
+/* A nonblocking copy to or from mapped memory is done within its call up to this length. It ends sooner than the
+ * service thread would start it, and the data is still in this core's cache. */
 #define COPY_AT_ONCE (4 * MIB)
 
-static void copy_at_once(comm_context_t *context, const comm_request_t *request, size_t length)
-{
-    for (size_t done = 0; done < length && request->status == COMM_PENDING && rma_is_direct(request);
-         done += RMA_CHUNK) {
-        context_leave(context);
-        context_enter(context, "");
-        context_progress(context);
-    }
-}
-
-/* Called with the lock held, which it releases. */
 static NOINLINE comm_status_t access_slowly(const char *name, comm_context_t *context, const comm_key_t *key,
                                             const rma_call_t *call, comm_request_t **handle)
 {
     const region_key_t read = region_key_read(key);
-    comm_request_t own;
-    comm_request_t *request;
+    comm_request_t own, *request;
 
     if (!order_aligned(&call->order, &read) && order_in_bounds(&call->order, &read) &&
-        read.check == region_key_check(&read)) {
-        context_leave(context);
+        read.check == region_key_check(&read))
         return error_set(COMM_ERR_INVALID, "%s: the word at offset %zu is not aligned to 8 bytes at its owner", name,
                          (size_t)call->order.word);
-    }
-    const comm_status_t status = entry_begin_locked(context, name, handle, &own, &request);
+    const comm_status_t status = entry_begin(context, name, handle, &own, &request);
     if (status != COMM_OK)
         return status;
     rma_start(request, key, call);
-    if (call->order.length <= COPY_AT_ONCE)
-        copy_at_once(context, request, call->order.length);
+    const size_t length = call->order.length <= COPY_AT_ONCE ? call->order.length : 0;
+    for (size_t done = 0; done < length && request->status == COMM_PENDING && rma_is_direct(request);
+         done += RMA_CHUNK) {
+        context_leave(context); /* gives other threads a turn between chunks */
+        context_enter(context, name);
+        context_progress(context);
+    }
     return entry_end(context, request, handle, NULL);
 }
 
@@ -51,17 +43,18 @@ static ALWAYS_INLINE comm_status_t access_region(const char *name, comm_context_
     if (UNLIKELY(status != COMM_OK))
         return status;
     engine_t *engine = &context->engine;
-    /* A program that spins on a word must still serve the peer that is to change it, and notice the owner's death. */
+    /* A program that spins on a word must still answer the peer that will write it, and notice the owner's death. */
     if (UNLIKELY(++context->accesses % ACCESSES_PER_PROGRESS == 0))
         context_progress(context);
     const route_t *route = !handle || engine->requests.free ? rma_try(engine, key, &call) : NULL;
     if (UNLIKELY(!route)) {
-        /* Field by field, or the compiler keeps the call in memory on the short path too. */
+        /* Copied field by field: taking the address of `call` would keep it out of registers on the fast path too. */
         const rma_order_t *order = &call.order;
         const rma_call_t copy = {
             {order->offset, order->length, order->word, order->operand, order->expected, order->change, order->needs},
             call.buffer,
             call.previous};
+        context_leave(context);
         return access_slowly(name, context, key, &copy, handle);
     }
     if (handle) {
@@ -80,10 +73,9 @@ static inline rma_call_t copy_call(unsigned needs, size_t offset, const void *bu
                         .buffer = (void *)buffer};
 }
 
-/* Adds an atomic to `call`. */
-static ALWAYS_INLINE comm_status_t change(const char *name, comm_context_t *context, const comm_key_t *key,
-                                          rma_call_t call, size_t word, comm_atomic_t op, uint64_t operand,
-                                          comm_request_t **handle)
+static ALWAYS_INLINE comm_status_t access_with_atomic(const char *name, comm_context_t *context, const comm_key_t *key,
+                                                      rma_call_t call, size_t word, comm_atomic_t op, uint64_t operand,
+                                                      comm_request_t **handle)
 {
     if (UNLIKELY((unsigned)op > COMM_ATOMIC_SWAP))
         return error_set(COMM_ERR_INVALID, "%s: %d is not a comm_atomic_t", name, (int)op);
@@ -137,13 +129,13 @@ comm_status_t comm_iget(comm_context_t *context, const comm_key_t *key, size_t o
 comm_status_t comm_atomic(comm_context_t *context, const comm_key_t *key, size_t offset, comm_atomic_t op,
                           uint64_t operand, uint64_t *previous)
 {
-    return change(__func__, context, key, word_call(previous), offset, op, operand, NULL);
+    return access_with_atomic(__func__, context, key, word_call(previous), offset, op, operand, NULL);
 }
 
 comm_status_t comm_iatomic(comm_context_t *context, const comm_key_t *key, size_t offset, comm_atomic_t op,
                            uint64_t operand, uint64_t *previous, comm_request_t **request)
 {
-    return request ? change(__func__, context, key, word_call(previous), offset, op, operand, request)
+    return request ? access_with_atomic(__func__, context, key, word_call(previous), offset, op, operand, request)
                    : entry_null(__func__, "request");
 }
 
@@ -163,15 +155,15 @@ comm_status_t comm_icompare_swap(comm_context_t *context, const comm_key_t *key,
 comm_status_t comm_put_signal(comm_context_t *context, const comm_key_t *key, size_t offset, const void *buffer,
                               size_t length, size_t signal_offset, comm_atomic_t op, uint64_t operand)
 {
-    return change(__func__, context, key, copy_call(COMM_ACCESS_WRITE, offset, buffer, length), signal_offset, op,
-                  operand, NULL);
+    return access_with_atomic(__func__, context, key, copy_call(COMM_ACCESS_WRITE, offset, buffer, length),
+                              signal_offset, op, operand, NULL);
 }
 
 comm_status_t comm_iput_signal(comm_context_t *context, const comm_key_t *key, size_t offset, const void *buffer,
                                size_t length, size_t signal_offset, comm_atomic_t op, uint64_t operand,
                                comm_request_t **request)
 {
-    return request ? change(__func__, context, key, copy_call(COMM_ACCESS_WRITE, offset, buffer, length), signal_offset,
-                            op, operand, request)
+    return request ? access_with_atomic(__func__, context, key, copy_call(COMM_ACCESS_WRITE, offset, buffer, length),
+                                        signal_offset, op, operand, request)
                    : entry_null(__func__, "request");
 }

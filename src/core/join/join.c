@@ -52,11 +52,6 @@ free_joins:
     return status;
 }
 
-int joins_fd(const joins_t *joins)
-{
-    return joins->manager.fd;
-}
-
 static void destroy_listener(comm_listener_t *listener)
 {
     listener_close(listener->listener);

@@ -5,8 +5,6 @@
 /* The listeners of a context, and its joins that are under way. */
 typedef struct joins joins_t;
 
-/* Becomes readable when a listener or a connection has work. */
-int joins_fd(const joins_t *joins);
 /* After the engine has gone. Closes the listeners that are left. Does nothing for NULL. */
 void joins_destroy(joins_t *joins);
 

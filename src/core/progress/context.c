@@ -2,6 +2,27 @@
 
 #include "core/progress/sleep.h"
 
+comm_status_t context_enter_slowly(comm_context_t *context, const char *call)
+{
+    if (context->forked)
+        return error_set(COMM_ERR_INVALID, "%s: the context was inherited through fork; a child needs its own", call);
+    lock_acquire(&context->lock);
+    lock_consider_bias(&context->lock);
+    context_count_call(context);
+    /* This call may change what a sleeper waits for. Sleepers revoke the bias, so the first call after always gets
+     * here. For an event loop alone the engine stays armed: otherwise each arm would set the timer of sleep_arm again.
+     */
+    if (UNLIKELY(atomic_load(&context->leader) == LEADER_ASLEEP)) {
+        engine_disarm(&context->engine);
+        sleep_wake_leader(context);
+    }
+    sleep_wake_event_loop(context);
+    /* Any call makes the service thread withdraw, and it may have been the leader that followers rely on. */
+    if (UNLIKELY(!list_empty(&context->followers)))
+        sleep_promote_follower(context);
+    return COMM_OK;
+}
+
 comm_status_t context_add_device(comm_context_t *context, device_t *device)
 {
     const comm_status_t status = links_add(&context->engine, device);

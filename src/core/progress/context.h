@@ -1,4 +1,4 @@
-/* A context: an engine behind a lock, with what it takes to sleep on it. */
+/* A context: an engine, the lock that guards it, and the state of the threads that wait on it. */
 #ifndef CORE_PROGRESS_CONTEXT_H
 #define CORE_PROGRESS_CONTEXT_H
 
@@ -7,29 +7,29 @@
 #include "core/progress/lock.h"
 #include "proto/request.h"
 
-/* At most one thread sleeps on the descriptors. A call by another thread may change what it waits for, so that call
- * kicks it. */
+/* The thread that sleeps on the context's descriptors; see sleep.h. */
 typedef enum {
-    PARK_NONE,
-    PARK_ASLEEP,
-    PARK_KICKED
-} park_t;
+    LEADER_NONE,
+    LEADER_ASLEEP,
+    LEADER_WOKEN /* but not yet running */
+} leader_state_t;
 
 enum {
-    ATTACHMENT_SIZE = 320 /* room for a list of about 16 buffers */
+    ATTACHMENT_SIZE = 320,   /* room for a list of about 16 buffers */
+    CALLS_PER_PROGRESS = 256 /* so that a program that only takes the direct paths still drives everything else */
 };
 
 struct comm_context {
-    _Atomic uint32_t calls; /* counts entries; a thread that sees it stand still knows that the program is away */
-    unsigned crowding;      /* high while yielding shows that other threads want this core */
+    _Atomic uint32_t calls; /* counts public calls; while it stands still, the program is outside the library */
+    unsigned crowding;      /* not 0 while recent yields have run another process on this core */
     bool oversubscribed;    /* the node has more ranks than cores */
-    bool taking_turns;      /* the last yield ran another thread of the program */
-    bool news;              /* something has happened since the program last asked */
+    bool sharing_core;      /* the last yield ran another thread that uses this context */
+    bool progressed;        /* since the last comm_progress or comm_context_arm */
     bool in_upcall;         /* some thread is running handlers and callbacks */
     unsigned accesses;      /* counts calls on remote memory */
-    nanos_t earned;         /* how much longer than usual waits may stay awake */
-    list_t waiters;         /* those that have waited for more than a moment */
-    list_t nappers;         /* waiters asleep on their own futex */
+    nanos_t awake_budget;   /* how much longer than usual waits may stay awake */
+    list_t waiters;         /* those that are past their first polls, for the dump and for finalize */
+    list_t followers;       /* waiters asleep on their own futex */
     lock_t lock;
     engine_t engine;
 
@@ -37,18 +37,22 @@ struct comm_context {
      * pool, because comm_context_dump reads every object of that as a request. */
     pool_t attachments;
 
-    _Atomic park_t park;
-    int sleep_fd; /* an epoll set: the doorbell, the devices and kick_fd */
-    int kick_fd;
+    _Atomic leader_state_t leader;
+    int watched[LIMIT_LANES + 2]; /* the descriptors that signal work: doorbell, devices and connection manager */
+    size_t watched_count;
+    int sleep_fd;       /* the leader's epoll set: `watched` and wake_fd */
+    int wake_fd;        /* an eventfd that wakes the leader */
+    nanos_t recheck_at; /* see sleep_arm */
 
-    void (*idle)(void *arg); /* the program's progress callback */
-    void *idle_arg;
+    comm_progress_fn callback; /* from comm_set_progress_callback */
+    void *callback_arg;
 
-    int event_fd; /* the set that comm_context_fd hands out: the doorbell, the devices, news_fd and timer_fd */
-    int news_fd, timer_fd;
-    bool armed; /* the program is waiting on event_fd */
+    int event_fd; /* the epoll set that comm_context_fd hands out: `watched`, notify_fd and timer_fd */
+    int notify_fd, timer_fd;
+    bool armed; /* the program's event loop is waiting on event_fd */
     uint64_t failures_seen;
-    const void *news_taker; /* the thread whose comm_progress took news since the last arm; the context for several */
+    const void
+        *progress_thread; /* whose comm_progress cleared `progressed` since the last arm; the context if several */
 
     pthread_t service;
     bool service_running;
@@ -67,12 +71,15 @@ static inline comm_context_t *context_of(const engine_t *engine)
     return CONTAINER_OF(engine, comm_context_t, engine);
 }
 
-static ALWAYS_INLINE uint32_t context_count_call(comm_context_t *context)
+static ALWAYS_INLINE uint32_t context_calls(const comm_context_t *context)
 {
-    const uint32_t calls = atomic_load_explicit(&context->calls, memory_order_relaxed) + 1;
+    return atomic_load_explicit(&context->calls, memory_order_relaxed);
+}
 
-    atomic_store_explicit(&context->calls, calls, memory_order_relaxed);
-    return calls;
+/* Only the lock's holder writes the count, so no atomic increment is needed. */
+static ALWAYS_INLINE void context_count_call(comm_context_t *context)
+{
+    atomic_store_explicit(&context->calls, context_calls(context) + 1, memory_order_relaxed);
 }
 
 NOINLINE comm_status_t context_enter_slowly(comm_context_t *context, const char *call);
@@ -86,31 +93,20 @@ static ALWAYS_INLINE comm_status_t context_enter(comm_context_t *context, const 
     return COMM_OK;
 }
 
-/* So that a program that only ever takes the direct paths still runs everything else. */
-enum {
-    CALLS_PER_PROGRESS = 256
-};
-
-/* For a direct path: takes the lock only if that costs nothing, and it is not time to make progress. */
-static ALWAYS_INLINE bool context_enter_briefly(comm_context_t *context)
+/* For a direct path: takes the lock only if it is biased to this thread. When progress is due it makes that, or else
+ * fails, for a caller that must not call a function. */
+static ALWAYS_INLINE bool context_enter_direct(comm_context_t *context, bool may_progress)
 {
-    const uint32_t calls = atomic_load_explicit(&context->calls, memory_order_relaxed) + 1;
+    const uint32_t calls = context_calls(context) + 1;
+    const bool due = calls % CALLS_PER_PROGRESS == 0;
 
-    if (UNLIKELY(calls % CALLS_PER_PROGRESS == 0 || !lock_acquire_biased(&context->lock)))
+    if (UNLIKELY((due && !may_progress) || !lock_acquire_biased(&context->lock)))
         return false;
     atomic_store_explicit(&context->calls, calls, memory_order_relaxed);
-    return true;
-}
-
-/* Likewise, but makes that progress. */
-static ALWAYS_INLINE bool context_enter_quickly(comm_context_t *context)
-{
-    if (UNLIKELY(!lock_acquire_biased(&context->lock)))
-        return false;
-    if (LIKELY(context_count_call(context) % CALLS_PER_PROGRESS != 0))
-        return true;
-    engine_progress(&context->engine);
-    context->news = true;
+    if (UNLIKELY(due)) {
+        engine_progress(&context->engine);
+        context->progressed = true;
+    }
     return true;
 }
 
@@ -119,9 +115,9 @@ static ALWAYS_INLINE void context_leave(comm_context_t *context)
     lock_release(&context->lock);
 }
 
-/* Adds a network device to a context whose lock is held. The device is the context's, even on failure. */
+/* Adds a network device, under the lock. The context owns the device, even after a failure. */
 comm_status_t context_add_device(comm_context_t *context, device_t *device);
-/* Likewise opens and adds those that suit a job of that shape; see devices_open. */
+/* Opens and adds the devices that suit a job of that size; see devices_open. */
 comm_status_t context_open_devices(comm_context_t *context, int size, int local_size);
 
 #endif

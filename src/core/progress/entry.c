@@ -5,14 +5,9 @@ comm_status_t entry_begin(comm_context_t *context, const char *call, comm_reques
 {
     const comm_status_t status = entry_lock(context, call);
 
-    return UNLIKELY(status != COMM_OK) ? status : entry_begin_locked(context, call, handle, own, request);
-}
-
-comm_status_t entry_begin_locked(comm_context_t *context, const char *call, comm_request_t **handle,
-                                 comm_request_t *own, comm_request_t **request)
-{
+    if (UNLIKELY(status != COMM_OK))
+        return status;
     pool_t *pool = &context->engine.requests;
-
     *request = handle ? pool_get(pool) : own;
     if (UNLIKELY(!*request)) {
         const bool full = pool->capacity == pool->limit;
@@ -31,7 +26,7 @@ comm_status_t entry_end(comm_context_t *context, comm_request_t *request, comm_r
 
     if (handle) {
         *handle = request;
-        /* Gets it under way, in case the program now goes off to compute. */
+        /* Starts it now, since the program may not call again for a while. */
         if (request->status == COMM_PENDING && !list_empty(&context->engine.tasks))
             context_progress(context);
     } else {
@@ -54,7 +49,7 @@ bool entry_poll(comm_context_t *context)
 {
     if (context_progress(context))
         return true;
-    /* The next call may be long in coming. */
+    /* The engine runs its timers only every so many polls, and the next call may be far off. */
     return engine_run_alarms(&context->engine) && context_progress(context);
 }
 

@@ -34,13 +34,14 @@ static inline comm_status_t entry_lock(comm_context_t *context, const char *call
 static inline comm_status_t entry_leave(comm_context_t *context, const char *call, comm_status_t status)
 {
     context_leave(context);
-    return status == COMM_OK ? status : error_set(status, "%s: %s", call, comm_last_error());
+    return status == COMM_OK ? status : error_prefix(status, call);
 }
 
-/* The progress of a call that does not block. True if anything happened. */
+/* Makes progress once, for a call that does not block. True if anything happened. */
 bool entry_poll(comm_context_t *context);
 
-/* Releases the lock. A program that polls in vain on a crowded node is in the way of the rank it waits for. */
+/* Releases the lock. With more ranks than cores, a call that found nothing also yields, since the program may be
+ * polling for a rank that needs this core. */
 static inline void entry_leave_idle(comm_context_t *context, bool idle)
 {
     context_leave(context);
@@ -66,13 +67,10 @@ static inline comm_status_t entry_report(const comm_request_t *request, comm_inf
     return request->status;
 }
 
-/* Takes the lock and readies a request. On failure the lock is not held. */
+/* Takes the lock and initializes a request. On failure the lock is not held. */
 comm_status_t entry_begin(comm_context_t *context, const char *call, comm_request_t **handle, comm_request_t *own,
                           comm_request_t **request);
-/* The same, for a caller that has the lock already. */
-comm_status_t entry_begin_locked(comm_context_t *context, const char *call, comm_request_t **handle,
-                                 comm_request_t *own, comm_request_t **request);
-/* Hands the request out through `handle` or waits for it and reports it. Releases the lock. */
+/* Returns the request through `handle`, or waits for it and reports it. Releases the lock. */
 comm_status_t entry_end(comm_context_t *context, comm_request_t *request, comm_request_t **handle, comm_info_t *info);
 /* Instead of entry_end, when the operation could not be started: releases the request and the lock. */
 void entry_abandon(comm_context_t *context, comm_request_t *request, comm_request_t **handle);

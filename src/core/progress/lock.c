@@ -22,11 +22,6 @@ void lock_init(lock_t *lock)
     lock->biasable = lock_prepare();
 }
 
-void lock_destroy(lock_t *lock)
-{
-    pthread_mutex_destroy(&lock->mutex);
-}
-
 void lock_acquire(lock_t *lock)
 {
     if (pthread_mutex_trylock(&lock->mutex) != 0) {

@@ -42,7 +42,6 @@ typedef struct {
  * already has a second thread, and microseconds otherwise. */
 bool lock_prepare(void);
 void lock_init(lock_t *lock);
-void lock_destroy(lock_t *lock);
 
 /* Takes the lock if it is biased to this thread. */
 static ALWAYS_INLINE bool lock_acquire_biased(lock_t *lock)

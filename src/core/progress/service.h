@@ -1,4 +1,4 @@
-/* The service thread, which makes progress while the program is away, and keeps its heartbeat going. */
+/* The service thread, which makes progress and sends heartbeats while the program is outside the library. */
 #ifndef CORE_PROGRESS_SERVICE_H
 #define CORE_PROGRESS_SERVICE_H
 
@@ -6,7 +6,7 @@
 
 /* Starts none under COMM_PROGRESS=manual. */
 comm_status_t service_start(comm_context_t *context);
-/* Without the lock. Does nothing if none runs. */
+/* Called without the lock. Does nothing if no thread runs. */
 void service_stop(comm_context_t *context);
 
 #endif

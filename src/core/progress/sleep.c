@@ -6,19 +6,15 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "base/system.h"
 
-/* Far longer than a store stays in flight; see arena_wake. */
-#define FIRST_SLEEP MILLISECOND
+/* Far longer than a store takes to become visible to another core. */
+#define RECHECK_DELAY MILLISECOND
 
-static struct timespec to_timespec(nanos_t time)
-{
-    return (struct timespec){.tv_sec = (time_t)(time / SECOND), .tv_nsec = (long)(time % SECOND)};
-}
-
-comm_status_t sleep_add_fd(int epoll_fd, int fd)
+static comm_status_t add_fd(int epoll_fd, int fd)
 {
     struct epoll_event event = {.events = EPOLLIN};
 
@@ -27,99 +23,117 @@ comm_status_t sleep_add_fd(int epoll_fd, int fd)
 
 comm_status_t sleep_watch(comm_context_t *context, int fd)
 {
-    const comm_status_t status = sleep_add_fd(context->sleep_fd, fd);
-
-    return status == COMM_OK && context->event_fd >= 0 ? sleep_add_fd(context->event_fd, fd) : status;
+    if (context->watched_count == COUNT_OF(context->watched))
+        return error_set(COMM_ERR_LIMIT, "a context watches at most %zu descriptors", COUNT_OF(context->watched));
+    comm_status_t status = add_fd(context->sleep_fd, fd);
+    if (status == COMM_OK && context->event_fd >= 0)
+        status = add_fd(context->event_fd, fd);
+    if (status == COMM_OK)
+        context->watched[context->watched_count++] = fd;
+    return status;
 }
 
 comm_status_t sleep_open(comm_context_t *context)
 {
-    context->event_fd = context->news_fd = context->timer_fd = -1;
+    context->event_fd = context->notify_fd = context->timer_fd = -1;
     context->sleep_fd = epoll_create1(EPOLL_CLOEXEC);
-    context->kick_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (context->sleep_fd < 0 || context->kick_fd < 0)
+    context->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (context->sleep_fd < 0 || context->wake_fd < 0)
         return error_from_errno(errno, "opening the descriptors to sleep on");
-    const comm_status_t status = sleep_add_fd(context->sleep_fd, context->kick_fd);
+    const comm_status_t status = add_fd(context->sleep_fd, context->wake_fd);
     return status == COMM_OK ? sleep_watch(context, host_fd(context->engine.host)) : status;
+}
+
+comm_status_t sleep_open_event_fd(comm_context_t *context)
+{
+    if (context->event_fd >= 0)
+        return COMM_OK;
+    if (context->notify_fd < 0)
+        context->notify_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (context->timer_fd < 0)
+        context->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    const int set = context->notify_fd < 0 || context->timer_fd < 0 ? -1 : epoll_create1(EPOLL_CLOEXEC);
+    if (set < 0)
+        return error_from_errno(errno, "opening the context's descriptor");
+    comm_status_t status = add_fd(set, context->notify_fd);
+    for (size_t i = 0; i <= context->watched_count && status == COMM_OK; i++)
+        status = add_fd(set, i < context->watched_count ? context->watched[i] : context->timer_fd);
+    if (status == COMM_OK)
+        context->event_fd = set;
+    else
+        close(set);
+    return status;
 }
 
 void sleep_close(comm_context_t *context)
 {
-    const int fds[] = {context->sleep_fd, context->kick_fd, context->event_fd, context->news_fd, context->timer_fd};
+    const int fds[] = {context->sleep_fd, context->wake_fd, context->event_fd, context->notify_fd, context->timer_fd};
 
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         if (fds[i] >= 0)
             close(fds[i]);
 }
 
-void sleep_tell_program(comm_context_t *context)
+void sleep_wake_event_loop(comm_context_t *context)
 {
     if (context->armed)
-        eventfd_write(context->news_fd, 1);
+        eventfd_write(context->notify_fd, 1);
     context->armed = false;
 }
 
-void sleep_kick(comm_context_t *context)
+void sleep_wake_leader(comm_context_t *context)
 {
-    park_t asleep = PARK_ASLEEP;
+    leader_state_t asleep = LEADER_ASLEEP;
 
-    if (atomic_load(&context->park) == PARK_ASLEEP &&
-        atomic_compare_exchange_strong(&context->park, &asleep, PARK_KICKED))
-        eventfd_write(context->kick_fd, 1);
+    if (atomic_load(&context->leader) == LEADER_ASLEEP &&
+        atomic_compare_exchange_strong(&context->leader, &asleep, LEADER_WOKEN))
+        eventfd_write(context->wake_fd, 1);
 }
 
-comm_status_t context_enter_slowly(comm_context_t *context, const char *call)
-{
-    if (context->forked)
-        return error_set(COMM_ERR_INVALID, "%s: the context was inherited through fork; a child needs its own", call);
-    lock_acquire(&context->lock);
-    lock_consider_bias(&context->lock);
-    context_count_call(context);
-    /* Whoever sleeps withdrew the bias first, so the first call after that comes this way. */
-    if (UNLIKELY(context->armed || atomic_load(&context->park) == PARK_ASLEEP)) {
-        engine_disarm(&context->engine);
-        sleep_kick(context);
-        sleep_tell_program(context);
-    }
-    /* The service thread stops standing in at any call, even if it is awake just now and others rely on it. */
-    if (UNLIKELY(!list_empty(&context->nappers)))
-        sleep_hand_over(context);
-    return COMM_OK;
-}
-
-bool sleep_park(comm_context_t *context, nanos_t until)
+/* A writer reads our `asleep` flag with no fence after its message; see arena_wake. So just as the flag goes up, the
+ * writer may miss the flag while we miss the message. One more poll a little later finds that message, and later
+ * writers see the flag for as long as it stays up. */
+nanos_t sleep_arm(comm_context_t *context)
 {
     engine_t *engine = &context->engine;
-    const bool first = !atomic_load(&engine->arena.header->asleep);
-    eventfd_t kicks;
-
-    if (!engine_arm(engine)) {
-        context->news = true;
-        sleep_tell_program(context);
-        context_leave(context);
-        return true;
-    }
-    sleep_wake_ready(context);
     const nanos_t now = system_now();
-    until = MIN(MIN(until, engine_deadline(engine)), now + (first ? FIRST_SLEEP : SECOND));
-    const struct timespec span = to_timespec(until > now ? until - now : 0);
-    struct pollfd set = {.fd = context->sleep_fd, .events = POLLIN};
 
-    atomic_store(&context->park, PARK_ASLEEP);
+    if (!atomic_load(&engine->arena.header->asleep))
+        context->recheck_at = now + RECHECK_DELAY;
+    return engine_arm(engine) ? MIN(engine_deadline(engine), now < context->recheck_at ? context->recheck_at : NEVER)
+                              : 0;
+}
+
+void sleep_as_leader(comm_context_t *context, nanos_t until)
+{
+    const nanos_t due = sleep_arm(context);
+    struct pollfd set = {.fd = context->sleep_fd, .events = POLLIN};
+    eventfd_t count;
+
+    if (!due) {
+        context->progressed = true;
+        sleep_wake_event_loop(context);
+        context_leave(context);
+        return;
+    }
+    sleep_wake_ready(context); /* which may set a timer */
+    const nanos_t now = system_now();
+    until = MIN(MIN(until, due), MIN(engine_deadline(&context->engine), now + SECOND));
+    const struct timespec timeout = timespec_of(until > now ? until - now : 0);
+    atomic_store(&context->leader, LEADER_ASLEEP);
     lock_unbias(&context->lock);
     context_leave(context);
-    if (ppoll(&set, 1, &span, NULL) > 0) {
-        /* Before the next look at the rings, so that a later ring is kept. */
-        host_clear_doorbell(engine->host);
-        eventfd_read(context->kick_fd, &kicks);
+    if (ppoll(&set, 1, &timeout, NULL) > 0) {
+        /* Cleared before the next poll, so that a doorbell rung after that poll is not lost. */
+        host_clear_doorbell(context->engine.host);
+        eventfd_read(context->wake_fd, &count);
     }
-    atomic_store(&context->park, PARK_NONE);
-    return false;
+    atomic_store(&context->leader, LEADER_NONE);
 }
 
 void futex_sleep(_Atomic uint32_t *word, nanos_t until)
 {
-    const struct timespec time = to_timespec(until);
+    const struct timespec time = timespec_of(until);
 
     syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, 0, until == NEVER ? NULL : &time, NULL, FUTEX_BITSET_MATCH_ANY);
     atomic_store(word, 0);
@@ -131,16 +145,16 @@ void futex_wake(_Atomic uint32_t *word)
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
 }
 
-void sleep_nap(comm_context_t *context, waiter_t *waiter, nanos_t until, bool deep)
+void sleep_as_follower(comm_context_t *context, waiter_t *waiter, nanos_t until, bool needs_leader)
 {
-    waiter->deep = deep;
-    list_append(&context->nappers, &waiter->link);
+    waiter->needs_leader = needs_leader;
+    list_append(&context->followers, &waiter->link);
     context_leave(context);
     futex_sleep(waiter->futex, until);
 }
 
-/* The napper needs the lock that we hold before it can leave, so its futex is still there. */
-static void wake(waiter_t *waiter)
+/* The futex is on the follower's stack. It is still there, because the follower needs our lock before it returns. */
+static void wake_follower(waiter_t *waiter)
 {
     list_remove(&waiter->link);
     futex_wake(waiter->futex);
@@ -148,23 +162,23 @@ static void wake(waiter_t *waiter)
 
 void sleep_wake_ready(comm_context_t *context)
 {
-    LIST_EACH (node, &context->nappers) {
+    LIST_EACH (node, &context->followers) {
         waiter_t *waiter = CONTAINER_OF(node, waiter_t, link);
-        if (waiter->ready(waiter))
-            wake(waiter);
+        if (waiter->ready && waiter->ready(waiter))
+            wake_follower(waiter);
     }
 }
 
-void sleep_hand_over(comm_context_t *context)
+void sleep_promote_follower(comm_context_t *context)
 {
-    waiter_t *heir = NULL;
+    waiter_t *chosen = NULL;
 
-    LIST_EACH (node, &context->nappers) {
+    LIST_EACH (node, &context->followers) {
         waiter_t *waiter = CONTAINER_OF(node, waiter_t, link);
-        /* The service thread answers more slowly than a waiting one, so it is the last choice. */
-        if (waiter->deep && (!heir || heir->futex == &context->service_futex))
-            heir = waiter;
+        /* The service thread reacts more slowly than a waiting thread, so it is the last choice. */
+        if (waiter->needs_leader && (!chosen || !chosen->ready))
+            chosen = waiter;
     }
-    if (heir)
-        wake(heir);
+    if (chosen)
+        wake_follower(chosen);
 }

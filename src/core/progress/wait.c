@@ -5,69 +5,69 @@
 
 #include "base/system.h"
 
-/* A wake-up takes tens of microseconds, so a wait stays awake for several times that. Having slept once it is likely
- * to be long, and what wakes it a mere heartbeat. */
+/* docs/performance.md has what each of the rules here gains. */
 #define SPIN_TIME (30 * MICROSECOND)
-#define SPIN_TIME_IN_COMPANY (3 * MICROSECOND) /* about what it costs to switch threads and back */
-#define AWAKE_TIME (400 * MICROSECOND)
-#define AWAKE_TIME_AGAIN (60 * MICROSECOND)
-/* Between long transfers a peer is away about as long as they take, so time spent working buys time awake. */
-#define MOST_EARNED (32 * MILLISECOND)
-#define SHORTEST_NAP (50 * MICROSECOND)
-#define LONGEST_NAP MILLISECOND
-/* A yield that takes this long has run another thread. */
-#define SLOW_YIELD (2 * MICROSECOND)
+#define SPIN_TIME_SHARING_CORE (3 * MICROSECOND)  /* about what it costs to switch threads and back */
+#define AWAKE_TIME (400 * MICROSECOND)            /* several times what a wake-up costs */
+#define AWAKE_TIME_AFTER_SLEEP (60 * MICROSECOND) /* the wait is a long one, and probably a heartbeat woke it */
+#define AWAKE_BUDGET_MAX (32 * MILLISECOND)
+#define SLOW_YIELD (2 * MICROSECOND) /* a yield that takes this long has run another thread */
+/* A sleep that nobody may be there to end has a time-out, which doubles from the first to the second. */
+#define BACKOFF_MIN (50 * MICROSECOND)
+#define BACKOFF_MAX MILLISECOND
 
 enum {
-    LOOKS_PER_CLOCK = 32,
-    CROWDING_STEP = 4,
+    POLLS_PER_CLOCK = 32,
+    CROWDING_STEP = 4, /* for a slow yield; a quick one takes off 1 */
     CROWDING_MAX = 16
 };
 
 typedef struct {
     comm_context_t *context;
     waiter_t *waiter;
-    nanos_t began, deadline, idle_since, paced_at, nap;
-    bool company; /* another thread has made calls since we last slept */
-    bool slept, reported;
+    nanos_t began, deadline, report_at, idle_since, backoff;
+    nanos_t checked_at; /* when the clock was last read, or 0 after a sleep */
+    bool others_called; /* another thread has made calls since this one last slept */
+    bool slept;
 } wait_t;
 
-static void run_asides(waiter_t *waiter, void (*idle)(void *arg), void *arg)
+/* Without the lock, so the caller reads the progress callback before it lets go. */
+static void run_callbacks(waiter_t *waiter, comm_progress_fn callback, void *arg)
 {
-    if (UNLIKELY(idle != NULL))
-        idle(arg);
-    if (UNLIKELY(waiter->aside != NULL))
-        waiter->aside(waiter);
+    if (UNLIKELY(callback != NULL))
+        callback(arg);
+    if (UNLIKELY(waiter->between_polls != NULL))
+        waiter->between_polls(waiter);
 }
 
-/* Lets go of the lock for a moment. */
-static inline void breathe(wait_t *wait, bool yield)
+/* Releases the lock for a moment. A yield is timed, to learn whether another process wants this core. */
+static inline void release_briefly(wait_t *wait, bool yield)
 {
     comm_context_t *context = wait->context;
-    const uint32_t calls = atomic_load_explicit(&context->calls, memory_order_relaxed);
-    void (*idle)(void *) = context->idle;
-    void *arg = context->idle_arg;
+    const uint32_t calls = context_calls(context);
+    const comm_progress_fn callback = context->callback;
+    void *arg = context->callback_arg;
     bool slow = false;
 
-    if (yield && context->taking_turns)
-        lock_unbias(&context->lock); /* spares the next thread the barrier */
+    if (yield && context->sharing_core)
+        lock_unbias(&context->lock); /* spares the next thread the membarrier */
     context_leave(context);
-    run_asides(wait->waiter, idle, arg);
-    if (yield && !context->oversubscribed) {
+    run_callbacks(wait->waiter, callback, arg);
+    if (yield) {
         const nanos_t before = system_now();
         sched_yield();
         slow = system_now() - before > SLOW_YIELD;
-    } else if (yield || UNLIKELY(lock_contended(&context->lock))) {
-        sched_yield(); /* the mutex is not fair to a thread that slept on it */
+    } else if (UNLIKELY(lock_contended(&context->lock))) {
+        sched_yield(); /* or we would take the mutex again before a thread that sleeps on it has woken */
     }
     context_enter(context, "");
-    const bool company = atomic_load_explicit(&context->calls, memory_order_relaxed) != calls + 1;
-    wait->company |= company;
+    const bool others_called = context_calls(context) != calls + 1;
+    wait->others_called |= others_called;
     if (!yield)
         return;
-    /* Our own threads do not hold up the peer that we wait for, as another process on this core may. */
-    context->taking_turns = company;
-    if (slow && !company)
+    /* Another process on this core may be the peer that we wait for. One of our own threads is not. */
+    context->sharing_core = others_called;
+    if (slow && !others_called)
         context->crowding = MIN(context->crowding + CROWDING_STEP, CROWDING_MAX);
     else if (context->crowding)
         context->crowding--;
@@ -77,117 +77,114 @@ static COLD void report_stall(wait_t *wait, nanos_t now)
 {
     char text[1024] = "";
 
-    wait->reported = true;
+    wait->report_at = NEVER;
     wait->waiter->describe(wait->waiter, text, sizeof text);
     log_line(&wait->context->engine.log, LOG_WARN, "still waiting after %.3g s: %s",
              (double)(now - wait->began) / (double)SECOND, text);
 }
 
-static nanos_t report_time(const wait_t *wait)
-{
-    const nanos_t after = wait->context->engine.settings.stall_report;
-
-    return after && !wait->reported && wait->waiter->describe ? wait->began + after : NEVER;
-}
-
-/* Sleeps once. Coming back is not a call: it neither kicks the parked thread nor looks like company to others. */
-static NOINLINE void doze(wait_t *wait, nanos_t now)
+/* Takes the lock back without context_enter, which would wake the leader and count as a call. */
+static NOINLINE void sleep_once(wait_t *wait, nanos_t now)
 {
     comm_context_t *context = wait->context;
     waiter_t *waiter = wait->waiter;
-    const uint32_t calls = atomic_load_explicit(&context->calls, memory_order_relaxed);
-    const park_t park = atomic_load(&context->park);
-    void (*idle)(void *) = context->idle;
-    void *arg = context->idle_arg;
-    const nanos_t soon = now + wait->nap;
-    const nanos_t until = MIN(MIN(wait->deadline, report_time(wait)), idle || waiter->aside ? soon : NEVER);
+    const uint32_t calls = context_calls(context);
+    const leader_state_t leader = atomic_load(&context->leader);
+    const comm_progress_fn callback = context->callback;
+    void *arg = context->callback_arg;
+    const nanos_t soon = now + wait->backoff;
+    const nanos_t until = MIN(MIN(wait->deadline, wait->report_at), callback || waiter->between_polls ? soon : NEVER);
     _Atomic uint32_t futex = 0;
 
     waiter->futex = &futex;
     list_init(&waiter->link);
-    if (park == PARK_ASLEEP)
-        sleep_nap(context, waiter, until, true);
-    else if (park == PARK_KICKED || wait->company)
-        sleep_nap(context, waiter, MIN(until, soon), false);
+    if (leader == LEADER_ASLEEP)
+        sleep_as_follower(context, waiter, until, true);
+    else if (leader == LEADER_WOKEN || wait->others_called)
+        sleep_as_follower(context, waiter, MIN(until, soon), false);
     else
-        sleep_park(context, until);
-    run_asides(waiter, idle, arg);
+        sleep_as_leader(context, until);
+    run_callbacks(waiter, callback, arg);
     lock_acquire(&context->lock);
     list_remove(&waiter->link);
     waiter->futex = NULL;
-    wait->company = atomic_load_explicit(&context->calls, memory_order_relaxed) != calls;
-    wait->nap = MIN(2 * wait->nap, LONGEST_NAP);
+    wait->others_called = context_calls(context) != calls;
+    wait->backoff = MIN(2 * wait->backoff, BACKOFF_MAX);
+    wait->checked_at = 0;
     wait->slept = true;
 }
 
-/* The part of a round that needs the clock. False once the time is up. */
-static NOINLINE bool pace(wait_t *wait, int timeout_ms, bool idle)
+/* Reads the clock, and spins, yields or sleeps by how long the wait has been idle. False once it has timed out. */
+static NOINLINE bool back_off(wait_t *wait, int timeout_ms, bool idle)
 {
     comm_context_t *context = wait->context;
     const nanos_t now = system_now();
 
     if (!wait->began) {
+        const nanos_t stall = context->engine.settings.stall_report;
         wait->began = now;
-        list_append(&context->waiters, &wait->waiter->sibling);
         wait->deadline = timeout_ms < 0 ? NEVER : now + (nanos_t)timeout_ms * MILLISECOND;
+        wait->report_at = stall && wait->waiter->describe ? now + stall : NEVER;
+        list_append(&context->waiters, &wait->waiter->sibling);
     }
     if (now >= wait->deadline)
         return false;
-    if (now >= report_time(wait))
+    if (now >= wait->report_at)
         report_stall(wait, now);
-    const nanos_t lapse = wait->paced_at ? now - wait->paced_at : 0;
+    const nanos_t elapsed = wait->checked_at ? now - wait->checked_at : 0;
+    wait->checked_at = now;
+    /* Between long transfers a peer computes for about as long as they take, so time at work adds to the time awake. */
     if (!wait->idle_since) {
         wait->idle_since = now;
-        context->earned = MIN(context->earned + 2 * lapse, MOST_EARNED);
+        context->awake_budget = MIN(context->awake_budget + 2 * elapsed, AWAKE_BUDGET_MAX);
     }
-    const nanos_t idled = idle ? now - wait->idle_since : 0;
-    const bool tired = idled >= (wait->slept ? AWAKE_TIME_AGAIN : AWAKE_TIME);
-    if (tired)
-        context->earned =
-            context->crowding || context->oversubscribed ? 0 : context->earned - MIN(context->earned, lapse);
-    wait->paced_at = tired && !context->earned ? 0 : now;
-    if (!wait->paced_at)
-        doze(wait, now);
+    const nanos_t idle_time = idle ? now - wait->idle_since : 0;
+    const nanos_t spin_time = context->crowding ? 0 : context->sharing_core ? SPIN_TIME_SHARING_CORE : SPIN_TIME;
+    const bool overdue = idle_time >= (wait->slept ? AWAKE_TIME_AFTER_SLEEP : AWAKE_TIME);
+    if (overdue)
+        context->awake_budget -= context->crowding ? context->awake_budget : MIN(context->awake_budget, elapsed);
+    if (overdue && !context->awake_budget)
+        sleep_once(wait, now);
     else
-        breathe(wait, idle && (idled >= (context->taking_turns ? SPIN_TIME_IN_COMPANY : SPIN_TIME) ||
-                               context->oversubscribed || context->crowding));
+        release_briefly(wait, idle && idle_time >= spin_time);
     return true;
 }
 
 bool wait_until(comm_context_t *context, waiter_t *waiter, int timeout_ms)
 {
-    wait_t wait = {.context = context, .waiter = waiter, .nap = SHORTEST_NAP};
+    wait_t wait = {.context = context, .waiter = waiter, .backoff = BACKOFF_MIN};
+    bool spinning = !context->crowding && timeout_ms != 0;
     bool ready;
-    bool spinning = !context->oversubscribed && !context->crowding && timeout_ms != 0;
 
-    for (unsigned looks = 1; !(ready = waiter->ready(waiter)); looks++) {
+    for (unsigned polls = 1; !(ready = waiter->ready(waiter)); polls++) {
         const bool worked = context_progress(context);
         if (worked) {
             wait.idle_since = 0;
+            /* We took the lock back without context_enter, and may have done what a sleeper waits for. */
             if (UNLIKELY(wait.slept)) {
-                sleep_kick(context); /* we may have done what it waits for */
-                sleep_tell_program(context);
+                sleep_wake_leader(context);
+                sleep_wake_event_loop(context);
                 engine_disarm(&context->engine);
             }
         }
         if ((worked || !spinning) && (ready = waiter->ready(waiter)))
             break;
-        if (spinning && looks % LOOKS_PER_CLOCK != 0) {
+        if (spinning && polls % POLLS_PER_CLOCK != 0) {
             if (!worked)
                 cpu_relax();
-            breathe(&wait, false);
-        } else if (pace(&wait, timeout_ms, !worked)) {
-            spinning = !context->oversubscribed && !context->crowding && !wait.slept;
+            release_briefly(&wait, false);
+        } else if (back_off(&wait, timeout_ms, !worked)) {
+            spinning = !context->crowding && !wait.slept;
         } else {
             break;
         }
     }
     if (wait.began)
         list_remove(&waiter->sibling);
-    if (UNLIKELY(wait.slept) && atomic_load(&context->park) == PARK_NONE && !context->armed)
+    if (UNLIKELY(wait.slept) && atomic_load(&context->leader) == LEADER_NONE && !context->armed)
         engine_disarm(&context->engine);
-    if (UNLIKELY(!list_empty(&context->nappers)))
-        sleep_hand_over(context);
+    if (UNLIKELY(!list_empty(&context->followers)))
+        sleep_promote_follower(context);
     return ready;
 }
 
@@ -204,18 +201,18 @@ void wait_describe_request(const comm_request_t *request, char *text, size_t cap
         snprintf(text, capacity, "%s", request->type->name);
 }
 
-static void describe_request(const waiter_t *waiter, char *text, size_t capacity)
+void wait_describe(const waiter_t *waiter, char *text, size_t capacity)
 {
     wait_describe_request(waiter->arg, text, capacity);
 }
 
 bool wait_for_request_within(comm_context_t *context, comm_request_t *request, int timeout_ms)
 {
-    waiter_t waiter;
+    waiter_t waiter; /* not zeroed, since this is on the path of every blocking call */
 
     waiter.ready = has_ended;
-    waiter.describe = describe_request;
-    waiter.aside = NULL;
+    waiter.describe = wait_describe;
+    waiter.between_polls = NULL;
     waiter.arg = request;
     return wait_until(context, &waiter, timeout_ms);
 }

@@ -1,11 +1,11 @@
-/* Blocking: a waiter makes progress itself while it spins, then yields, then sleeps. */
+/* Blocking calls: the thread polls the engine itself. While nothing happens it spins, then yields, then sleeps. */
 #ifndef CORE_PROGRESS_WAIT_H
 #define CORE_PROGRESS_WAIT_H
 
 #include "core/progress/sleep.h"
 
-/* Called and returns with the lock held, and releases it on the way. False if `timeout_ms` ran out; a negative one
- * never does. */
+/* Waits until the waiter is ready. Called and returns with the lock held, but releases it in between. False if
+ * `timeout_ms` ran out; a negative one never does. */
 bool wait_until(comm_context_t *context, waiter_t *waiter, int timeout_ms);
 /* Likewise, until a pending request has ended. */
 bool wait_for_request_within(comm_context_t *context, comm_request_t *request, int timeout_ms);
@@ -17,12 +17,13 @@ static inline void wait_for_request(comm_context_t *context, comm_request_t *req
 
 /* What a stall report says of a pending request. */
 void wait_describe_request(const comm_request_t *request, char *text, size_t capacity);
+/* The same, as the `describe` of a waiter whose `arg` is the request. */
+void wait_describe(const waiter_t *waiter, char *text, size_t capacity);
 
-/* How often a small-message path may look at shared memory before it falls back on waiting properly. */
-static inline unsigned wait_direct_looks(const comm_context_t *context)
+/* How many times a direct path may poll shared memory before it falls back on wait_until. */
+static inline unsigned wait_direct_polls(const comm_context_t *context)
 {
-    return context->oversubscribed || context->crowding || context->idle || !list_empty(&context->engine.tasks) ? 1
-                                                                                                                : 128;
+    return context->crowding || context->callback || !list_empty(&context->engine.tasks) ? 1 : 128;
 }
 
 #endif
