@@ -24,10 +24,10 @@ static void tear_down(void)
     end_close(&b);
 }
 
-static void hang_up(endpoint_t *lane)
+static void hang_up(endpoint_t *endpoint)
 {
-    ops->sever(lane);
-    ops->close(lane);
+    ops->sever(endpoint);
+    ops->close(endpoint);
 }
 
 TestSuite(device, .init = set_up, .fini = tear_down, .timeout = 60);
@@ -35,29 +35,29 @@ TestSuite(device, .init = set_up, .fini = tear_down, .timeout = 60);
 Test(device, packets_of_every_length_arrive_in_order)
 {
     const size_t max = a.device->packet_max;
-    endpoint_t *lane = end_connect(&a, &b);
+    endpoint_t *endpoint = end_connect(&a, &b);
 
     cr_assert(max == 256 * KIB);
     for (uint32_t i = 0; i < COUNT_OF(sent); i++)
-        end_send(lane, i, i % 2 ? max : (max - 1) >> i / 2 % 20, &sent[i]);
+        end_send(endpoint, i, i % 2 ? max : (max - 1) >> i / 2 % 20, &sent[i]);
     RUN_UNTIL(b.received == COUNT_OF(sent));
     for (size_t i = 0; i < COUNT_OF(sent); i++) {
         RUN_UNTIL(sent[i].status != COMM_PENDING);
         cr_assert(sent[i].status == COMM_OK);
     }
-    ops->close(lane);
+    ops->close(endpoint);
 }
 
-Test(device, closing_a_full_lane_ends_each_send_later_and_a_new_lane_works)
+Test(device, closing_a_full_endpoint_ends_each_send_later_and_a_new_endpoint_works)
 {
-    endpoint_t *lane = end_connect(&a, &b);
+    endpoint_t *endpoint = end_connect(&a, &b);
     endpoint_t *back = end_connect(&b, &a);
 
-    end_send(lane, 0, 8, &sent[0]);
+    end_send(endpoint, 0, 8, &sent[0]);
     RUN_UNTIL(b.received == 1);
     for (uint32_t i = 1; i < COUNT_OF(sent); i++)
-        end_send(lane, i, a.device->packet_max, &sent[i]);
-    hang_up(lane);
+        end_send(endpoint, i, a.device->packet_max, &sent[i]);
+    hang_up(endpoint);
     for (size_t i = 0; i < COUNT_OF(sent); i++)
         RUN_UNTIL(sent[i].status != COMM_PENDING);
     cr_assert(sent[COUNT_OF(sent) - 1].status == COMM_ERR_CANCELED && a.failures == 0);
@@ -71,39 +71,39 @@ Test(device, closing_a_full_lane_ends_each_send_later_and_a_new_lane_works)
 
 Test(device, put_and_get_move_bytes_and_a_closed_put_does_not_succeed)
 {
-    endpoint_t *lane = end_connect(&a, &b);
-    memory_handle_t *registration;
+    endpoint_t *endpoint = end_connect(&a, &b);
+    memory_handle_t *handle;
     remote_key_t *key;
     char packed[DEVICE_KEY_MAX];
     size_t length;
 
-    cr_assert(ops->register_memory(b.device, remote, sizeof remote, &registration, packed, &length) == COMM_OK);
-    cr_assert(ops->key_unpack(lane, packed, length - 1, &key) == COMM_ERR_INVALID);
-    cr_assert(ops->key_unpack(lane, packed, 0, &key) == COMM_ERR_INVALID);
-    cr_assert(ops->key_unpack(lane, packed, length, &key) == COMM_OK);
+    cr_assert(ops->register_memory(b.device, remote, sizeof remote, &handle, packed, &length) == COMM_OK);
+    cr_assert(ops->key_unpack(endpoint, packed, length - 1, &key) == COMM_ERR_INVALID);
+    cr_assert(ops->key_unpack(endpoint, packed, 0, &key) == COMM_ERR_INVALID);
+    cr_assert(ops->key_unpack(endpoint, packed, length, &key) == COMM_OK);
     for (size_t size = 1; size <= sizeof remote; size *= 4) {
-        cr_assert(ops->put(lane, pattern, size, (uintptr_t)remote, key, track(sent)) == COMM_PENDING);
+        cr_assert(ops->put(endpoint, pattern, size, (uintptr_t)remote, key, track(sent)) == COMM_PENDING);
         RUN_UNTIL(sent->calls);
         cr_assert(sent->status == COMM_OK && memcmp(remote, pattern, size) == 0);
-        cr_assert(ops->get(lane, local, size, (uintptr_t)remote, key, track(sent)) == COMM_PENDING);
+        cr_assert(ops->get(endpoint, local, size, (uintptr_t)remote, key, track(sent)) == COMM_PENDING);
         RUN_UNTIL(sent->calls);
         cr_assert(sent->status == COMM_OK && memcmp(local, pattern, size) == 0);
     }
-    cr_assert(ops->put(lane, pattern, 8, (uintptr_t)remote, key, track(&sent[0])) == COMM_PENDING);
-    cr_assert(ops->get(lane, local, 8, (uintptr_t)remote, key, track(&sent[1])) == COMM_PENDING);
-    ops->close(lane);
+    cr_assert(ops->put(endpoint, pattern, 8, (uintptr_t)remote, key, track(&sent[0])) == COMM_PENDING);
+    cr_assert(ops->get(endpoint, local, 8, (uintptr_t)remote, key, track(&sent[1])) == COMM_PENDING);
+    ops->close(endpoint);
     RUN_UNTIL(sent[0].calls && sent[1].calls);
     cr_assert(sent[0].status != COMM_OK && sent[1].status != COMM_OK);
-    ops->deregister_memory(b.device, registration);
+    ops->deregister_memory(b.device, handle);
 }
 
 Test(device, destroy_ends_what_is_pending)
 {
-    endpoint_t *lane = end_connect(&a, &b);
+    endpoint_t *endpoint = end_connect(&a, &b);
 
-    end_send(lane, 0, 8, sent);
+    end_send(endpoint, 0, 8, sent);
     cr_assert(sent->status == COMM_PENDING);
-    ops->close(lane);
+    ops->close(endpoint);
     end_close(&a);
     cr_assert(sent->calls == 1 && sent->status == COMM_ERR_CANCELED);
 }
@@ -114,7 +114,7 @@ Test(device, a_peer_may_go_at_any_moment)
     SIM_EACH_SEED(seed, 100)
     {
         end_t *const ends[] = {&a, &b};
-        endpoint_t *lanes[] = {NULL, NULL};
+        endpoint_t *endpoints[] = {NULL, NULL};
         uint64_t state = seed;
         const uint32_t steps = (uint32_t)sim_draw(&state, 60);
 
@@ -125,17 +125,17 @@ Test(device, a_peer_may_go_at_any_moment)
             if (action > 2) {
                 end_progress(ends[side]);
                 sched_yield(); /* connections are accepted on UCX's thread */
-            } else if (!lanes[side] || action > 0) {
-                lanes[side] = lanes[side] ? lanes[side] : end_connect(ends[side], ends[!side]);
-                end_send(lanes[side], step, a.device->packet_max >> sim_draw(&state, 20), &sent[step]);
+            } else if (!endpoints[side] || action > 0) {
+                endpoints[side] = endpoints[side] ? endpoints[side] : end_connect(ends[side], ends[!side]);
+                end_send(endpoints[side], step, a.device->packet_max >> sim_draw(&state, 20), &sent[step]);
             } else {
-                hang_up(lanes[side]);
-                lanes[side] = NULL;
+                hang_up(endpoints[side]);
+                endpoints[side] = NULL;
             }
         }
         for (int side = 1; side >= 0; side--) {
-            if (lanes[side])
-                hang_up(lanes[side]);
+            if (endpoints[side])
+                hang_up(endpoints[side]);
             end_close(ends[side]);
             for (int round = 0; side && round < 20; round++)
                 end_progress(&a);
@@ -150,11 +150,11 @@ Test(device, a_peer_may_go_at_any_moment)
 Test(device, connects_to_a_peer_that_has_dialled_and_hung_up)
 {
     for (int steps = 0; steps < 6; steps++) {
-        endpoint_t *lane = end_connect(&b, &a);
+        endpoint_t *endpoint = end_connect(&b, &a);
 
         while (end_progress(&b))
             continue;
-        ops->close(lane);
+        ops->close(endpoint);
         while (end_progress(&b))
             continue;
         for (int step = 0; step < steps; step++) {
@@ -162,10 +162,10 @@ Test(device, connects_to_a_peer_that_has_dialled_and_hung_up)
                 poll(&(struct pollfd){.fd = a.device->fd, .events = POLLIN}, 1, 20);
             end_progress(&a);
         }
-        lane = end_connect(&a, &b);
-        end_send(lane, 0, 8, sent);
+        endpoint = end_connect(&a, &b);
+        end_send(endpoint, 0, 8, sent);
         RUN_UNTIL(b.received || a.failures);
-        ops->close(lane);
+        ops->close(endpoint);
         end_close(&a);
         end_close(&b);
         cr_assert(sent->status != COMM_PENDING);
@@ -174,25 +174,25 @@ Test(device, connects_to_a_peer_that_has_dialled_and_hung_up)
 }
 
 /* Each end is closed with its socket full. Without the reset, UCX would go on to use an endpoint that it had freed. */
-Test(device, a_severed_lane_brings_nothing_more)
+Test(device, a_severed_endpoint_brings_nothing_more)
 {
     end_t *const ends[] = {&a, &b};
-    endpoint_t *lanes[2];
+    endpoint_t *endpoints[2];
 
     for (int side = 0; side < 2; side++) {
-        lanes[side] = end_connect(ends[side], ends[!side]);
-        end_send(lanes[side], 0, 8, sent);
+        endpoints[side] = end_connect(ends[side], ends[!side]);
+        end_send(endpoints[side], 0, 8, sent);
         RUN_UNTIL(ends[!side]->received && sent->status == COMM_OK);
     }
     for (int side = 0; side < 2; side++) {
         uint32_t number = 0;
 
         do
-            end_send(lanes[side], ++number, a.device->packet_max, &sent[side]);
+            end_send(endpoints[side], ++number, a.device->packet_max, &sent[side]);
         while (sent[side].status == COMM_OK);
     }
     for (int side = 0; side < 2; side++)
-        hang_up(lanes[side]);
+        hang_up(endpoints[side]);
     RUN_UNTIL(sent[0].status != COMM_PENDING && sent[1].status != COMM_PENDING);
     while (end_progress(&a) + end_progress(&b))
         continue;
@@ -203,14 +203,14 @@ Test(device, a_damaged_address_is_refused)
 {
     const size_t length = b.device->address_length;
     char address[DEVICE_ADDRESS_MAX];
-    endpoint_t *lane;
+    endpoint_t *endpoint;
 
     memcpy(address, b.device->address, length);
     cr_assert(ops->reach(a.device, address, length) == REACH_DIRECT);
     for (size_t i = 0; i < length; i++) {
         cr_assert(ops->reach(a.device, address, i) == REACH_NONE);
         address[i] ^= 4;
-        cr_assert(ops->connect(a.device, address, length, &a, &lane) == COMM_ERR_INVALID);
+        cr_assert(ops->connect(a.device, address, length, &a, &endpoint) == COMM_ERR_INVALID);
         address[i] ^= 4;
     }
 }

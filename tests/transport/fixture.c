@@ -21,11 +21,11 @@ static void on_receive(void *arg, device_t *device, const void *header, size_t h
     end->received++;
 }
 
-static void on_failed(void *arg, endpoint_t *lane, bool refused)
+static void on_failed(void *arg, endpoint_t *endpoint, bool refused)
 {
     end_t *end = arg;
 
-    cr_assert(lane->owner == end);
+    cr_assert(endpoint->owner == end);
     end->failures++;
     end->refused = refused;
 }
@@ -79,20 +79,21 @@ void end_close(end_t *end)
 
 endpoint_t *end_connect(end_t *from, const end_t *to)
 {
-    endpoint_t *lane;
+    endpoint_t *endpoint;
 
-    cr_assert(from->device->ops->connect(from->device, to->device->address, to->device->address_length, from, &lane) ==
-              COMM_OK);
-    return lane;
+    cr_assert(from->device->ops->connect(from->device, to->device->address, to->device->address_length, from,
+                                         &endpoint) == COMM_OK);
+    return endpoint;
 }
 
-void end_send(endpoint_t *lane, uint32_t number, size_t length, tracked_t *tracked)
+void end_send(endpoint_t *endpoint, uint32_t number, size_t length, tracked_t *tracked)
 {
     device_op_t *op = track(tracked);
 
     tracked->header[0] = number;
     tracked->header[1] = (uint32_t)length;
-    tracked->status = lane->device->ops->send(lane, tracked->header, DEVICE_HEADER_MAX, pattern + number, length, op);
+    tracked->status =
+        endpoint->device->ops->send(endpoint, tracked->header, DEVICE_HEADER_MAX, pattern + number, length, op);
 }
 
 unsigned end_progress(end_t *end)

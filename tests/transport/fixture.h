@@ -29,7 +29,7 @@ void end_open(end_t *end);
 /* Unless it is closed already. */
 void end_close(end_t *end);
 endpoint_t *end_connect(end_t *from, const end_t *to);
-void end_send(endpoint_t *lane, uint32_t number, size_t length, tracked_t *tracked);
+void end_send(endpoint_t *endpoint, uint32_t number, size_t length, tracked_t *tracked);
 
 device_op_t *track(tracked_t *tracked);
 

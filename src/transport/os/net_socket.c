@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 enum {
-    RIVALS = 4,     /* descriptors that other threads may open while UCX dials */
-    CLAIM_MARK = 61 /* kept as the socket's I/O signal, which means nothing without O_ASYNC */
+    INTERLEAVED_MAX = 4, /* descriptors that other threads may open while UCX dials */
+    CLAIM_MARK = 61      /* kept as the socket's I/O signal, which means nothing without O_ASYNC */
 };
 
 int net_descriptor_next(int any)
@@ -81,7 +81,7 @@ bool net_socket_leads_to(int fd, const net_address_t *target, net_address_t *loc
 
 int net_socket_claim_dialled(int next, const net_address_t *target, net_address_t *local)
 {
-    for (int fd = next; next >= 0 && fd <= next + RIVALS; fd++) {
+    for (int fd = next; next >= 0 && fd <= next + INTERLEAVED_MAX; fd++) {
         if (!net_socket_claimed(fd) && net_socket_leads_to(fd, target, local)) {
             net_socket_claim(fd);
             return fd;
@@ -91,7 +91,7 @@ int net_socket_claim_dialled(int next, const net_address_t *target, net_address_
 }
 
 typedef struct {
-    const net_address_t *place, *remote;
+    const net_address_t *place;
     int found;
 } search_t;
 
@@ -100,15 +100,14 @@ static void note_if_sought(int fd, void *arg)
     search_t *search = arg;
     net_address_t local, remote;
 
-    if (search->found < 0 && net_socket_ends(fd, &local, &remote) &&
-        (!search->place || net_binds(search->place, &local)) &&
-        (!search->remote || net_binds(search->remote, &remote)) && !net_socket_claimed(fd))
+    if (search->found < 0 && net_socket_ends(fd, &local, &remote) && net_binds(search->place, &local) && !remote.port &&
+        !net_socket_claimed(fd))
         search->found = fd;
 }
 
-int net_socket_find(const net_address_t *place, const net_address_t *remote)
+int net_socket_find_listener(const net_address_t *place)
 {
-    search_t search = {place, remote, -1};
+    search_t search = {place, -1};
 
     net_each_descriptor(note_if_sought, &search);
     return search.found;

@@ -1,4 +1,4 @@
-/* Finding the TCP sockets that UCX keeps to itself among the process's descriptors. All of it is async-signal-safe. */
+/* Finds and marks TCP sockets among the process's descriptors, for ucx/quirks_sockets.c. Async-signal-safe. */
 #ifndef TRANSPORT_OS_NET_SOCKET_H
 #define TRANSPORT_OS_NET_SOCKET_H
 
@@ -11,8 +11,8 @@ int net_descriptor_next(int any);
 /* False unless `fd` is a TCP socket. The remote end is known while it is still connecting, and zero for a listener. */
 bool net_socket_ends(int fd, net_address_t *local, net_address_t *remote);
 bool net_socket_leads_to(int fd, const net_address_t *target, net_address_t *local);
-/* An unclaimed socket with those ends, of which NULL matches any; otherwise -1. */
-int net_socket_find(const net_address_t *place, const net_address_t *remote);
+/* An unclaimed socket at `place` that is not connected, or -1. */
+int net_socket_find_listener(const net_address_t *place);
 
 /* Makes a socket close on exec, and marks it so that it can be told from the program's own. Harmless for -1. */
 void net_socket_claim(int fd);

@@ -16,7 +16,7 @@ static uint64_t address_checksum(const char *bytes, size_t length)
     return ucx_checksum(1, bytes + sizeof(uint64_t), length - sizeof(uint64_t));
 }
 
-comm_status_t ucx_address_seal(ucx_device_t *device)
+comm_status_t ucx_address_pack(ucx_device_t *device)
 {
     ucp_address_t *inner;
     size_t length;

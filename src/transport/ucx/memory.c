@@ -3,9 +3,9 @@
 
 #include "transport/ucx/device.h"
 
-/* A key is UCX's, behind a checksum that also ties it to the address of its device. */
-comm_status_t ucx_register_memory(device_t *base, void *buffer, size_t length, memory_handle_t **registration,
-                                  void *key, size_t *key_length)
+/* A key is a checksum followed by UCX's key. The checksum also covers the device's address, which ties the two. */
+comm_status_t ucx_register_memory(device_t *base, void *buffer, size_t length, memory_handle_t **handle, void *key,
+                                  size_t *key_length)
 {
     const ucx_device_t *device = ucx_device(base);
     const ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
@@ -33,45 +33,45 @@ comm_status_t ucx_register_memory(device_t *base, void *buffer, size_t length, m
         ucp_mem_unmap(device->ucx.context, memory);
         return ucx_error(status, base->name, "packing a key");
     }
-    *registration = (memory_handle_t *)memory;
+    *handle = (memory_handle_t *)memory;
     return COMM_OK;
 }
 
-void ucx_deregister_memory(device_t *base, memory_handle_t *registration)
+void ucx_deregister_memory(device_t *base, memory_handle_t *handle)
 {
-    ucp_mem_unmap(ucx_device(base)->ucx.context, (ucp_mem_h)registration);
+    ucp_mem_unmap(ucx_device(base)->ucx.context, (ucp_mem_h)handle);
 }
 
 comm_status_t ucx_key_unpack(endpoint_t *base, const void *key, size_t length, remote_key_t **result)
 {
-    ucx_lane_t *lane = ucx_lane(base);
+    ucx_endpoint_t *endpoint = ucx_endpoint(base);
     const char *name = base->device->name;
     uint64_t check;
 
-    if (lane->broken)
-        return error_set(COMM_ERR_UNREACHABLE, "the lane on %s is broken", name);
+    if (endpoint->state != UCX_ENDPOINT_OPEN)
+        return error_set(COMM_ERR_UNREACHABLE, "the connection on %s is broken", name);
     if (length <= sizeof check)
         return error_set(COMM_ERR_INVALID, "a peer's key for %s is too short", name);
 
     const char *packed = (const char *)key + sizeof check;
     memcpy(&check, key, sizeof check);
-    if (check != ucx_checksum(lane->peer.check, packed, length - sizeof check))
+    if (check != ucx_checksum(endpoint->peer.check, packed, length - sizeof check))
         return error_set(COMM_ERR_INVALID, "a peer's key for %s is damaged, or from another device", name);
 
     remote_key_t *remote = malloc(sizeof *remote);
-    const ucs_status_t status = remote ? ucp_ep_rkey_unpack(lane->ep, packed, &remote->rkey) : UCS_ERR_NO_MEMORY;
+    const ucs_status_t status = remote ? ucp_ep_rkey_unpack(endpoint->ep, packed, &remote->rkey) : UCS_ERR_NO_MEMORY;
     if (status != UCS_OK) {
         free(remote);
         return ucx_error(status, name, "opening a key");
     }
-    list_append(&lane->keys, &remote->link);
+    list_append(&endpoint->keys, &remote->link);
     *result = remote;
     return COMM_OK;
 }
 
 void ucx_key_release(endpoint_t *base, remote_key_t *remote)
 {
-    /* The worker takes its keys with it, should it be destroyed with an operation still pending. */
+    /* If the worker was destroyed with an operation still pending, it has freed UCX's key already. */
     if (ucx_device(base->device)->ucx.worker)
         ucp_rkey_destroy(remote->rkey);
     list_remove(&remote->link);

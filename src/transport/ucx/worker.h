@@ -2,7 +2,7 @@
 #ifndef TRANSPORT_UCX_WORKER_H
 #define TRANSPORT_UCX_WORKER_H
 
-#include "transport/ucx/process.h"
+#include "transport/ucx/log.h"
 
 enum {
     UCX_MESSAGE_ID = 0,     /* of the one active-message handler */
@@ -21,16 +21,11 @@ typedef struct {
 typedef struct {
     ucp_context_h context;
     ucp_worker_h worker;
-    bool short_only; /* a send that fits one segment is never anything but "short" */
+    bool short_only; /* packets go through quirks_tcp_send */
 } ucx_worker_t;
 
-bool ucx_is_at_least(unsigned minor);
 /* `ucx` starts zeroed, and wants closing after a failure too. */
 comm_status_t ucx_worker_open(ucx_worker_t *ucx, const ucx_worker_params_t *params);
 void ucx_worker_close(ucx_worker_t *ucx);
-/* Progress until it finds nothing. True if it found anything. */
-bool ucx_worker_drain(const ucx_worker_t *ucx);
-/* What is queued is dropped; its requests end in this call or in later progress. */
-void ucx_endpoint_close(ucp_ep_h ep);
 
 #endif

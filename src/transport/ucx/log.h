@@ -1,6 +1,6 @@
-/* What UCX does to the whole process: its signal handlers, its log and its errors. */
-#ifndef TRANSPORT_UCX_PROCESS_H
-#define TRANSPORT_UCX_PROCESS_H
+/* UCX's log and its errors, turned into ours. */
+#ifndef TRANSPORT_UCX_LOG_H
+#define TRANSPORT_UCX_LOG_H
 
 #include <ucp/api/ucp.h>
 
@@ -12,7 +12,7 @@
 extern _Thread_local const log_t *ucx_log;
 
 /* Returns the value to put back in ucx_log afterwards. */
-static inline const log_t *ucx_divert_log(const log_t *log)
+static inline const log_t *ucx_log_divert(const log_t *log)
 {
     const log_t *outer = ucx_log;
 
@@ -21,17 +21,10 @@ static inline const log_t *ucx_divert_log(const log_t *log)
 }
 
 /* Before the first diversion. */
-void ucx_prepare(void);
+void ucx_log_prepare(void);
 
 comm_status_t ucx_status(ucs_status_t status);
 /* Sets the thread's error line from a failed call and from what UCX logged about it. */
 COLD comm_status_t ucx_error(ucs_status_t status, const char *device, const char *what);
-
-enum {
-    UCX_START_DESCRIPTORS = 16 /* enough to start a device */
-};
-
-/* Whether the process's limit leaves fewer than `wanted`, which is at most UCX_START_DESCRIPTORS. */
-bool ucx_lacks_descriptors(int wanted);
 
 #endif

@@ -1,0 +1,113 @@
+/*
+ * Workarounds for faults and gaps in UCX. All of them are in the files quirks_*.c, and each is described once, at its
+ * code, with the versions that need it and its test. "1.13 to 1.22" means that it was seen in both of those, which are
+ * the oldest and the newest that CI runs. Tests without a folder are in tests/transport.
+ */
+#ifndef TRANSPORT_UCX_QUIRKS_H
+#define TRANSPORT_UCX_QUIRKS_H
+
+#include <signal.h>
+#include <ucs/debug/log_def.h>
+
+#include "base/list.h"
+#include "base/map.h"
+#include "transport/device.h"
+#include "transport/os/net.h"
+#include "transport/ucx/log.h"
+
+typedef struct ucx_device ucx_device_t;
+typedef struct ucx_endpoint ucx_endpoint_t;
+
+/* ---- quirks_process.c: what UCX does to the whole process ---- */
+
+/* Around the creation of a context and its worker. Only a successful `begin` has an `end`. */
+comm_status_t quirks_start_begin(sigset_t *saved);
+void quirks_start_end(const sigset_t *saved);
+/* With 1 for each context that was created, and -1 for each that was cleaned up. */
+void quirks_count_contexts(int change);
+/* Whether a call that failed with `status` did so because a limit of the process was reached; then sets the error. */
+bool quirks_explain_limit(ucs_status_t status, const char *what);
+
+typedef enum {
+    QUIRKS_LOG_USUAL,
+    QUIRKS_LOG_DROP,
+    QUIRKS_LOG_SHOW
+} quirks_log_t;
+
+/* What to do with a line of UCX's log, by the function that wrote it. */
+quirks_log_t quirks_log_classify(const char *function, ucs_log_level_t level);
+
+/* ---- quirks_config.c: settings ---- */
+
+/* Sets a key of a transport, such as "TCP_", or of UCP itself with "". */
+ucs_status_t quirks_config_set(ucp_config_t *config, const char *transport, const char *key, const char *value);
+/* The same, unless the user has set it. */
+ucs_status_t quirks_config_suggest(ucp_config_t *config, const char *transport, const char *key, const char *value);
+/* `short_only` says whether packets have to be sent by quirks_tcp_send. */
+ucs_status_t quirks_config_tcp(ucp_config_t *config, bool *short_only);
+
+/* ---- quirks_tcp.c: sending, connecting and failing on TCP ---- */
+
+typedef struct {
+    bool holding; /* packets that arrive go to `held`, for the next progress */
+    list_t held;
+    list_t backlogged; /* endpoints with a backlog */
+} quirks_tcp_device_t;
+
+typedef struct {
+    list_t backlog;    /* packets that the socket has not taken yet */
+    list_t backlogged; /* in the device's list while there are any */
+    int probe;         /* as from net_probe_start, while the endpoint is failing */
+} quirks_tcp_endpoint_t;
+
+/* Before UCX makes an endpoint. */
+void quirks_tcp_catch_up(ucx_device_t *device);
+COLD void quirks_tcp_hold(ucx_device_t *device, const void *header, size_t header_length, const void *data,
+                          size_t length);
+/* Delivers the held packets, and returns their number. */
+COLD unsigned quirks_tcp_release_held(ucx_device_t *device);
+
+comm_status_t quirks_tcp_send(ucx_endpoint_t *endpoint, const void *header, size_t header_length, const void *data,
+                              size_t length, device_op_t *op);
+void quirks_tcp_send_backlogs(ucx_device_t *device);
+void quirks_tcp_drop_backlog(ucx_endpoint_t *endpoint, comm_status_t status);
+
+/* For an endpoint that has just failed: starts to find out whether anything still listens at its peer's address. */
+void quirks_tcp_probe_start(ucx_endpoint_t *endpoint);
+/* As net_probe_result. */
+int quirks_tcp_probe_result(const ucx_endpoint_t *endpoint);
+void quirks_tcp_probe_end(ucx_endpoint_t *endpoint);
+
+/* ---- quirks_sockets.c: finding UCX's sockets ---- */
+
+typedef struct {
+    int listener; /* UCX's socket, if the address has a port */
+    map_t recent; /* the endpoints that have connected since the last sweep, by their peer's address */
+    nanos_t connected_at, sweep_at, sweep_earliest;
+} quirks_sockets_device_t;
+
+typedef struct {
+    int fd; /* the socket that UCX dialled; -1 if it took over the peer's connection, or we do not know */
+    net_address_t local;
+} quirks_sockets_endpoint_t;
+
+typedef struct {
+    net_address_t at;
+    uint64_t bits[(UINT16_MAX + 1) / 64];
+} port_set_t;
+
+/* Before the worker is made: the ports that this process has on the device's interface already. */
+void quirks_sockets_list_ports(const ucx_device_t *device, port_set_t *ports);
+/* Claims the socket that the new worker listens on, and notes its port in the address. */
+void quirks_sockets_find_listener(ucx_device_t *device, const port_set_t *older);
+/* After any activity: now and then, makes new sockets close on exec. */
+void quirks_sockets_sweep(ucx_device_t *device);
+/* After UCX has made the endpoint, before which net_descriptor_next gave `next`. */
+void quirks_sockets_note(ucx_endpoint_t *endpoint, int next);
+/* Before the endpoint is freed. */
+void quirks_sockets_forget(ucx_endpoint_t *endpoint);
+/* The device operations `deaf` and `sever`. */
+bool quirks_sockets_deaf(device_t *base);
+void quirks_sockets_sever(endpoint_t *base);
+
+#endif
