@@ -19,6 +19,11 @@ static void on_receive(void *arg, device_t *device, const void *header, size_t h
     cr_assert((end->lossy || fields[0] == end->received) && fields[1] == length);
     cr_assert(length == 0 || memcmp(data, pattern + fields[0], length) == 0);
     end->received++;
+    if (end->relay) {
+        static tracked_t relayed;
+
+        end_send(end->relay, 0, 8, &relayed);
+    }
 }
 
 static void on_failed(void *arg, endpoint_t *endpoint, bool refused)

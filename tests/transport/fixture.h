@@ -12,7 +12,8 @@ typedef struct {
     uint32_t received; /* packets, which must be those of end_send in order */
     int failures;
     bool refused;
-    bool lossy; /* any packet may be missing */
+    bool lossy;        /* any packet may be missing */
+    endpoint_t *relay; /* if set, each packet is followed at once by one on this endpoint */
 } end_t;
 
 typedef struct {

@@ -351,3 +351,30 @@ Test(quirks, connecting_to_a_silent_peer_does_not_block)
     end_close(&a);
     end_close(&b);
 }
+
+/* A packet from b and then a reset from c are both waiting. The packet's handler sends to c, and so meets the reset. */
+Test(quirks, a_handler_may_fail_an_endpoint_whose_own_event_is_waiting)
+{
+    tracked_t sent;
+    end_t a, b, c;
+    endpoint_t *from_b = open_pair(&b, &a);
+
+    end_open(&c);
+
+    endpoint_t *to_c = end_connect(&a, &c);
+    end_send(to_c, 0, 8, &sent);
+    RUN_UNTIL(c.received == 1 && sent.status == COMM_OK);
+    while (end_progress(&a))
+        continue;
+
+    end_send(from_b, 1, 8, &sent);
+    cr_assert(sent.status == COMM_OK);
+    a.device->ops->sever(to_c);
+    a.relay = to_c;
+    RUN_UNTIL(a.received == 2 && a.failures == 1);
+    a.device->ops->close(to_c);
+    b.device->ops->close(from_b);
+    end_close(&a);
+    end_close(&b);
+    end_close(&c);
+}

@@ -54,7 +54,7 @@ ucs_status_t quirks_config_tcp(ucp_config_t *config, bool *short_only)
      * Test: quirks/connecting_to_a_silent_peer_does_not_block. */
     const ucs_status_t status = quirks_config_suggest(config, "TCP_", "CONN_NB", "y");
     /* An event can fail another endpoint, and UCX aborts if that one's event comes later in the same batch.
-     * UCX: 1.13 to 1.22.
-     * Test: device/a_peer_may_go_at_any_moment. */
+     * UCX: 1.13; not seen in 1.22.
+     * Test: quirks/a_handler_may_fail_an_endpoint_whose_own_event_is_waiting. */
     return status == UCS_OK ? quirks_config_suggest(config, "TCP_", "MAX_POLL", "1") : status;
 }

@@ -14,7 +14,7 @@ typedef struct {
 
 /* A new endpoint takes over a connection that its peer has made, and UCX aborts if that one turns out to have been
  * reset. So UCX first works off its events. Our own events may not run inside `connect`, and packets are held.
- * UCX: 1.13 to 1.22.
+ * UCX: 1.13; not seen in 1.22.
  * Test: device/connects_to_a_peer_that_has_dialled_and_hung_up. */
 void quirks_tcp_catch_up(ucx_device_t *device)
 {
