@@ -72,7 +72,7 @@ static size_t list_awaited(const sequence_t *sequence, int ranks[AWAITED_MAX])
 
 static void describe(const comm_request_t *request, char *text, size_t capacity)
 {
-    const coll_group_t *state = request->state;
+    const coll_group_t *state = request->operation.state;
     const history_t *history = &state->sequence.own.history;
     int ranks[AWAITED_MAX];
 
@@ -115,7 +115,7 @@ static bool is_worth_opening(const coll_group_t *state)
 {
     const sequence_t *sequence = &state->sequence;
 
-    return sequence->group == state->coll->engine->world || sequence_current(sequence) >= PROVIDER_AFTER_CALLS ||
+    return sequence->group == state->coll->engine->groups.world || sequence_current(sequence) >= PROVIDER_AFTER_CALLS ||
            history_latest(&sequence->own.history)->length >= PROVIDER_FROM_LENGTH;
 }
 
@@ -312,8 +312,8 @@ void coll_start_spinning(comm_request_t *request, comm_group_t *group, const col
     request_begin(request, &classes[call->kind], COMM_NO_RANK, 0);
     if (UNLIKELY(!state) && !(state = require_state(request, group)))
         return;
-    request->group = group;
-    request->state = state;
+    request->operation.group = group;
+    request->operation.state = state;
     if (UNLIKELY(state->request)) {
         enqueue(state, request, call);
         return;
@@ -321,16 +321,16 @@ void coll_start_spinning(comm_request_t *request, comm_group_t *group, const col
     state->accepted++;
     begin(state, request, call);
     if (advance(state, spins) != ADVANCE_DONE) {
-        task_start(group->engine, &state->task);
+        task_start(&group->engine->loop, &state->task);
         sequence_watch(&state->sequence);
     }
 }
 
 /* ---- Groups and the engine ---- */
 
-static comm_status_t on_frame(peer_t *peer, const frame_t *frame, const void *body)
+static comm_status_t on_frame(void *groups, peer_t *peer, const frame_t *frame, const void *body)
 {
-    comm_group_t *group = group_find(peer->engine, frame->id);
+    comm_group_t *group = group_find(groups, frame->id);
 
     /* Before we know the members we are in no call, and a member that needs us asks again. */
     if (!group || group->size == 0)
@@ -383,7 +383,6 @@ static void on_destroyed(observer_t *observer)
     executor_pool_destroy(&coll->executors);
     pool_destroy(&coll->queued);
     list_remove(&observer->link);
-    coll->engine->handlers[FRAME_COLL] = NULL;
     coll->engine->coll = NULL;
     free(coll);
 }
@@ -395,7 +394,7 @@ comm_status_t coll_init(engine_t *engine)
     coll_t *coll = calloc(1, sizeof *coll);
     if (!coll)
         return error_set(COMM_ERR_NO_MEMORY, "out of memory");
-    const comm_status_t status = choice_parse(engine->settings.coll_algorithm, coll->forced);
+    const comm_status_t status = choice_parse(engine->env.settings.coll_algorithm, coll->forced);
     if (status != COMM_OK) {
         free(coll);
         return status;
@@ -406,8 +405,8 @@ comm_status_t coll_init(engine_t *engine)
     list_init(&coll->groups);
     coll->observer =
         (observer_t){.group_changed = on_group_changed, .group_freed = on_group_freed, .destroyed = on_destroyed};
-    engine_observe(engine, &coll->observer);
-    engine->handlers[FRAME_COLL] = on_frame;
+    groups_observe(&engine->groups, &coll->observer);
+    peers_handle(&engine->peers, FRAME_COLL, on_frame, &engine->groups);
     engine->coll = coll;
     return COMM_OK;
 }

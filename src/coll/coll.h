@@ -3,7 +3,7 @@
 #define COLL_COLL_H
 
 #include "coll/sched/call.h"
-#include "proto/request.h"
+#include "proto/engine.h"
 
 /* Optional, after engine_init: checks the settings, and answers members that ask before our first collective. */
 comm_status_t coll_init(engine_t *engine);

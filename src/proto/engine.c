@@ -2,17 +2,56 @@
 
 #include <stdlib.h>
 
-#include "proto/arrival.h"
-#include "proto/card.h"
-#include "proto/credit.h"
-#include "proto/liveness.h"
-#include "proto/request.h"
+#include "proto/am/active.h"
+#include "proto/multilane/multilane.h"
+#include "proto/peer/leave.h"
+#include "proto/peer/liveness.h"
 
-/* Deep rings pipeline long messages best, but a crowded node has a ring for each pair that talks. */
-static size_t choose_ring_size(int local_size)
+enum {
+    POLLS_PER_CLOCK = 64 /* reading the clock costs more than an empty progress */
+};
+
+static engine_t *engine_of(peers_t *peers)
 {
-    return local_size <= 16 ? 256 * KIB : local_size <= 64 ? 128 * KIB : 64 * KIB;
+    return CONTAINER_OF(peers, engine_t, peers);
 }
+
+static void on_peer_closed(peer_t *peer)
+{
+    rndv_abandon(peer);
+    rma_lose_peer(&engine_of(peer->peers)->rma, peer);
+}
+
+static bool on_peer_lost(peer_t *peer)
+{
+    return groups_lose_peer(&engine_of(peer->peers)->groups, peer);
+}
+
+static void on_peer_failed(peer_t *peer)
+{
+    notice_spread_failure(&engine_of(peer->peers)->notices, peer);
+}
+
+static void on_tick(peers_t *peers)
+{
+    notice_watch_successors(&engine_of(peers)->notices);
+}
+
+static const peer_events_t peer_events = {on_peer_closed, on_peer_lost, on_peer_failed, on_tick};
+
+static void on_group_changed(comm_group_t *group)
+{
+    messages_review(group);
+    notice_spread_revocation(group);
+}
+
+static void on_group_freed(comm_group_t *group)
+{
+    messages_close(group);
+    active_close(group);
+}
+
+static const group_events_t group_events = {on_group_changed, on_group_freed};
 
 comm_status_t engine_init(engine_t *engine, const engine_params_t *params)
 {
@@ -20,178 +59,132 @@ comm_status_t engine_init(engine_t *engine, const engine_params_t *params)
 
     if (bootstrap->size > LIMIT_RANKS)
         return error_set(COMM_ERR_LIMIT, "a job of %d ranks is past the limit of %d", bootstrap->size, LIMIT_RANKS);
-    *engine = (engine_t){
-        .settings = params->settings,
-        .log = {.level = params->settings.log, .rank = bootstrap->rank},
-        .self = {.job = params->random[0], .rank = bootstrap->rank},
-        .secret = params->random[1],
-        .random_state = params->random[2],
-        .bootstrap = params->bootstrap,
-        .host = params->host,
-        .clock = params->clock,
-        .clock_arg = params->clock_arg,
-    };
-    list_init(&engine->tasks);
-    list_init(&engine->group_list);
-    list_init(&engine->peer_list);
-    list_init(&engine->joined_groups);
-    list_init(&engine->observers);
-    list_init(&engine->alarms);
-    list_init(&engine->upcalls);
-    pool_init(&engine->requests, sizeof(comm_request_t), LIMIT_REQUESTS);
-    arrivals_init(engine);
+    *engine = (engine_t){.env = {.loop = &engine->loop,
+                                 .self = {.job = params->random[0], .rank = bootstrap->rank},
+                                 .secret = params->random[1],
+                                 .bootstrap = params->bootstrap,
+                                 .host = params->host,
+                                 .log = {.level = params->settings.log, .rank = bootstrap->rank},
+                                 .settings = params->settings}};
+    loop_init(&engine->loop, params->clock, params->clock_arg, params->random[2]);
+    const comm_status_t status = shm_iface_init(&engine->shm, &engine->env, params->ring_size);
+    if (status != COMM_OK)
+        return status;
     heap_init(&engine->heap, params->host);
-    credit_init(engine, bootstrap->size);
-    return arena_create(&engine->arena, params->host,
-                        params->ring_size ? params->ring_size : choose_ring_size(bootstrap->local_size),
-                        (size_t)bootstrap->local_size + LIMIT_LOCAL_GUESTS);
+    peers_init(&engine->peers, &engine->env, &peer_events);
+    peers_add_iface(&engine->peers, &engine->shm.base);
+    rndv_init(&engine->peers);
+    groups_init(&engine->groups, engine, &engine->peers, &group_events);
+    pool_init(&engine->requests.pool, sizeof(comm_request_t), LIMIT_REQUESTS);
+    tags_init(&engine->tags, &engine->groups);
+    engine->shm.take_short = messages_take_short;
+    engine->shm.take_short_arg = &engine->tags;
+    list_init(&engine->upcalls);
+    rma_init(&engine->rma, &engine->peers, &engine->heap, &engine->shm.arena.doorbell);
+    notices_init(&engine->notices, &engine->groups);
+    return COMM_OK;
 }
 
-static comm_status_t learn_job(engine_t *engine)
+comm_status_t engine_add_device(engine_t *engine, device_t *device)
+{
+    if (!engine->network && (engine->network = multilane_create(&engine->env)))
+        peers_add_iface(&engine->peers, engine->network);
+    if (engine->network)
+        return multilane_add_device(engine->network, device);
+    error_format("no memory for device %s", device->name);
+    device->ops->destroy(device);
+    return COMM_ERR_NO_MEMORY;
+}
+
+/* The job's id is the one that rank 0 drew. */
+static comm_status_t learn_job(env_t *env)
 {
     void *bytes;
     size_t length;
-    card_t card;
-    comm_status_t status = engine->bootstrap->ops->lookup(engine->bootstrap, 0, true, &bytes, &length);
+    address_t address;
+    comm_status_t status = env->bootstrap->ops->lookup(env->bootstrap, 0, true, &bytes, &length);
 
     if (status != COMM_OK)
         return status;
-    status = card_parse(bytes, length, &card);
+    status = address_parse(bytes, length, &address);
     free(bytes);
     if (status != COMM_OK)
         return error_set(status, "rank 0 cannot be reached: %s", comm_last_error());
-    engine->self.job = card.proc.job;
+    env->self.job = address.proc.job;
     return COMM_OK;
 }
 
 comm_status_t engine_start(engine_t *engine)
 {
-    comm_status_t status = learn_job(engine);
-    const proc_t self = engine->self;
+    comm_status_t status = learn_job(&engine->env);
 
     if (status == COMM_OK)
-        status = group_create(engine, group_derive_id(self.job, GROUP_WORLD, 0, 0), &engine->world);
+        status = groups_start(&engine->groups);
     if (status == COMM_OK)
-        status = group_set_members(engine->world, NULL, engine->bootstrap->size);
-    if (status == COMM_OK)
-        status = group_create(engine, group_derive_id(self.job, GROUP_SELF, 0, (uint64_t)self.rank), &engine->alone);
-    if (status == COMM_OK)
-        status = group_set_members(engine->alone, &self, 1);
-    if (status == COMM_OK)
-        liveness_start(engine);
+        liveness_start(&engine->peers);
     return status;
+}
+
+static void end_operations(engine_t *engine)
+{
+    groups_free_all(&engine->groups);
+    rma_close(&engine->rma);
+}
+
+void engine_leave(engine_t *engine)
+{
+    end_operations(engine);
+    leave_begin(&engine->peers);
 }
 
 void engine_destroy(engine_t *engine)
 {
-    while (!list_empty(&engine->group_list))
-        group_free(CONTAINER_OF(engine->group_list.prev, comm_group_t, sibling));
-    engine->leave_stage = INT32_MAX; /* past every stage, so that losing the peers sets nothing off */
-    /* Teardown may admit a peer, which then joins the end of the list. */
-    for (list_t *node = engine->peer_list.next; node != &engine->peer_list; node = node->next) {
-        peer_t *peer = CONTAINER_OF(node, peer_t, sibling);
-        peer_fail(peer, COMM_ERR_CANCELED, "is out of reach, because this context was finalized");
-        if (peer->state == PEER_FAILING)
-            peer_teardown(peer);
-    }
-    if (engine->links)
-        links_destroy(engine->links);
-    LIST_EACH (node, &engine->peer_list)
-        peer_destroy(CONTAINER_OF(node, peer_t, sibling));
-    LIST_EACH (node, &engine->observers) {
-        observer_t *observer = CONTAINER_OF(node, observer_t, link);
-        list_remove(node);
-        if (observer->destroyed)
-            observer->destroyed(observer);
-    }
-    map_destroy(&engine->groups);
-    map_destroy(&engine->peers);
-    map_destroy(&engine->transfers);
-    pool_destroy(&engine->requests);
-    pool_destroy(&engine->arrivals);
+    end_operations(engine);
+    peers_close(&engine->peers);
+    if (engine->network)
+        multilane_destroy(engine->network);
+    peers_destroy(&engine->peers);
+    groups_destroy(&engine->groups);
+    rma_destroy(&engine->rma);
+    tags_destroy(&engine->tags);
+    rndv_destroy(&engine->peers);
+    pool_destroy(&engine->requests.pool);
     heap_destroy(&engine->heap);
-    arena_close(&engine->arena);
-    free(engine->polled);
-}
-
-static unsigned run_tasks(engine_t *engine)
-{
-    unsigned count = 0;
-    list_t due;
-
-    /* A task may stop any other, so none is held across a call. */
-    list_move(&due, &engine->tasks);
-    while (!list_empty(&due)) {
-        task_t *task = CONTAINER_OF(due.next, task_t, link);
-        list_remove(&task->link);
-        list_append(&engine->tasks, &task->link);
-        count += task->run(task);
-    }
-    return count;
+    shm_iface_destroy(&engine->shm);
 }
 
 unsigned engine_progress(engine_t *engine)
 {
+    const peers_t *peers = &engine->peers;
     unsigned count = 0;
 
-    if (UNLIKELY(++engine->polls % 64 == 0))
-        engine_run_alarms(engine);
-    if (UNLIKELY(arena_knocked(&engine->arena)))
-        peers_admit(engine);
-    for (size_t i = 0; i < engine->polled_count; i++)
-        if (ring_peek(&engine->polled[i]->in))
-            count += peer_poll(engine->polled[i]);
-    if (engine->links)
-        count += links_progress(engine->links);
-    if (!list_empty(&engine->tasks))
-        count += run_tasks(engine);
+    if (UNLIKELY(++engine->polls % POLLS_PER_CLOCK == 0))
+        loop_run_alarms(&engine->loop);
+    for (size_t i = 0; i < peers->iface_count; i++)
+        count += peers->ifaces[i]->ops->poll(peers->ifaces[i]);
+    if (!list_empty(&engine->loop.tasks))
+        count += loop_run_tasks(&engine->loop);
     return count;
 }
 
-void alarm_set(engine_t *engine, alarm_t *alarm, nanos_t when)
+static bool arm_ifaces(const peers_t *peers)
 {
-    list_t *at = &engine->alarms;
-
-    list_remove(&alarm->link);
-    alarm->when = when;
-    while (at->prev != &engine->alarms && CONTAINER_OF(at->prev, alarm_t, link)->when > when)
-        at = at->prev;
-    list_append(at, &alarm->link);
-}
-
-nanos_t engine_deadline(const engine_t *engine)
-{
-    return list_empty(&engine->alarms) ? NEVER : CONTAINER_OF(engine->alarms.next, alarm_t, link)->when;
-}
-
-unsigned engine_run_alarms(engine_t *engine)
-{
-    const nanos_t now = engine_now(engine);
-    unsigned count = 0;
-
-    if (engine->sentry && now >= engine->sentry->due) {
-        engine->sentry->due = now + MILLISECOND;
-        count += engine->sentry->look(engine->sentry);
-    }
-    /* The bound is for an alarm that sets itself to a time that has come. */
-    for (; engine_deadline(engine) <= now && count < 1024; count++) {
-        alarm_t *alarm = CONTAINER_OF(engine->alarms.next, alarm_t, link);
-        alarm_clear(alarm);
-        alarm->ring(alarm);
-    }
-    return count;
+    for (size_t i = 0; i < peers->iface_count; i++)
+        if (peers->ifaces[i]->ops->arm && !peers->ifaces[i]->ops->arm(peers->ifaces[i]))
+            return false;
+    return true;
 }
 
 bool engine_arm(engine_t *engine)
 {
-    const uint64_t failed = engine->failed_requests;
+    const uint64_t failures = engine->requests.failures;
 
-    if (engine->sentry)
-        engine->sentry->due = 0;
-    /* Sequentially consistent: whoever publishes after our last look sees the flag. */
-    atomic_store(&engine->arena.header->asleep, 1);
-    if (!engine_run_alarms(engine) && !engine_progress(engine) && failed == engine->failed_requests &&
-        (!engine->links || links_arm(engine->links)))
+    if (engine->loop.poller)
+        engine->loop.poller->due = 0;
+    /* Sequentially consistent, and ahead of our last look for work; see doorbell_wake. */
+    atomic_store(&engine->shm.arena.doorbell.flags->asleep, 1);
+    if (!loop_run_alarms(&engine->loop) && !engine_progress(engine) && failures == engine->requests.failures &&
+        arm_ifaces(&engine->peers))
         return true;
     engine_disarm(engine);
     return false;
@@ -199,5 +192,10 @@ bool engine_arm(engine_t *engine)
 
 void engine_disarm(engine_t *engine)
 {
-    atomic_store_explicit(&engine->arena.header->asleep, 0, memory_order_relaxed);
+    atomic_store_explicit(&engine->shm.arena.doorbell.flags->asleep, 0, memory_order_relaxed);
+}
+
+bool engine_is_armed(const engine_t *engine)
+{
+    return atomic_load(&engine->shm.arena.doorbell.flags->asleep);
 }

@@ -5,7 +5,7 @@
 void dup_world(sim_t *sim, int size, uint64_t id, comm_group_t **groups)
 {
     for (int rank = 0; rank < size; rank++) {
-        cr_assert_eq(group_create(sim_engine(sim, rank), id, &groups[rank]), COMM_OK);
+        cr_assert_eq(group_create(&sim_engine(sim, rank)->groups, id, &groups[rank]), COMM_OK);
         cr_assert_eq(group_set_members(groups[rank], NULL, size), COMM_OK);
     }
 }
@@ -44,7 +44,7 @@ void member_call_start(member_call_t *part, sim_t *sim, comm_group_t *group)
         cr_assert_eq(kernel_select(part->trial.type, part->trial.op, &kernel), COMM_OK);
         call.kernel = &kernel;
     }
-    request_init(&part->request, sim_engine(sim, group->rank));
+    request_init(&part->request, &sim_engine(sim, group->rank)->requests);
     part->request.on_end = on_end;
     part->request.owner = part;
     part->started = true;

@@ -31,7 +31,7 @@ static void start(sim_t *sim, trial_t *trial, comm_request_t *request)
 
     if (coll_reduces(call.kind) && kernel_select(trial->type, trial->op, &kernel) == COMM_OK)
         call.kernel = &kernel;
-    request_init(request, sim_engine(sim, trial->rank));
+    request_init(request, &sim_engine(sim, trial->rank)->requests);
     coll_start(request, sim_world(sim, trial->rank), &call);
 }
 

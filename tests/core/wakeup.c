@@ -24,8 +24,8 @@ static int open_without_heartbeat(comm_context_t *context)
     int fd;
 
     OK(context_enter(context, __func__));
-    context->engine.clock = an_hour_ahead;
-    engine_run_alarms(&context->engine);
+    context->engine.loop.clock = an_hour_ahead;
+    loop_run_alarms(&context->engine.loop);
     context_leave(context);
     OK(comm_context_fd(context, &fd));
     return fd;

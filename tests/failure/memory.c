@@ -271,8 +271,8 @@ Test(limits, requests)
     size_t count = 0;
 
     cr_assert_eq(comm_init(NULL, &context), COMM_OK);
-    cr_assert_eq(context->engine.requests.limit, LIMIT_REQUESTS);
-    context->engine.requests.limit = COUNT_OF(requests) - 1;
+    cr_assert_eq(context->engine.requests.pool.limit, LIMIT_REQUESTS);
+    context->engine.requests.pool.limit = COUNT_OF(requests) - 1;
     while ((status = comm_irecv(comm_self(context), 0, 1, NULL, 0, &requests[count])) == COMM_OK)
         count++;
     cr_assert(status == COMM_ERR_LIMIT && count == COUNT_OF(requests) - 1 && strstr(comm_last_error(), "requests"));

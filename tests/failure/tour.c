@@ -5,9 +5,9 @@
 #include "coll/agree/agree.h"
 #include "coll/coll.h"
 #include "coll/derived/split.h"
-#include "proto/message.h"
-#include "proto/region.h"
-#include "proto/rma.h"
+#include "proto/rma/region.h"
+#include "proto/rma/rma.h"
+#include "proto/tag/message.h"
 
 enum {
     OPERATIONS = 8,
@@ -70,7 +70,7 @@ static comm_request_t *expect(tourist_t *self, const uint64_t *at, size_t length
     operation_t *operation = &self->operations[self->started++];
 
     *operation = (operation_t){.at = at, .length = length, .expected = expected};
-    request_init(&operation->request, self->engine);
+    request_init(&operation->request, &self->engine->requests);
     return &operation->request;
 }
 
@@ -162,7 +162,7 @@ static void expose(tourist_t *self)
     self->exposed[1] = shared;
     for (int i = 0; i < 2 && self->exposed[i]; i++) {
         memcpy(self->exposed[i] + LONG, self->mine, sizeof self->mine);
-        if (note(region_register(self->engine, self->exposed[i], length, COMM_ACCESS_READ | COMM_ACCESS_WRITE,
+        if (note(region_register(&self->engine->rma, self->exposed[i], length, COMM_ACCESS_READ | COMM_ACCESS_WRITE,
                                  &self->regions[i])))
             memcpy(&self->keys[i], &self->regions[i]->key, sizeof self->keys[i]);
     }
@@ -177,19 +177,20 @@ static void reach(tourist_t *self, int which)
     if (!owner->regions[which])
         return;
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
-        rma_order_t order = {.length = 8 * lengths[i], .change = CHANGE_NONE, .needs = COMM_ACCESS_WRITE};
-        rma_start(expect(self, owner->exposed[which], lengths[i], word_of(self->rank)), key,
-                  &(rma_call_t){.order = order, .buffer = self->mine});
+        rma_request_t access = {.length = 8 * lengths[i], .atomic = RMA_NO_ATOMIC, .needs = COMM_ACCESS_WRITE};
+        rma_start(&self->engine->rma, expect(self, owner->exposed[which], lengths[i], word_of(self->rank)), key,
+                  &(rma_call_t){.access = access, .buffer = self->mine});
         uint64_t *out = next_output(self);
-        order.offset = sizeof self->mine;
-        order.needs = COMM_ACCESS_READ;
-        rma_start(expect(self, out, lengths[i], word_of(self->next)), key,
-                  &(rma_call_t){.order = order, .buffer = out});
+        access.offset = sizeof self->mine;
+        access.needs = COMM_ACCESS_READ;
+        rma_start(&self->engine->rma, expect(self, out, lengths[i], word_of(self->next)), key,
+                  &(rma_call_t){.access = access, .buffer = out});
     }
     uint64_t *previous = next_output(self);
-    const rma_order_t fetch = {
-        .word = sizeof self->mine, .change = COMM_ATOMIC_OR, .needs = COMM_ACCESS_READ | COMM_ACCESS_WRITE};
-    rma_start(expect(self, previous, 1, word_of(self->next)), key, &(rma_call_t){.order = fetch, .previous = previous});
+    const rma_request_t fetch = {
+        .word = sizeof self->mine, .atomic = COMM_ATOMIC_OR, .needs = COMM_ACCESS_READ | COMM_ACCESS_WRITE};
+    rma_start(&self->engine->rma, expect(self, previous, 1, word_of(self->next)), key,
+              &(rma_call_t){.access = fetch, .previous = previous});
 }
 
 static void reach_ordinary(tourist_t *self)
@@ -281,7 +282,7 @@ sim_config_t tour_config(unsigned layout)
     config.rails = layout == 2 || layout == 5 ? 2 : 1;
     for (int rail = 0; rail < config.rails; rail++) {
         config.rail[rail].packet_max = 16 * KIB;
-        config.rail[rail].rdma = layout == 5;
+        config.rail[rail].rdma = layout >= 3 && layout <= 5;
     }
     config.settings.rndv_mode = modes[layout];
     config.settings.eager_limit = KIB;
@@ -321,7 +322,7 @@ tour_result_t tour_run(sim_t *simulation, tour_stop_t stop, nanos_t patience)
             if (self->leaving || !sim_alive(sim, self->rank))
                 continue;
             self->engine = sim_engine(sim, self->rank);
-            self->world = self->engine->world;
+            self->world = self->engine->groups.world;
             step->start(self);
             sim_engine(sim, self->rank);
         }

@@ -1,5 +1,5 @@
 /*
- * Frames of every type, from rings and from links, and the packets under them. The input picks a stop of the tour and
+ * Frames of every type, from rings and from lanes, and the packets under them. The input picks a stop of the tour and
  * says what befalls the traffic on its way. A peer that lies may spoil results or stall a call, but nothing may crash,
  * leak, or touch memory that is not its own.
  */
@@ -38,10 +38,10 @@ static harm_kind_t kind_at(const harm_t *harm, unsigned turn)
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
-comm_status_t __real_frame_deliver(peer_t *peer, const frame_t *frame, const void *body);
-comm_status_t __wrap_frame_deliver(peer_t *peer, const frame_t *original, const void *body);
+comm_status_t __real_channel_deliver(channel_t *channel, const frame_t *frame, const void *body);
+comm_status_t __wrap_channel_deliver(channel_t *channel, const frame_t *original, const void *body);
 
-comm_status_t __wrap_frame_deliver(peer_t *peer, const frame_t *original, const void *body)
+comm_status_t __wrap_channel_deliver(channel_t *channel, const frame_t *original, const void *body)
 {
     const unsigned turn = plan.frames++;
     frame_t frame = *original;
@@ -67,7 +67,7 @@ comm_status_t __wrap_frame_deliver(peer_t *peer, const frame_t *original, const 
         times += (kind == REPEAT_FRAME) - (kind == DROP_FRAME);
     }
     while (times-- > 0 && status == COMM_OK)
-        status = __real_frame_deliver(peer, &frame, copy);
+        status = __real_channel_deliver(channel, &frame, copy);
     free(copy);
     return status;
 }

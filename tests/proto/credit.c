@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
-#include "proto/arrival.h"
+#include "proto/tag/unexpected.h"
 #include "traffic.h"
 
 enum {
@@ -13,18 +13,18 @@ static size_t held_credit(const engine_t *engine)
 {
     size_t held = 0;
 
-    LIST_EACH (node, &engine->world->matchers[SPACE_USER].arrivals)
-        held += CONTAINER_OF(node, arrival_t, match.all)->cost;
+    LIST_EACH (node, &engine->groups.world->matchers[SPACE_USER].unexpected)
+        held += CONTAINER_OF(node, unexpected_t, match.all)->cost;
     return held;
 }
 
 static size_t all_credit(const engine_t *engine)
 {
-    size_t total = engine->credit_free + held_credit(engine);
+    size_t total = engine->peers.credit.free + held_credit(engine);
 
     for (int rank = 0; rank < RANKS; rank++) {
-        const peer_t *peer = peer_find(engine, (proc_t){.job = engine->self.job, .rank = rank});
-        total += peer ? peer->granted : engine->credit_initial;
+        const peer_t *peer = peer_find(&engine->peers, (proc_t){.job = engine->env.self.job, .rank = rank});
+        total += peer ? peer->credit.granted : engine->peers.credit.initial;
     }
     return total;
 }
@@ -49,7 +49,7 @@ Test(credit, bounds_what_a_receiver_holds_and_loses_nothing)
         for (int i = 0; i < FLOOD; i++)
             completed += sends[i].ends ? sends[i].size : 0;
         cr_assert_leq(completed, limit);
-        cr_assert_leq(sim_peek(sim, 0)->credit_free, limit);
+        cr_assert_leq(sim_peek(sim, 0)->peers.credit.free, limit);
         cr_assert_geq(held_credit(sim_peek(sim, 0)) + 32 * KIB, limit / 2, "most of the pool lay idle");
 
         for (int i = 0; i < FLOOD; i++) {

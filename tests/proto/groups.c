@@ -16,7 +16,7 @@ Test(groups, hold_messages_until_their_members_are_known)
         comm_group_t *late = NULL;
         traffic_t ops[2];
 
-        cr_assert_eq(group_create(sim_engine(sim, 1), 77, &late), COMM_OK);
+        cr_assert_eq(group_create(&sim_engine(sim, 1)->groups, 77, &late), COMM_OK);
         traffic_send(&ops[0], traffic_group(sim, 0, 77), 1, 3, 100, 9);
         sim_run_for(sim, 10 * MILLISECOND);
         cr_assert_eq(group_set_members(late, NULL, 2), COMM_OK);

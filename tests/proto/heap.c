@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "proto/heap.h"
+#include "proto/memory/heap.h"
 #include "sim/sim.h"
 
 enum {

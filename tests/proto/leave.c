@@ -65,6 +65,7 @@ Test(leave, a_send_succeeds_though_its_receiver_goes_straight_after)
         traffic_t ops[2];
 
         config.rails = 2;
+        config.rail[0].rdma = seed / 20 % 2;
         config.rail[1] = config.rail[0];
         config.rail[1].delay = 20 * MICROSECOND << seed % 5;
         config.settings.rndv_mode = seed / 5 % 4;
@@ -75,7 +76,8 @@ Test(leave, a_send_succeeds_though_its_receiver_goes_straight_after)
         traffic_receive(&ops[1], sim_world(sim, 1), 0, 1, TAG_EXACT, length);
         cr_assert_eq(sim_wait(sim, &ops[1].request, PATIENCE), COMM_OK);
         sim_cut(sim, 1);
-        while (!link_flushed(group_peek(sim_world(sim, 1), 0)->peer->link))
+        channel_t *channel = group_peek(sim_world(sim, 1), 0)->peer->channel;
+        while (sim_engine(sim, 1), !channel->ops->flushed(channel))
             sim_run_for(sim, 10 * MICROSECOND);
         sim_kill(sim, 1);
         cr_assert_eq(sim_wait(sim, &ops[0].request, 3 * PATIENCE), COMM_OK);

@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
-#include "proto/match.h"
+#include "proto/match/match.h"
 #include "sim/sim.h"
 
 enum {
@@ -14,7 +14,7 @@ typedef struct {
     int source;
     uint64_t tag, mask;
     match_post_t post;
-    match_arrival_t arrival;
+    match_message_t arrival;
 } item_t;
 
 static item_t *oldest_partner(item_t *items, const item_t *newest)
@@ -43,7 +43,7 @@ static void add(matcher_t *matcher, item_t *item, item_t *partner)
 {
     item->live = !partner;
     if (item->is_post) {
-        cr_assert_eq(match_find_arrival(matcher, item->source, item->tag, item->mask),
+        cr_assert_eq(match_find_unexpected(matcher, item->source, item->tag, item->mask),
                      partner ? &partner->arrival : NULL);
         item->post = (match_post_t){.entry = {.source = item->source, .tag = item->tag}, .mask = item->mask};
         if (partner)

@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
+#include "proto/shm/ring.h"
 #include "sim/sim.h"
-#include "transport/ring.h"
 
 enum {
     SIZE = 4096,

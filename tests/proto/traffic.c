@@ -29,7 +29,7 @@ static void prepare(traffic_t *op, comm_group_t *group, size_t size)
     *op = (traffic_t){.buffer = malloc(size + 1), .size = size};
     cr_assert(op->buffer);
     memset(op->buffer, UNTOUCHED, size + 1);
-    request_init(&op->request, group->engine);
+    request_init(&op->request, &group->engine->requests);
     op->request.on_end = count_end;
     op->request.owner = op;
 }
@@ -67,7 +67,7 @@ comm_group_t *traffic_group(sim_t *sim, int rank, uint64_t id)
 {
     comm_group_t *group = NULL;
 
-    cr_assert_eq(group_create(sim_engine(sim, rank), id, &group), COMM_OK);
+    cr_assert_eq(group_create(&sim_engine(sim, rank)->groups, id, &group), COMM_OK);
     cr_assert_eq(group_set_members(group, NULL, sim_world(sim, rank)->size), COMM_OK);
     return group;
 }

@@ -2,7 +2,7 @@
 #ifndef TESTS_PROTO_TRAFFIC_H
 #define TESTS_PROTO_TRAFFIC_H
 
-#include "proto/message.h"
+#include "proto/tag/message.h"
 #include "sim/sim.h"
 
 #define PATIENCE (20 * SECOND)

@@ -8,10 +8,6 @@ foreach(program remote scattered active)
   endforeach()
 endforeach()
 
-foreach(mode get put)
-  comm_job_test(remote.ucx_${mode} 2 job_remote ENV COMM_LANES=lo=3,lo=1 COMM_RNDV_MODE=${mode} UCX_TCP_PUT_ENABLE=y)
-endforeach()
-
 comm_job_test(remote.threads 2 job_remote ARGS threads LABELS threads)
 comm_job_test(remote.stopped_owner 2 job_remote ARGS stopped_owner)
 comm_job_test(remote.killed_visitor 2 job_remote ARGS killed_visitor LAUNCH --keep-going)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "fixture.h"
-#include "proto/link_state.h"
+#include "proto/multilane/state.h"
 
 enum {
     RANKS = 4,
@@ -42,7 +42,6 @@ static sim_t *two_nodes(uint64_t seed, int ranks, rndv_mode_t mode, bool rdma)
 
     config.rails = 2;
     config.rail[0].rdma = rdma;
-    config.rail[0].emulates = seed / 2 % 2;
     config.rail[0].jitter = 30 * MICROSECOND;
     config.rail[1] = config.rail[0];
     config.rail[1].rate /= 3;
@@ -179,12 +178,12 @@ Test(accesses, are_striped_and_survive_a_cut_and_signal_last)
 }
 
 static const device_ops_t *real_ops;
-static int enrolled;
+static int registered;
 
-static comm_status_t count_enroll(device_t *device, void *buffer, size_t length, memory_handle_t **registration,
-                                  void *key, size_t *key_length)
+static comm_status_t count_registration(device_t *device, void *buffer, size_t length, memory_handle_t **registration,
+                                        void *key, size_t *key_length)
 {
-    enrolled++;
+    registered++;
     return real_ops->register_memory(device, buffer, length, registration, key, key_length);
 }
 
@@ -193,17 +192,17 @@ Test(accesses, register_once_for_each_lane)
     static char buffer[100000];
     static device_ops_t counting;
     sim_t *sim = two_nodes(1, 2, RNDV_GET, true);
-    const links_t *links = sim_engine(sim, 0)->links;
+    const multilane_t *net = multilane_of(sim_engine(sim, 0)->network);
     exposed_t exposed = expose(sim, 0, MIB, false);
     access_t access;
 
-    real_ops = links->ports[0].device->ops;
+    real_ops = net->ports[0].device->ops;
     counting = *real_ops;
-    counting.register_memory = count_enroll;
-    links->ports[0].device->ops = links->ports[1].device->ops = &counting;
+    counting.register_memory = count_registration;
+    net->ports[0].device->ops = net->ports[1].device->ops = &counting;
     for (size_t i = 0; i < 5; i++) {
         start_get(&access, sim, 1, &exposed, i * sizeof buffer, buffer, sizeof buffer);
-        cr_assert(sim_wait(sim, &access.request, PATIENCE) == COMM_OK && enrolled == 2);
+        cr_assert(sim_wait(sim, &access.request, PATIENCE) == COMM_OK && registered == 2);
     }
     deregister(sim, &exposed);
     sim_destroy(sim);
@@ -224,9 +223,9 @@ Test(accesses, hold_up_deregistration_until_they_end_or_die)
     sim_resume(sim, 0);
 
     /* Rank 1 as it is in the middle of an access. */
-    peer_find(sim_peek(sim, 1), sim_peek(sim, 0)->self)->out.control->visiting = exposed.region->key.id;
+    *peer_find(&sim_peek(sim, 1)->peers, sim_peek(sim, 0)->env.self)->channel->hazard = exposed.region->key.id;
     deregister(sim, &other);
-    region_withdraw(exposed.region);
+    region_revoke(exposed.region);
     sim_run_for(sim, SECOND);
     cr_assert(!region_idle(exposed.region));
     sim_kill(sim, 1);
@@ -254,11 +253,11 @@ Test(accesses, are_checked_by_the_owner)
         cr_assert(sim_wait(sim, &access.request, PATIENCE) == COMM_ERR_ACCESS && all_are(ones, sizeof ones, 1));
     }
 
-    peer_t *origin = peer_find(sim_engine(sim, 0), sim_peek(sim, 1)->self);
-    const rma_order_t order = {.length = 8, .change = CHANGE_NONE, .needs = COMM_ACCESS_WRITE};
-    for (frame_t frame = {.type = FRAME_RMA, .value = key.id}; frame.kind <= RMA_ANSWER_OFFER + 1; frame.kind++)
-        for (frame.length = 0; frame.length <= sizeof order; frame.length += 8)
-            cr_assert(frame_deliver(origin, &frame, &order) == COMM_ERR_INVALID);
+    peer_t *origin = peer_find(&sim_engine(sim, 0)->peers, sim_peek(sim, 1)->env.self);
+    const rma_request_t put = {.length = 8, .atomic = RMA_NO_ATOMIC, .needs = COMM_ACCESS_WRITE};
+    for (frame_t frame = {.type = FRAME_RMA, .value = key.id}; frame.kind <= RMA_REPLY_RTS + 1; frame.kind++)
+        for (frame.length = 0; frame.length <= sizeof put; frame.length += 8)
+            cr_assert(channel_deliver(origin->channel, &frame, &put) == COMM_ERR_INVALID);
     sim_destroy(sim);
     exposed_free(&exposed);
 }

@@ -11,7 +11,8 @@ exposed_t expose(sim_t *sim, int rank, size_t length, bool shared)
 
     cr_assert(shared ? heap_alloc(&engine->heap, length, &base) == COMM_OK : base != NULL);
     exposed.base = memset(base, 0, length);
-    cr_assert(region_register(engine, base, length, COMM_ACCESS_READ | COMM_ACCESS_WRITE, &exposed.region) == COMM_OK);
+    cr_assert(region_register(&engine->rma, base, length, COMM_ACCESS_READ | COMM_ACCESS_WRITE, &exposed.region) ==
+              COMM_OK);
     memcpy(&exposed.key, &exposed.region->key, sizeof exposed.key);
     return exposed;
 }
@@ -24,7 +25,7 @@ static bool is_idle(void *region)
 void deregister(sim_t *sim, exposed_t *exposed)
 {
     sim_engine(sim, exposed->rank);
-    region_withdraw(exposed->region);
+    region_revoke(exposed->region);
     cr_assert(region_idle(exposed->region) || sim_run_until(sim, is_idle, exposed->region, PATIENCE));
     region_free(exposed->region);
     exposed->region = NULL;
@@ -44,25 +45,26 @@ static void count_end(comm_request_t *request)
 static void start(access_t *access, engine_t *engine, const exposed_t *exposed, rma_call_t call)
 {
     access->ends = 0;
-    request_init(&access->request, engine);
+    request_init(&access->request, &engine->requests);
     access->request.on_end = count_end;
-    rma_start(&access->request, &exposed->key, &call);
+    rma_start(&engine->rma, &access->request, &exposed->key, &call);
 }
 
 void start_put(access_t *access, sim_t *sim, int rank, const exposed_t *to, size_t offset, void *from, size_t length)
 {
-    const rma_order_t order = {.offset = offset,
-                               .length = length,
-                               .operand = 1,
-                               .change = COMM_ATOMIC_ADD,
-                               .needs = COMM_ACCESS_READ | COMM_ACCESS_WRITE};
+    const rma_request_t request = {.offset = offset,
+                                   .length = length,
+                                   .operand = 1,
+                                   .atomic = COMM_ATOMIC_ADD,
+                                   .needs = COMM_ACCESS_READ | COMM_ACCESS_WRITE};
 
-    start(access, sim_engine(sim, rank), to, (rma_call_t){order, from, &access->previous});
+    start(access, sim_engine(sim, rank), to, (rma_call_t){request, from, &access->previous});
 }
 
 void start_get(access_t *access, sim_t *sim, int rank, const exposed_t *from, size_t offset, void *to, size_t length)
 {
-    const rma_order_t order = {.offset = offset, .length = length, .change = CHANGE_NONE, .needs = COMM_ACCESS_READ};
+    const rma_request_t request = {
+        .offset = offset, .length = length, .atomic = RMA_NO_ATOMIC, .needs = COMM_ACCESS_READ};
 
-    start(access, sim_engine(sim, rank), from, (rma_call_t){order, to, NULL});
+    start(access, sim_engine(sim, rank), from, (rma_call_t){request, to, NULL});
 }

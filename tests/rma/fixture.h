@@ -2,8 +2,8 @@
 #ifndef TESTS_RMA_FIXTURE_H
 #define TESTS_RMA_FIXTURE_H
 
-#include "proto/region.h"
-#include "proto/rma.h"
+#include "proto/rma/region.h"
+#include "proto/rma/rma.h"
 #include "sim/sim.h"
 
 #define PATIENCE (60 * SECOND)

@@ -2,9 +2,9 @@
 #include <criterion/criterion.h>
 
 #include "fixture.h"
-#include "proto/active.h"
-#include "proto/message.h"
-#include "proto/upcall.h"
+#include "proto/am/active.h"
+#include "proto/am/upcall.h"
+#include "proto/tag/message.h"
 
 enum {
     RANKS = 4,
@@ -65,15 +65,16 @@ static void flood(uint64_t seed)
     sim_t *sim = sim_create(&config);
     const int doomed = seed % 3 == 1 ? 1 + (int)sim_below(sim, RANKS - 1) : -1;
     for (int rank = 0; rank < RANKS; rank++) {
-        cr_assert(group_create(sim_engine(sim, rank), 7, &groups[rank]) == COMM_OK);
+        cr_assert(group_create(&sim_engine(sim, rank)->groups, 7, &groups[rank]) == COMM_OK);
         cr_assert(group_set_members(groups[rank], NULL, RANKS) == COMM_OK);
         for (size_t i = 0; i < EACH; i++) {
             const size_t length = record.lengths[rank][i] = sim_below(sim, longest[sim_below(sim, i % 8 ? 5 : 6)]);
-            request_init(&requests[rank][i], groups[rank]->engine);
+            request_init(&requests[rank][i], &groups[rank]->engine->requests);
             message_send(&requests[rank][i], groups[rank], SPACE_ACTIVE, 0, i, layout_of(data + i, length));
         }
     }
-    cr_assert(active_open(groups[0], handle, &record) == COMM_OK);
+    cr_assert(active_open(groups[0], &(groups[0])->engine->requests, &(groups[0])->engine->upcalls, handle, &record) ==
+              COMM_OK);
     for (int turn = 0; turn < 1000; turn++) {
         sim_run_for(sim, sim_below(sim, 300 * MICROSECOND));
         if (turn == 5 && doomed > 0)

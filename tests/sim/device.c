@@ -38,14 +38,10 @@ static void take_parcel(sim_device_t *device)
     parcel_t *parcel = CONTAINER_OF(device->inbox.next, parcel_t, link);
 
     switch (parcel->kind) {
-    case PARCEL_PUT:
-    case PARCEL_GET:
-        parcel_serve(parcel);
-        return;
     case PARCEL_PACKET:
         deliver(device, parcel);
         break;
-    case PARCEL_REPLY:
+    default:
         if (parcel->operation && parcel->status == COMM_OK)
             copy_bytes(parcel->to, parcel->copy + 1, parcel->length);
         parcel_finish(parcel, parcel->status);
@@ -198,9 +194,10 @@ static uint64_t check_of(const memory_handle_t *region)
     return hash_mix(hash_mix(region->id, (uintptr_t)region->buffer), region->length);
 }
 
-static comm_status_t enroll(device_t *base, void *buffer, size_t length, memory_handle_t **result, void *key,
-                            size_t *key_length)
+static comm_status_t register_memory(device_t *base, void *buffer, size_t length, memory_handle_t **result, void *key,
+                                     size_t *key_length)
 {
+    SIM_REQUIRE(base->rdma, "memory was registered with a device that has no RDMA");
     sim_t *sim = device_of(base)->rank->sim;
     memory_handle_t *registration = sim_alloc(sizeof *registration);
 
@@ -213,7 +210,7 @@ static comm_status_t enroll(device_t *base, void *buffer, size_t length, memory_
     return COMM_OK;
 }
 
-static void withdraw(device_t *base, memory_handle_t *registration)
+static void deregister_memory(device_t *base, memory_handle_t *registration)
 {
     SIM_REQUIRE(registration->device == device_of(base), "a registration was withdrawn from another device");
     map_remove(&device_of(base)->rank->sim->registrations, registration->id);
@@ -283,8 +280,8 @@ static const device_ops_t device_ops = {.progress = progress,
                                         .connect = connect_lane,
                                         .close = close_lane,
                                         .send = send_packet,
-                                        .register_memory = enroll,
-                                        .deregister_memory = withdraw,
+                                        .register_memory = register_memory,
+                                        .deregister_memory = deregister_memory,
                                         .key_unpack = key_unpack,
                                         .key_release = key_release,
                                         .put = put,
@@ -298,7 +295,7 @@ device_t *network_add_device(rank_t *rank, int rail)
 
     device->base = (device_t){.ops = &device_ops,
                               .pinned_weight = config->pinned_weight,
-                              .one_sided = config->rdma || config->emulates,
+                              .one_sided = config->rdma,
                               .rdma = config->rdma,
                               .packet_max = config->packet_max ? config->packet_max : 64 * KIB,
                               .fd = -1,

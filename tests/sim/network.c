@@ -103,7 +103,7 @@ static void pipe_arrive(sim_t *sim, void *arg)
         parcel_read(parcel);
         if (parcel->kind == PARCEL_PACKET)
             parcel_finish(parcel, COMM_OK);
-        if (device->base.rdma && (parcel->kind == PARCEL_PUT || parcel->kind == PARCEL_GET)) {
+        if (parcel->kind == PARCEL_PUT || parcel->kind == PARCEL_GET) {
             parcel_serve(parcel);
         } else {
             list_remove(node);

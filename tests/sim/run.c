@@ -1,7 +1,7 @@
 /* The virtual clock, its events, and the choice of who runs next. */
 #include <stdlib.h>
 
-#include "proto/leave.h"
+#include "proto/peer/leave.h"
 #include "sim/world.h"
 
 static bool before(const event_t *a, const event_t *b)
@@ -85,15 +85,15 @@ static bool rank_turn(rank_t *rank)
 
     if (!may_run(rank))
         return false;
-    const bool worked = engine_progress(engine) || engine_run_alarms(engine);
-    if (rank->state == RANK_LEAVING && leave_done(engine)) {
+    const bool worked = engine_progress(engine) || loop_run_alarms(&engine->loop);
+    if (rank->state == RANK_LEAVING && leave_done(&engine->peers)) {
         rank_end(rank);
         return false;
     }
     if (worked || !engine_arm(engine))
         return true;
 
-    const nanos_t deadline = engine_deadline(engine);
+    const nanos_t deadline = loop_deadline(&engine->loop);
     if (deadline != rank->wake_at && deadline != NEVER)
         sim_schedule(rank->sim, deadline, on_deadline, rank);
     rank->wake_at = deadline;
@@ -160,7 +160,8 @@ static bool all_ended(void *arg)
     awaited_t *awaited = arg;
 
     for (; awaited->next != awaited->end; awaited->next++)
-        if (awaited->next->status == COMM_PENDING && !rank_dead(CONTAINER_OF(awaited->next->engine, rank_t, engine)))
+        if (awaited->next->status == COMM_PENDING &&
+            !rank_dead(CONTAINER_OF(request_engine(awaited->next), rank_t, engine)))
             return false;
     return true;
 }
@@ -171,7 +172,7 @@ bool sim_wait_all(sim_t *sim, const comm_request_t *requests, size_t count, nano
 
     for (size_t i = 0; i < count; i++)
         if (requests[i].status == COMM_PENDING)
-            rank_wake(CONTAINER_OF(requests[i].engine, rank_t, engine));
+            rank_wake(CONTAINER_OF(request_engine(&requests[i]), rank_t, engine));
     return sim_run_until(sim, all_ended, &awaited, limit);
 }
 

@@ -7,7 +7,7 @@
 #ifndef SIM_SIM_H
 #define SIM_SIM_H
 
-#include "proto/request.h"
+#include "proto/engine.h"
 #include "sim/seeds.h"
 
 typedef struct sim sim_t;
@@ -18,8 +18,7 @@ typedef struct {
     nanos_t delay, jitter;  /* one way; each packet takes up to `jitter` longer */
     size_t packet_max;      /* 0 for 64 KiB */
     uint32_t pinned_weight; /* as if from COMM_LANES */
-    bool rdma;              /* put and get need no progress at their target */
-    bool emulates;          /* otherwise: it has them, and they do need that */
+    bool rdma;              /* it has put and get, which need no progress at their target */
     bool unroutable;        /* looks REACH_ROUTED, and carries nothing */
 } sim_rail_t;
 
@@ -37,8 +36,9 @@ typedef struct {
     bool cross_routed;          /* devices on different rails look REACH_ROUTED, though nothing passes */
     settings_t settings;
     size_t ring_size;
-    bool report_deaths; /* the launcher tells every rank of a kill */
-    const int *present; /* the only ranks that run, or NULL for all; the others have cards but never answer */
+    nanos_t lookup_time; /* the launcher takes up to this long to fetch an address */
+    bool report_deaths;  /* the launcher tells every rank of a kill */
+    const int *present;  /* the only ranks that run, or NULL for all; the others have addresses but never answer */
     int present_count;
 } sim_config_t;
 

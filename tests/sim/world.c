@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "proto/leave.h"
+#include "proto/peer/leave.h"
 
 uint64_t sim_draw(uint64_t *state, uint64_t bound)
 {
@@ -84,16 +84,23 @@ static rank_t *rank_of(bootstrap_t *bootstrap)
     return CONTAINER_OF(bootstrap, rank_t, bootstrap);
 }
 
-static comm_status_t lookup(bootstrap_t *bootstrap, int number, bool wait, void **card, size_t *length)
+static comm_status_t lookup(bootstrap_t *bootstrap, int number, bool wait, void **address, size_t *length)
 {
-    (void)wait;
-    const rank_t *rank = rank_get(rank_of(bootstrap)->sim, number);
+    sim_t *sim = rank_of(bootstrap)->sim;
+    const rank_t *rank = rank_get(sim, number);
+    /* Each pair has its own delay, which runs from the asker's first lookup of anyone. */
+    const nanos_t delay = hash_mix(hash_mix(sim->config.seed, bootstrap->rank), number) % (sim->config.lookup_time + 1);
+    nanos_t *first = &rank_of(bootstrap)->first_lookup;
 
-    *card = malloc(rank->card_length);
-    if (!*card)
-        return error_set(COMM_ERR_NO_MEMORY, "no memory for a card");
-    memcpy(*card, rank->card, rank->card_length);
-    *length = rank->card_length;
+    if (!wait && !*first)
+        *first = sim->now;
+    if (!wait && number != bootstrap->rank && sim->now < *first + delay)
+        return COMM_PENDING;
+    *address = malloc(rank->address_length);
+    if (!*address)
+        return error_set(COMM_ERR_NO_MEMORY, "no memory for an address");
+    memcpy(*address, rank->address, rank->address_length);
+    *length = rank->address_length;
     return COMM_OK;
 }
 
@@ -125,12 +132,12 @@ rank_t *rank_find(const sim_t *sim, int rank)
     return map_get(&sim->rank_map, (uint64_t)rank);
 }
 
-/* Finds the rank, or takes it as far as its card. */
+/* Finds the rank, or takes it as far as its address. */
 static rank_t *rank_get(sim_t *sim, int number)
 {
     const sim_config_t *config = &sim->config;
     rank_t *rank = rank_find(sim, number);
-    char card[ENGINE_ADDRESS_MAX];
+    char address[ADDRESS_MAX];
 
     if (rank)
         return rank;
@@ -155,10 +162,10 @@ static rank_t *rank_get(sim_t *sim, int number)
     SIM_REQUIRE(engine_init(&rank->engine, &params) == COMM_OK, "engine_init: %s", comm_last_error());
     for (int rail = 0; sim->networked && rail < config->rails; rail++)
         if (!config->node_rails || config->node_rails[rank->node->id] >> rail & 1)
-            SIM_REQUIRE(links_add(&rank->engine, network_add_device(rank, rail)) == COMM_OK, "links_add: %s",
+            SIM_REQUIRE(engine_add_device(&rank->engine, network_add_device(rank, rail)) == COMM_OK, "links_add: %s",
                         comm_last_error());
-    rank->card_length = engine_pack_address(&rank->engine, card);
-    rank->card = memcpy(sim_alloc(rank->card_length), card, rank->card_length);
+    rank->address_length = peers_pack_address(&rank->engine.peers, address);
+    rank->address = memcpy(sim_alloc(rank->address_length), address, rank->address_length);
     return rank;
 }
 
@@ -216,7 +223,7 @@ void sim_destroy(sim_t *sim)
     SIM_REQUIRE(map_count(&sim->segments) == 0, "%zu segments were never detached", map_count(&sim->segments));
     network_destroy(sim);
     for (size_t i = 0; i < sim->ranks.count; i++) {
-        free(((rank_t *)sim->ranks.items[i])->card);
+        free(((rank_t *)sim->ranks.items[i])->address);
         free(sim->ranks.items[i]);
     }
     for (node_t *node; (node = map_next(&sim->nodes, &cursor));)
@@ -255,7 +262,7 @@ engine_t *sim_engine(sim_t *sim, int rank)
 
 comm_group_t *sim_world(sim_t *sim, int rank)
 {
-    return sim_engine(sim, rank)->world;
+    return sim_engine(sim, rank)->groups.world;
 }
 
 bool sim_alive(const sim_t *sim, int number)
@@ -303,7 +310,7 @@ void sim_leave(sim_t *sim, int rank)
     if (self->state != RANK_RUNNING)
         return;
     self->state = RANK_LEAVING;
-    leave_begin(sim_engine(sim, rank));
+    engine_leave(sim_engine(sim, rank));
 }
 
 static bool all_left(void *arg)

@@ -18,7 +18,7 @@ typedef struct {
 } node_t;
 
 typedef enum {
-    RANK_ABSENT, /* has a card, and never runs */
+    RANK_ABSENT, /* has an address, and never runs */
     RANK_RUNNING,
     RANK_LEAVING,
     RANK_KILLED,
@@ -31,13 +31,13 @@ typedef struct {
     node_t *node;
     rank_state_t state;
     bool paused, asleep, runnable;
-    nanos_t wake_at;
+    nanos_t wake_at, first_lookup;
     size_t deaths_heard;
     bootstrap_t bootstrap;
     host_t host;
     struct sim_device *devices[LIMIT_LANES];
-    void *card;
-    size_t card_length;
+    void *address;
+    size_t address_length;
 } rank_t;
 
 typedef void (*event_fn)(sim_t *sim, void *arg);

@@ -31,7 +31,7 @@ static bool handle_pending(agree_group_t *state, const pending_t *pending)
         valid = ballot_read(state, frame, pending->body);
     else if (valid && frame->value + 1 == state->number && frame->kind <= BALLOT_PREPARE)
         ballot_answer(state, frame->source);
-    peer_t *peer = valid ? NULL : peer_find(group->engine, pending->from);
+    peer_t *peer = valid ? NULL : peer_find(&group->engine->peers, pending->from);
     if (peer)
         peer_fail(peer, COMM_ERR_PEER_FAILED, "sent a malformed ballot");
     return true;
@@ -71,9 +71,9 @@ static agree_group_t *state_of(comm_group_t *group)
     return group->recovery;
 }
 
-static comm_status_t on_frame(peer_t *peer, const frame_t *frame, const void *body)
+static comm_status_t on_frame(void *groups, peer_t *peer, const frame_t *frame, const void *body)
 {
-    comm_group_t *group = group_find(peer->engine, frame->id);
+    comm_group_t *group = group_find(groups, frame->id);
 
     if (frame->kind > BALLOT_DECIDED || frame->source < 0 || frame->length > sizeof(promise_t) + sizeof(decision_t))
         return COMM_ERR_INVALID;
@@ -87,19 +87,19 @@ static comm_status_t on_frame(peer_t *peer, const frame_t *frame, const void *bo
     pending->frame = *frame;
     copy_bytes(pending->body, body, frame->length);
     list_append(&state->pending, &pending->link);
-    task_start(peer->engine, &state->task);
+    task_start(&group->engine->loop, &state->task);
     return COMM_OK;
 }
 
-static const request_class_t agree_class = {"comm_group_agree", NULL, ballot_describe};
-static const request_class_t shrink_class = {"comm_group_shrink", NULL, ballot_describe};
+static const request_class_t agree_class = {REQUEST_OPERATION, "comm_group_agree", NULL, ballot_describe};
+static const request_class_t shrink_class = {REQUEST_OPERATION, "comm_group_shrink", NULL, ballot_describe};
 
 static void start(comm_request_t *request, comm_group_t *group, outcome_t intent, uint64_t flags, void *output)
 {
     agree_group_t *state = state_of(group);
 
     request_begin(request, intent == OUTCOME_AGREED ? &agree_class : &shrink_class, COMM_NO_RANK, 0);
-    request->group = group;
+    request->operation.group = group;
     if (state && state->ballot) {
         request_fail(request, COMM_ERR_INVALID, "another thread is in an agree or a shrink of this group");
         return;
@@ -115,7 +115,7 @@ static void start(comm_request_t *request, comm_group_t *group, outcome_t intent
     state->ballot = ballot;
     if (intent == OUTCOME_SHRUNK) {
         const comm_status_t status = group_create(
-            group->engine, group_derive_id(group->id, GROUP_SHRINK, state->shrinks, 0), &ballot->survivors);
+            &group->engine->groups, group_derive_id(group->id, GROUP_SHRINK, state->shrinks, 0), &ballot->survivors);
         if (status != COMM_OK) {
             ballot_end(state, status, comm_last_error());
             return;
@@ -139,7 +139,7 @@ static void group_changed(observer_t *observer, comm_group_t *group)
 {
     (void)observer;
     if (group->recovery)
-        task_start(group->engine, &group->recovery->task);
+        task_start(&group->engine->loop, &group->recovery->task);
 }
 
 static void group_freed(observer_t *observer, comm_group_t *group)
@@ -153,7 +153,7 @@ static void group_freed(observer_t *observer, comm_group_t *group)
     if (state->ballot) {
         /* Finalize frees every group, in an order of its own. */
         state->ballot->survivors =
-            group_find(group->engine, group_derive_id(group->id, GROUP_SHRINK, state->shrinks, 0));
+            group_find(&group->engine->groups, group_derive_id(group->id, GROUP_SHRINK, state->shrinks, 0));
         ballot_end(state, COMM_ERR_CANCELED, "the group was freed");
     }
     LIST_EACH (node, &state->pending)
@@ -175,7 +175,7 @@ comm_status_t recovery_init(engine_t *engine)
     if (!observer)
         return error_set(COMM_ERR_NO_MEMORY, "out of memory");
     *observer = (observer_t){.group_changed = group_changed, .group_freed = group_freed, .destroyed = destroyed};
-    engine_observe(engine, observer);
-    engine->handlers[FRAME_RECOVERY] = on_frame;
+    groups_observe(&engine->groups, observer);
+    peers_handle(&engine->peers, FRAME_RECOVERY, on_frame, &engine->groups);
     return COMM_OK;
 }

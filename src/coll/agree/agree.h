@@ -2,7 +2,7 @@
 #ifndef COLL_AGREE_AGREE_H
 #define COLL_AGREE_AGREE_H
 
-#include "proto/request.h"
+#include "proto/engine.h"
 
 /* After engine_init, since others' frames may come before our first call. */
 comm_status_t recovery_init(engine_t *engine);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "proto/news.h"
+#include "proto/ft/notice.h"
 
 static bool is_lost(const comm_group_t *group, int rank)
 {
@@ -18,7 +18,7 @@ static void send_frame(const agree_group_t *state, int rank, ballot_frame_t kind
                        size_t length)
 {
     const comm_group_t *group = state->group;
-    peer_t *peer = is_lost(group, rank) ? NULL : peer_get(group->engine, group_proc(group, rank));
+    peer_t *peer = is_lost(group, rank) ? NULL : peer_get(&group->engine->peers, group_proc(group, rank));
 
     if (peer)
         peer_post(peer,
@@ -68,7 +68,7 @@ void ballot_open(agree_group_t *state)
     ballot->awaited = REPLY_PROMISE;
     ballot->missing = 0;
     memset(ballot->replies, REPLY_NONE, (size_t)state->group->size);
-    task_start(state->group->engine, &state->task);
+    task_start(&state->group->engine->loop, &state->task);
 }
 
 void ballot_end(agree_group_t *state, comm_status_t status, const char *cause)
@@ -159,7 +159,7 @@ bool ballot_follow(agree_group_t *state)
     /* Two members that cannot reach each other must not both survive. Accusing one at a time limits the harm of a
      * faulty accuser. */
     if (ballot->survivors)
-        news_accuse(group, group_peek(group, leader)->peer);
+        notice_accuse(group, group_peek(group, leader)->peer);
     const size_t length = ballot->own.accepted_from >= 0 ? decision_length(&ballot->accepted) : 0;
     char body[sizeof(promise_t) + sizeof(decision_t)];
     memcpy(body, &ballot->own, sizeof(promise_t));
@@ -244,7 +244,7 @@ bool ballot_read(agree_group_t *state, const frame_t *frame, const char *body)
 
 void ballot_describe(const comm_request_t *request, char *text, size_t capacity)
 {
-    const comm_group_t *group = request->group;
+    const comm_group_t *group = request->operation.group;
     const ballot_t *ballot = group->recovery->ballot;
     unsigned named = 0;
 

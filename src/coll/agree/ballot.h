@@ -10,7 +10,7 @@
 #define COLL_AGREE_BALLOT_H
 
 #include "coll/agree/decision.h"
-#include "proto/request.h"
+#include "proto/engine.h"
 
 /* A frame's `value` is the number of the ballot. */
 typedef enum {

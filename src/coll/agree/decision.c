@@ -84,7 +84,7 @@ void decision_enforce(const decision_t *decision, comm_group_t *group)
     for (size_t i = 0; i < decision->run_count; i++) {
         const lost_run_t run = decision->runs[i];
         for (int rank = run.first; run.fate != FATE_CLOSED && rank < run.first + (int)run.count; rank++) {
-            peer_t *peer = rank == group->rank ? NULL : peer_get(group->engine, group_proc(group, rank));
+            peer_t *peer = rank == group->rank ? NULL : peer_get(group->groups->peers, group_proc(group, rank));
             if (peer)
                 peer_declare(peer, run.fate == FATE_GONE ? FATE_GONE : FATE_SILENT);
         }

@@ -2,7 +2,7 @@
 #ifndef COLL_AGREE_DECISION_H
 #define COLL_AGREE_DECISION_H
 
-#include "proto/group.h"
+#include "proto/group/group.h"
 
 typedef enum {
     OUTCOME_AGREED = 1, /* all were in comm_group_agree */

@@ -36,7 +36,7 @@ static void on_collective_end(comm_request_t *collective)
 {
     compound_t *compound = collective->owner;
 
-    task_start(collective->engine, &compound->task);
+    task_start(&request_engine(collective)->loop, &compound->task);
 }
 
 static bool run(task_t *task)
@@ -62,14 +62,14 @@ static void on_destroyed(observer_t *observer)
 
 void compound_start(compound_t *compound, comm_request_t *request, const coll_call_t *call)
 {
-    engine_t *engine = request->engine;
+    engine_t *engine = request_engine(request);
 
-    request->state = compound;
+    request->operation.state = compound;
     compound->request = request;
     compound->observer = (observer_t){.group_freed = on_group_freed, .destroyed = on_destroyed};
-    engine_observe(engine, &compound->observer);
+    groups_observe(&engine->groups, &compound->observer);
     task_init(&compound->task, run);
-    request_init(&compound->collective, engine);
+    request_init(&compound->collective, &engine->requests);
     compound->collective.on_end = on_collective_end;
     compound->collective.owner = compound;
     coll_start(&compound->collective, compound->group, call);
@@ -79,7 +79,7 @@ void compound_start(compound_t *compound, comm_request_t *request, const coll_ca
 
 void compound_describe(const comm_request_t *request, char *text, size_t capacity)
 {
-    const comm_request_t *collective = &((const compound_t *)request->state)->collective;
+    const comm_request_t *collective = &((const compound_t *)request->operation.state)->collective;
 
     if (collective->status == COMM_PENDING && collective->type->describe)
         collective->type->describe(collective, text, capacity);

@@ -5,7 +5,7 @@
 #ifndef COLL_DERIVED_EXACT_H
 #define COLL_DERIVED_EXACT_H
 
-#include "proto/request.h"
+#include "proto/engine.h"
 
 enum {
     EXACT_DIGITS = 66 /* of 32 bits, from 2^-1074 up; the last takes all that is carried */

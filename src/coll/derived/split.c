@@ -104,7 +104,7 @@ static split_t *prepare(comm_group_t *group, group_origin_t origin, uint64_t col
     split->handle = handle;
     split->worst.location = group->rank;
     if (color != SPLIT_NO_COLOR)
-        split->worst.value = group_create(group->engine, id, &split->compound.new_group);
+        split->worst.value = group_create(&group->engine->groups, id, &split->compound.new_group);
     return split;
 }
 

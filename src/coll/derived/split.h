@@ -3,7 +3,7 @@
 #define COLL_DERIVED_SPLIT_H
 
 #include "coll/sched/call.h"
-#include "proto/request.h"
+#include "proto/engine.h"
 
 /* The colour of a member that joins no group. */
 #define SPLIT_NO_COLOR UINT64_MAX
@@ -15,7 +15,7 @@ void split_start_copy(comm_request_t *request, comm_group_t *group, coll_purpose
 /* Equal for the processes of one node, of whatever job, and unlike any colour that the program can give. */
 static inline uint64_t split_node_color(const engine_t *engine)
 {
-    return hash_mix(0, engine->host->id) >> 2 | UINT64_C(1) << 63;
+    return hash_mix(0, engine->env.host->id) >> 2 | UINT64_C(1) << 63;
 }
 
 #endif

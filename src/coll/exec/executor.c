@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "coll/alg/algorithm.h"
-#include "proto/message.h"
+#include "proto/tag/message.h"
 
 enum {
     KEPT_STEPS = 256 /* longer schedules are freed after their call */
@@ -146,7 +146,7 @@ static void start_message(executor_t *executor, const step_t *step)
         return;
     }
     executor->window[executor->newest++ % SCHEDULE_WINDOW] = message;
-    request_init(&message->request, executor->sequence->group->engine);
+    request_init(&message->request, &executor->sequence->group->engine->requests);
     message->request.on_end = on_message_end;
     message->request.owner = message;
     message->executor = executor;

@@ -8,7 +8,6 @@
 #define NO_MEMORY_CAUSE "rank %d ran out of memory in a collective"
 
 enum {
-    NEIGHBOURS = 16,
     AHEAD_MAX = 64
 };
 
@@ -25,17 +24,6 @@ typedef struct {
                 .length = sizeof(report_t),                                                                            \
                 .source = (group)->rank,                                                                               \
                 .id = (group)->id})
-
-/* Posts to the next members, and on from there at doubling distances. One that it misses asks when it stalls. */
-static void notice_spread(comm_group_t *group, const frame_t *frame, const void *body)
-{
-    for (int distance = 1; distance < group->size; distance += distance < NEIGHBOURS ? 1 : distance) {
-        const member_t *member = group_contact(group, (group->rank + distance) % group->size);
-
-        if (member && member->status == COMM_OK)
-            peer_post(member->peer, frame, body);
-    }
-}
 
 static void send_report(const comm_group_t *group, peer_t *peer, coll_frame_t kind, const report_t *report)
 {
@@ -216,7 +204,7 @@ static void set_alarm(sequence_t *sequence, nanos_t timeout)
 {
     sequence->timeout = timeout;
     sequence->timed = sequence->own.history.started;
-    alarm_set(sequence->group->engine, &sequence->alarm, engine_now(sequence->group->engine) + timeout);
+    alarm_set(&sequence->group->engine->loop, &sequence->alarm, loop_now(&sequence->group->engine->loop) + timeout);
 }
 
 /* The alarm stays set after a call has ended, which saves reading the clock for each. */
@@ -244,7 +232,7 @@ static void on_alarm(alarm_t *alarm)
         const member_t *member = group_peek(sequence->group, ranks[i]);
 
         /* Asking again must not pile frames up for a member that reads none. */
-        if (member && list_empty(&member->peer->urgent))
+        if (member && list_empty(&member->peer->queue.control))
             send_report(sequence->group, member->peer, COLL_FRAME_QUERY, &sequence->own);
     }
     set_alarm(sequence, MIN(2 * sequence->timeout, TIMEOUT_MAX));

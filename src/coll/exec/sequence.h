@@ -10,7 +10,7 @@
 
 #include "coll/exec/signature.h"
 #include "coll/sched/advance.h"
-#include "proto/request.h"
+#include "proto/engine.h"
 
 #define SEQUENCE_STALL (50 * MILLISECOND)
 

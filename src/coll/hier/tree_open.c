@@ -15,8 +15,8 @@ typedef struct {
 
 static bool can_share(const provider_pool_t *pool, const engine_t *engine)
 {
-    return (engine->settings.lanes.automatic || engine->settings.lanes.shm) &&
-           pool->quota_used + sizeof(slots_ring_t) <= engine->settings.coll_quota;
+    return (engine->env.settings.lanes.automatic || engine->env.settings.lanes.shm) &&
+           pool->quota_used + sizeof(slots_ring_t) <= engine->env.settings.coll_quota;
 }
 
 static void set_charge(tree_t *tree, bool charged)
@@ -46,10 +46,10 @@ static bool exchange_hosts(provider_pool_t *pool, executor_t *executor, void **s
     *self = tree;
     tree->pool = pool;
     tree->executor = executor;
-    tree->host = group->engine->host;
+    tree->host = group->engine->env.host;
     set_charge(tree, can_share(pool, group->engine));
     uint64_t *own = &tree->hosts[group->rank];
-    *own = tree->charged ? hash_mix(0, group->engine->host->id) : 0;
+    *own = tree->charged ? hash_mix(0, group->engine->env.host->id) : 0;
     tree->stage = TREE_LOCATING;
     executor_begin(executor,
                    &(coll_call_t){.kind = COLL_ALLGATHER, .in = own, .out = tree->hosts, .length = sizeof *own}, NULL);
@@ -80,7 +80,7 @@ static bool join_team(tree_t *tree)
 {
     const tree_layout_t *layout = &tree->layout;
     comm_group_t *group = tree->executor->sequence->group;
-    host_t *host = group->engine->host;
+    host_t *host = group->engine->env.host;
 
     if (tree->name == NO_SEGMENT ||
         (layout->rank != 0 && host->ops->attach(host, tree->name, &tree->segment) != COMM_OK))
@@ -96,7 +96,7 @@ static bool join_team(tree_t *tree)
         if (!member)
             return false;
         peer_connect(member->peer);
-        if (!peer_is_local(member->peer))
+        if (!peer_may_be_local(member->peer))
             return false;
         tree->slots.peers[i] = member->peer;
     }
@@ -156,8 +156,8 @@ bool tree_forecast(tree_layout_t *layout, const provider_pool_t *pool, const com
     for (int rank = 0; rank < group->size && can_share(pool, engine); rank++) {
         const proc_t proc = group_proc(group, rank);
 
-        if (proc.job == engine->self.job)
-            hosts[rank] = hash_mix(0, engine->bootstrap->ops->node_of(engine->bootstrap, proc.rank));
+        if (proc.job == engine->env.self.job)
+            hosts[rank] = hash_mix(0, engine->env.bootstrap->ops->node_of(engine->env.bootstrap, proc.rank));
     }
     const bool made = tree_layout_make(layout, hosts, group->size, group->rank);
     free(hosts);

@@ -4,7 +4,7 @@
  */
 #include "coll/shm/slots.h"
 
-#include "proto/layout.h"
+#include "proto/memory/layout.h"
 
 enum {
     PREFETCH_AHEAD = 3,

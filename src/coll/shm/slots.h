@@ -19,7 +19,7 @@
 #include "coll/alg/algorithm.h"
 #include "coll/sched/advance.h"
 #include "coll/sched/pattern.h"
-#include "proto/group.h"
+#include "proto/group/group.h"
 
 enum {
     SLOTS_MEMBERS = AWAITED_MAX

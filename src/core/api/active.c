@@ -1,8 +1,8 @@
 /* The public calls for active messages and completion callbacks. */
-#include "proto/active.h"
+#include "proto/am/active.h"
 #include "core/api/message.h"
 #include "core/progress/entry.h"
-#include "proto/upcall.h"
+#include "proto/am/upcall.h"
 
 typedef struct {
     upcall_t upcall;
@@ -21,7 +21,10 @@ comm_status_t comm_set_handler(comm_group_t *group, comm_handler_fn handler, voi
     comm_context_t *context = context_of(group->engine);
     const comm_status_t status = context_enter(context, __func__);
 
-    return status == COMM_OK ? entry_leave(context, __func__, active_open(group, handler, arg)) : status;
+    return status == COMM_OK
+               ? entry_leave(context, __func__,
+                             active_open(group, &group->engine->requests, &group->engine->upcalls, handler, arg))
+               : status;
 }
 
 comm_status_t comm_send_active(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length)
@@ -47,9 +50,9 @@ static void call_back(const upcall_t *upcall, const comm_info_t *info)
 
 static void release(upcall_t *upcall)
 {
-    comm_context_t *context = context_of(upcall->request->engine);
+    comm_context_t *context = context_of(request_engine(upcall->request));
 
-    pool_put(&context->engine.requests, upcall->request);
+    pool_put(&context->engine.requests.pool, upcall->request);
     pool_put(&context->attachments, CONTAINER_OF(upcall, completion_t, upcall));
 }
 
@@ -60,7 +63,7 @@ static void queue_callback(comm_request_t *request)
     request->owner = completion->owner;
     if (completion->on_end)
         completion->on_end(request);
-    list_append(&request->engine->upcalls, &completion->upcall.link);
+    list_append(&request_engine(request)->upcalls, &completion->upcall.link);
 }
 
 comm_status_t comm_on_completion(comm_request_t **request, comm_completion_fn callback, void *arg)
@@ -68,7 +71,7 @@ comm_status_t comm_on_completion(comm_request_t **request, comm_completion_fn ca
     if (!request || !*request || !callback)
         return entry_null(__func__, callback ? "request" : "callback");
     comm_request_t *taken = *request;
-    comm_context_t *context = context_of(taken->engine);
+    comm_context_t *context = context_of(request_engine(taken));
     const comm_status_t status = context_enter(context, __func__);
     if (status != COMM_OK)
         return status;

@@ -22,7 +22,7 @@ static COLD comm_status_t refuse(const char *name, comm_group_t *group)
     comm_request_t request;
 
     if (context_enter(context, name) == COMM_OK) {
-        request_init(&request, group->engine);
+        request_init(&request, &group->engine->requests);
         request_begin(&request, &type, COMM_NO_RANK, 0);
         coll_refuse(&request, group);
         context_leave(context);
@@ -55,7 +55,7 @@ static NOINLINE comm_status_t start_and_wait(const char *name, comm_group_t *gro
 
     if (UNLIKELY(!context_enter_direct(context, true)))
         return start(name, group, call, &blocking);
-    request_init(&request, group->engine);
+    request_init(&request, &group->engine->requests);
     coll_start_spinning(&request, group, call, wait_direct_polls(context) - 1);
     if (UNLIKELY(request.status != COMM_OK))
         return entry_end(context, &request, NULL, NULL);

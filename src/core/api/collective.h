@@ -3,7 +3,7 @@
 #define CORE_API_COLLECTIVE_H
 
 #include "coll/sched/call.h"
-#include "proto/group.h"
+#include "proto/group/group.h"
 
 /* Any call, once a reduction has its kernel and its length. Clears what this member does not use, and fills in the
  * length of an allgatherv or a reduce_scatterv. */

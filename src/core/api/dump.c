@@ -5,7 +5,8 @@
 #include <stdlib.h>
 
 #include "core/progress/entry.h"
-#include "proto/arrival.h"
+#include "proto/peer/foreign.h"
+#include "proto/tag/unexpected.h"
 
 enum {
     REQUESTS_SHOWN = 100,
@@ -33,7 +34,7 @@ static void dump_group(FILE *out, const comm_group_t *group)
 {
     char unmatched[LINE] = "";
 
-    arrivals_describe(&group->matchers[SPACE_USER], COMM_ANY_SOURCE, unmatched, sizeof unmatched);
+    unexpected_describe(&group->matchers[SPACE_USER], COMM_ANY_SOURCE, unmatched, sizeof unmatched);
     fprintf(out, "  %s%s: rank %d of %d, %d failed, %d closed, %zu receives posted%s\n", group_name(group).text,
             group->revoked ? " (revoked)" : "", group->rank, group->size, group->failed, group->closed,
             group->matchers[SPACE_USER].posted, unmatched);
@@ -58,9 +59,9 @@ static void dump_peer(FILE *out, const peer_t *peer)
         return;
     }
     fprintf(out, "  rank %d%s%s: %zu sends queued, %zu transfers, %zu bytes of credit, silent for %.1f s\n",
-            peer->proc.rank, peer->proc.job == peer->engine->self.job ? "" : " of a joined job",
-            peer->leave_stage ? " (in finalize)" : "", length_of(&peer->ordered), length_of(&peer->bulks), peer->credit,
-            (double)peer->silence / (double)SECOND);
+            peer->proc.rank, peer_is_foreign(peer) ? " of a joined job" : "", peer->leave.stage ? " (in finalize)" : "",
+            length_of(&peer->queue.ordered), length_of(&peer->rndv.all), peer->credit.available,
+            (double)(peer->channel ? peer->channel->silence : 0) / (double)SECOND);
     for (size_t i = 0; i < MIN(count, COUNT_OF(lanes)); i++)
         fprintf(out, "    lane %s: %s, weight %" PRIu32 ", %" PRIu64 " bytes sent\n", lanes[i].name,
                 lanes[i].up ? "up" : "down", lanes[i].weight, lanes[i].bytes_sent);
@@ -71,7 +72,7 @@ static void dump(FILE *out, comm_context_t *context)
     engine_t *engine = &context->engine;
     listing_t listing = {.out = out};
 
-    fprintf(out, "libcomm context of rank %d of %d\n", engine->self.rank, engine->bootstrap->size);
+    fprintf(out, "libcomm context of rank %d of %d\n", engine->env.self.rank, engine->env.bootstrap->size);
     LIST_EACH (node, &context->waiters) {
         waiter_t *waiter = CONTAINER_OF(node, waiter_t, sibling);
         char text[LINE] = "";
@@ -81,12 +82,12 @@ static void dump(FILE *out, comm_context_t *context)
             waiter->describe(waiter, text, sizeof text);
         fprintf(out, "  a thread waits: %s\n", text);
     }
-    pool_each(&engine->requests, dump_request, &listing);
+    pool_each(&engine->requests.pool, dump_request, &listing);
     if (listing.pending > REQUESTS_SHOWN)
         fprintf(out, "  pending: %zu more\n", listing.pending - REQUESTS_SHOWN);
-    LIST_EACH (node, &engine->group_list)
+    LIST_EACH (node, &engine->groups.all)
         dump_group(out, CONTAINER_OF(node, comm_group_t, sibling));
-    LIST_EACH (node, &engine->peer_list)
+    LIST_EACH (node, &engine->peers.all)
         dump_peer(out, CONTAINER_OF(node, peer_t, sibling));
 }
 

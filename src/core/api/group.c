@@ -3,12 +3,12 @@
 
 comm_group_t *comm_world(comm_context_t *context)
 {
-    return context ? context->engine.world : NULL;
+    return context ? context->engine.groups.world : NULL;
 }
 
 comm_group_t *comm_self(comm_context_t *context)
 {
-    return context ? context->engine.alone : NULL;
+    return context ? context->engine.groups.alone : NULL;
 }
 
 int comm_rank(const comm_group_t *group)
@@ -31,7 +31,7 @@ comm_status_t comm_group_free(comm_group_t *group)
     if (!group)
         return entry_null("comm_group_free", "group");
     comm_context_t *context = context_of(group->engine);
-    if (group == context->engine.world || group == context->engine.alone)
+    if (group == context->engine.groups.world || group == context->engine.groups.alone)
         return error_set(COMM_ERR_INVALID, "comm_group_free: %s lasts until comm_finalize", group_name(group).text);
     const comm_status_t status = context_enter(context, __func__);
     if (status != COMM_OK)
@@ -51,7 +51,7 @@ comm_status_t comm_lanes(comm_group_t *group, int rank, size_t capacity, comm_la
     const comm_status_t status = context_enter(context, __func__);
     if (status != COMM_OK)
         return status;
-    const peer_t *peer = peer_find(group->engine, group_proc(group, rank));
+    const peer_t *peer = peer_find(&group->engine->peers, group_proc(group, rank));
     *count = peer ? peer_lanes(peer, capacity, lanes) : 0;
     return entry_leave(context, __func__, COMM_OK);
 }

@@ -13,7 +13,7 @@
 #include "core/progress/service.h"
 #include "core/progress/sleep.h"
 #include "core/progress/wait.h"
-#include "proto/leave.h"
+#include "proto/peer/leave.h"
 
 /* Every live context, for fork and for comm_abort(NULL). */
 static pthread_mutex_t contexts_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -36,7 +36,7 @@ static void disown_contexts(void)
         comm_context_t *context = CONTAINER_OF(node, comm_context_t, sibling);
         context->forked = true;
         lock_unbias(&context->lock);
-        host_disown(context->engine.host);
+        host_disown(context->engine.env.host);
         for (size_t i = 0; i < context->device_count; i++)
             device_disown(context->devices[i]);
     }
@@ -68,8 +68,8 @@ static nanos_t read_clock(void *arg)
 /* A job whose ranks all share memory opens none until it joins another. */
 static comm_status_t open_devices(comm_context_t *context)
 {
-    const settings_t *settings = &context->engine.settings;
-    const bootstrap_t *bootstrap = context->engine.bootstrap;
+    const settings_t *settings = &context->engine.env.settings;
+    const bootstrap_t *bootstrap = context->engine.env.bootstrap;
     const lane_choices_t *lanes = &settings->lanes;
 
     if (!lanes->automatic && lanes->count == 0)
@@ -82,7 +82,7 @@ static comm_status_t open_devices(comm_context_t *context)
 /* Leaves the bootstrap open. */
 static void destroy(comm_context_t *context)
 {
-    host_t *host = context->engine.host;
+    host_t *host = context->engine.env.host;
 
     lock_contexts();
     list_remove(&context->sibling);
@@ -137,9 +137,10 @@ static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, 
 
 static comm_status_t exchange_addresses(comm_context_t *context)
 {
-    char address[ENGINE_ADDRESS_MAX];
-    bootstrap_t *bootstrap = context->engine.bootstrap;
-    comm_status_t status = bootstrap->ops->exchange(bootstrap, address, engine_pack_address(&context->engine, address));
+    char address[ADDRESS_MAX];
+    bootstrap_t *bootstrap = context->engine.env.bootstrap;
+    comm_status_t status =
+        bootstrap->ops->exchange(bootstrap, address, peers_pack_address(&context->engine.peers, address));
 
     if (status == COMM_OK)
         status = engine_start(&context->engine);
@@ -191,7 +192,7 @@ static bool finalize_done(waiter_t *waiter)
         if (other != waiter && other->ready(other))
             return false;
     }
-    return leave_done(waiter->arg);
+    return leave_done(&((engine_t *)waiter->arg)->peers);
 }
 
 static void describe_finalize(const waiter_t *waiter, char *text, size_t capacity)
@@ -200,10 +201,10 @@ static void describe_finalize(const waiter_t *waiter, char *text, size_t capacit
     unsigned named = 0;
 
     snprintf(text, capacity, "comm_finalize, which ends once all other ranks have called it");
-    LIST_EACH (node, &engine->peer_list) {
+    LIST_EACH (node, &engine->peers.all) {
         const peer_t *peer = CONTAINER_OF(node, peer_t, sibling);
-        if (peer->state == PEER_OPEN && !peer->leave_stage && peer->proc.job == engine->self.job &&
-            peer->proc.rank != engine->self.rank && named < 16)
+        if (peer->state == PEER_OPEN && !peer->leave.stage && peer->proc.job == engine->env.self.job &&
+            peer->proc.rank != engine->env.self.rank && named < 16)
             text_append(text, capacity, "%s %d", named++ ? "," : "; among those missing:", peer->proc.rank);
     }
 }
@@ -216,12 +217,12 @@ comm_status_t comm_finalize(comm_context_t *context)
         return context_enter_slowly(context, "comm_finalize");
     service_stop(context);
     context_enter_slowly(context, "comm_finalize");
-    leave_begin(&context->engine);
+    engine_leave(&context->engine);
     wait_until(context, &(waiter_t){.ready = finalize_done, .describe = describe_finalize, .arg = &context->engine},
                -1);
     context_leave(context);
 
-    bootstrap_t *bootstrap = context->engine.bootstrap;
+    bootstrap_t *bootstrap = context->engine.env.bootstrap;
     destroy(context);
     bootstrap->ops->close(bootstrap);
     return COMM_OK;
@@ -235,7 +236,7 @@ void comm_abort(comm_context_t *context, int exit_code)
     if (!context || !context->forked)
         fflush(NULL);
     if (context && !context->forked)
-        context->engine.bootstrap->ops->abort(context->engine.bootstrap, exit_code);
+        context->engine.env.bootstrap->ops->abort(context->engine.env.bootstrap, exit_code);
     _exit(exit_code);
 }
 

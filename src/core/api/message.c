@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "core/progress/entry.h"
-#include "proto/direct.h"
-#include "proto/scatter.h"
+#include "proto/memory/scatter.h"
+#include "proto/tag/direct.h"
 
 static inline bool is_member(const comm_group_t *group, int rank)
 {
@@ -70,7 +70,7 @@ static void start_receive(comm_request_t *request, comm_group_t *group, int sour
 
 static void release_pooled(comm_request_t *request)
 {
-    pool_put(&context_of(request->engine)->attachments, request->owner);
+    pool_put(&context_of(request_engine(request))->attachments, request->owner);
 }
 
 static void release_allocated(comm_request_t *request)
@@ -84,7 +84,7 @@ static bool copy_description(comm_request_t *request, layout_t *data)
     const size_t size = scatter_size(data);
     const bool pooled = size <= ATTACHMENT_SIZE;
 
-    request->owner = pooled ? pool_get(&context_of(request->engine)->attachments) : malloc(size);
+    request->owner = pooled ? pool_get(&context_of(request_engine(request))->attachments) : malloc(size);
     if (!request->owner)
         return false;
     request->on_end = pooled ? release_pooled : release_allocated;
@@ -140,18 +140,19 @@ static ALWAYS_INLINE bool try_send(comm_group_t *group, int dest, uint64_t tag, 
                  !enter_direct(group, dest, buffer, length, first)))
         return false;
     engine_t *engine = group->engine;
-    const peer_t *peer = !handle || engine->requests.free ? direct_write(group, dest, tag, buffer, length) : NULL;
-    if (LIKELY(peer)) {
+    const shm_channel_t *ring =
+        !handle || engine->requests.pool.free ? direct_write(group, dest, tag, buffer, length) : NULL;
+    if (LIKELY(ring)) {
         if (handle) {
-            comm_request_t *done = pool_take(&engine->requests);
-            request_init(done, engine);
+            comm_request_t *done = pool_take(&engine->requests.pool);
+            request_init(done, &engine->requests);
             finish_at_once(done, &message_send_class, dest, tag, length);
             *handle = done;
         }
-        arena_wake(&peer->arena);
+        shm_wake(ring);
     }
     lock_release_biased(&context_of(engine)->lock);
-    return peer != NULL;
+    return ring != NULL;
 }
 
 static NOINLINE comm_status_t send_any(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
@@ -219,10 +220,10 @@ static ALWAYS_INLINE bool try_post(comm_group_t *group, int source, uint64_t tag
         return false;
     engine_t *engine = group->engine;
     const bool simple =
-        engine->requests.free && group_ready(group, source) && list_empty(&group->matchers[SPACE_USER].arrivals);
+        engine->requests.pool.free && group_ready(group, source) && list_empty(&group->matchers[SPACE_USER].unexpected);
     if (LIKELY(simple)) {
-        comm_request_t *posted = pool_take(&engine->requests);
-        request_init(posted, engine);
+        comm_request_t *posted = pool_take(&engine->requests.pool);
+        request_init(posted, &engine->requests);
         message_prepare_receive(posted, group, SPACE_USER, source, tag, layout_of(buffer, capacity));
         message_post_receive(posted, mask_of(tag));
         *handle = posted;
@@ -282,8 +283,8 @@ comm_status_t comm_sendrecv(comm_group_t *group, int dest, uint64_t send_tag, co
     if (status != COMM_OK)
         return status;
     comm_context_t *context = context_of(group->engine);
-    request_init(&sending, group->engine);
-    request_init(&receiving, group->engine);
+    request_init(&sending, &group->engine->requests);
+    request_init(&receiving, &group->engine->requests);
     if (dest != COMM_NO_RANK && direct_send(group, dest, send_tag, in, length))
         sending.status = COMM_OK;
     else
@@ -308,7 +309,7 @@ typedef struct {
 static bool probe_ready(waiter_t *waiter)
 {
     probe_t *probe = CONTAINER_OF(waiter->arg, probe_t, request);
-    comm_group_t *group = group_find(probe->request.engine, probe->group);
+    comm_group_t *group = group_find(&request_engine(&probe->request)->groups, probe->group);
 
     if (group)
         message_probe(&probe->request, group, SPACE_USER, probe->source, probe->tag, mask_of(probe->tag));
@@ -331,7 +332,7 @@ static comm_status_t probe(const char *call, comm_group_t *group, int source, ui
     if (status != COMM_OK)
         return status;
     comm_context_t *context = context_of(group->engine);
-    request_init(request, group->engine);
+    request_init(request, &group->engine->requests);
     probe.group = group->id;
     poll_before_wildcard(group, source);
     if (source == COMM_NO_RANK) {

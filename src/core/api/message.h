@@ -2,7 +2,7 @@
 #ifndef CORE_API_MESSAGE_H
 #define CORE_API_MESSAGE_H
 
-#include "proto/message.h"
+#include "proto/tag/message.h"
 
 typedef enum {
     CALL_SEND,

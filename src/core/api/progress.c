@@ -3,7 +3,7 @@
 #include <sys/timerfd.h>
 
 #include "core/progress/entry.h"
-#include "proto/upcall.h"
+#include "proto/am/upcall.h"
 
 /* The one place where handlers and completion callbacks run: on one thread at a time, and without the lock. */
 static void run_upcalls(comm_context_t *context)
@@ -35,11 +35,11 @@ static void mark_progress_seen(comm_context_t *context)
 {
     const void *self = __builtin_thread_pointer();
 
-    if (!context->progressed && context->failures_seen == context->engine.failed_requests)
+    if (!context->progressed && context->failures_seen == context->engine.requests.failures)
         return;
     context->progress_thread = !context->progress_thread || context->progress_thread == self ? self : context;
     context->progressed = false;
-    context->failures_seen = context->engine.failed_requests;
+    context->failures_seen = context->engine.requests.failures;
 }
 
 comm_status_t comm_progress(comm_context_t *context)
@@ -86,15 +86,15 @@ static bool arm(comm_context_t *context)
     eventfd_t count;
 
     eventfd_read(context->notify_fd, &count);
-    host_clear_doorbell(engine->host);
-    engine_run_alarms(engine);
+    host_clear_doorbell(engine->env.host);
+    loop_run_alarms(&engine->loop);
     const bool unseen = context->progressed || !list_empty(&engine->upcalls) ||
                         (context->progress_thread && context->progress_thread != __builtin_thread_pointer());
     const nanos_t due = unseen ? 0 : sleep_arm(context);
-    const bool quiet = due && context->failures_seen == engine->failed_requests;
+    const bool quiet = due && context->failures_seen == engine->requests.failures;
     context->progressed = false;
     context->progress_thread = NULL;
-    context->failures_seen = engine->failed_requests;
+    context->failures_seen = engine->requests.failures;
     /* A service thread takes over when the loop sleeps, polls in its place, and wakes it. */
     if (quiet && !context->service_running)
         timerfd_settime(context->timer_fd, TFD_TIMER_ABSTIME, &(struct itimerspec){.it_value = timespec_of(due)}, NULL);

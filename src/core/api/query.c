@@ -89,7 +89,7 @@ static comm_status_t report_settings(const query_t *query)
     setting_description_t setting;
     settings_t resolved;
     /* A context's settings never change, so they are read without its lock. */
-    const settings_t *settings = query->context ? &query->context->engine.settings : &resolved;
+    const settings_t *settings = query->context ? &query->context->engine.env.settings : &resolved;
     const comm_status_t status = query->context ? COMM_OK : settings_resolve(NULL, &resolved);
 
     for (size_t row = 0; status == COMM_OK && settings_describe(settings, row, &setting); row++) {

@@ -59,7 +59,7 @@ static comm_status_t run_ballot(const char *call, comm_group_t *group, uint64_t 
     if (status != COMM_OK)
         return status;
     comm_context_t *context = context_of(group->engine);
-    request_init(&request, group->engine);
+    request_init(&request, &group->engine->requests);
     if (flags)
         recovery_agree(&request, group, flags);
     else

@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "core/progress/entry.h"
-#include "proto/region.h"
-#include "proto/rma.h"
+#include "proto/rma/region.h"
+#include "proto/rma/rma.h"
 
 comm_status_t comm_alloc(comm_context_t *context, size_t length, void **buffer)
 {
@@ -18,7 +18,7 @@ void comm_free(comm_context_t *context, void *buffer)
     if (!buffer || entry_lock(context, __func__) != COMM_OK)
         return;
     if (!heap_free(&context->engine.heap, buffer))
-        log_line(&context->engine.log, LOG_WARN,
+        log_line(&context->engine.env.log, LOG_WARN,
                  "comm_free: %p is not from this context's comm_alloc, or is free already", buffer);
     context_leave(context);
 }
@@ -43,7 +43,7 @@ comm_status_t comm_region_register(comm_context_t *context, void *buffer, size_t
         status = entry_lock(context, __func__);
     if (status != COMM_OK)
         return status;
-    return entry_leave(context, __func__, region_register(&context->engine, buffer, length, access, region));
+    return entry_leave(context, __func__, region_register(&context->engine.rma, buffer, length, access, region));
 }
 
 comm_key_t comm_region_key(const comm_region_t *region)
@@ -80,11 +80,11 @@ comm_status_t comm_region_deregister(comm_region_t *region)
 {
     if (!region)
         return entry_null("comm_region_deregister", "region");
-    comm_context_t *context = context_of(region->engine);
+    comm_context_t *context = context_of(CONTAINER_OF(region->rma, engine_t, rma));
     const comm_status_t status = context_enter(context, "comm_region_deregister");
     if (status != COMM_OK)
         return status;
-    region_withdraw(region);
+    region_revoke(region);
     wait_until(
         context,
         &(waiter_t){
@@ -107,9 +107,9 @@ static comm_status_t signal_wait(const char *call, comm_context_t *context, cons
     const comm_status_t status = entry_begin(context, call, handle, &own, &request);
     if (status != COMM_OK)
         return status;
-    rma_watch(request, word, until, value, seen);
+    rma_wait_signal(&request_engine(request)->rma, request, word, until, value, seen);
     if (!handle && request->status == COMM_PENDING && !wait_for_request_within(context, request, timeout_ms)) {
-        rma_unwatch(request);
+        rma_forget_signal(request);
         entry_leave_idle(context, true);
         return COMM_PENDING;
     }
@@ -130,6 +130,13 @@ comm_status_t comm_isignal_wait(comm_context_t *context, const uint64_t *word, c
     return signal_wait("comm_isignal_wait", context, word, until, value, -1, seen, request);
 }
 
+static bool is_resolved(waiter_t *waiter)
+{
+    const peer_t *owner = waiter->arg;
+
+    return owner->state != PEER_RESOLVING;
+}
+
 comm_status_t comm_region_map(comm_context_t *context, const comm_key_t *key, unsigned access, void **pointer,
                               size_t *length)
 {
@@ -140,7 +147,10 @@ comm_status_t comm_region_map(comm_context_t *context, const comm_key_t *key, un
         status = entry_lock(context, __func__);
     if (status != COMM_OK)
         return status;
-    status = entry_leave(context, __func__, rma_map(&context->engine, key, access, pointer));
+    rma_t *rma = &context->engine.rma;
+    while ((status = rma_map(rma, key, access, pointer)) == COMM_PENDING)
+        wait_until(context, &(waiter_t){.ready = is_resolved, .arg = rma->unresolved.peer}, -1);
+    status = entry_leave(context, __func__, status);
     if (status == COMM_OK && length)
         *length = region_key_read(key).length;
     return status;
@@ -152,7 +162,7 @@ comm_status_t comm_region_unmap(comm_context_t *context, void *pointer)
 
     if (status != COMM_OK)
         return status;
-    if (!rma_unmap(&context->engine, pointer))
+    if (!rma_unmap(&context->engine.rma, pointer))
         status = error_set(COMM_ERR_INVALID, "%p is not from this context's comm_region_map, or is unmapped", pointer);
     return entry_leave(context, __func__, status);
 }

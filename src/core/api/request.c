@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "core/progress/entry.h"
-#include "proto/envelope.h"
+#include "proto/tag/envelope.h"
 
 typedef struct {
     comm_request_t **requests;
@@ -19,7 +19,7 @@ static inline comm_status_t complete(comm_request_t **handle, comm_info_t *info)
     comm_request_t *request = *handle;
     const comm_status_t status = entry_report(request, info);
 
-    pool_put(&request->engine->requests, request);
+    pool_put(&request->requests->pool, request);
     *handle = NULL;
     return status;
 }
@@ -37,7 +37,7 @@ static inline comm_status_t test_or_wait(const char *call, comm_request_t **hand
     comm_request_t *request = *handle;
     if (!request)
         return complete_null(info);
-    comm_context_t *context = context_of(request->engine);
+    comm_context_t *context = context_of(request_engine(request));
     comm_status_t status = context_enter(context, call);
     if (UNLIKELY(status != COMM_OK))
         return status;
@@ -71,7 +71,7 @@ static bool batch_ready(waiter_t *waiter)
         return batch->requests[batch->index]->status != COMM_PENDING;
     for (size_t i = 0; i < batch->count; i++) {
         const comm_request_t *request = batch->requests[i];
-        if (request && request->engine == &batch->context->engine && request->status != COMM_PENDING) {
+        if (request && request_engine(request) == &batch->context->engine && request->status != COMM_PENDING) {
             batch->index = i;
             return true;
         }
@@ -88,7 +88,7 @@ static void batch_describe(const waiter_t *waiter, char *text, size_t capacity)
     for (size_t i = 0; i < batch->count && described < 4; i++) {
         const comm_request_t *request = batch->requests[i];
         char one[512] = "";
-        if (!request || request->engine != &batch->context->engine || request->status != COMM_PENDING)
+        if (!request || request_engine(request) != &batch->context->engine || request->status != COMM_PENDING)
             continue;
         wait_describe_request(request, one, sizeof one);
         text_append(text, capacity, "%s%s", described++ ? " | " : "", one);
@@ -102,9 +102,9 @@ static void batch_poll_others(waiter_t *waiter)
 
     for (size_t i = 0; i < batch->count; i++) {
         const comm_request_t *request = batch->requests[i];
-        if (!request || request->engine == &batch->context->engine)
+        if (!request || request_engine(request) == &batch->context->engine)
             continue;
-        comm_context_t *context = context_of(request->engine);
+        comm_context_t *context = context_of(request_engine(request));
         if (context_enter(context, "") != COMM_OK)
             continue;
         if (request->status == COMM_PENDING)
@@ -118,7 +118,7 @@ static void batch_poll_others(waiter_t *waiter)
 static bool has_other_engine(size_t count, comm_request_t *const *requests, const engine_t *engine)
 {
     for (size_t i = 0; i < count; i++)
-        if (requests[i] && requests[i]->engine != engine)
+        if (requests[i] && request_engine(requests[i]) != engine)
             return true;
     return false;
 }
@@ -136,8 +136,9 @@ static bool wait_for_batch(batch_t *batch, bool others, int timeout_ms)
 /* The fast path of comm_wait_all: frees requests that have succeeded, and returns the index of the first other. */
 static size_t free_successes(engine_t *engine, comm_request_t **requests, size_t at, size_t count)
 {
-    for (; at < count && requests[at] && requests[at]->engine == engine && requests[at]->status == COMM_OK; at++) {
-        pool_put(&engine->requests, requests[at]);
+    for (; at < count && requests[at] && request_engine(requests[at]) == engine && requests[at]->status == COMM_OK;
+         at++) {
+        pool_put(&engine->requests.pool, requests[at]);
         requests[at] = NULL;
     }
     return at;
@@ -160,23 +161,23 @@ comm_status_t comm_wait_all(size_t count, comm_request_t **requests, comm_info_t
             complete_null(info);
             continue;
         }
-        if (UNLIKELY(!batch.context || request->engine != &batch.context->engine)) {
+        if (UNLIKELY(!batch.context || request_engine(request) != &batch.context->engine)) {
             if (batch.context)
                 context_leave(batch.context);
-            batch.context = context_of(request->engine);
+            batch.context = context_of(request_engine(request));
             if (context_enter(batch.context, "comm_wait_all") != COMM_OK)
                 return COMM_ERR_INVALID;
         }
         if (request->status == COMM_PENDING) {
             if (others < 0)
-                others = has_other_engine(count - i, requests + i, request->engine);
+                others = has_other_engine(count - i, requests + i, request_engine(request));
             batch.index = i;
             wait_for_batch(&batch, others, -1);
         }
         entry_fill_info(info, request->source, request->status, request->tag, request->length);
         if (UNLIKELY(request->status != COMM_OK) && first == COMM_OK)
             first = entry_report(request, NULL);
-        pool_put(&request->engine->requests, request);
+        pool_put(&request->requests->pool, request);
         requests[i] = NULL;
     }
     if (batch.context)
@@ -192,7 +193,7 @@ comm_status_t comm_wait_any(size_t count, comm_request_t **requests, int timeout
         return entry_null("comm_wait_any", index ? "requests" : "index");
     for (size_t i = 0; i < count && !batch.context; i++)
         if (requests[i])
-            batch.context = context_of(requests[i]->engine);
+            batch.context = context_of(request_engine(requests[i]));
     if (!batch.context) {
         *index = SIZE_MAX;
         return complete_null(info);
@@ -209,15 +210,17 @@ comm_status_t comm_wait_any(size_t count, comm_request_t **requests, int timeout
     }
     *index = batch.index;
     /* Completed under the same lock: if another thread's finalize ended it, the context is about to be freed. */
-    const bool here = requests[batch.index]->engine == &batch.context->engine;
+    const bool here = request_engine(requests[batch.index]) == &batch.context->engine;
     if (here)
         status = complete(&requests[batch.index], info);
     context_leave(batch.context);
     return here ? status : comm_wait(&requests[batch.index], info);
 }
 
-/* A request whose filter has run. It has no name, since the filter writes the whole error line. */
-static const request_class_t filtered_class = {"", NULL, NULL};
+/* A receive before and after its filter has run. The latter has no name, since the filter writes the whole error line.
+ */
+static const request_class_t filtering_class = {REQUEST_RECEIVE, "receive", NULL, message_describe};
+static const request_class_t filtered_class = {REQUEST_RECEIVE, "", NULL, NULL};
 
 static void run_filter(comm_request_t *request)
 {
@@ -228,7 +231,7 @@ static void run_filter(comm_request_t *request)
     if (request->status != COMM_OK)
         snprintf(line, sizeof line, "%s", request_cause(request));
     entry_fill_info(&info, request->source, request->status, request->tag, request->length);
-    request->filter(&info, line, sizeof line, request->owner);
+    request->message.filter(&info, line, sizeof line, request->owner);
     request->type = &filtered_class;
     request->on_end = NULL; /* or request_fail would end it a second time */
     request->source = info.source;
@@ -244,14 +247,15 @@ comm_status_t comm_request_filter(comm_request_t *request, comm_filter_fn filter
 {
     if (!request || !filter)
         return entry_null(__func__, request ? "filter" : "request");
-    comm_context_t *context = context_of(request->engine);
+    comm_context_t *context = context_of(request_engine(request));
     const comm_status_t status = context_enter(context, __func__);
     if (status != COMM_OK)
         return status;
     if (request->type != &message_receive_class || request->on_end)
         return entry_leave(context, __func__,
                            error_set(COMM_ERR_UNSUPPORTED, "the request is not from comm_irecv, or has a filter"));
-    request->filter = filter;
+    request->type = &filtering_class;
+    request->message.filter = filter;
     request->owner = arg;
     if (request->status == COMM_PENDING)
         request->on_end = run_filter;
@@ -264,11 +268,11 @@ comm_status_t comm_cancel(comm_request_t *request)
 {
     if (!request)
         return entry_null(__func__, "request");
-    comm_context_t *context = context_of(request->engine);
+    comm_context_t *context = context_of(request_engine(request));
     comm_status_t status = context_enter(context, __func__);
     if (status != COMM_OK)
         return status;
-    if (request->type == &filtered_class || request->on_end == run_filter)
+    if (request->type == &filtered_class || request->type == &filtering_class)
         status = error_set(COMM_ERR_UNSUPPORTED, "the wait for a reply cannot be canceled");
     else if (!request->type->cancel)
         status = error_set(COMM_ERR_UNSUPPORTED, "%s cannot be canceled", request->type->name);

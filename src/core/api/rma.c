@@ -1,6 +1,6 @@
 /* The public calls for put, get and atomics. */
 #include "core/progress/entry.h"
-#include "proto/rma_route.h"
+#include "proto/rma/route.h"
 
 enum {
     ACCESSES_PER_PROGRESS = 64
@@ -16,15 +16,15 @@ static NOINLINE comm_status_t access_slowly(const char *name, comm_context_t *co
     const region_key_t read = region_key_read(key);
     comm_request_t own, *request;
 
-    if (!order_aligned(&call->order, &read) && order_in_bounds(&call->order, &read) &&
+    if (!rma_aligned(&call->access, &read) && rma_in_bounds(&call->access, &read) &&
         read.check == region_key_check(&read))
         return error_set(COMM_ERR_INVALID, "%s: the word at offset %zu is not aligned to 8 bytes at its owner", name,
-                         (size_t)call->order.word);
+                         (size_t)call->access.word);
     const comm_status_t status = entry_begin(context, name, handle, &own, &request);
     if (status != COMM_OK)
         return status;
-    rma_start(request, key, call);
-    const size_t length = call->order.length <= COPY_AT_ONCE ? call->order.length : 0;
+    rma_start(&request_engine(request)->rma, request, key, call);
+    const size_t length = call->access.length <= COPY_AT_ONCE ? call->access.length : 0;
     for (size_t done = 0; done < length && request->status == COMM_PENDING && rma_is_direct(request);
          done += RMA_CHUNK) {
         context_leave(context); /* gives other threads a turn between chunks */
@@ -37,7 +37,7 @@ static NOINLINE comm_status_t access_slowly(const char *name, comm_context_t *co
 static ALWAYS_INLINE comm_status_t access_region(const char *name, comm_context_t *context, const comm_key_t *key,
                                                  rma_call_t call, comm_request_t **handle)
 {
-    if (UNLIKELY(!key || (!call.buffer && call.order.length)))
+    if (UNLIKELY(!key || (!call.buffer && call.access.length)))
         return entry_null(name, key ? "buffer" : "key");
     const comm_status_t status = entry_lock(context, name);
     if (UNLIKELY(status != COMM_OK))
@@ -46,21 +46,21 @@ static ALWAYS_INLINE comm_status_t access_region(const char *name, comm_context_
     /* A program that spins on a word must still answer the peer that will write it, and notice the owner's death. */
     if (UNLIKELY(++context->accesses % ACCESSES_PER_PROGRESS == 0))
         context_progress(context);
-    const route_t *route = !handle || engine->requests.free ? rma_try(engine, key, &call) : NULL;
+    const route_t *route = !handle || engine->requests.pool.free ? rma_try(&engine->rma, key, &call) : NULL;
     if (UNLIKELY(!route)) {
         /* Copied field by field: taking the address of `call` would keep it out of registers on the fast path too. */
-        const rma_order_t *order = &call.order;
-        const rma_call_t copy = {
-            {order->offset, order->length, order->word, order->operand, order->expected, order->change, order->needs},
-            call.buffer,
-            call.previous};
+        const rma_request_t *access = &call.access;
+        const rma_call_t copy = {{access->offset, access->length, access->word, access->operand, access->expected,
+                                  access->atomic, access->needs},
+                                 call.buffer,
+                                 call.previous};
         context_leave(context);
         return access_slowly(name, context, key, &copy, handle);
     }
     if (handle) {
-        *handle = pool_get(&engine->requests);
-        request_init(*handle, engine);
-        rma_begin(*handle, &route->key, &call.order);
+        *handle = pool_get(&engine->requests.pool);
+        request_init(*handle, &engine->requests);
+        rma_begin(*handle, &engine->env, &route->key, &call.access);
         (*handle)->status = COMM_OK;
     }
     context_leave(context);
@@ -69,7 +69,7 @@ static ALWAYS_INLINE comm_status_t access_region(const char *name, comm_context_
 
 static inline rma_call_t copy_call(unsigned needs, size_t offset, const void *buffer, size_t length)
 {
-    return (rma_call_t){.order = {.offset = offset, .length = length, .change = CHANGE_NONE, .needs = needs},
+    return (rma_call_t){.access = {.offset = offset, .length = length, .atomic = RMA_NO_ATOMIC, .needs = needs},
                         .buffer = (void *)buffer};
 }
 
@@ -79,25 +79,25 @@ static ALWAYS_INLINE comm_status_t access_with_atomic(const char *name, comm_con
 {
     if (UNLIKELY((unsigned)op > COMM_ATOMIC_SWAP))
         return error_set(COMM_ERR_INVALID, "%s: %d is not a comm_atomic_t", name, (int)op);
-    call.order.word = word;
-    call.order.change = op;
-    call.order.operand = operand;
+    call.access.word = word;
+    call.access.atomic = op;
+    call.access.operand = operand;
     return access_region(name, context, key, call, handle);
 }
 
 static inline rma_call_t word_call(uint64_t *previous)
 {
-    return (rma_call_t){.order.needs = COMM_ACCESS_WRITE | (previous ? COMM_ACCESS_READ : 0), .previous = previous};
+    return (rma_call_t){.access.needs = COMM_ACCESS_WRITE | (previous ? COMM_ACCESS_READ : 0), .previous = previous};
 }
 
 static inline rma_call_t swap_call(size_t word, uint64_t expected, uint64_t desired, uint64_t *previous)
 {
     rma_call_t call = word_call(previous);
 
-    call.order.word = word;
-    call.order.change = CHANGE_COMPARE_SWAP;
-    call.order.expected = expected;
-    call.order.operand = desired;
+    call.access.word = word;
+    call.access.atomic = RMA_COMPARE_SWAP;
+    call.access.expected = expected;
+    call.access.operand = desired;
     return call;
 }
 

@@ -1,5 +1,5 @@
 /* The public calls for messages in lists of buffers and in strided blocks. */
-#include "proto/scatter.h"
+#include "proto/memory/scatter.h"
 
 #include "core/api/message.h"
 #include "core/progress/entry.h"

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "proto/card.h"
+#include "proto/channel/address.h"
 
 /* A handshake that has not moved for so long has stalled. Until then it outlasts its timeout, and other clients wait.
  */
@@ -10,12 +10,12 @@
 
 static uint64_t shared_host(const join_entry_t *entry)
 {
-    card_t address;
+    address_t address;
 
     if (entry->length < sizeof address)
         return 0;
     memcpy(&address, entry->bytes, sizeof address);
-    return address.flags & CARD_SHM ? address.arena.host : 0;
+    return address.flags & ADDRESS_SHM ? address.shm.host : 0;
 }
 
 /* Ends the round with `status`. Returns true, for the caller to pass on. */
@@ -32,9 +32,9 @@ void handshake_begin_round(handshake_t *handshake, join_round_t round, join_mess
     size_t longest = 0;
 
     handshake->sent = false;
-    handshake->since = engine_now(engine);
+    handshake->since = loop_now(&engine->loop);
     handshake->patience = MAX(handshake->patience, PATIENCE);
-    message->id = round == ROUND_MEET ? engine_random(engine) : 0;
+    message->id = round == ROUND_MEET ? loop_random(&engine->loop) : 0;
     message->host = shared_host(join_message_entry(message, 0));
     for (uint32_t rank = 0; rank < message->members; rank++) {
         const join_entry_t *entry = join_message_entry(message, rank);
@@ -90,8 +90,8 @@ void handshake_hang_up(handshake_t *handshake)
 /* Called while their message has not come. True if that ends the round. */
 static bool consider_giving_up(handshake_t *handshake, join_round_t round, join_message_t *result, nanos_t *wake)
 {
-    const nanos_t now = engine_now(handshake->engine);
-    const nanos_t timeout = handshake->engine->settings.peer_timeout;
+    const nanos_t now = loop_now(&handshake->engine->loop);
+    const nanos_t timeout = handshake->engine->env.settings.peer_timeout;
     const bool engaged = handshake->accepting ? handshake->connection != NULL : round != ROUND_MEET;
 
     /* A client that has said it is ready may be in the acceptor's group already. */
@@ -118,7 +118,7 @@ static bool consider_giving_up(handshake_t *handshake, join_round_t round, join_
 /* True if that ends the round. */
 static bool find_connection(handshake_t *handshake, join_message_t *result)
 {
-    const nanos_t now = engine_now(handshake->engine);
+    const nanos_t now = loop_now(&handshake->engine->loop);
 
     if (handshake->canceled || (handshake->accepting && !handshake->listener))
         return decide(result, COMM_ERR_CANCELED, handshake->canceled ? "it was canceled" : "the listener was closed");
@@ -182,7 +182,7 @@ bool handshake_advance(handshake_t *handshake, join_round_t round, const join_me
     if (handshake->accepting && (status == COMM_OK || ours->status != COMM_OK) && send_ours(handshake, ours, result))
         return true;
     if (status != COMM_OK) {
-        log_line(&handshake->engine->log, LOG_INFO, "a join was broken off: %s", comm_last_error());
+        log_line(&handshake->engine->env.log, LOG_INFO, "a join was broken off: %s", comm_last_error());
         return decide(result, handshake->accepting || status == COMM_ERR_PEER_CLOSED ? JOIN_AGAIN : status,
                       comm_last_error());
     }

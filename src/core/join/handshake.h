@@ -3,7 +3,7 @@
 #define CORE_JOIN_HANDSHAKE_H
 
 #include "core/join/message.h"
-#include "proto/request.h"
+#include "proto/engine.h"
 #include "transport/listener.h"
 
 typedef struct {

@@ -17,9 +17,9 @@ struct comm_listener {
     char address[LISTENER_ADDRESS_MAX];
 };
 
-static bool poll_sockets(sentry_t *sentry)
+static bool poll_sockets(poller_t *poller)
 {
-    return joins_poll(CONTAINER_OF(sentry, joins_t, sentry));
+    return joins_poll(CONTAINER_OF(poller, joins_t, poller));
 }
 
 static comm_status_t open_joins(comm_context_t *context)
@@ -31,18 +31,18 @@ static comm_status_t open_joins(comm_context_t *context)
     joins_t *joins = malloc(sizeof *joins);
     if (!joins)
         return error_set(COMM_ERR_NO_MEMORY, "out of memory");
-    *joins = (joins_t){.engine = engine, .sentry.look = poll_sockets};
+    *joins = (joins_t){.engine = engine, .poller.poll = poll_sockets};
     list_init(&joins->listeners);
     list_init(&joins->pending);
     comm_status_t status =
-        connection_manager_open(&joins->manager, WIRE_VERSION, engine->settings.peer_timeout, &engine->log);
+        connection_manager_open(&joins->manager, WIRE_VERSION, engine->env.settings.peer_timeout, &engine->env.log);
     if (status != COMM_OK)
         goto free_joins;
     status = sleep_watch(context, joins->manager.fd);
     if (status != COMM_OK)
         goto close_manager;
     context->joins = joins;
-    engine->sentry = &joins->sentry;
+    engine->loop.poller = &joins->poller;
     return COMM_OK;
 
 close_manager:

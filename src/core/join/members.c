@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "proto/card.h"
-#include "proto/guest.h"
+#include "proto/channel/address.h"
+#include "proto/peer/foreign.h"
 #include "transport/os/net.h"
 
 static bool has_device(const comm_context_t *context, bool loopback)
@@ -18,7 +18,7 @@ static bool has_device(const comm_context_t *context, bool loopback)
 static comm_status_t open_devices(comm_context_t *context, bool near, bool far, int size)
 {
     const engine_t *engine = &context->engine;
-    const lane_choices_t *lanes = &engine->settings.lanes;
+    const lane_choices_t *lanes = &engine->env.settings.lanes;
     comm_status_t status = COMM_OK;
     device_t *device;
 
@@ -30,23 +30,23 @@ static comm_status_t open_devices(comm_context_t *context, bool near, bool far, 
     if (!lanes->automatic)
         return context->device_count ? COMM_OK : context_open_devices(context, size, 1);
     if (near && !has_device(context, true)) {
-        status = device_open("lo", &engine->log, size, size, &device);
+        status = device_open("lo", &engine->env.log, size, size, &device);
         if (status == COMM_OK)
             status = context_add_device(context, device);
     }
     return status == COMM_OK && far && !has_device(context, false) ? context_open_devices(context, size, 1) : status;
 }
 
-static comm_status_t read_address(const engine_t *engine, const join_entry_t *entry, card_t *address)
+static comm_status_t read_address(const engine_t *engine, const join_entry_t *entry, address_t *address)
 {
-    const comm_status_t status = card_parse(entry->bytes, entry->length, address);
+    const comm_status_t status = address_parse(entry->bytes, entry->length, address);
 
     if (status != COMM_OK)
         return error_set(status, "a member of the other side cannot be reached: %s", comm_last_error());
     if (address->proc.rank < 0 ||
-        (address->proc.job == engine->self.job && address->proc.rank >= engine->bootstrap->size))
+        (address->proc.job == engine->env.self.job && address->proc.rank >= engine->env.bootstrap->size))
         return error_set(COMM_ERR_UNREACHABLE, "the other side's list of members is malformed");
-    if (proc_equal(address->proc, engine->self))
+    if (proc_equal(address->proc, engine->env.self))
         return error_set(COMM_ERR_INVALID, "it is a member on both sides; the two groups must not overlap");
     return COMM_OK;
 }
@@ -69,23 +69,23 @@ comm_status_t member_list_open(member_list_t *list, const comm_group_t *side, bo
         list->procs[(accepting ? 0 : count) + rank] = group_proc(side, rank);
     for (; list->held < count; list->held++) {
         const join_entry_t *entry = join_message_entry(message, (size_t)list->held);
-        card_t address;
+        address_t address;
         const comm_status_t status = read_address(engine, entry, &address);
 
         if (status != COMM_OK)
             return status;
         list->procs[list->first + list->held] = (proc_t){.job = address.proc.job, .rank = address.proc.rank};
-        if (address.proc.job == engine->self.job)
+        if (address.proc.job == engine->env.self.job)
             continue;
-        if (!guest_expect(engine, list->procs[list->first + list->held]))
+        if (!foreign_expect(&engine->peers, list->procs[list->first + list->held]))
             return COMM_ERR_NO_MEMORY;
-        if (!card_shares_memory(engine, &address))
+        if (!address_shares_memory(&engine->env, &address))
             *(entry->stack == stack ? &near : &far) = true;
     }
     /* Peers of other jobs may come and go faster than the periodic sweep frees their rings. */
-    arena_sweep(&engine->arena);
+    arena_sweep(&engine->shm.arena);
     const comm_status_t status = open_devices(context_of(engine), near, far, list->size);
-    return status == COMM_OK ? group_create(engine, message->id, &list->group) : status;
+    return status == COMM_OK ? group_create(&engine->groups, message->id, &list->group) : status;
 }
 
 /* NULL for a rank of our own job. */
@@ -93,7 +93,7 @@ static peer_t *other_peer(const member_list_t *list, const engine_t *engine, int
 {
     const proc_t proc = list->procs[list->first + index];
 
-    return proc.job == engine->self.job ? NULL : peer_find(engine, proc);
+    return proc.job == engine->env.self.job ? NULL : peer_find(&engine->peers, proc);
 }
 
 comm_status_t member_list_set_addresses(const member_list_t *list, engine_t *engine, const join_message_t *message)
@@ -105,11 +105,11 @@ comm_status_t member_list_set_addresses(const member_list_t *list, engine_t *eng
     for (int i = 0; i < list->held && status == COMM_OK; i++) {
         const join_entry_t *entry = join_message_entry(message, (size_t)i);
         peer_t *peer = other_peer(list, engine, i);
-        card_t address;
+        address_t address;
 
         status = read_address(engine, entry, &address);
         if (status == COMM_OK && peer)
-            status = guest_set_card(peer, entry->bytes, entry->length);
+            status = foreign_set_address(peer, entry->bytes, entry->length);
     }
     return status;
 }
@@ -121,7 +121,7 @@ comm_status_t member_list_renew_peers(const member_list_t *list, engine_t *engin
     for (int i = 0; i < list->held && status == COMM_OK; i++) {
         peer_t *peer = other_peer(list, engine, i);
         if (peer)
-            status = guest_renew(peer, round == ROUND_READY);
+            status = foreign_renew(peer, round == ROUND_READY);
     }
     return status;
 }
@@ -145,7 +145,7 @@ void member_list_release(member_list_t *list, engine_t *engine, bool succeeded)
     for (int i = 0; i < list->held; i++) {
         peer_t *peer = other_peer(list, engine, i);
         if (peer)
-            guest_conclude(peer, succeeded);
+            foreign_conclude(peer, succeeded);
     }
     free(list->procs);
     *list = (member_list_t){.group = list->group};

@@ -6,8 +6,8 @@
 #include "coll/coll.h"
 #include "coll/derived/split.h"
 #include "core/join/members.h"
-#include "proto/card.h"
-#include "proto/message.h"
+#include "proto/channel/address.h"
+#include "proto/tag/message.h"
 
 /* How long to wait for a peer of an earlier join to leave. Then the join starts again, which lets a timeout act. */
 #define RENEW_TIME SECOND
@@ -47,7 +47,7 @@ typedef struct {
     join_message_t result;
     int status; /* what we report in the next round; at the end, the outcome */
     char cause[JOIN_TEXT_MAX];
-    _Alignas(join_entry_t) char entry[sizeof(join_entry_t) + ENGINE_ADDRESS_MAX];
+    _Alignas(join_entry_t) char entry[sizeof(join_entry_t) + ADDRESS_MAX];
 } join_t;
 
 static void set_status(join_t *join, int status, const char *cause)
@@ -109,7 +109,7 @@ static void begin_round(join_t *join, join_round_t round)
 {
     join->round = round;
     join->step = STEP_RENEW;
-    join->renew_by = engine_now(join->joins->engine) + RENEW_TIME;
+    join->renew_by = loop_now(&join->joins->engine->loop) + RENEW_TIME;
 }
 
 static bool would_use_loopback(const lane_choices_t *lanes)
@@ -123,18 +123,18 @@ static bool would_use_loopback(const lane_choices_t *lanes)
 static void gather(join_t *join)
 {
     const engine_t *engine = join->joins->engine;
-    const size_t room = join->round == ROUND_ADDRESSES && join->remote ? ENGINE_ADDRESS_MAX : JOIN_TEXT_MAX;
+    const size_t room = join->round == ROUND_ADDRESSES && join->remote ? ADDRESS_MAX : JOIN_TEXT_MAX;
     const size_t stride = sizeof(join_entry_t) + room;
     join_entry_t *entry = (void *)join->entry;
 
     *entry = (join_entry_t){.status = join->status, .accepting = join->handshake.accepting};
-    if (join->round == ROUND_MEET && would_use_loopback(&engine->settings.lanes))
+    if (join->round == ROUND_MEET && would_use_loopback(&engine->env.settings.lanes))
         entry->stack = net_identify();
     if (join->status != COMM_OK) {
         memcpy(entry->bytes, join->cause, sizeof join->cause);
     } else if (join->round != ROUND_READY) {
-        const size_t length = engine_pack_address(engine, entry->bytes);
-        entry->length = (uint16_t)(room == ENGINE_ADDRESS_MAX ? length : sizeof(card_t));
+        const size_t length = peers_pack_address(&engine->peers, entry->bytes);
+        entry->length = (uint16_t)(room == ADDRESS_MAX ? length : sizeof(address_t));
     }
     free(join->ours);
     free(join->theirs);
@@ -156,8 +156,8 @@ static bool renew_peers(join_t *join)
     if (join->status == COMM_OK) {
         const comm_status_t status = member_list_renew_peers(&join->members, engine, join->round);
 
-        if (status == COMM_PENDING && engine_now(engine) < join->renew_by) {
-            task_start(engine, &join->task);
+        if (status == COMM_PENDING && loop_now(&engine->loop) < join->renew_by) {
+            task_start(&engine->loop, &join->task);
             return false;
         }
         set_status(join, status == COMM_PENDING ? JOIN_AGAIN : status, comm_last_error());
@@ -184,7 +184,7 @@ static bool advance_handshake(join_t *join)
     if (join->handshake.accepting && !join->handshake.connection)
         joins_poll(join->joins);
     if (!handshake_advance(&join->handshake, join->round, join->ours, &join->result, &join->theirs, &wake)) {
-        alarm_set(join->joins->engine, &join->alarm, wake);
+        alarm_set(&join->joins->engine->loop, &join->alarm, wake);
         return false;
     }
     if (join->result.status != COMM_OK)
@@ -303,7 +303,7 @@ static bool run(task_t *task)
 
 static void resume(join_t *join)
 {
-    task_start(join->joins->engine, &join->task);
+    task_start(&join->joins->engine->loop, &join->task);
 }
 
 static void on_request_end(comm_request_t *request)
@@ -351,7 +351,7 @@ static void on_destroyed(observer_t *observer)
 
 static void cancel(comm_request_t *request)
 {
-    join_t *join = request->state;
+    join_t *join = request->operation.state;
 
     join->handshake.canceled = true;
     resume(join);
@@ -359,7 +359,7 @@ static void cancel(comm_request_t *request)
 
 static void describe(const comm_request_t *request, char *text, size_t capacity)
 {
-    const join_t *join = request->state;
+    const join_t *join = request->operation.state;
     const comm_request_t *collective = &join->collective;
     char endpoint[LISTENER_ADDRESS_MAX];
 
@@ -378,12 +378,12 @@ static void describe(const comm_request_t *request, char *text, size_t capacity)
     }
 }
 
-static const request_class_t accept_class = {"accept", cancel, describe};
-static const request_class_t connect_class = {"connect", cancel, describe};
+static const request_class_t accept_class = {REQUEST_OPERATION, "accept", cancel, describe};
+static const request_class_t connect_class = {REQUEST_OPERATION, "connect", cancel, describe};
 
 static void init_subrequest(join_t *join, comm_request_t *request)
 {
-    request_init(request, join->joins->engine);
+    request_init(request, &join->joins->engine->requests);
     request->on_end = on_request_end;
     request->owner = join;
 }
@@ -398,7 +398,7 @@ void join_start(comm_request_t *request, comm_group_t *group, const handshake_t 
         coll_refuse(request, group);
         return;
     }
-    request->state = join;
+    request->operation.state = join;
     join->request = request;
     join->handle = joined;
     join->joins = context_of(group->engine)->joins;
@@ -417,7 +417,7 @@ void join_start(comm_request_t *request, comm_group_t *group, const handshake_t 
     /* After the copy's own observer, which ends its request when the engine goes. */
     join->observer =
         (observer_t){.group_changed = on_group_changed, .group_freed = on_group_freed, .destroyed = on_destroyed};
-    engine_observe(group->engine, &join->observer);
+    groups_observe(&group->engine->groups, &join->observer);
 }
 
 bool joins_poll(joins_t *joins)

@@ -21,7 +21,7 @@
 struct joins {
     engine_t *engine;
     connection_manager_t manager;
-    sentry_t sentry;
+    poller_t poller;
     list_t listeners; /* of comm_listener_t */
     list_t pending;
 };

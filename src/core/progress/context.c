@@ -25,7 +25,7 @@ comm_status_t context_enter_slowly(comm_context_t *context, const char *call)
 
 comm_status_t context_add_device(comm_context_t *context, device_t *device)
 {
-    const comm_status_t status = links_add(&context->engine, device);
+    const comm_status_t status = engine_add_device(&context->engine, device);
 
     if (status != COMM_OK)
         return status;
@@ -38,7 +38,7 @@ comm_status_t context_open_devices(comm_context_t *context, int size, int local_
     const engine_t *engine = &context->engine;
     device_t *devices[LIMIT_LANES];
     size_t count = 0;
-    comm_status_t status = devices_open(&engine->settings, &engine->log, size, local_size, devices, &count);
+    comm_status_t status = devices_open(&engine->env.settings, &engine->env.log, size, local_size, devices, &count);
 
     for (size_t i = 0; i < count; i++) {
         if (status == COMM_OK && context->device_count < LIMIT_LANES)

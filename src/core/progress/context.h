@@ -5,7 +5,7 @@
 #include <comm/comm.h>
 
 #include "core/progress/lock.h"
-#include "proto/request.h"
+#include "proto/engine.h"
 
 /* The thread that sleeps on the context's descriptors; see sleep.h. */
 typedef enum {

@@ -7,7 +7,7 @@ comm_status_t entry_begin(comm_context_t *context, const char *call, comm_reques
 
     if (UNLIKELY(status != COMM_OK))
         return status;
-    pool_t *pool = &context->engine.requests;
+    pool_t *pool = &context->engine.requests.pool;
     *request = handle ? pool_get(pool) : own;
     if (UNLIKELY(!*request)) {
         const bool full = pool->capacity == pool->limit;
@@ -16,7 +16,7 @@ comm_status_t entry_begin(comm_context_t *context, const char *call, comm_reques
                                 LIMIT_REQUESTS)
                     : error_set(COMM_ERR_NO_MEMORY, "%s: out of memory for a request", call);
     }
-    request_init(*request, &context->engine);
+    request_init(*request, &context->engine.requests);
     return COMM_OK;
 }
 
@@ -27,7 +27,7 @@ comm_status_t entry_end(comm_context_t *context, comm_request_t *request, comm_r
     if (handle) {
         *handle = request;
         /* Starts it now, since the program may not call again for a while. */
-        if (request->status == COMM_PENDING && !list_empty(&context->engine.tasks))
+        if (request->status == COMM_PENDING && !list_empty(&context->engine.loop.tasks))
             context_progress(context);
     } else {
         if (request->status == COMM_PENDING)
@@ -41,7 +41,7 @@ comm_status_t entry_end(comm_context_t *context, comm_request_t *request, comm_r
 void entry_abandon(comm_context_t *context, comm_request_t *request, comm_request_t **handle)
 {
     if (handle)
-        pool_put(&context->engine.requests, request);
+        pool_put(&context->engine.requests.pool, request);
     context_leave(context);
 }
 
@@ -50,7 +50,7 @@ bool entry_poll(comm_context_t *context)
     if (context_progress(context))
         return true;
     /* The engine runs its timers only every so many polls, and the next call may be far off. */
-    return engine_run_alarms(&context->engine) && context_progress(context);
+    return loop_run_alarms(&context->engine.loop) && context_progress(context);
 }
 
 void entry_explain(const comm_request_t *request)

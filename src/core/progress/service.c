@@ -8,7 +8,7 @@
 
 #include "base/system.h"
 #include "core/progress/sleep.h"
-#include "proto/liveness.h"
+#include "proto/peer/liveness.h"
 
 /* Each check of the count preempts a program that shares our core, so the interval doubles while the program is busy.
  */
@@ -20,10 +20,10 @@
 static bool progress_once(comm_context_t *context)
 {
     engine_t *engine = &context->engine;
-    const uint64_t failures = engine->failed_requests;
+    const uint64_t failures = engine->requests.failures;
 
-    engine_run_alarms(engine);
-    if (!context_progress(context) && failures == engine->failed_requests)
+    loop_run_alarms(&engine->loop);
+    if (!context_progress(context) && failures == engine->requests.failures)
         return false;
     sleep_wake_event_loop(context);
     return true;
@@ -34,7 +34,7 @@ static bool progress_once(comm_context_t *context)
 static void follow(comm_context_t *context, bool leader_asleep)
 {
     waiter_t waiter = {.futex = &context->service_futex};
-    const nanos_t timeout = leader_asleep ? liveness_period(&context->engine) : CHECK_INTERVAL_MIN;
+    const nanos_t timeout = leader_asleep ? liveness_period(&context->engine.env) : CHECK_INTERVAL_MIN;
 
     sleep_as_follower(context, &waiter, system_now() + timeout, leader_asleep);
     lock_acquire(&context->lock);
@@ -71,7 +71,7 @@ static void take_over(comm_context_t *context, uint32_t seen)
 static void *run(void *arg)
 {
     comm_context_t *context = arg;
-    const nanos_t period = liveness_period(&context->engine) / 2;
+    const nanos_t period = liveness_period(&context->engine.env) / 2;
     nanos_t interval = CHECK_INTERVAL_MIN;
     nanos_t polled_at = system_now();
 
@@ -90,7 +90,7 @@ static void *run(void *arg)
 
 comm_status_t service_start(comm_context_t *context)
 {
-    if (context->engine.settings.progress == PROGRESS_MANUAL)
+    if (context->engine.env.settings.progress == PROGRESS_MANUAL)
         return COMM_OK;
     const int code = system_start_thread(&context->service, run, context);
     if (code != 0)

@@ -41,7 +41,7 @@ comm_status_t sleep_open(comm_context_t *context)
     if (context->sleep_fd < 0 || context->wake_fd < 0)
         return error_from_errno(errno, "opening the descriptors to sleep on");
     const comm_status_t status = add_fd(context->sleep_fd, context->wake_fd);
-    return status == COMM_OK ? sleep_watch(context, host_fd(context->engine.host)) : status;
+    return status == COMM_OK ? sleep_watch(context, host_fd(context->engine.env.host)) : status;
 }
 
 comm_status_t sleep_open_event_fd(comm_context_t *context)
@@ -90,7 +90,7 @@ void sleep_wake_leader(comm_context_t *context)
         eventfd_write(context->wake_fd, 1);
 }
 
-/* A writer reads our `asleep` flag with no fence after its message; see arena_wake. So just as the flag goes up, the
+/* A writer reads our `asleep` flag with no fence after its message; see doorbell_wake. So just as the flag goes up, the
  * writer may miss the flag while we miss the message. One more poll a little later finds that message, and later
  * writers see the flag for as long as it stays up. */
 nanos_t sleep_arm(comm_context_t *context)
@@ -98,10 +98,11 @@ nanos_t sleep_arm(comm_context_t *context)
     engine_t *engine = &context->engine;
     const nanos_t now = system_now();
 
-    if (!atomic_load(&engine->arena.header->asleep))
+    if (!engine_is_armed(engine))
         context->recheck_at = now + RECHECK_DELAY;
-    return engine_arm(engine) ? MIN(engine_deadline(engine), now < context->recheck_at ? context->recheck_at : NEVER)
-                              : 0;
+    return engine_arm(engine)
+               ? MIN(loop_deadline(&engine->loop), now < context->recheck_at ? context->recheck_at : NEVER)
+               : 0;
 }
 
 void sleep_as_leader(comm_context_t *context, nanos_t until)
@@ -118,14 +119,14 @@ void sleep_as_leader(comm_context_t *context, nanos_t until)
     }
     sleep_wake_ready(context); /* which may set a timer */
     const nanos_t now = system_now();
-    until = MIN(MIN(until, due), MIN(engine_deadline(&context->engine), now + SECOND));
+    until = MIN(MIN(until, due), MIN(loop_deadline(&context->engine.loop), now + SECOND));
     const struct timespec timeout = timespec_of(until > now ? until - now : 0);
     atomic_store(&context->leader, LEADER_ASLEEP);
     lock_unbias(&context->lock);
     context_leave(context);
     if (ppoll(&set, 1, &timeout, NULL) > 0) {
         /* Cleared before the next poll, so that a doorbell rung after that poll is not lost. */
-        host_clear_doorbell(context->engine.host);
+        host_clear_doorbell(context->engine.env.host);
         eventfd_read(context->wake_fd, &count);
     }
     atomic_store(&context->leader, LEADER_NONE);

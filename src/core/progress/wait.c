@@ -79,7 +79,7 @@ static COLD void report_stall(wait_t *wait, nanos_t now)
 
     wait->report_at = NEVER;
     wait->waiter->describe(wait->waiter, text, sizeof text);
-    log_line(&wait->context->engine.log, LOG_WARN, "still waiting after %.3g s: %s",
+    log_line(&wait->context->engine.env.log, LOG_WARN, "still waiting after %.3g s: %s",
              (double)(now - wait->began) / (double)SECOND, text);
 }
 
@@ -121,7 +121,7 @@ static NOINLINE bool back_off(wait_t *wait, int timeout_ms, bool idle)
     const nanos_t now = system_now();
 
     if (!wait->began) {
-        const nanos_t stall = context->engine.settings.stall_report;
+        const nanos_t stall = context->engine.env.settings.stall_report;
         wait->began = now;
         wait->deadline = timeout_ms < 0 ? NEVER : now + (nanos_t)timeout_ms * MILLISECOND;
         wait->report_at = stall && wait->waiter->describe ? now + stall : NEVER;

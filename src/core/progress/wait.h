@@ -23,7 +23,7 @@ void wait_describe(const waiter_t *waiter, char *text, size_t capacity);
 /* How many times a direct path may poll shared memory before it falls back on wait_until. */
 static inline unsigned wait_direct_polls(const comm_context_t *context)
 {
-    return context->crowding || context->callback || !list_empty(&context->engine.tasks) ? 1 : 128;
+    return context->crowding || context->callback || !list_empty(&context->engine.loop.tasks) ? 1 : 128;
 }
 
 #endif

@@ -65,7 +65,7 @@ static void exchange(rank_t *rank)
     traffic_send(&rank->send, group, (group->rank + 1) % group->size, rank->round, length_of(rank->round), rank->round);
     rank->sums = calloc(SUMMED, sizeof(uint64_t));
     rank->sums[0] = 1;
-    request_init(&rank->reduce, group->engine);
+    request_init(&rank->reduce, &group->engine->requests);
     cr_assert_eq(kernel_select(COMM_UINT64, COMM_SUM, &rank->kernel), COMM_OK);
     coll_start(&rank->reduce, group,
                &(coll_call_t){.kind = COLL_ALLREDUCE,
@@ -123,7 +123,7 @@ static void after_ballot(job_t *job, int index)
         sim_leave(job->sim, index);
     } else if (rank->phase == SHRINKING) {
         cr_assert_eq(status, COMM_OK);
-        if (rank->group != rank->group->engine->world)
+        if (rank->group != rank->group->engine->groups.world)
             group_free(rank->group);
         rank->group = rank->survivors;
         exchange(rank);
@@ -141,7 +141,7 @@ static void advance(job_t *job, int index)
     bool well;
 
     if (rank->phase == EXCHANGING && exchanged(rank, &well)) {
-        request_init(&rank->ballot, sim_engine(job->sim, index));
+        request_init(&rank->ballot, &sim_engine(job->sim, index)->requests);
         /* One who saw the failure may skip the agree that others enter. Each clears a flag of its own. */
         if (!well && sim_below(job->sim, 2)) {
             shrink(rank);
@@ -283,7 +283,7 @@ Test(ballots, let_exactly_the_larger_side_of_a_partition_shrink)
             sim_partition(sim, side, cut);
             for (int i = 0; i < ranks; i++) {
                 cr_assert_eq(recovery_init(sim_engine(sim, i)), COMM_OK);
-                request_init(&requests[i], sim_engine(sim, i));
+                request_init(&requests[i], &sim_engine(sim, i)->requests);
                 recovery_shrink(&requests[i], sim_world(sim, i), &survivors[i]);
             }
             cr_assert(sim_wait_all(sim, requests, ranks, PATIENCE));
@@ -311,7 +311,7 @@ Test(ballots, separate_two_members_that_have_lost_only_each_other)
         sim_run_for(sim, MILLISECOND);
         for (int i = 0; i < 4; i++) {
             cr_assert_eq(recovery_init(sim_engine(sim, i)), COMM_OK);
-            request_init(&requests[i], sim_engine(sim, i));
+            request_init(&requests[i], &sim_engine(sim, i)->requests);
             recovery_shrink(&requests[i], sim_world(sim, i), &survivors[i]);
         }
         cr_assert(sim_wait_all(sim, requests, 4, 3 * PATIENCE));

@@ -29,7 +29,7 @@ static void run_until_leader_decides(ballot_t *ballot, sim_config_t config)
         cr_assert_eq(recovery_init(sim_engine(ballot->sim, i)), COMM_OK);
         ballot->groups[i] = traffic_group(ballot->sim, i, 77);
         ballot->flags[i] = 0x100 | i;
-        request_init(&ballot->requests[i], sim_engine(ballot->sim, i));
+        request_init(&ballot->requests[i], &sim_engine(ballot->sim, i)->requests);
         recovery_agree(&ballot->requests[i], ballot->groups[i], &ballot->flags[i]);
     }
     cr_assert_eq(sim_wait(ballot->sim, &ballot->requests[0], PATIENCE), COMM_OK);
@@ -54,7 +54,8 @@ Test(lost_decision, reaches_a_new_leader_that_asked_too_early)
     run_until_leader_decides(&ballot, config);
     sim_pause(ballot.sim, 2);
     sim_run_for(ballot.sim, MILLISECOND);
-    peer_fail(peer_find(sim_engine(ballot.sim, 1), group_proc(ballot.groups[1], 0)), COMM_ERR_IO, "is out of reach");
+    peer_fail(peer_find(&sim_engine(ballot.sim, 1)->peers, group_proc(ballot.groups[1], 0)), COMM_ERR_IO,
+              "is out of reach");
     sim_run_for(ballot.sim, MILLISECOND);
     sim_resume(ballot.sim, 2);
     expect_same(&ballot, 2);

@@ -3,7 +3,7 @@
 #include <criterion/criterion.h>
 
 #include "coll/rig.h"
-#include "proto/link_wire.h"
+#include "proto/multilane/wire.h"
 
 enum {
     LEVELS = 10,

@@ -4,7 +4,7 @@
 #include "coll/derived/exact.h"
 #include "coll/derived/split.h"
 #include "coll/rig.h"
-#include "proto/message.h"
+#include "proto/tag/message.h"
 
 enum {
     RANKS_MAX = 17
@@ -16,7 +16,7 @@ static comm_group_t *groups[RANKS_MAX];
 
 static comm_request_t *request_of(int rank)
 {
-    request_init(&requests[rank], sim_engine(sim, rank));
+    request_init(&requests[rank], &sim_engine(sim, rank)->requests);
     return &requests[rank];
 }
 
@@ -90,7 +90,7 @@ Test(split, orders_members_by_key_then_rank)
             check_parts(size, colors, keys);
         }
         for (int rank = 0; rank < size; rank++) {
-            bootstrap_t *bootstrap = sim_peek(sim, 0)->bootstrap;
+            bootstrap_t *bootstrap = sim_peek(sim, 0)->env.bootstrap;
 
             cr_assert_eq(colors[rank] == colors[0],
                          bootstrap->ops->node_of(bootstrap, rank) == bootstrap->ops->node_of(bootstrap, 0));
@@ -109,10 +109,10 @@ Test(split, a_message_sent_at_once_waits_for_a_member_that_is_still_in_the_call)
         sim = rig_create(seed, 5);
         dup_world(0, 5);
         cr_assert_eq(sim_wait(sim, &requests[0], RIG_LIMIT), COMM_OK);
-        request_init(&send, sim_engine(sim, 0));
+        request_init(&send, &sim_engine(sim, 0)->requests);
         message_send(&send, groups[0], SPACE_USER, 1, 7, layout_of(&sent, sizeof(sent)));
         expect_all(5, COMM_OK);
-        request_init(&receive, sim_engine(sim, 1));
+        request_init(&receive, &sim_engine(sim, 1)->requests);
         message_receive(&receive, groups[1], SPACE_USER, 0, 7, TAG_EXACT, layout_of(&got, sizeof(got)));
         cr_assert(sim_wait(sim, &receive, RIG_LIMIT) == COMM_OK && got == 42);
         sim_destroy(sim);
@@ -124,13 +124,13 @@ Test(split, a_member_at_its_limit_fails_the_call_everywhere_and_the_parent_goes_
     comm_group_t *filler = NULL;
 
     sim = rig_create(2, 4);
-    for (uint64_t id = 1; group_create(sim_engine(sim, 2), id, &filler) == COMM_OK; id++)
+    for (uint64_t id = 1; group_create(&sim_engine(sim, 2)->groups, id, &filler) == COMM_OK; id++)
         continue;
     for (size_t i = 0; i < COUNT_OF(makers); i++) {
         makers[i](0, 4);
         expect_all(4, COMM_ERR_LIMIT);
         cr_assert(requests[0].source == 2 && strstr(request_cause(&requests[0]), "rank 2"));
-        cr_assert(!groups[0] && map_count(&sim_peek(sim, 0)->groups) == 2);
+        cr_assert(!groups[0] && map_count(&sim_peek(sim, 0)->groups.by_id) == 2);
     }
     group_free(filler);
     split_world(0, 4);
@@ -179,7 +179,7 @@ Test(split, a_death_fails_it_and_leaves_no_group)
         sim_kill(sim, 3);
         cr_assert(sim_wait_all(sim, requests, 3, 100 * SECOND));
         expect_all(3, COMM_ERR_PEER_FAILED);
-        cr_assert_eq(map_count(&sim_peek(sim, 0)->groups), 3);
+        cr_assert_eq(map_count(&sim_peek(sim, 0)->groups.by_id), 3);
         sim_destroy(sim);
     }
 }
@@ -194,7 +194,7 @@ Test(split, freeing_the_parent_or_the_engine_cancels_it)
     split_start_copy(request_of(0), groups[0], COLL_FOR_DUP, &copy);
     group_free(groups[0]);
     cr_assert_eq(sim_wait(sim, &requests[0], RIG_LIMIT), COMM_ERR_CANCELED);
-    cr_assert(!copy && map_count(&sim_peek(sim, 0)->groups) == 2);
+    cr_assert(!copy && map_count(&sim_peek(sim, 0)->groups.by_id) == 2);
     split_world(0, 1);
     sim_destroy(sim);
     cr_assert_eq(requests[0].status, COMM_ERR_CANCELED);

@@ -125,7 +125,7 @@ Test(mismatch, uneven_blocks_are_checked_by_their_receiver)
         comm_request_t requests[2];
 
         for (int rank = 0; rank < 2; rank++) {
-            request_init(&requests[rank], sim_engine(sim, rank));
+            request_init(&requests[rank], &sim_engine(sim, rank)->requests);
             coll_start(&requests[rank], sim_world(sim, rank), &calls[rank]);
         }
         cr_assert(sim_wait_all(sim, requests, 2, 5 * SECOND));
@@ -246,7 +246,8 @@ Test(mismatch, frames_that_make_no_sense_are_refused)
                                .source = cases[i].source,
                                .id = world->id};
 
-        cr_assert_eq(world->engine->handlers[FRAME_COLL](peer, &frame, cases[i].body), COMM_ERR_INVALID, "case %zu", i);
+        cr_assert_eq(world->engine->peers.handlers[FRAME_COLL].run(world->groups, peer, &frame, cases[i].body),
+                     COMM_ERR_INVALID, "case %zu", i);
     }
     rig_run(sim, &barrier, 1, false, "afterwards");
     sim_destroy(sim);

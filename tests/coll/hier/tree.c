@@ -138,7 +138,7 @@ Test(tree, scans_give_the_bits_of_their_fallback)
         for (int way = 0; way < 2; way++) {
             rig_force(sim, size, way ? "p2p" : "auto");
             for (int rank = 0; rank < size; rank++) {
-                request_init(&requests[rank], sim_engine(sim, rank));
+                request_init(&requests[rank], &sim_engine(sim, rank)->requests);
                 coll_start(&requests[rank], sim_world(sim, rank),
                            &(coll_call_t){seed % 2 ? COLL_SCAN : COLL_EXSCAN, .in = in[rank], .out = out[way][rank],
                                           .length = length, .kernel = &kernel});
@@ -171,7 +171,7 @@ Test(tree, members_agree_when_one_has_spent_its_quota)
     sim_t *sim = rig_create(0, 2);
     comm_group_t *groups[3][2];
 
-    sim_engine(sim, 1)->settings.coll_quota = sizeof(slots_ring_t);
+    sim_engine(sim, 1)->env.settings.coll_quota = sizeof(slots_ring_t);
     for (int i = 0; i < 3; i++) {
         dup_world(sim, 2, i + 1, groups[i]);
         reduce_on(sim, groups[i], 2, PROVIDER_AFTER_CALLS);
@@ -196,7 +196,7 @@ static comm_status_t refuse(host_t *host, uint64_t name, segment_t *segment)
 Test(tree, members_agree_when_one_cannot_map_the_segment)
 {
     sim_t *sim = rig_create(0, 3);
-    host_t *host = sim_engine(sim, 2)->host;
+    host_t *host = sim_engine(sim, 2)->env.host;
     host_ops_t ops = *host->ops;
     comm_group_t *groups[3];
 

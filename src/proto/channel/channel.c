@@ -1,0 +1,31 @@
+#include "proto/channel/channel.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+comm_status_t channel_deliver(channel_t *channel, const frame_t *frame, const void *body)
+{
+    return channel->iface->events->frame(channel, frame, body);
+}
+
+void channel_fail(channel_t *channel, comm_status_t status, const char *format, ...)
+{
+    char reason[ERROR_LINE_MAX];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(reason, sizeof reason, format, args);
+    va_end(args);
+    channel->iface->events->failed(channel, status, reason);
+}
+
+void channel_report_gone(channel_t *channel)
+{
+    channel->iface->events->failed(channel, COMM_ERR_PEER_FAILED, NULL);
+}
+
+void doorbell_ring(const doorbell_t *doorbell)
+{
+    if (atomic_exchange(&doorbell->flags->asleep, 0))
+        doorbell->host->ops->ring(doorbell->host, doorbell->id);
+}

@@ -1,0 +1,84 @@
+/* Where the bytes of a transfer lie: in one piece, or wherever a pair of functions finds them. */
+#ifndef PROTO_MEMORY_LAYOUT_H
+#define PROTO_MEMORY_LAYOUT_H
+
+#include <string.h>
+
+#include "base/nt_copy.h"
+
+/* Transfers are cut only at multiples of this, so no element of a reduction is ever split. */
+#define LAYOUT_GRAIN ((size_t)64)
+
+typedef struct layout layout_t;
+
+/* Pieces come in any order and need not be aligned. Each byte is written once, but may be read again for a resend. */
+typedef struct {
+    void (*read)(layout_t *layout, size_t offset, void *to, size_t length);
+    void (*write)(layout_t *layout, size_t offset, const void *from, size_t length);
+} layout_ops_t;
+
+struct layout {
+    void *base; /* the bytes, or whatever `ops` needs */
+    size_t length;
+    const layout_ops_t *ops; /* NULL for one piece */
+};
+
+static inline layout_t layout_of(const void *buffer, size_t length)
+{
+    return (layout_t){.base = (void *)buffer, .length = length};
+}
+
+/* memcpy without the call for up to 32 bytes, and safe for NULL with no length. */
+static ALWAYS_INLINE void copy_bytes(void *to, const void *from, size_t length)
+{
+    char *t = to;
+    const char *f = from;
+
+    if (length - 8 <= 8) {
+        memcpy(t, f, 8);
+        memcpy(t + length - 8, f + length - 8, 8);
+    } else if (length > 32) {
+        memcpy(t, f, length);
+    } else if (length > 16) {
+        memcpy(t, f, 16);
+        memcpy(t + length - 16, f + length - 16, 16);
+    } else if (length >= 4) {
+        memcpy(t, f, 4);
+        memcpy(t + length - 4, f + length - 4, 4);
+    } else if (length) {
+        t[0] = f[0];
+        t[length / 2] = f[length / 2];
+        t[length - 1] = f[length - 1];
+    }
+}
+
+/* The same, into memory that another process reads next. */
+static ALWAYS_INLINE void copy_across(nt_copier_t *copier, void *to, const void *from, size_t length)
+{
+    if (length >= NT_COPY_FROM)
+        nt_copy(copier, to, from, length);
+    else
+        copy_bytes(to, from, length);
+}
+
+static inline void layout_read(layout_t *layout, size_t offset, void *to, size_t length)
+{
+    if (UNLIKELY(length == 0))
+        return;
+    if (LIKELY(!layout->ops))
+        copy_bytes(to, (const char *)layout->base + offset, length);
+    else
+        layout->ops->read(layout, offset, to, length);
+}
+
+static inline void layout_write(layout_t *layout, size_t offset, const void *from, size_t length)
+{
+    if (UNLIKELY(length == 0))
+        return;
+    if (LIKELY(!layout->ops))
+        copy_bytes((char *)layout->base + offset, from, length);
+    else
+        layout->ops->write(layout, offset, from, length);
+}
+
+#endif

@@ -1,0 +1,224 @@
+/*
+ * Striping. A fragment is cut only when a lane has room for it, and only from that lane's share
+ * of all that is still to arrive. So the lanes finish together, and a wrong weight costs no more than a window.
+ */
+#include "proto/multilane/state.h"
+
+#define FRAGMENT_TIME (250 * MICROSECOND)      /* how long a fragment should take */
+#define MIXED_FRAGMENT_TIME (40 * MICROSECOND) /* on a lane that small messages share */
+#define UNTRUSTED_MAX (32 * KIB)               /* so that a lane that proves very slow is still heard from */
+#define TURN (4 * MIB)                         /* of one transfer, while others wait */
+
+static bool carries_small(const lane_t *lane)
+{
+    return lane == lane->conn->quickest && lane->conn->net->now < lane->conn->mixed_until;
+}
+
+static weight_input_t weigh(const lane_t *lane)
+{
+    const nanos_t time = carries_small(lane) ? MIXED_FRAGMENT_TIME : FRAGMENT_TIME;
+    const size_t largest = (size_t)(lane->meter.rate * (double)time) & ~(LAYOUT_GRAIN - 1);
+
+    return (weight_input_t){.rate = lane->conn->pinned ? lane_device(lane)->pinned_weight : lane->meter.rate,
+                            .smallest = METER_FRAGMENT_MIN,
+                            .largest = MIN(MAX(largest, METER_FRAGMENT_MIN), FRAGMENT_MAX)};
+}
+
+static void weigh_lanes(lane_t *const *lanes, size_t count, weights_t *weights)
+{
+    weight_input_t inputs[LIMIT_LANES];
+
+    for (size_t i = 0; i < count; i++)
+        inputs[i] = weigh(lanes[i]);
+    weights_set(weights, inputs, count);
+}
+
+void conn_weigh(const conn_t *conn, weights_t *weights)
+{
+    weigh_lanes(conn->stripe, conn->stripe_count, weights);
+}
+
+/* The lanes that may take fragments now, and how much each may be given. */
+typedef struct {
+    lane_t *lanes[LIMIT_LANES];
+    weights_t weights;
+    size_t allowances[LIMIT_LANES];
+} plan_t;
+
+/* What counts against a lane's share. Its latency is worth the bytes that it could have carried meanwhile, and some
+ * more, so that there is time to send them again. */
+static size_t commitment(const lane_t *lane, nanos_t least_latency)
+{
+    if (lane->conn->pinned)
+        return lane->striped;
+    return lane->in_flight + (size_t)(lane->meter.rate * (double)(lane->meter.latency - least_latency) * 1.5);
+}
+
+static bool make_plan(const conn_t *conn, plan_t *plan)
+{
+    nanos_t least_latency = NEVER;
+    size_t total = conn->backlog;
+    size_t count = 0;
+
+    for (size_t i = 0; i < conn->stripe_count; i++) {
+        if (conn->stripe[i]->state == LANE_UP) {
+            plan->lanes[count++] = conn->stripe[i];
+            least_latency = MIN(least_latency, conn->stripe[i]->meter.latency);
+        }
+    }
+    if (!count)
+        return false;
+    LIST_EACH (node, &conn->fragment_queue)
+        total += CONTAINER_OF(node, rtx_t, queued)->frame.length;
+    for (size_t i = 0; i < count; i++)
+        total += commitment(plan->lanes[i], least_latency);
+    weigh_lanes(plan->lanes, count, &plan->weights);
+    weights_split(&plan->weights, total, plan->allowances);
+    for (size_t i = 0; i < count; i++)
+        plan->allowances[i] -= MIN(plan->allowances[i], commitment(plan->lanes[i], least_latency));
+    return true;
+}
+
+/* The lane with an allowance and room whose queue is shortest; the number of lanes if there is none. */
+static size_t pick_lane(const plan_t *plan)
+{
+    size_t best = plan->weights.count;
+    nanos_t best_time = NEVER;
+
+    for (size_t i = 0; i < plan->weights.count; i++) {
+        const lane_t *lane = plan->lanes[i];
+        const weight_t *share = &plan->weights.lanes[i];
+        const nanos_t time = meter_duration(&lane->meter, lane->in_flight + share->smallest);
+        const size_t least = i == plan->weights.heaviest ? 1 : share->smallest;
+
+        if ((plan->allowances[i] >= least || (plan->allowances[i] && !lane->in_flight)) && time < best_time &&
+            lane->in_flight < MAX(meter_window(&lane->meter, carries_small(lane)), 2 * share->smallest)) {
+            best = i;
+            best_time = time;
+        }
+    }
+    return best;
+}
+
+static bool uses_rdma(const lane_t *lane, const transfer_t *transfer)
+{
+    return transfer->keys && lane->rdma;
+}
+
+/* A lane that may prove slow gets a copy, so that another lane can finish the transfer and free the user's buffer. */
+static bool needs_copy(const lane_t *lane, const transfer_t *transfer)
+{
+    const conn_t *conn = lane->conn;
+
+    return !uses_rdma(lane, transfer) &&
+           (transfer->data->ops || (conn->stripe_count > 1 && !conn->pinned && !meter_trusted(&lane->meter)));
+}
+
+/* The longest fragment. Any lane may have to carry it again, as a frame if that has no RDMA. */
+static size_t fragment_max(const conn_t *conn, const transfer_t *transfer)
+{
+    EACH_LANE (lane, conn)
+        if (transfer->way != TRANSFER_READ && !uses_rdma(lane, transfer))
+            return conn->packet_max;
+    return FRAGMENT_MAX;
+}
+
+static rtx_t *cut(conn_t *conn, const lane_t *lane, const weight_t *share, size_t allowance)
+{
+    transfer_t *transfer = CONTAINER_OF(conn->uncut.next, transfer_t, turn);
+    const size_t left = transfer->end - transfer->next;
+    size_t most = fragment_max(conn, transfer);
+
+    if (!list_empty(&conn->fragments) &&
+        conn->next_fragment - CONTAINER_OF(conn->fragments.next, rtx_t, kept)->frame.sequence >= FRAGMENT_SPAN)
+        return NULL;
+    rtx_t *rtx = rtx_new(conn->net, 0);
+    if (!rtx)
+        return NULL;
+
+    if (needs_copy(lane, transfer))
+        most = MIN(most, transfer->data->ops ? CONN_BODY_MAX : UNTRUSTED_MAX);
+    size_t length = MIN(MIN(round_up(MAX(allowance, share->smallest), LAYOUT_GRAIN), share->largest), most);
+    if (left < length + share->smallest && left <= most)
+        length = left;
+
+    rtx->transfer = transfer;
+    rtx->frame = (frame_t){.sequence = conn->next_fragment++,
+                           .type = FRAME_DATA,
+                           .length = (uint32_t)length,
+                           .id = transfer->remote,
+                           .value = transfer->next};
+    list_append(&conn->fragments, &rtx->kept);
+    list_append(&conn->fragment_queue, &rtx->queued);
+    transfer->unacked++;
+    transfer->next += length;
+    conn->backlog -= length;
+    if (length == left || transfer->next % TURN < length)
+        list_remove(&transfer->turn);
+    if (length < left && list_empty(&transfer->turn))
+        list_append(&conn->uncut, &transfer->turn);
+    return rtx;
+}
+
+/* False when out of memory. */
+static bool post_fragment(lane_t *lane, rtx_t *rtx)
+{
+    transfer_t *transfer = rtx->transfer;
+    const size_t length = rtx->frame.length;
+    sent_t *sent = sent_new(lane, rtx);
+
+    if (!sent)
+        return false;
+    if (needs_copy(lane, transfer) && length <= CONN_BODY_MAX) {
+        sent->copy = rtx_new(sent->net, length);
+        if (!sent->copy) {
+            sent_free(sent);
+            return false;
+        }
+        layout_read(transfer->data, rtx->frame.value, sent->copy->body, length);
+    } else {
+        sent->holder = transfer;
+        transfer->holds++;
+    }
+    list_remove(&rtx->queued);
+    lane->striped += length;
+    if (!uses_rdma(lane, transfer)) {
+        sent_post_packet(sent, sent->copy ? sent->copy->body : (char *)transfer->data->base + rtx->frame.value);
+        return true;
+    }
+    const key_header_t *header = transfer->keys;
+    const char *key = (const char *)(header + 1);
+    for (size_t i = 0; i < lane->remote; i++)
+        key += header->key_lengths[i];
+    sent_post_rdma(sent, header->address + rtx->frame.value, key, header->key_lengths[lane->remote]);
+    return true;
+}
+
+void conn_send_fragments(conn_t *conn)
+{
+    plan_t plan;
+    size_t bytes = 0;
+
+    while ((!list_empty(&conn->fragment_queue) || !list_empty(&conn->uncut)) && make_plan(conn, &plan)) {
+        const size_t i = pick_lane(&plan);
+
+        if (i == plan.weights.count)
+            break;
+        /* A fragment of the largest size for each lane, then the devices are polled again. */
+        if (bytes >= plan.weights.lanes[plan.weights.count - 1].largest_sum) {
+            conn_touch(conn);
+            break;
+        }
+        rtx_t *rtx = list_empty(&conn->fragment_queue)
+                         ? cut(conn, plan.lanes[i], &plan.weights.lanes[i], plan.allowances[i])
+                         : CONTAINER_OF(conn->fragment_queue.next, rtx_t, queued);
+        if (!rtx)
+            break;
+        bytes += rtx->frame.length;
+        if (!post_fragment(plan.lanes[i], rtx))
+            break;
+        multilane_read_clock(conn->net);
+    }
+    if (bytes)
+        conn_check_late(conn);
+}

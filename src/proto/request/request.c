@@ -1,0 +1,32 @@
+#include "proto/request/request.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+void request_fail(comm_request_t *request, comm_status_t status, const char *format, ...)
+{
+    requests_t *requests = request->requests;
+    char text[ERROR_LINE_MAX];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    /* One event often ends many requests, which then share its text. */
+    if (strcmp(text, requests->causes[requests->last_cause % REQUEST_CAUSES]) != 0)
+        memcpy(requests->causes[++requests->last_cause % REQUEST_CAUSES], text, strlen(text) + 1);
+    requests->failures++;
+    request->cause = requests->last_cause;
+    request->status = status;
+    if (request->on_end)
+        request->on_end(request);
+}
+
+const char *request_cause(const comm_request_t *request)
+{
+    const requests_t *requests = request->requests;
+
+    return requests->last_cause - request->cause < REQUEST_CAUSES ? requests->causes[request->cause % REQUEST_CAUSES]
+                                                                  : comm_strerror(request->status);
+}

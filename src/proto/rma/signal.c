@@ -1,0 +1,92 @@
+/*
+ * Waiting for a signal word. A task looks at the words, so the last look before a sleep covers them too. Peers that
+ * write directly ring the doorbell only while its `watching` flag is set.
+ */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "proto/rma/state.h"
+
+static uint64_t look(const comm_request_t *request)
+{
+    return atomic_load((const _Atomic uint64_t *)request->signal.word);
+}
+
+static bool satisfied(const comm_request_t *request)
+{
+    const uint64_t now = look(request);
+
+    if (request->signal.until == COMM_UNTIL_AT_LEAST
+            ? now < request->tag
+            : (now == request->tag) != (request->signal.until == COMM_UNTIL_EQUAL))
+        return false;
+    if (request->signal.seen)
+        *request->signal.seen = now;
+    return true;
+}
+
+void rma_forget_signal(comm_request_t *request)
+{
+    rma_t *rma = request->signal.rma;
+
+    list_remove(&request->signal.sibling);
+    if (list_empty(&rma->signals)) {
+        atomic_store_explicit(&rma->doorbell->flags->watching, 0, memory_order_relaxed);
+        task_stop(&rma->signal_task);
+    }
+}
+
+bool rma_check_signals(task_t *task)
+{
+    bool any = false;
+
+    LIST_EACH (node, &CONTAINER_OF(task, rma_t, signal_task)->signals) {
+        comm_request_t *request = CONTAINER_OF(node, comm_request_t, signal.sibling);
+        if (satisfied(request)) {
+            rma_forget_signal(request);
+            request_succeed(request);
+            any = true;
+        }
+    }
+    return any;
+}
+
+static void cancel(comm_request_t *request)
+{
+    rma_forget_signal(request);
+    request_fail(request, COMM_ERR_CANCELED, "%s", comm_strerror(COMM_ERR_CANCELED));
+}
+
+void rma_cancel_signals(rma_t *rma)
+{
+    LIST_EACH (node, &rma->signals)
+        cancel(CONTAINER_OF(node, comm_request_t, signal.sibling));
+}
+
+static void describe(const comm_request_t *request, char *text, size_t capacity)
+{
+    static const char *const words[] = {
+        [COMM_UNTIL_EQUAL] = "equal", [COMM_UNTIL_NOT_EQUAL] = "differ from", [COMM_UNTIL_AT_LEAST] = "reach"};
+
+    snprintf(text, capacity, "the signal word at %p to %s %" PRIu64 "; it is %" PRIu64,
+             (const void *)request->signal.word, words[request->signal.until], request->tag, look(request));
+}
+
+static const request_class_t signal_class = {REQUEST_SIGNAL, "signal wait", cancel, describe};
+
+void rma_wait_signal(rma_t *rma, comm_request_t *request, const uint64_t *word, comm_until_t until, uint64_t value,
+                     uint64_t *seen)
+{
+    request_begin(request, &signal_class, COMM_NO_RANK, value);
+    request->signal.rma = rma;
+    request->signal.word = word;
+    request->signal.until = until;
+    request->signal.seen = seen;
+    if (satisfied(request)) {
+        request_succeed(request);
+        return;
+    }
+    list_append(&rma->signals, &request->signal.sibling);
+    atomic_store(&rma->doorbell->flags->watching, 1);
+    task_start(rma->env->loop, &rma->signal_task);
+}

@@ -1,0 +1,67 @@
+/* What the files of remote memory share. */
+#ifndef PROTO_RMA_STATE_H
+#define PROTO_RMA_STATE_H
+
+#include "proto/rma/rma.h"
+
+enum {
+    RMA_ROUTES = 64,
+    RMA_SLOTS = 64 /* requests in flight to one peer, which bounds what it holds for us */
+};
+
+/* What one turn copies with the lock held. */
+#define RMA_CHUNK (256 * KIB)
+
+/* A key that has been checked, and the way to its region. */
+typedef struct {
+    region_key_t key;
+    const _Atomic uint64_t *live; /* the region's id while it is registered; NULL if it cannot be mapped */
+    _Atomic uint64_t *hazard;     /* where its owner looks for accesses in progress */
+    const doorbell_t *doorbell;   /* the owner's */
+    nt_copier_t *copier;
+    char *base;
+    struct view *view; /* the segment that `base` lies in; NULL in this process */
+    peer_t *peer;      /* NULL in an unused entry */
+} route_t;
+
+typedef struct rma_op rma_op_t;
+
+typedef struct rma_peer {
+    peer_t *peer;
+    list_t views;
+    uint64_t taken; /* a bit for each slot */
+    rma_op_t *slots[RMA_SLOTS];
+    list_t waiting; /* for a slot */
+    task_t task;
+} rma_peer_t;
+
+struct rma {
+    route_t routes[RMA_ROUTES]; /* a cache, by the key's check word */
+    route_t unresolved;
+    const env_t *env;
+    peers_t *peers;
+    heap_t *heap;
+
+    /* For routes to our own regions. The lock guards those, so nobody reads this hazard pointer. */
+    const doorbell_t *doorbell;
+    _Atomic uint64_t hazard;
+    nt_copier_t copier;
+
+    map_t regions;
+    list_t region_list, spare_regions;
+    pool_t ops, services;
+    list_t unrouted; /* accesses whose peer is resolving */
+    list_t copies;   /* long direct accesses, in turn */
+    task_t task;     /* for both */
+    list_t signals;  /* requests that wait for a word */
+    task_t signal_task;
+    list_t mappings;
+};
+
+/* NULL when out of memory. */
+rma_peer_t *rma_peer_of(peer_t *peer);
+
+bool rma_check_signals(task_t *task);
+void rma_cancel_signals(rma_t *rma);
+
+#endif

@@ -1,0 +1,107 @@
+/*
+ * A ring of records in shared memory, with one writer and one reader.
+ *
+ * A record starts on a cache line with a 32-bit stamp, written last with release order, so a short record and its
+ * stamp travel in one line. A writer that dies in mid-record leaves nothing visible. Records never wrap: the
+ * last of a lap runs on into spare room past the end.
+ */
+#ifndef PROTO_SHM_RING_H
+#define PROTO_SHM_RING_H
+
+#include <stdatomic.h>
+
+#include "base/util.h"
+
+typedef struct {
+    _Alignas(128) _Atomic uint64_t head;  /* the reader is done with all before this position */
+    _Alignas(128) _Atomic uint32_t stuck; /* the writer waits for room, and wants its doorbell rung */
+    _Atomic uint64_t hazard;              /* the reader's region that the writer is accessing; 0 for none */
+} ring_control_t;
+
+/* Positions count bytes from the ring's creation. */
+typedef struct {
+    char *data;
+    uint64_t mask;
+    uint64_t tail;
+    uint64_t limit; /* the end of the room known to be free */
+    uint64_t dirty; /* before this position, a line may start with old payload that could pass for a stamp */
+    ring_control_t *control;
+} ring_writer_t;
+
+typedef struct {
+    const char *data;
+    uint64_t mask;
+    uint64_t head;
+    ring_control_t *control;
+} ring_reader_t;
+
+/* The longest record, and the spare room past the end. */
+static inline size_t ring_record_max(size_t ring_size)
+{
+    return ring_size / 4;
+}
+
+/* Odd, so never the zero of a fresh or cleared line, and different from one lap to the next. */
+static inline uint32_t ring_stamp(uint64_t position)
+{
+    return (uint32_t)position | 1;
+}
+
+static inline uint64_t ring_after(uint64_t position, uint64_t mask, size_t length)
+{
+    if (length <= CACHE_LINE)
+        return position + CACHE_LINE;
+    return MIN(position + round_up(length, CACHE_LINE), (position | mask) + 1);
+}
+
+/* Where the next record goes. */
+static inline void *ring_next(const ring_writer_t *ring)
+{
+    return ring->data + (ring->tail & ring->mask);
+}
+
+/* Room for a record of `length` bytes, stamp included, or NULL. */
+static ALWAYS_INLINE void *ring_reserve(ring_writer_t *ring, size_t length)
+{
+    /* Strictly less: the line after the record must be ours too, to clear it. */
+    const uint64_t end = ring_after(ring->tail, ring->mask, length);
+
+    if (UNLIKELY(end >= ring->limit)) {
+        ring->limit = atomic_load_explicit(&ring->control->head, memory_order_acquire) + ring->mask + 1;
+        if (end >= ring->limit)
+            return NULL;
+    }
+    return ring_next(ring);
+}
+
+static ALWAYS_INLINE void ring_commit(ring_writer_t *ring, size_t length)
+{
+    const uint64_t start = ring->tail;
+    const uint64_t end = ring_after(start, ring->mask, length);
+    char *const data = ring->data;
+    const uint64_t mask = ring->mask;
+
+    if (end < ring->dirty)
+        atomic_store_explicit((_Atomic uint32_t *)(void *)(data + (end & mask)), 0, memory_order_relaxed);
+    if (length > CACHE_LINE)
+        ring->dirty = end + mask + 1;
+    ring->tail = end;
+    atomic_store_explicit((_Atomic uint32_t *)(void *)(data + (start & mask)), ring_stamp(start), memory_order_release);
+}
+
+/* The next record, or NULL. */
+static ALWAYS_INLINE const void *ring_peek(const ring_reader_t *ring)
+{
+    const void *record = ring->data + (ring->head & ring->mask);
+    const uint32_t stamp = atomic_load_explicit((const _Atomic uint32_t *)record, memory_order_acquire);
+
+    return stamp == ring_stamp(ring->head) ? record : NULL;
+}
+
+static ALWAYS_INLINE void ring_consume(ring_reader_t *ring, size_t length)
+{
+    ring->head = ring_after(ring->head, ring->mask, length);
+    atomic_store_explicit(&ring->control->head, ring->head, memory_order_release);
+}
+
+#endif

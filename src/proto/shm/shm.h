@@ -1,0 +1,92 @@
+/*
+ * The channel through shared memory: a ring in the peer's arena for what we send, and one in ours for what it sends.
+ * A transfer is copied through the ring in chunks, with both sides working at once.
+ */
+#ifndef PROTO_SHM_SHM_H
+#define PROTO_SHM_SHM_H
+
+#include "proto/channel/channel.h"
+#include "proto/shm/arena.h"
+
+typedef struct shm_channel {
+    /* What every short message touches. */
+    ring_writer_t out; /* `data` is NULL until it is connected */
+    ring_reader_t in;  /* likewise until the peer has opened its ring */
+    uint64_t bytes_sent;
+    arena_t arena; /* the peer's */
+    nt_copier_t copier;
+
+    channel_t base;
+    size_t refused;   /* the length of the record that found no room, or 0 */
+    list_t transfers; /* oldest first; only that one moves */
+    task_t task;      /* runs while either of those waits, since nothing announces room in a ring */
+    uint32_t heartbeat;
+} shm_channel_t;
+
+typedef struct {
+    iface_t base;
+    shm_channel_t **polled; /* those with a ring to us */
+    size_t polled_count, polled_capacity;
+    arena_t arena;
+    /* Takes up to `most` short messages from the head of a ring with no call for each, and returns their number. */
+    unsigned (*take_short)(void *arg, shm_channel_t *channel, unsigned most);
+    void *take_short_arg;
+} shm_iface_t;
+
+/* A `ring_size` of 0 chooses by the ranks on the node. Failure sets the thread's error line. */
+comm_status_t shm_iface_init(shm_iface_t *shm, const env_t *env, size_t ring_size);
+/* After every channel was closed. */
+void shm_iface_destroy(shm_iface_t *shm);
+
+/* Publishes the record at `slot`, whose body is in place. Its first word is the ring's stamp, which goes last.
+ * The caller then wakes the peer. */
+static ALWAYS_INLINE void shm_publish(shm_channel_t *channel, frame_t *slot, const frame_t *frame)
+{
+    slot->type = frame->type;
+    slot->kind = frame->kind;
+    slot->pad = frame->pad;
+    slot->length = frame->length;
+    slot->source = frame->source;
+    slot->id = frame->id;
+    slot->value = frame->value;
+    channel->bytes_sent += frame->length;
+    ring_commit(&channel->out, sizeof *frame + frame->length);
+}
+
+static ALWAYS_INLINE void shm_wake(const shm_channel_t *channel)
+{
+    doorbell_wake(&channel->arena.doorbell);
+}
+
+/* After consuming from the peer's ring: wakes the peer if it sleeps for lack of room. */
+static ALWAYS_INLINE void shm_wake_writer(const shm_channel_t *channel)
+{
+    const doorbell_t *doorbell = &channel->arena.doorbell;
+
+    atomic_signal_fence(memory_order_seq_cst);
+    if (LIKELY(doorbell->flags) && UNLIKELY(atomic_load_explicit(&doorbell->flags->asleep, memory_order_relaxed)) &&
+        atomic_load(&channel->in.control->stuck))
+        doorbell_ring(doorbell);
+}
+
+/* ---- Between channel.c and iface.c ---- */
+
+/* What a writer leaves beside its ring, to say who it is. */
+typedef union {
+    struct {
+        uint64_t version;
+        proc_t proc;
+        uint64_t secret; /* the reader's, from its address */
+    };
+    char bytes[ARENA_NOTE_SIZE];
+} shm_note_t;
+
+channel_t *shm_open_channel(iface_t *iface, proc_t proc);
+void shm_stop_transfer(transfer_t *transfer);
+
+static inline shm_iface_t *shm_iface_of(const iface_t *iface)
+{
+    return CONTAINER_OF(iface, shm_iface_t, base);
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* What the sending and the receiving half of messages share. */
+#ifndef PROTO_TAG_ENVELOPE_H
+#define PROTO_TAG_ENVELOPE_H
+
+#include "proto/tag/message.h"
+
+/* Fails a send or receive, with the words that go with `status`. `peer` may be NULL. */
+COLD void message_fail(comm_request_t *request, const peer_t *peer, comm_status_t status);
+/* The record of a member that can be talked to. Otherwise NULL, and the request has failed. */
+member_t *message_find_member(comm_request_t *request, comm_group_t *group, int rank);
+
+static inline member_t *message_member(comm_request_t *request, comm_group_t *group, int rank)
+{
+    member_t *member = group_ready(group, rank);
+
+    return LIKELY(member) ? member : message_find_member(request, group, rank);
+}
+
+/* Before rndv_offer or rndv_accept. */
+void message_prepare_rndv(comm_request_t *request);
+/* Asks the receiver to drop our RTS, unless it is matched already. */
+void message_recall(comm_request_t *request);
+
+/* The request has all the bytes that fit. */
+static inline void message_finish(comm_request_t *request)
+{
+    if (UNLIKELY(request->length > request->message.data.length))
+        message_fail(request, NULL, COMM_ERR_TRUNCATED);
+    else
+        request_succeed(request);
+}
+
+#endif

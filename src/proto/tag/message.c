@@ -1,0 +1,160 @@
+/* How a send or a receive ends when it cannot succeed. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "proto/tag/envelope.h"
+#include "proto/tag/unexpected.h"
+
+void message_fail(comm_request_t *request, const peer_t *peer, comm_status_t status)
+{
+    if (status == COMM_ERR_TRUNCATED)
+        request_fail(request, status, "the message with tag %" PRIu64 " has %zu bytes, and the buffer only %zu",
+                     request->tag, request->length, request->message.data.length);
+    else if (status == COMM_ERR_PEER_CLOSED && request->source < 0)
+        request_fail(request, status, "no other member is left: all have freed the group, finalized or failed");
+    else if (status == COMM_ERR_PEER_CLOSED)
+        request_fail(request, status, "rank %d has freed the group or finalized", request->source);
+    else if (peer && peer->state >= PEER_FAILING && status == peer->failure)
+        request_fail(request, status, "%s", peer_cause(peer));
+    else if (status == COMM_ERR_REVOKED)
+        request_fail(request, status, "the group was revoked; comm_group_shrink makes a new one");
+    else
+        request_fail(request, status, "%s", comm_strerror(status));
+}
+
+member_t *message_find_member(comm_request_t *request, comm_group_t *group, int rank)
+{
+    member_t *member = group->revoked ? NULL : group_contact(group, rank);
+
+    if (member && member->status == COMM_OK)
+        return member;
+    if (member)
+        message_fail(request, member->peer, (comm_status_t)member->status);
+    else
+        message_fail(request, NULL, group->revoked ? COMM_ERR_REVOKED : COMM_ERR_NO_MEMORY);
+    return NULL;
+}
+
+static void on_rndv_done(rndv_t *rndv, comm_status_t status)
+{
+    comm_request_t *request = CONTAINER_OF(rndv, comm_request_t, message.rndv);
+
+    list_remove(&request->message.sibling);
+    if (status == COMM_OK)
+        message_finish(request);
+    else
+        message_fail(request, rndv->peer, status);
+}
+
+void message_prepare_rndv(comm_request_t *request)
+{
+    rndv_prepare(&request->message.rndv, &request->message.data, on_rndv_done);
+}
+
+/* Fails one that no peer knows of. */
+static void withdraw(comm_request_t *request, const peer_t *peer, comm_status_t status)
+{
+    if (request->message.stage == MESSAGE_POSTED) {
+        match_unpost(&request->message.group->matchers[request->message.space], &request->message.post);
+    } else {
+        list_remove(&request->message.outgoing.link);
+        list_remove(&request->message.sibling);
+        peer_resume(group_peek(request->message.group, request->source)->peer);
+    }
+    message_fail(request, peer, status);
+}
+
+void message_abort(comm_request_t *request, comm_status_t status)
+{
+    if (request->status != COMM_PENDING)
+        return;
+    if (request->message.stage == MESSAGE_QUEUED || request->message.stage == MESSAGE_POSTED) {
+        withdraw(request, NULL, status);
+        return;
+    }
+    if (request->message.stage == MESSAGE_OFFERED)
+        message_recall(request);
+    list_remove(&request->message.sibling);
+    request->message.group = NULL;
+    rndv_abort(&request->message.rndv, status);
+}
+
+static void collect_post(match_post_t *post, void *posts)
+{
+    list_append(posts, &CONTAINER_OF(post, comm_request_t, message.post)->message.sibling);
+}
+
+static void review_posts(comm_group_t *group, space_t space, comm_status_t status)
+{
+    list_t posts;
+    int culprit;
+    const comm_status_t wildcard = group_wildcard_status(group, &culprit);
+
+    list_init(&posts);
+    match_each_post(&group->matchers[space], collect_post, &posts);
+    LIST_EACH (node, &posts) {
+        comm_request_t *request = CONTAINER_OF(node, comm_request_t, message.sibling);
+        if (status != COMM_OK) {
+            withdraw(request, NULL, status);
+        } else if (request->source != COMM_ANY_SOURCE) {
+            const member_t *member = group_peek(group, request->source);
+            if (member->status != COMM_OK)
+                withdraw(request, member->peer, (comm_status_t)member->status);
+        } else if (wildcard != COMM_OK) {
+            request->source = culprit;
+            withdraw(request, culprit >= 0 ? group_peek(group, culprit)->peer : NULL, wildcard);
+        }
+    }
+}
+
+/* Ends our own operations with `ours`, and the sends of the unexpected messages with `theirs`. */
+static void end_all(comm_group_t *group, comm_status_t ours, comm_status_t theirs)
+{
+    for (space_t space = 0; space < SPACES; space++) {
+        matcher_t *matcher = &group->matchers[space];
+
+        review_posts(group, space, ours);
+        LIST_EACH (node, &matcher->unexpected)
+            unexpected_drop(matcher, CONTAINER_OF(node, unexpected_t, match.all), theirs);
+    }
+    LIST_EACH (node, &group->tag.messages)
+        message_abort(CONTAINER_OF(node, comm_request_t, message.sibling), ours);
+}
+
+void messages_review(comm_group_t *group)
+{
+    if (group->revoked) {
+        end_all(group, COMM_ERR_REVOKED, COMM_ERR_REVOKED);
+        return;
+    }
+    /* A lost member's sends and transfers end by themselves: it refuses them, or its peer drops them. */
+    for (space_t space = 0; space < SPACES; space++)
+        review_posts(group, space, COMM_OK);
+    if (group->wildcard_used && group->matchers[SPACE_USER].posted)
+        group_watch_for_senders(group);
+}
+
+void messages_close(comm_group_t *group)
+{
+    end_all(group, COMM_ERR_CANCELED, COMM_ERR_PEER_CLOSED);
+}
+
+void message_describe(const comm_request_t *request, char *text, size_t capacity)
+{
+    const comm_group_t *group = request->message.group;
+
+    snprintf(text, capacity, "%s %s ", request->type->name, request->type->kind == REQUEST_SEND ? "to" : "from");
+    if (request->source < 0)
+        text_append(text, capacity, "any rank");
+    else
+        text_append(text, capacity, "rank %d", request->source);
+    if (request->tag == COMM_ANY_TAG)
+        text_append(text, capacity, ", any tag");
+    else
+        text_append(text, capacity, ", tag %" PRIu64, request->tag);
+    if (!group)
+        return;
+    text_append(text, capacity, ", in %s", group_name(group).text);
+    unexpected_describe(&group->matchers[request->message.space], request->source, text, capacity);
+}

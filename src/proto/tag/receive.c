@@ -1,0 +1,234 @@
+/* The receiving half of tagged messages. */
+#include "proto/tag/direct.h"
+#include "proto/tag/envelope.h"
+#include "proto/tag/unexpected.h"
+
+static ALWAYS_INLINE void take_eager(comm_request_t *request, const void *body)
+{
+    layout_write(&request->message.data, 0, body, MIN(request->length, request->message.data.length));
+    message_finish(request);
+}
+
+static void take_rts(comm_request_t *request, peer_t *peer, const rts_t *rts)
+{
+    request->message.stage = MESSAGE_MOVING;
+    list_append(&request->message.group->tag.messages, &request->message.sibling);
+    message_prepare_rndv(request);
+    rndv_accept(&request->message.rndv, peer, rts);
+}
+
+static inline void describe_unexpected(comm_request_t *request, const unexpected_t *unexpected)
+{
+    request->source = unexpected->match.entries[PATTERN_EXACT].source;
+    request->tag = unexpected->match.entries[PATTERN_EXACT].tag;
+    request->length = unexpected->length;
+}
+
+static NOINLINE void take_unexpected(comm_request_t *request, matcher_t *matcher, unexpected_t *unexpected)
+{
+    match_release(matcher, &unexpected->match);
+    describe_unexpected(request, unexpected);
+    if (unexpected->offered) {
+        const rts_t rts = unexpected_rts(unexpected);
+        take_rts(request, unexpected->peer, &rts);
+    } else {
+        take_eager(request, unexpected->body);
+    }
+    unexpected_free(unexpected);
+}
+
+static inline unexpected_t *find_unexpected(matcher_t *matcher, int source, uint64_t tag, uint64_t mask)
+{
+    match_message_t *found =
+        list_empty(&matcher->unexpected) ? NULL : match_find_unexpected(matcher, source, tag, mask);
+
+    return found ? CONTAINER_OF(found, unexpected_t, match) : NULL;
+}
+
+/* Whether a message could still come. If not, the request has failed. */
+static inline bool may_wait(comm_request_t *request, comm_group_t *group, int source)
+{
+    int culprit = COMM_NO_RANK;
+
+    if (LIKELY(source != COMM_ANY_SOURCE))
+        return message_member(request, group, source) != NULL;
+    const comm_status_t status = group->revoked ? COMM_ERR_REVOKED : group_wildcard_status(group, &culprit);
+    if (status == COMM_OK) {
+        group_watch_for_senders(group);
+        return true;
+    }
+    request->source = culprit;
+    message_fail(request, culprit >= 0 ? group_peek(group, culprit)->peer : NULL, status);
+    return false;
+}
+
+static void cancel(comm_request_t *request)
+{
+    if (request->message.stage == MESSAGE_POSTED)
+        message_abort(request, COMM_ERR_CANCELED);
+}
+
+const request_class_t message_receive_class = {REQUEST_RECEIVE, "receive", cancel, message_describe};
+static const request_class_t probe_class = {REQUEST_PROBE, "probe", NULL, message_describe};
+
+void message_receive(comm_request_t *request, comm_group_t *group, space_t space, int source, uint64_t tag,
+                     uint64_t mask, layout_t data)
+{
+    matcher_t *matcher = &group->matchers[space];
+
+    message_prepare_receive(request, group, space, source, tag, data);
+    unexpected_t *unexpected = find_unexpected(matcher, source, tag, mask);
+    if (unexpected)
+        take_unexpected(request, matcher, unexpected);
+    else if (may_wait(request, group, source))
+        message_post_receive(request, mask);
+}
+
+void message_probe(comm_request_t *request, comm_group_t *group, space_t space, int source, uint64_t tag, uint64_t mask)
+{
+    const unexpected_t *unexpected = find_unexpected(&group->matchers[space], source, tag, mask);
+
+    request_begin(request, &probe_class, source, tag);
+    request->message.space = (uint8_t)space;
+    request->message.group = group;
+    if (unexpected) {
+        describe_unexpected(request, unexpected);
+        request_succeed(request);
+    } else {
+        may_wait(request, group, source);
+    }
+}
+
+/* Checks the envelope. `group` is NULL if it was freed. */
+static ALWAYS_INLINE bool open_envelope(const tags_t *tags, const peer_t *peer, const frame_t *frame,
+                                        comm_group_t **group)
+{
+    comm_group_t *found = tags->groups->recent;
+
+    if (UNLIKELY(!found || found->id != frame->id))
+        found = group_find(tags->groups, frame->id);
+    *group = found;
+    if (UNLIKELY(frame->kind >= SPACES || frame->source < 0 ||
+                 (frame->value == COMM_ANY_TAG && frame->kind == SPACE_USER)))
+        return false;
+    if (UNLIKELY(!found || found->size == 0))
+        return true;
+    return frame->source < found->size && proc_equal(group_proc(found, frame->source), peer->proc);
+}
+
+static ALWAYS_INLINE comm_request_t *take_post(matcher_t *matcher, const frame_t *frame, size_t length)
+{
+    match_post_t *post = match_take_post(matcher, frame->source, frame->value);
+
+    if (!post)
+        return NULL;
+    comm_request_t *request = CONTAINER_OF(post, comm_request_t, message.post);
+    request->source = frame->source;
+    request->tag = frame->value;
+    request->length = length;
+    return request;
+}
+
+static ALWAYS_INLINE comm_status_t deliver_eager(tags_t *tags, peer_t *peer, const frame_t *frame, const void *body)
+{
+    const size_t cost = credit_cost(frame->length);
+    comm_group_t *group;
+    bool held = false;
+
+    if (UNLIKELY(!open_envelope(tags, peer, frame, &group) || cost > peer->credit.granted))
+        return COMM_ERR_INVALID;
+    if (LIKELY(group && !group->revoked)) {
+        matcher_t *matcher = &group->matchers[frame->kind];
+        comm_request_t *request = take_post(matcher, frame, frame->length);
+        held = !request;
+        if (request)
+            take_eager(request, body);
+        else if (!unexpected_hold(tags, group, peer, frame, body, frame->length, cost))
+            return COMM_ERR_NO_MEMORY;
+    }
+    credit_charge(peer, cost, held);
+    return COMM_OK;
+}
+
+static comm_status_t on_eager(void *tags, peer_t *peer, const frame_t *frame, const void *body)
+{
+    return deliver_eager(tags, peer, frame, body);
+}
+
+unsigned messages_take_short(void *tags, shm_channel_t *ring, unsigned most)
+{
+    peer_t *peer = ring->base.owner;
+    unsigned count = 0;
+
+    for (const frame_t *slot; count < most && (slot = ring_peek(&ring->in)); count++) {
+        const frame_t frame = *slot;
+        if (frame.type != FRAME_EAGER || frame.length > DIRECT_LINE ||
+            deliver_eager(tags, peer, &frame, slot + 1) != COMM_OK)
+            break;
+        ring_consume(&ring->in, CACHE_LINE);
+    }
+    return count;
+}
+
+static comm_status_t on_rts(void *tags, peer_t *peer, const frame_t *frame, const void *body)
+{
+    comm_group_t *group;
+    rts_t rts;
+    bool held = false;
+
+    if (!open_envelope(tags, peer, frame, &group) || !rndv_parse(body, frame->length, &rts))
+        return COMM_ERR_INVALID;
+    const size_t cost = rts.prefix_length ? credit_cost(rts.prefix_length) : 0;
+    if (cost > peer->credit.granted)
+        return COMM_ERR_INVALID;
+    if (group && !group->revoked) {
+        matcher_t *matcher = &group->matchers[frame->kind];
+        comm_request_t *request = take_post(matcher, frame, rts.length);
+        held = !request;
+        if (request)
+            take_rts(request, peer, &rts);
+        else if (!unexpected_hold(tags, group, peer, frame, body, rts.length, cost))
+            return COMM_ERR_NO_MEMORY;
+    } else {
+        rndv_refuse(peer, rts.id, group ? COMM_ERR_REVOKED : COMM_ERR_PEER_CLOSED);
+    }
+    credit_charge(peer, cost, held);
+    return COMM_OK;
+}
+
+static comm_status_t on_cancel(void *tags, peer_t *peer, const frame_t *frame, const void *body)
+{
+    comm_group_t *group;
+    uint64_t id;
+
+    if (!open_envelope(tags, peer, frame, &group) || frame->length != sizeof id)
+        return COMM_ERR_INVALID;
+    if (!group)
+        return COMM_OK;
+    memcpy(&id, body, sizeof id);
+    matcher_t *matcher = &group->matchers[frame->kind];
+    unexpected_t *unexpected = find_unexpected(matcher, frame->source, frame->value, TAG_EXACT);
+    for (list_t *node = unexpected ? &unexpected->match.all : &matcher->unexpected; node != &matcher->unexpected;
+         node = node->next) {
+        unexpected = CONTAINER_OF(node, unexpected_t, match.all);
+        if (unexpected->peer == peer && unexpected->offered && unexpected_rts(unexpected).id == id) {
+            unexpected_drop(matcher, unexpected, COMM_ERR_CANCELED);
+            break;
+        }
+    }
+    return COMM_OK;
+}
+
+void tags_init(tags_t *tags, groups_t *groups)
+{
+    tags->groups = groups;
+    unexpected_init(tags);
+    peers_handle(groups->peers, FRAME_EAGER, on_eager, tags);
+    peers_handle(groups->peers, FRAME_RTS, on_rts, tags);
+    peers_handle(groups->peers, FRAME_CANCEL, on_cancel, tags);
+}
+
+void tags_destroy(tags_t *tags)
+{
+    pool_destroy(&tags->unexpected);
+}

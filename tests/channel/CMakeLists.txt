@@ -1,0 +1,1 @@
+comm_unit_test(channel contract.c)

@@ -1,1 +1,0 @@
-comm_unit_test(recovery absence.c news.c ../proto/traffic.c)
