@@ -120,6 +120,7 @@ static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, 
     list_init(&context->waiters);
     list_init(&context->followers);
     context->oversubscribed = bootstrap->local_size > sysconf(_SC_NPROCESSORS_ONLN);
+    context->crowding = context->oversubscribed;
     add_to_contexts(context);
     status = sleep_open(context);
     if (status == COMM_OK)

@@ -21,7 +21,7 @@ enum {
 
 struct comm_context {
     _Atomic uint32_t calls; /* counts public calls; while it stands still, the program is outside the library */
-    unsigned crowding;      /* not 0 while recent yields have run another process on this core */
+    unsigned crowding;      /* not 0 if oversubscribed, or while yields run another process on this core */
     bool oversubscribed;    /* the node has more ranks than cores */
     bool sharing_core;      /* the last yield ran another thread that uses this context */
     bool progressed;        /* since the last comm_progress or comm_context_arm */

@@ -53,12 +53,12 @@ static inline void release_briefly(wait_t *wait, bool yield)
         lock_unbias(&context->lock); /* spares the next thread the membarrier */
     context_leave(context);
     run_callbacks(wait->waiter, callback, arg);
-    if (yield) {
+    if (yield && !context->oversubscribed) {
         const nanos_t before = system_now();
         sched_yield();
         slow = system_now() - before > SLOW_YIELD;
-    } else if (UNLIKELY(lock_contended(&context->lock))) {
-        sched_yield(); /* or we would take the mutex again before a thread that sleeps on it has woken */
+    } else if (yield || UNLIKELY(lock_contended(&context->lock))) {
+        sched_yield(); /* under contention, or we would take the mutex again before its next owner has woken */
     }
     context_enter(context, "");
     const bool others_called = context_calls(context) != calls + 1;
@@ -69,7 +69,7 @@ static inline void release_briefly(wait_t *wait, bool yield)
     context->sharing_core = others_called;
     if (slow && !others_called)
         context->crowding = MIN(context->crowding + CROWDING_STEP, CROWDING_MAX);
-    else if (context->crowding)
+    else if (context->crowding && !context->oversubscribed)
         context->crowding--;
 }
 
