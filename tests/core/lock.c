@@ -2,6 +2,7 @@
 #include "core/progress/lock.h"
 
 #include <sched.h>
+#include <signal.h>
 
 #include "job.h"
 
@@ -14,7 +15,7 @@ enum {
 static lock_t lock;
 static volatile unsigned long counter;
 static _Atomic unsigned long expected;
-static _Atomic bool stop;
+static _Atomic bool stop, paused;
 static pthread_barrier_t barrier;
 
 /* As a public call takes it. True if the bias served. */
@@ -28,11 +29,11 @@ static bool acquire(void)
 }
 
 /* Loses a count if another thread is inside too. */
-static void count_and_release(void)
+static void count_and_release(int pauses)
 {
     const unsigned long seen = counter;
 
-    for (int i = 0; i < 4; i++)
+    for (int i = 0; i < pauses; i++)
         cpu_relax();
     counter = seen + 1;
     lock_release(&lock);
@@ -45,7 +46,7 @@ static bool take_turns(unsigned turns)
 
     for (unsigned i = 0; i < turns; i++) {
         biased = acquire();
-        count_and_release();
+        count_and_release(4);
     }
     atomic_fetch_add_explicit(&expected, turns, memory_order_relaxed);
     return biased;
@@ -101,17 +102,32 @@ static void *take_until_stopped(void *arg)
     return arg;
 }
 
-/* Each revocation races with the other thread's store to its slot and load of the bias. */
+/* Stops its thread at an arbitrary instruction. The bound is for a thread that holds the lock there. */
+static void pause_here(int signal)
+{
+    (void)signal;
+    atomic_store(&paused, true);
+    for (int i = 0; i < 2000 && atomic_load(&paused); i++)
+        cpu_relax();
+}
+
+/* Each revocation races with the other thread's store to its slot and its loads of the bias. Every second one finds
+ * that thread stopped, perhaps between the two, and lets it go on once inside the lock. */
 static void revoke_from_a_running_thread(void)
 {
+    CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = pause_here}, NULL) == 0);
     const pthread_t thread = start(take_until_stopped, NULL);
     const double end = comm_time() + 2; /* on a single core each one takes a time slice */
 
     for (int i = 0; i < MOST_REVOCATIONS && comm_time() < end; i++) {
-        while (atomic_load_explicit(&lock.bias, memory_order_relaxed) == &lock.slots[0])
+        while (atomic_load_explicit(&lock.bias, memory_order_relaxed) == &lock.slots[0] && comm_time() < end)
+            cpu_relax();
+        CHECK(i % 2 || pthread_kill(thread, SIGUSR1) == 0);
+        while (i % 2 == 0 && !atomic_load(&paused) && comm_time() < end)
             cpu_relax();
         lock_acquire(&lock);
-        count_and_release();
+        atomic_store(&paused, false);
+        count_and_release(i % 2 ? 4 : 400);
         atomic_fetch_add_explicit(&expected, 1, memory_order_relaxed);
     }
     atomic_store(&stop, true);

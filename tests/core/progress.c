@@ -101,7 +101,7 @@ static void *send_and_progress(void *arg)
     return NULL;
 }
 
-/* Another thread completes the loop's request between its look and its arm. */
+/* Another thread completes the loop's request between its comm_test and its arm. */
 static void second_poller(const job_t *job)
 {
     comm_request_t *request;
@@ -144,17 +144,17 @@ static void callback(const job_t *job)
 typedef struct {
     const job_t *job, *side;
     double when;
-} errand_t;
+} exchange_t;
 
-static void run_errand(void *arg)
+static void exchange_when_due(void *arg)
 {
-    const errand_t *errand = arg;
+    const exchange_t *exchange = arg;
 
-    if (comm_time() < errand->when)
+    if (comm_time() < exchange->when)
         return;
-    OK(comm_sendrecv(errand->side->world, 1, 1, NULL, 0, 1, 1, NULL, 0, NULL));
-    OK(comm_send(comm_self(errand->job->context), 0, 1, NULL, 0));
-    OK(comm_set_progress_callback(errand->job->context, NULL, NULL));
+    OK(comm_sendrecv(exchange->side->world, 1, 1, NULL, 0, 1, 1, NULL, 0, NULL));
+    OK(comm_send(comm_self(exchange->job->context), 0, 1, NULL, 0));
+    OK(comm_set_progress_callback(exchange->job->context, NULL, NULL));
 }
 
 /* A waiter that was asleep stays in its callback until the service thread has done a transfer. */
@@ -162,12 +162,12 @@ static void long_callback(const job_t *job)
 {
     const job_t side = job_start(NULL);
     char *data = job_malloc(LARGE);
-    errand_t errand = {job, &side, comm_time() + 0.05};
+    exchange_t exchange = {job, &side, comm_time() + 0.05};
     comm_request_t *request;
 
     if (job->rank == 0) {
         OK(comm_irecv(job->world, 1, 1, data, LARGE, &request));
-        OK(comm_set_progress_callback(job->context, run_errand, &errand));
+        OK(comm_set_progress_callback(job->context, exchange_when_due, &exchange));
         OK(comm_recv(comm_self(job->context), 0, 1, NULL, 0, NULL));
         OK(comm_wait(&request, NULL));
     } else {
@@ -182,20 +182,20 @@ static void long_callback(const job_t *job)
 typedef struct {
     runtime_t runtime;
     comm_group_t *group;
-} reaper_t;
+} freer_t;
 
 /* The wait is over before its thread knows, and a dump must not follow it to the freed group. */
 static void free_and_dump(void *arg)
 {
-    reaper_t *reaper = arg;
+    freer_t *freer = arg;
     char text[4096] = "";
     int ends[2];
 
-    if (++reaper->runtime.calls != 60)
+    if (++freer->runtime.calls != 60)
         return;
-    OK(comm_group_free(reaper->group));
+    OK(comm_group_free(freer->group));
     CHECK(pipe(ends) == 0);
-    OK(comm_context_dump(reaper->runtime.job->context, ends[1]));
+    OK(comm_context_dump(freer->runtime.job->context, ends[1]));
     CHECK(read(ends[0], text, sizeof text - 1) > 0 && !strstr(text, "a thread waits"));
     close(ends[0]);
     close(ends[1]);
@@ -204,12 +204,12 @@ static void free_and_dump(void *arg)
 static void freed_under_waiter(const job_t *job)
 {
     for (int probing = 0; probing < 2; probing++) {
-        reaper_t reaper = {.runtime = {job, 0}};
+        freer_t freer = {.runtime = {job, 0}};
 
-        OK(comm_group_dup(comm_self(job->context), &reaper.group));
-        OK(comm_set_progress_callback(job->context, free_and_dump, &reaper));
-        CHECK((probing ? comm_probe(reaper.group, COMM_ANY_SOURCE, 1, -1, NULL)
-                       : comm_recv(reaper.group, 0, 1, NULL, 0, NULL)) == COMM_ERR_CANCELED);
+        OK(comm_group_dup(comm_self(job->context), &freer.group));
+        OK(comm_set_progress_callback(job->context, free_and_dump, &freer));
+        CHECK((probing ? comm_probe(freer.group, COMM_ANY_SOURCE, 1, -1, NULL)
+                       : comm_recv(freer.group, 0, 1, NULL, 0, NULL)) == COMM_ERR_CANCELED);
         OK(comm_set_progress_callback(job->context, NULL, NULL));
     }
 }

@@ -174,13 +174,13 @@ static void hog(const job_t *job)
 }
 
 static atomic_int blocked, returned;
-static _Thread_local int looks_left;
+static _Thread_local int polls_left;
 
-/* Once the wait is well under way it says so, and is slow to come back. */
-static void dawdle(void *arg)
+/* A progress callback: after many polls it counts the thread as blocked, and keeps it outside the lock for a while. */
+static void slow_callback(void *arg)
 {
     (void)arg;
-    if (looks_left == 0 || --looks_left > 0)
+    if (polls_left == 0 || --polls_left > 0)
         return;
     blocked++;
     job_sleep(50);
@@ -195,7 +195,7 @@ static void *listen_for_ever(void *arg)
     size_t index;
 
     OK(comm_irecv(self, 0, 1, NULL, 0, &request));
-    looks_left = 100;
+    polls_left = 100;
     CHECK((worker->index == 0   ? comm_recv(self, 0, 1, NULL, 0, NULL)
            : worker->index == 1 ? comm_probe(self, 0, 1, -1, NULL)
            : worker->index == 2 ? comm_wait(&request, NULL)
@@ -215,7 +215,7 @@ static void finalize_under_waiters(const job_t *job)
     pthread_t thread;
 
     (void)job;
-    OK(comm_set_progress_callback(side.context, dawdle, NULL));
+    OK(comm_set_progress_callback(side.context, slow_callback, NULL));
     CHECK(pthread_create(&thread, NULL, listen_on_all, &side) == 0);
     while (blocked < THREADS)
         job_sleep(1);
