@@ -153,6 +153,11 @@ void engine_destroy(engine_t *engine)
     shm_iface_destroy(&engine->shm);
 }
 
+void engine_sweep(engine_t *engine)
+{
+    arena_sweep(&engine->shm.arena);
+}
+
 unsigned engine_progress(engine_t *engine)
 {
     const peers_t *peers = &engine->peers;

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "transport/os/net.h"
+#include "transport/net.h"
 
 enum {
     LISTENER_ADDRESS_MAX = 128 /* as text, with the terminator */

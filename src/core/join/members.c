@@ -4,7 +4,7 @@
 
 #include "proto/channel/address.h"
 #include "proto/peer/foreign.h"
-#include "transport/os/net.h"
+#include "transport/net.h"
 
 static bool has_device(const comm_context_t *context, bool loopback)
 {
@@ -83,7 +83,7 @@ comm_status_t member_list_open(member_list_t *list, const comm_group_t *side, bo
             *(entry->stack == stack ? &near : &far) = true;
     }
     /* Peers of other jobs may come and go faster than the periodic sweep frees their rings. */
-    arena_sweep(&engine->shm.arena);
+    engine_sweep(engine);
     const comm_status_t status = open_devices(context_of(engine), near, far, list->size);
     return status == COMM_OK ? group_create(&engine->groups, message->id, &list->group) : status;
 }

@@ -1,4 +1,4 @@
-#include "transport/os/net.h"
+#include "transport/net.h"
 
 #include <errno.h>
 #include <fcntl.h>

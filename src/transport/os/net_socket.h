@@ -2,7 +2,7 @@
 #ifndef TRANSPORT_OS_NET_SOCKET_H
 #define TRANSPORT_OS_NET_SOCKET_H
 
-#include "transport/os/net.h"
+#include "transport/net.h"
 
 void net_each_descriptor(void (*visit)(int fd, void *arg), void *arg);
 /* The descriptor that the process would get next, or -1. `any` is an open one. */

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
-#include "transport/os/net.h"
+#include "transport/net.h"
 
 typedef enum {
     FABRIC_TCP,

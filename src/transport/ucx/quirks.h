@@ -12,7 +12,7 @@
 #include "base/list.h"
 #include "base/map.h"
 #include "transport/device.h"
-#include "transport/os/net.h"
+#include "transport/net.h"
 #include "transport/ucx/log.h"
 
 typedef struct ucx_device ucx_device_t;

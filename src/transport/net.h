@@ -1,6 +1,6 @@
 /* What the kernel can tell about IP addresses and routes. */
-#ifndef TRANSPORT_OS_NET_H
-#define TRANSPORT_OS_NET_H
+#ifndef TRANSPORT_NET_H
+#define TRANSPORT_NET_H
 
 #include <netinet/in.h>
 #include <string.h>
