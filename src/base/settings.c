@@ -22,6 +22,8 @@ static const setting_t table[] = {
      "How long all lanes to a peer may be silent before it counts as failed.", NULL},
     {"INIT_TIMEOUT", FIELD(init_timeout), VALUE_TIME, "300s", "How long comm_init waits for the other ranks.", NULL},
     {"STALL_REPORT", FIELD(stall_report), VALUE_TIME, "60s", "How long a call waits before it prints what for.", NULL},
+    {"LAUNCHER_LOST", FIELD(launcher_lost), VALUE_CHOICE, "continue",
+     "Whether a rank runs on or exits when its launcher has gone.", CHOICES("continue", "exit")},
     {"PROGRESS", FIELD(progress), VALUE_CHOICE, "auto",
      "Whether a service thread works while the program is outside the library.", CHOICES("auto", "manual")},
     {"COLL_ALGORITHM", FIELD(coll_algorithm), VALUE_ALGORITHMS, "auto",

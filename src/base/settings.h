@@ -17,6 +17,10 @@ typedef enum {
     PROGRESS_AUTO,
     PROGRESS_MANUAL
 } progress_mode_t;
+typedef enum {
+    LAUNCHER_LOST_CONTINUE,
+    LAUNCHER_LOST_EXIT
+} launcher_lost_t;
 
 typedef struct {
     char name[LIMIT_DEVICE_NAME];
@@ -50,6 +54,7 @@ typedef struct {
     size_t eager_limit; /* longest message that is sent before its receive is known */
     size_t unexpected_limit;
     nanos_t peer_timeout, init_timeout, stall_report; /* 0 is never */
+    launcher_lost_t launcher_lost;
     progress_mode_t progress;
     size_t coll_quota;
     char coll_algorithm[SETTING_TEXT_MAX]; /* src/coll reads and checks it */

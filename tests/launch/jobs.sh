@@ -135,6 +135,40 @@ test_launcher_is_lost() {
     eventually lines_are '^passed$' 2
 }
 
+# orphan RANKS SCENARIO: kills the launcher under ranks of life.c, each of which reports its exit status.
+orphan() {
+    : >out
+    : >err
+    "${run[@]}" -n "$1" sh -c "setsid sh -c 'timeout 100 job_life $2; echo status \$?' >>out 2>>err; true" &
+    launcher=$!
+    eventually lines_are '^pid ' "$1"
+    kill -KILL "$launcher"
+    ends_with 137
+}
+
+orphans_obey_the_setting() {
+    COMM_LAUNCHER_LOST="exit" orphan 4 busy
+    eventually lines_are '^status 1$' 4
+    has err 'error: the launcher has gone' 4
+
+    orphan 1 exit_setting_has_ended
+    eventually grep -q 'warning: the launcher has gone' err
+    touch warned
+    eventually lines_are '^status 0$' 1
+    has err 'the launcher has gone'
+}
+
+test_launcher_lost_setting() {
+    orphans_obey_the_setting
+    COMM_LAUNCHER_LOST="exit" passes 3 -n 3 job_life contexts
+    has err . 0
+}
+
+test_launcher_lost_setting_mpirun() {
+    use_mpirun
+    orphans_obey_the_setting
+}
+
 test_mpirun() {
     use_mpirun
     starts_well

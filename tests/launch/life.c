@@ -215,6 +215,37 @@ static void orphaned(void)
     OK(comm_finalize(context));
 }
 
+/* Each rank is busy in another way when the script kills the launcher, and would be so for ever. */
+static void busy(void)
+{
+    if (launched_rank() == 3)
+        setenv("COMM_PROGRESS", "manual", 1);
+    comm_context_t *context = start();
+
+    pass_round(context, 0);
+    printf("pid %d\n", getpid());
+    fflush(stdout);
+    for (volatile unsigned long turns = 0;; turns++) {
+        if (launched_rank() == 1)
+            (void)comm_recv(comm_self(context), 0, 0, NULL, 0, NULL);
+        else if (launched_rank() > 1)
+            pause();
+    }
+}
+
+/* The launcher is killed when the context that asked to exit has been finalized, and another is still open. */
+static void exit_setting_has_ended(void)
+{
+    comm_context_t *context = start();
+
+    setenv("COMM_LAUNCHER_LOST", "exit", 1);
+    plain();
+    printf("pid %d\n", getpid());
+    fflush(stdout);
+    await("warned");
+    OK(comm_finalize(context));
+}
+
 int main(int argc, char **argv)
 {
 #define SCENARIO(name) #name, name
@@ -229,6 +260,7 @@ int main(int argc, char **argv)
         {SCENARIO(no_finalize)},    {SCENARIO(quick_exit_after_finalize)},
         {SCENARIO(forks)},          {SCENARIO(hold)},
         {SCENARIO(orphaned)},       {SCENARIO(unanswered)},
+        {SCENARIO(busy)},           {SCENARIO(exit_setting_has_ended)},
     };
 
     for (size_t i = 0; argc == 2 && i < JOB_COUNT(scenarios); i++) {

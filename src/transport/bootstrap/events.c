@@ -1,6 +1,7 @@
 #include "transport/bootstrap/events.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include "base/system.h"
 
@@ -21,12 +22,17 @@ static struct {
     pthread_cond_t changed;
     bool lost;       /* the launcher is gone */
     int first_ended; /* a rank, or -1 */
+    list_t watches;
+    bool warned; /* of its loss */
     int *dead;
     size_t count;
     call_t fence, subscription;
     call_t query;
     nanos_t next_query;
-} events = {.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .first_ended = -1};
+} events = {.lock = PTHREAD_MUTEX_INITIALIZER,
+            .changed = PTHREAD_COND_INITIALIZER,
+            .first_ended = -1,
+            .watches = {&events.watches, &events.watches}};
 
 /* With the lock held. False once the deadline has passed or nothing more can come. */
 static bool wait_for_change(nanos_t deadline)
@@ -54,6 +60,41 @@ static void record_end(const pmix_proc_t *proc, bool died)
         events.dead = grown;
         grown[events.count++] = rank;
     }
+}
+
+/* With the lock held. */
+static void act_on_loss(void)
+{
+    if (!events.lost || list_empty(&events.watches))
+        return;
+    LIST_EACH (node, &events.watches) {
+        const launcher_watch_t *watch = CONTAINER_OF(node, launcher_watch_t, link);
+
+        if (watch->exits) {
+            log_line(&watch->log, LOG_ERROR, "the launcher has gone, so this rank exits (COMM_LAUNCHER_LOST=exit)");
+            /* Not exit: the program's threads are running, and may hold locks that its exit handlers need. */
+            _exit(EXIT_FAILURE);
+        }
+    }
+    if (!events.warned)
+        log_line(&CONTAINER_OF(events.watches.next, launcher_watch_t, link)->log, LOG_WARN,
+                 "the launcher has gone, and this rank runs on; COMM_LAUNCHER_LOST=exit would end it");
+    events.warned = true;
+}
+
+void events_watch_launcher(launcher_watch_t *watch)
+{
+    pthread_mutex_lock(&events.lock);
+    list_append(&events.watches, &watch->link);
+    act_on_loss();
+    pthread_mutex_unlock(&events.lock);
+}
+
+void events_unwatch_launcher(launcher_watch_t *watch)
+{
+    pthread_mutex_lock(&events.lock);
+    list_remove(&watch->link);
+    pthread_mutex_unlock(&events.lock);
 }
 
 bool events_launcher_lost(void)
@@ -86,6 +127,7 @@ static void on_event(size_t id, pmix_status_t code, const pmix_proc_t *source, p
         events.lost = true;
     else if (proc)
         record_end(proc, code != PMIX_EVENT_PROC_TERMINATED);
+    act_on_loss();
     pthread_cond_broadcast(&events.changed);
     pthread_mutex_unlock(&events.lock);
     /* The chain goes on, since an MPI in this process may have handlers too. */

@@ -4,16 +4,28 @@
 
 #include <pmix.h>
 
-#include "base/util.h"
+#include "base/list.h"
+#include "base/log.h"
 
 enum {
     SMALL_JOB = 128 /* up to this size, start-up may cost each rank something for every other */
 };
 
+/* What a context wants to happen when the launcher has gone. */
+typedef struct {
+    list_t link;
+    log_t log;
+    bool exits;
+} launcher_watch_t;
+
 /* Subscribes. Once, when connected. */
 void events_open(const pmix_proc_t *self, int size, nanos_t deadline);
 /* Whether the connection to the launcher has broken. */
 bool events_launcher_lost(void);
+/* If the launcher goes, or has gone, before events_unwatch_launcher: ends the process if the watch says so, and
+ * otherwise warns, once for the process. PMIx's thread does this, so it needs no call from the program. */
+void events_watch_launcher(launcher_watch_t *watch);
+void events_unwatch_launcher(launcher_watch_t *watch);
 
 /* A barrier over the job. Gives PMIX_ERR_TIMEOUT at the deadline, and PMIX_ERR_PARTIAL_SUCCESS if a rank has ended. */
 pmix_status_t events_fence(bool collect, nanos_t deadline);

@@ -34,6 +34,7 @@ typedef struct {
     nanos_t timeout, deadline; /* of the exchange */
     nanos_t lookup_patience;
     size_t deaths_seen;
+    launcher_watch_t watch;
     pmix_key_t key;
     map_t entries; /* by rank: the pmix_value_t that it published */
     map_t fetches; /* by rank: the fetch_t that is under way */
@@ -258,6 +259,7 @@ static void client_close(bootstrap_t *bootstrap)
     client_t *self = client_of(bootstrap);
     size_t cursor = 0;
 
+    events_unwatch_launcher(&self->watch);
     for (fetch_t *fetch; (fetch = map_next(&self->fetches, &cursor));)
         fetch_cancel(fetch);
     cursor = 0;
@@ -300,6 +302,9 @@ comm_status_t bootstrap_pmix_open(const settings_t *settings, prefetch_t prefetc
         return status;
     }
     *self = draft;
+    self->watch = (launcher_watch_t){.log = {settings->log, self->base.rank},
+                                     .exits = settings->launcher_lost == LAUNCHER_LOST_EXIT};
+    events_watch_launcher(&self->watch);
     *bootstrap = &self->base;
     return COMM_OK;
 }
