@@ -8,12 +8,13 @@
 #include "transport/bootstrap.h"
 
 enum {
-    ADDRESS_MAX = 9 * 1024
+    ADDRESS_MAX = 9 * 1024,
+    ROUNDS = 30 /* long enough for keys to be used again */
 };
 
 static size_t write_address(char *address, int rank, int round)
 {
-    const size_t length = (rank + round) % 2 ? ADDRESS_MAX - (size_t)rank : 100 + (size_t)rank;
+    const size_t length = (rank + round) % 3 == 1 ? ADDRESS_MAX - (size_t)rank : 100 + (size_t)rank;
 
     for (size_t i = 0; i < length; i++)
         address[i] = (char)hash_mix(hash_mix(rank, round), i);
@@ -33,7 +34,7 @@ static void check_address(bootstrap_t *bootstrap, int rank, int round)
     free(address);
 }
 
-/* In round 1, rank 1 has no address to give. */
+/* In every seventh round, rank 1 has no address to give. */
 static bootstrap_t *start(int round)
 {
     char address[ADDRESS_MAX];
@@ -43,11 +44,11 @@ static bootstrap_t *start(int round)
     settings_defaults(&settings);
     OK(bootstrap_open(NULL, &settings, 0, &bootstrap));
     CHECK(bootstrap->rank == launched_rank() && bootstrap->local_size == bootstrap->size);
-    const bool refuses = round == 1 && bootstrap->rank == 1;
+    const bool refuses = round % 7 == 1 && bootstrap->rank == 1;
     error_format("no luck");
     const comm_status_t status =
         bootstrap->ops->exchange(bootstrap, refuses ? NULL : address, write_address(address, bootstrap->rank, round));
-    if (round == 1) {
+    if (round % 7 == 1) {
         CHECK(status == COMM_ERR_PEER_FAILED);
         CHECK(strcmp(comm_last_error(), refuses ? "no luck" : "rank 1 could not start: no luck") == 0);
     } else {
@@ -116,7 +117,7 @@ int main(int argc, char **argv)
             raise(SIGKILL);
         await_death(first);
     } else {
-        for (int round = 1; round <= 2; round++) {
+        for (int round = 1; round <= ROUNDS; round++) {
             bootstrap_t *later = start(round);
             later->ops->close(later);
         }

@@ -17,6 +17,7 @@ starts_well() {
     passes 3 -n 3 job_addresses
     passes 3 -n 3 job_life contexts
     passes 3 -n 3 job_life bad_setting
+    passes 3 -n 3 job_life repeated
 }
 
 deaths_are_named() {
@@ -48,6 +49,7 @@ test_deaths() {
 
 test_init_timeout() {
     passes 3 -n 3 job_life late
+    passes 3 -n 3 job_life late_after_many
 }
 
 test_launcher_does_not_answer() {
@@ -173,6 +175,7 @@ test_mpirun() {
     use_mpirun
     starts_well
     passes 3 -n 3 job_life late
+    passes 3 -n 3 job_life late_after_many
     expect 42 "${run[@]}" -n 3 job_life aborts
 }
 

@@ -73,6 +73,45 @@ static void bad_setting(void)
     plain();
 }
 
+/* Nearly all of them go to the launcher. */
+static size_t bytes_written(void)
+{
+    char text[1024] = "";
+    FILE *file = fopen("/proc/self/io", "r");
+
+    CHECK(file && fread(text, 1, sizeof text - 1, file) > 0 && fclose(file) == 0 && strstr(text, "wchar:"));
+    return strtoull(strstr(text, "wchar:") + strlen("wchar:"), NULL, 10);
+}
+
+static size_t bytes_written_in(int rounds)
+{
+    const size_t before = bytes_written();
+
+    for (int round = 0; round < rounds; round++)
+        plain();
+    return bytes_written() - before;
+}
+
+/* Late rounds cost what early ones do. They see neither the addresses nor the errors of rounds long past, and a
+ * context that has been open all along still finds its peers. */
+static void repeated(void)
+{
+    enum {
+        ROUNDS = 20
+    };
+    comm_context_t *first = start();
+
+    bytes_written_in(ROUNDS);
+    bad_setting();
+    const size_t early = bytes_written_in(ROUNDS);
+    bytes_written_in(8 * ROUNDS);
+    const size_t later = bytes_written_in(ROUNDS);
+    CHECK(early > 0 && later <= early + early / 4);
+    bad_setting();
+    pass_round(first, 0);
+    OK(comm_finalize(first));
+}
+
 /* Open MPI 4.1 can lose the first request of a rank that connects while another leaves. So under it, all stay until the
  * ranks from `first` on have been. */
 static void stay_for_latecomers(int first)
@@ -140,6 +179,14 @@ static void late(void)
     start_fails(COMM_ERR_TIMEOUT, launched_rank() == 0 ? "ranks 1, 2 did not reach" : "did not reach");
     post("given up");
     stay_for_latecomers(1);
+}
+
+/* What a rank published in an earlier round must not make it look present. */
+static void late_after_many(void)
+{
+    for (int round = 0; round < 12; round++)
+        plain();
+    late();
 }
 
 static void unanswered(void)
@@ -260,7 +307,8 @@ int main(int argc, char **argv)
         {SCENARIO(no_finalize)},    {SCENARIO(quick_exit_after_finalize)},
         {SCENARIO(forks)},          {SCENARIO(hold)},
         {SCENARIO(orphaned)},       {SCENARIO(unanswered)},
-        {SCENARIO(busy)},           {SCENARIO(exit_setting_has_ended)},
+        {SCENARIO(busy)},           {SCENARIO(late_after_many)},
+        {SCENARIO(repeated)},       {SCENARIO(exit_setting_has_ended)},
     };
 
     for (size_t i = 0; argc == 2 && i < JOB_COUNT(scenarios); i++) {

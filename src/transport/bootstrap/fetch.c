@@ -26,8 +26,9 @@ typedef enum {
 struct fetch {
     list_t link; /* in `queued` or `issued` */
     fetch_state_t state;
-    fetch_params_t params; /* PMIx reads these two until it answers */
-    pmix_info_t info;
+    fetch_params_t params; /* PMIx reads these until it answers */
+    pmix_info_t info[2];
+    size_t info_count;
     nanos_t tested_at, waited;
     pmix_status_t code;
     pmix_value_t *value;
@@ -95,8 +96,8 @@ static void issue(fetch_t *fetch)
     list_remove(&fetch->link);
     list_append(&fetches.issued, &fetch->link);
     pthread_mutex_unlock(&fetches.lock);
-    const pmix_status_t code = PMIx_Get_nb(&params->proc, params->key, params->immediate ? &fetch->info : NULL,
-                                           params->immediate, on_answer, fetch);
+    const pmix_status_t code = PMIx_Get_nb(&params->proc, params->key, fetch->info_count ? fetch->info : NULL,
+                                           fetch->info_count, on_answer, fetch);
     if (code != PMIX_SUCCESS)
         on_answer(code, NULL, fetch);
     pthread_mutex_lock(&fetches.lock);
@@ -132,7 +133,12 @@ fetch_t *fetch_start(const fetch_params_t *params, bool may_block)
     if (!fetch)
         return NULL;
     *fetch = (fetch_t){.state = FETCH_QUEUED, .params = *params, .tested_at = system_now()};
-    PMIx_Info_load(&fetch->info, PMIX_IMMEDIATE, &params->immediate, PMIX_BOOL);
+    if (params->immediate)
+        PMIx_Info_load(&fetch->info[fetch->info_count++], PMIX_IMMEDIATE, &params->immediate, PMIX_BOOL);
+    /* PMIx 4.2 ignores PMIX_GET_REFRESH_CACHE for a rank on this node. But it keeps its copies outside any scope, so
+     * naming one takes the request to the server. */
+    if (params->fresh)
+        PMIx_Info_load(&fetch->info[fetch->info_count++], PMIX_DATA_SCOPE, &(pmix_scope_t){PMIX_LOCAL}, PMIX_SCOPE);
     pthread_mutex_lock(&fetches.lock);
     list_append(&fetches.queued, &fetch->link);
     if (may_block) {

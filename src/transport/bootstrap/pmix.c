@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "base/system.h"
+#include "transport/bootstrap/entry.h"
 #include "transport/bootstrap/events.h"
 #include "transport/bootstrap/session.h"
 
@@ -20,14 +21,6 @@ enum {
 /* A lookup gives up after COMM_PEER_TIMEOUT, but no sooner than this: a slow launcher says nothing about the peer. */
 #define SHORTEST_LOOKUP (30 * SECOND)
 
-/* The first byte of what a rank publishes. Its address follows, or else its error line. */
-typedef enum {
-    ENTRY_ADDRESS,
-    ENTRY_FAILED,    /* in its own set-up */
-    ENTRY_TIMED_OUT, /* waiting for others */
-    ENTRY_PEER_ENDED /* another ended meanwhile */
-} entry_kind_t;
-
 typedef struct {
     bootstrap_t base;
     prefetch_t prefetch;
@@ -35,8 +28,9 @@ typedef struct {
     nanos_t lookup_patience;
     size_t deaths_seen;
     launcher_watch_t watch;
-    pmix_key_t key;
-    map_t entries; /* by rank: the pmix_value_t that it published */
+    uint32_t round;
+    bool slot;     /* see entry.h */
+    map_t entries; /* by rank: the entry_t that it published */
     map_t fetches; /* by rank: the fetch_t that is under way */
 } client_t;
 
@@ -50,52 +44,62 @@ static bool is_local(const client_t *self, int rank)
     return session_node_of(rank) == session_node_of(self->base.rank);
 }
 
-static pmix_status_t publish(const client_t *self, entry_kind_t kind, const void *bytes, size_t length)
-{
-    char small[1 + ERROR_LINE_MAX]; /* so that running out of memory can be reported */
-    char *entry = length < sizeof small ? small : malloc(1 + length);
-    if (!entry)
-        return PMIX_ERR_NOMEM;
-
-    entry[0] = (char)kind;
-    memcpy(entry + 1, bytes, length);
-    pmix_value_t value = {.type = PMIX_BYTE_OBJECT, .data.bo = {entry, 1 + length}};
-    pmix_status_t code = session_publish(self->key, &value);
-    if (entry != small)
-        free(entry);
-    return code;
-}
-
 static void publish_error(const client_t *self, entry_kind_t kind)
 {
-    publish(self, kind, comm_last_error(), strlen(comm_last_error()));
+    entry_publish(self->round, self->slot, kind, comm_last_error(), strlen(comm_last_error()));
 }
 
-/* Makes sure that `entries` has that rank's. Unless told to `wait`, it may give PMIX_OPERATION_IN_PROGRESS. */
-static pmix_status_t fetch_entry(client_t *self, int rank, bool wait, bool immediate, nanos_t patience)
+typedef struct {
+    bool wait; /* otherwise the result may be PMIX_OPERATION_IN_PROGRESS */
+    bool immediate;
+    nanos_t patience;
+} ask_t;
+
+/* Starts the fetch, unless it is under way, and tries to finish it. */
+static pmix_status_t ask(client_t *self, int rank, ask_t how, bool slot, entry_t **entry)
 {
-    const uint64_t index = (uint64_t)rank;
+    fetch_t *fetch = map_get(&self->fetches, (uint64_t)rank);
     pmix_value_t *value;
+    pmix_key_t key;
 
-    if (map_get(&self->entries, index))
-        return PMIX_SUCCESS;
-    fetch_t *fetch = map_get(&self->fetches, index);
     if (!fetch) {
-        const fetch_params_t params = session_fetch_params((pmix_rank_t)rank, self->key, immediate, patience);
+        entry_key(self->round, slot, key);
+        fetch_params_t params = session_fetch_params((pmix_rank_t)rank, key, how.immediate, how.patience);
 
-        if (!(fetch = fetch_start(&params, wait)))
+        params.fresh = slot;
+        if (!(fetch = fetch_start(&params, how.wait)))
             return PMIX_ERR_NOMEM;
-        if (!wait && !map_put(&self->fetches, index, fetch)) {
+        if (!how.wait && !map_put(&self->fetches, (uint64_t)rank, fetch)) {
             fetch_cancel(fetch);
             return PMIX_ERR_NOMEM;
         }
     }
-    const pmix_status_t code = fetch_finish(fetch, wait, &value);
+    pmix_status_t code = fetch_finish(fetch, how.wait, &value);
     if (code != PMIX_OPERATION_IN_PROGRESS)
-        map_remove(&self->fetches, index);
-    if (code != PMIX_SUCCESS || map_put(&self->entries, index, value))
+        map_remove(&self->fetches, (uint64_t)rank);
+    if (code == PMIX_SUCCESS) {
+        code = entry_copy(value, self->round, entry);
+        PMIX_VALUE_RELEASE(value);
+    }
+    return code;
+}
+
+/* Makes sure that `entries` has that rank's. */
+static pmix_status_t fetch_entry(client_t *self, int rank, ask_t how)
+{
+    entry_t *entry;
+
+    if (map_get(&self->entries, (uint64_t)rank))
+        return PMIX_SUCCESS;
+    pmix_status_t code = ask(self, rank, how, self->slot, &entry);
+    /* Slots are read only during the exchange, which waits. */
+    if (code == PMIX_SUCCESS && entry->kind == ENTRY_OVERSIZE) {
+        free(entry);
+        code = ask(self, rank, how, false, &entry);
+    }
+    if (code != PMIX_SUCCESS || map_put(&self->entries, (uint64_t)rank, entry))
         return code;
-    PMIX_VALUE_RELEASE(value);
+    free(entry);
     return PMIX_ERR_NOMEM;
 }
 
@@ -110,29 +114,28 @@ static comm_status_t read_entry(const client_t *self, int rank, pmix_status_t co
         return status == COMM_ERR_TIMEOUT ? COMM_ERR_UNREACHABLE : status;
     }
 
-    const pmix_value_t *value = map_get(&self->entries, (uint64_t)rank);
-    const pmix_byte_object_t *entry = &value->data.bo;
-    if (value->type != PMIX_BYTE_OBJECT || entry->size == 0)
-        return error_set(COMM_ERR_IO, "rank %d published a malformed address", rank);
-    if (entry->bytes[0] == ENTRY_FAILED)
-        return bootstrap_peer_error(COMM_ERR_PEER_FAILED, rank, entry->bytes + 1, entry->size - 1);
-    if (entry->bytes[0] != ENTRY_ADDRESS)
-        return error_set(entry->bytes[0] == ENTRY_TIMED_OUT ? COMM_ERR_TIMEOUT : COMM_ERR_PEER_FAILED, "%.*s",
-                         (int)MIN(entry->size - 1, ERROR_LINE_MAX), entry->bytes + 1);
-    return address ? bootstrap_copy_address(entry->bytes + 1, entry->size - 1, address, length) : COMM_OK;
+    const entry_t *entry = map_get(&self->entries, (uint64_t)rank);
+    if (entry->kind == ENTRY_FAILED)
+        return bootstrap_peer_error(COMM_ERR_PEER_FAILED, rank, entry->bytes, entry->length);
+    if (entry->kind != ENTRY_ADDRESS)
+        return error_set(entry->kind == ENTRY_TIMED_OUT ? COMM_ERR_TIMEOUT : COMM_ERR_PEER_FAILED, "%.*s",
+                         (int)MIN(entry->length, ERROR_LINE_MAX), entry->bytes);
+    return address ? bootstrap_copy_address(entry->bytes, entry->length, address, length) : COMM_OK;
 }
 
 static comm_status_t client_lookup(bootstrap_t *bootstrap, int rank, bool wait, void **address, size_t *length)
 {
     client_t *self = client_of(bootstrap);
 
-    return read_entry(self, rank, fetch_entry(self, rank, wait, false, self->lookup_patience), address, length);
+    return read_entry(self, rank, fetch_entry(self, rank, (ask_t){wait, false, self->lookup_patience}), address,
+                      length);
 }
 
 /* For a rank that may have published nothing. A server would wait for a local rank to do so, unless told not to. */
 static comm_status_t probe(client_t *self, int rank, bool local)
 {
-    const pmix_status_t code = fetch_entry(self, rank, true, local, local ? SESSION_LOCAL_PATIENCE : PROBE_PATIENCE);
+    const pmix_status_t code =
+        fetch_entry(self, rank, (ask_t){true, local, local ? SESSION_LOCAL_PATIENCE : PROBE_PATIENCE});
 
     return read_entry(self, rank, code, NULL, NULL);
 }
@@ -202,7 +205,7 @@ static comm_status_t prefetch_entries(client_t *self)
         if (all)
             status = client_lookup(&self->base, rank, true, NULL, NULL);
         else if (is_local(self, rank))
-            fetch_entry(self, rank, true, true, SESSION_LOCAL_PATIENCE);
+            fetch_entry(self, rank, (ask_t){true, true, SESSION_LOCAL_PATIENCE});
     }
     return status;
 }
@@ -218,7 +221,8 @@ static comm_status_t client_exchange(bootstrap_t *bootstrap, const void *address
 {
     client_t *self = client_of(bootstrap);
     comm_status_t status = COMM_ERR_PEER_FAILED;
-    pmix_status_t code = address ? publish(self, ENTRY_ADDRESS, address, length) : PMIX_SUCCESS;
+    pmix_status_t code =
+        address ? entry_publish(self->round, self->slot, ENTRY_ADDRESS, address, length) : PMIX_SUCCESS;
 
     if (code != PMIX_SUCCESS)
         status = session_error(code, "cannot publish this rank's address");
@@ -263,8 +267,8 @@ static void client_close(bootstrap_t *bootstrap)
     for (fetch_t *fetch; (fetch = map_next(&self->fetches, &cursor));)
         fetch_cancel(fetch);
     cursor = 0;
-    for (pmix_value_t *value; (value = map_next(&self->entries, &cursor));)
-        PMIX_VALUE_RELEASE(value);
+    for (entry_t *entry; (entry = map_next(&self->entries, &cursor));)
+        free(entry);
     map_destroy(&self->fetches);
     map_destroy(&self->entries);
     session_leave();
@@ -287,13 +291,12 @@ comm_status_t bootstrap_pmix_open(const settings_t *settings, prefetch_t prefetc
                       .timeout = timeout,
                       .lookup_patience = settings->peer_timeout ? MAX(settings->peer_timeout, SHORTEST_LOOKUP) : NEVER,
                       .deadline = timeout && timeout < NEVER - now ? now + timeout : NEVER};
-    uint32_t round;
-    comm_status_t status = session_join(draft.deadline, &draft.base, &round);
+    comm_status_t status = session_join(draft.deadline, &draft.base, &draft.round);
     if (status != COMM_OK)
         return status;
 
     draft.base.ops = &client_ops;
-    snprintf(draft.key, sizeof draft.key, "comm.address.%u", round);
+    draft.slot = prefetch == PREFETCH_AUTO && draft.base.local_size == draft.base.size && entry_has_slot(draft.round);
     client_t *self = malloc(sizeof *self);
     if (!self) {
         status = error_set(COMM_ERR_NO_MEMORY, "no memory to start");

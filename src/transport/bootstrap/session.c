@@ -228,13 +228,6 @@ void session_leave(void)
     pthread_mutex_unlock(&session.lock);
 }
 
-pmix_status_t session_publish(const char *key, pmix_value_t *value)
-{
-    pmix_status_t code = PMIx_Put(PMIX_GLOBAL, key, value);
-
-    return code == PMIX_SUCCESS ? PMIx_Commit() : code;
-}
-
 fetch_params_t session_fetch_params(pmix_rank_t rank, const char *key, bool immediate, nanos_t patience)
 {
     fetch_params_t params = {.proc = session.self, .immediate = immediate, .patience = patience};

@@ -21,7 +21,6 @@ void session_leave(void);
 /* Sets the error line for a failure of PMIx. */
 comm_status_t session_error(pmix_status_t code, const char *what);
 
-pmix_status_t session_publish(const char *key, pmix_value_t *value);
 /* A request for the value that `rank` has published. */
 fetch_params_t session_fetch_params(pmix_rank_t rank, const char *key, bool immediate, nanos_t patience);
 /* As bootstrap_ops_t.node_of. */
