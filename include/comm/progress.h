@@ -24,7 +24,7 @@ typedef void (*comm_progress_fn)(void *arg);
  * millisecond, so that another runtime is not starved. NULL removes it. `arg` stays the caller's. */
 comm_status_t comm_set_progress_callback(comm_context_t *context, comm_progress_fn callback, void *arg);
 
-/* Confines the service thread to these CPUs; it starts with those of the thread that called comm_init.
+/* Confines the service thread to these CPUs. Without this call it may use those of any thread of the process.
  * Errors: COMM_ERR_UNSUPPORTED under COMM_PROGRESS=manual. */
 comm_status_t comm_service_set_affinity(comm_context_t *context, size_t count, const int *cpus);
 

@@ -20,7 +20,7 @@ void pool_destroy(pool_t *pool)
         free(block);
     }
     pool->free = NULL;
-    pool->capacity = 0;
+    pool->capacity = pool->used = 0;
 }
 
 bool pool_grow(pool_t *pool)
@@ -34,6 +34,7 @@ bool pool_grow(pool_t *pool)
     block->next = pool->blocks;
     pool->blocks = block;
     pool->capacity += count;
+    pool->used += count; /* until they are put */
     for (size_t i = count; i-- > 0;)
         pool_put(pool, (char *)block + CACHE_LINE + i * pool->object_size);
     return true;

@@ -12,6 +12,7 @@ typedef struct {
     pool_link_t *free, *blocks;
     size_t object_size;
     size_t capacity, limit; /* objects made so far, and the most there may be */
+    size_t used;
 } pool_t;
 
 void pool_init(pool_t *pool, size_t object_size, size_t limit);
@@ -26,6 +27,7 @@ static inline void *pool_take(pool_t *pool)
     pool_link_t *object = pool->free;
 
     pool->free = object->next;
+    pool->used++;
     return object;
 }
 
@@ -41,6 +43,7 @@ static inline void pool_put(pool_t *pool, void *object)
 
     link->next = pool->free;
     pool->free = link;
+    pool->used--;
 }
 
 #endif

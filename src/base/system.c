@@ -1,7 +1,10 @@
 #include "base/system.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -29,4 +32,23 @@ int system_start_thread(pthread_t *thread, void *(*run)(void *arg), void *arg)
     const int error = pthread_create(thread, NULL, run, arg);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return error;
+}
+
+bool system_cpus_of_other_threads(cpu_set_t *cpus)
+{
+    const long self = syscall(SYS_gettid);
+    DIR *threads = opendir("/proc/self/task");
+
+    CPU_ZERO(cpus);
+    if (!threads)
+        return false;
+    for (const struct dirent *entry; (entry = readdir(threads));) {
+        const long thread = strtol(entry->d_name, NULL, 10);
+        cpu_set_t theirs;
+
+        if (thread && thread != self && sched_getaffinity((pid_t)thread, sizeof theirs, &theirs) == 0)
+            CPU_OR(cpus, cpus, &theirs);
+    }
+    closedir(threads);
+    return CPU_COUNT(cpus) != 0;
 }

@@ -4,6 +4,7 @@
 
 #include <comm/status.h>
 #include <pthread.h>
+#include <sched.h>
 
 #include "base/util.h"
 
@@ -12,5 +13,7 @@ nanos_t system_now(void);
 comm_status_t system_random(void *bytes, size_t length);
 /* As pthread_create. The thread, and those that it starts, take none of the program's signals. */
 int system_start_thread(pthread_t *thread, void *(*run)(void *arg), void *arg);
+/* The CPUs that any other thread of this process may use. False if there is none, or they cannot be told. */
+bool system_cpus_of_other_threads(cpu_set_t *cpus);
 
 #endif

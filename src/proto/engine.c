@@ -172,6 +172,12 @@ unsigned engine_progress(engine_t *engine)
     return count;
 }
 
+bool engine_is_busy(const engine_t *engine)
+{
+    return engine->requests.pool.used || !list_empty(&engine->loop.tasks) || !list_empty(&engine->rma.region_list) ||
+           (engine->network && multilane_has_backlog(engine->network));
+}
+
 static bool arm_ifaces(const peers_t *peers)
 {
     for (size_t i = 0; i < peers->iface_count; i++)

@@ -53,6 +53,8 @@ void engine_sweep(engine_t *engine);
 
 /* One bounded round of work; nonzero if anything happened, alarms aside. It looks at those only now and then. */
 unsigned engine_progress(engine_t *engine);
+/* Whether progress could advance anything that the program has started, or that peers may ask of its regions. */
+bool engine_is_busy(const engine_t *engine);
 /* Asks peers to ring our doorbell and arms the devices. False, and disarmed, if there was work after all. */
 bool engine_arm(engine_t *engine);
 void engine_disarm(engine_t *engine);

@@ -10,7 +10,7 @@ enum {
     LARGE = 4 << 20
 };
 
-static pid_t service_thread(void)
+static pid_t service_thread(pid_t except)
 {
     DIR *tasks = opendir("/proc/self/task");
     pid_t found = 0;
@@ -21,7 +21,8 @@ static pid_t service_thread(void)
         char name[32] = "";
         snprintf(path, sizeof path, "/proc/self/task/%s/comm", task->d_name);
         FILE *file = fopen(path, "r");
-        if (file && fgets(name, sizeof name, file) && strcmp(name, "comm-service\n") == 0)
+        if (file && fgets(name, sizeof name, file) && strcmp(name, "comm-service\n") == 0 &&
+            strtol(task->d_name, NULL, 10) != except)
             found = (pid_t)strtol(task->d_name, NULL, 10);
         if (file)
             fclose(file);
@@ -220,15 +221,98 @@ static void affinity(const job_t *job)
     cpu_set_t set;
 
     OK(comm_service_set_affinity(job->context, 1, &cpu));
-    CHECK(service_thread() && sched_getaffinity(service_thread(), sizeof set, &set) == 0);
+    CHECK(service_thread(0) && sched_getaffinity(service_thread(0), sizeof set, &set) == 0);
     CHECK(CPU_COUNT(&set) == 1 && CPU_ISSET(cpu, &set));
     REFUSED(comm_service_set_affinity(job->context, 1, &(int){-1}), COMM_ERR_INVALID, "no CPU -1");
     REFUSED(comm_service_set_affinity(job->context, 1, &(int){CPU_SETSIZE - 1}), COMM_ERR_INVALID, "none of those");
 }
 
+static bool any_rank(const job_t *job, int32_t holds)
+{
+    OK(comm_allreduce(job->world, &holds, &holds, 1, COMM_INT32, COMM_MAX));
+    return holds;
+}
+
+static void *idle(void *fd)
+{
+    CHECK(read(*(int *)fd, &(char){0}, 1) == 0);
+    return NULL;
+}
+
+/* As under OpenMP: the thread that calls comm_init is pinned, and one that starts later is pinned elsewhere. */
+static void placement(const job_t *job)
+{
+    const int first = sched_getcpu(), other = first ? 0 : 1;
+    cpu_set_t before, cpus;
+    pthread_t thread;
+    int ends[2];
+
+    OK(comm_service_set_affinity(job->context, 1, &first));
+    const pid_t confined = service_thread(0);
+    CHECK(sched_getaffinity(0, sizeof before, &before) == 0 && pipe(ends) == 0);
+    CHECK(pthread_create(&thread, NULL, idle, ends) == 0);
+    CPU_ZERO(&cpus);
+    CPU_SET(other, &cpus);
+    const bool two = pthread_setaffinity_np(thread, sizeof cpus, &cpus) == 0;
+    CPU_ZERO(&cpus);
+    CPU_SET(first, &cpus);
+    CHECK(sched_setaffinity(0, sizeof cpus, &cpus) == 0);
+    const job_t pinned = job_start(NULL);
+    const pid_t service = service_thread(confined);
+
+    /* It chooses once it has had work to do. */
+    away(job);
+    do
+        away(&pinned);
+    while (any_rank(&pinned, two && sched_getaffinity(service, sizeof cpus, &cpus) == 0 && !CPU_ISSET(other, &cpus)));
+    CHECK(sched_getaffinity(confined, sizeof cpus, &cpus) == 0 && CPU_COUNT(&cpus) == 1);
+    OK(comm_finalize(pinned.context));
+    close(ends[1]);
+    CHECK(pthread_join(thread, NULL) == 0 && sched_setaffinity(0, sizeof before, &before) == 0);
+    close(ends[0]);
+}
+
+static long sleeps_of(pid_t thread)
+{
+    char text[256];
+    long count = -1;
+
+    snprintf(text, sizeof text, "/proc/self/task/%d/status", thread);
+    FILE *file = fopen(text, "r");
+    CHECK(file != NULL);
+    while (fgets(text, sizeof text, file))
+        if (strncmp(text, "voluntary_ctxt_switches:", 24) == 0)
+            count = strtol(text + 24, NULL, 10);
+    fclose(file);
+    CHECK(count >= 0);
+    return count;
+}
+
+/* A program that completes its requests before it computes gains nothing from the thread, which has to stay away. A
+ * step that load has drawn out counts for as long as it took, and may start the thread's learning afresh. */
+static void left_alone(const job_t *job)
+{
+    const long before = sleeps_of(service_thread(0));
+    double allowed = 40;
+    comm_request_t *requests[2];
+
+    for (int step = 0; step < 500; step++) {
+        const double began = comm_time();
+        int out = step, in;
+
+        OK(comm_irecv(job->world, job->next, 1, &in, sizeof in, &requests[0]));
+        OK(comm_isend(job->world, job->next, 1, &out, sizeof out, &requests[1]));
+        OK(comm_wait_all(2, requests, NULL));
+        CHECK(in == step);
+        job_sleep(2);
+        allowed += 100 * (comm_time() - began) + (comm_time() - began > 0.02 ? 30 : 0);
+    }
+    CHECK(sleeps_of(service_thread(0)) - before <= allowed);
+}
+
 static void no_thread(const job_t *job)
 {
-    CHECK(service_thread() == 0);
+    CHECK(service_thread(0) == 0);
     REFUSED(comm_service_set_affinity(job->context, 1, &(int){0}), COMM_ERR_UNSUPPORTED, "manual");
 }
 
@@ -239,6 +323,8 @@ int main(int argc, char **argv)
         {"event_loop", event_loop, false},
         {"callback", callback, false},
         {"affinity", affinity, false},
+        {"placement", placement, true},
+        {"left_alone", left_alone, true},
         {"no_thread", no_thread, true},
         {"second_poller", second_poller, false},
         {"long_callback", long_callback, false},

@@ -95,8 +95,10 @@ static bool arm(comm_context_t *context)
     context->progressed = false;
     context->progress_thread = NULL;
     context->failures_seen = engine->requests.failures;
-    /* A service thread takes over when the loop sleeps, polls in its place, and wakes it. */
-    if (quiet && !context->service_running)
+    /* A service thread polls in the loop's place, and wakes it only if that finds something. */
+    if (quiet && context->service.running)
+        service_look_by(context, due);
+    else if (quiet)
         timerfd_settime(context->timer_fd, TFD_TIMER_ABSTIME, &(struct itimerspec){.it_value = timespec_of(due)}, NULL);
     return quiet;
 }
@@ -123,7 +125,7 @@ comm_status_t comm_service_set_affinity(comm_context_t *context, size_t count, c
 
     if (!context || context->forked || !cpus || count == 0)
         return error_set(COMM_ERR_INVALID, "comm_service_set_affinity: it takes a context and at least one CPU");
-    if (!context->service_running)
+    if (!context->service.running)
         return error_set(COMM_ERR_UNSUPPORTED,
                          "comm_service_set_affinity: COMM_PROGRESS=manual starts no service thread");
     CPU_ZERO(&set);
@@ -132,7 +134,10 @@ comm_status_t comm_service_set_affinity(comm_context_t *context, size_t count, c
             return error_set(COMM_ERR_INVALID, "comm_service_set_affinity: there is no CPU %d", cpus[i]);
         CPU_SET((size_t)cpus[i], &set);
     }
-    if (pthread_setaffinity_np(context->service, sizeof set, &set) != 0)
+    context_enter(context, __func__);
+    const bool confined = service_confine(context, &set);
+    context_leave(context);
+    if (!confined)
         return error_set(COMM_ERR_INVALID, "comm_service_set_affinity: this process may use none of those CPUs");
     return COMM_OK;
 }

@@ -16,10 +16,8 @@ comm_status_t context_enter_slowly(comm_context_t *context, const char *call)
         engine_disarm(&context->engine);
         sleep_wake_leader(context);
     }
+    service_on_return(context);
     sleep_wake_event_loop(context);
-    /* Any call makes the service thread withdraw, and it may have been the leader that followers rely on. */
-    if (UNLIKELY(!list_empty(&context->followers)))
-        sleep_promote_follower(context);
     return COMM_OK;
 }
 

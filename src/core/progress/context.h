@@ -5,6 +5,7 @@
 #include <comm/comm.h>
 
 #include "core/progress/lock.h"
+#include "core/progress/service.h"
 #include "proto/engine.h"
 
 /* The thread that sleeps on the context's descriptors; see sleep.h. */
@@ -20,7 +21,7 @@ enum {
 };
 
 struct comm_context {
-    _Atomic uint32_t calls; /* counts public calls; while it stands still, the program is outside the library */
+    _Atomic uint32_t calls; /* counts public calls, so that a waiter can tell whether other threads make any */
     unsigned crowding;      /* not 0 if oversubscribed, or while yields run another process on this core */
     bool oversubscribed;    /* the node has more ranks than cores */
     bool sharing_core;      /* the last yield ran another thread that uses this context */
@@ -54,10 +55,7 @@ struct comm_context {
     const void
         *progress_thread; /* whose comm_progress cleared `progressed` since the last arm; the context if several */
 
-    pthread_t service;
-    bool service_running;
-    _Atomic bool stopping;
-    _Atomic uint32_t service_futex;
+    service_thread_t service;
 
     device_t *devices[LIMIT_LANES];
     size_t device_count;

@@ -1,21 +1,82 @@
 /*
- * The program's calls do nothing for this thread but count themselves. While the count moves, the thread sleeps and
- * takes the lock only now and then, to run the timers. Once the count stands still, it makes progress for the program.
+ * A look costs the program a few microseconds, so the thread learns whether looking pays. After a look that served the
+ * program, the next comes DELAY_MIN after the program's return. After one that did not, the delay doubles, until only
+ * the tick is left.
  */
 #include "core/progress/service.h"
 
-#include <sched.h>
+#include <errno.h>
+#include <poll.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
 
 #include "base/system.h"
 #include "core/progress/sleep.h"
 #include "proto/peer/liveness.h"
 
-/* Each check of the count preempts a program that shares our core, so the interval doubles while the program is busy.
- */
-#define CHECK_INTERVAL_MIN (500 * MICROSECOND)
-#define CHECK_INTERVAL_MAX (4 * MILLISECOND)
+#define DELAY_MIN (200 * MICROSECOND)
+/* A program that is back sooner than this was only between two calls. */
+#define ABSENCE_MIN (100 * MICROSECOND)
 /* A peer that streams to us sends again sooner than we could sleep and wake. */
 #define AWAKE_TIME (50 * MICROSECOND)
+
+static nanos_t tick_of(const comm_context_t *context)
+{
+    return liveness_period(&context->engine.env) / 2;
+}
+
+static void set_timer(service_thread_t *service, nanos_t when)
+{
+    service->due = when;
+    timerfd_settime(service->timer_fd, TFD_TIMER_ABSTIME, &(struct itimerspec){.it_value = timespec_of(when)}, NULL);
+}
+
+void service_look_by(comm_context_t *context, nanos_t when)
+{
+    if (when < context->service.due)
+        set_timer(&context->service, when);
+}
+
+void service_on_return(comm_context_t *context)
+{
+    service_thread_t *service = &context->service;
+
+    if (atomic_load(&service->state) == SERVICE_BEHIND)
+        return;
+    const nanos_t now = system_now();
+    const nanos_t absence = now - service->ahead_since;
+    const nanos_t tick = tick_of(context);
+
+    /* For an event loop the engine stays armed: otherwise each arm would set the timer of sleep_arm again. */
+    if (atomic_exchange(&service->state, SERVICE_BEHIND) == SERVICE_WATCHING && !context->armed &&
+        atomic_load(&context->leader) == LEADER_NONE)
+        engine_disarm(&context->engine);
+    /* After a long absence the program may be in a new phase, and a few looks cost it nothing by comparison. */
+    const bool paid = (service->served && absence >= ABSENCE_MIN) || absence >= tick;
+    service->delay = paid ? DELAY_MIN : MIN(2 * service->delay, tick);
+    service_look_by(context, now + service->delay);
+}
+
+/* OpenMP pins the thread that calls comm_init, and the rank's other CPUs show only in threads that start later. Given
+ * all of them, the kernel runs us on one that is idle. */
+static void place(service_thread_t *service, nanos_t now)
+{
+    cpu_set_t cpus;
+
+    if (service->confined || now - service->placed_at < SECOND)
+        return;
+    service->placed_at = now;
+    if (system_cpus_of_other_threads(&cpus))
+        sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
+bool service_confine(comm_context_t *context, const cpu_set_t *cpus)
+{
+    const bool done = pthread_setaffinity_np(context->service.thread, sizeof *cpus, cpus) == 0;
+
+    context->service.confined |= done;
+    return done;
+}
 
 static bool progress_once(comm_context_t *context)
 {
@@ -29,87 +90,123 @@ static bool progress_once(comm_context_t *context)
     return true;
 }
 
-/* Releases the lock. Even behind a sleeping leader there is a time-out: the leader may wake and then stay in the
- * program's progress callback. */
-static void follow(comm_context_t *context, bool leader_asleep)
+/* One round of work. Returns when the next is due, or 0 for at once. */
+static nanos_t look(comm_context_t *context, nanos_t *worked_at)
 {
-    waiter_t waiter = {.futex = &context->service_futex};
-    const nanos_t timeout = leader_asleep ? liveness_period(&context->engine.env) : CHECK_INTERVAL_MIN;
+    service_thread_t *service = &context->service;
+    const nanos_t now = system_now();
+    const nanos_t tick = now + tick_of(context);
+    const service_state_t state = atomic_exchange(&service->state, SERVICE_AHEAD);
 
-    sleep_as_follower(context, &waiter, system_now() + timeout, leader_asleep);
-    lock_acquire(&context->lock);
-    list_remove(&waiter.link);
-    context_leave(context);
+    if (state == SERVICE_BEHIND) {
+        service->ahead_since = now;
+        service->served = false;
+        *worked_at = 0;
+    }
+    /* A leader runs the timers itself. Any other waiter does too, unless it stays in the program's callback. */
+    if (atomic_load(&context->leader) == LEADER_ASLEEP)
+        return tick + tick_of(context);
+    if (state == SERVICE_BEHIND && !list_empty(&context->waiters))
+        return tick;
+    /* Ahead of the poll, so that a doorbell rung after that is not lost. */
+    if (state == SERVICE_WATCHING)
+        host_clear_doorbell(context->engine.env.host);
+    const bool busy = engine_is_busy(&context->engine);
+    if (progress_once(context)) {
+        service->served |= busy;
+        *worked_at = system_now();
+        return 0;
+    }
+    if (busy && now - *worked_at < AWAKE_TIME)
+        return 0;
+    /* With nothing pending, a message that woke us would only have been put in a queue. */
+    if (!busy && !context->armed && now - service->ahead_since < tick_of(context))
+        return tick;
+    const nanos_t due = sleep_arm(context);
+    if (!due) {
+        service->served |= busy;
+        context->progressed = true;
+        sleep_wake_event_loop(context);
+    }
+    sleep_wake_ready(context); /* which may set a timer */
+    atomic_store(&service->state, SERVICE_WATCHING);
+    return MIN(MIN(due, loop_deadline(&context->engine.loop)), tick + tick_of(context));
 }
 
-/* Makes progress, and sleeps when there is none to make, until the count of calls is no longer `seen`. */
-static void take_over(comm_context_t *context, uint32_t seen)
+/* A program that has come back does not stop us watching, since that would take a thread switch. So the first thing to
+ * arrive may wake us for nothing. */
+static void await(comm_context_t *context, bool watching)
 {
-    nanos_t worked_at = 0;
+    struct pollfd fds[] = {{.fd = context->service.timer_fd, .events = POLLIN},
+                           {.fd = context->sleep_fd, .events = POLLIN}};
 
-    do {
-        lock_acquire(&context->lock);
-        const leader_state_t leader = atomic_load(&context->leader);
-        if (atomic_load(&context->stopping)) {
-            context_leave(context);
-        } else if (leader != LEADER_NONE) {
-            follow(context, leader == LEADER_ASLEEP);
-        } else if (progress_once(context) || context_calls(context) != seen) {
-            worked_at = system_now();
-            context_leave(context);
-            if (lock_contended(&context->lock))
-                sched_yield();
-        } else if (system_now() - worked_at < AWAKE_TIME) {
-            context_leave(context);
-            sched_yield();
-        } else {
-            sleep_as_leader(context, NEVER);
-        }
-    } while (context_calls(context) == seen && !atomic_load(&context->stopping));
+    if (!watching || (poll(fds, 2, -1) > 0 && atomic_load(&context->service.state) == SERVICE_BEHIND))
+        poll(fds, 1, -1);
 }
 
 static void *run(void *arg)
 {
     comm_context_t *context = arg;
-    const nanos_t period = liveness_period(&context->engine.env) / 2;
-    nanos_t interval = CHECK_INTERVAL_MIN;
-    nanos_t polled_at = system_now();
+    service_thread_t *service = &context->service;
+    nanos_t worked_at = 0;
+    bool returned = false; /* the program has called between two rounds of one look */
 
-    while (!atomic_load(&context->stopping)) {
-        const uint32_t seen = context_calls(context);
-        futex_sleep(&context->service_futex, system_now() + MIN(interval, period));
-        const bool away = context_calls(context) == seen;
-        interval = away ? CHECK_INTERVAL_MIN : MIN(2 * interval, CHECK_INTERVAL_MAX);
-        if (away || system_now() - polled_at >= period) {
-            take_over(context, seen);
-            polled_at = system_now();
-        }
+    for (;;) {
+        lock_acquire(&context->lock);
+        if (service->stopping)
+            break;
+        /* The timer has been set by service_on_return, unless it had run out already. */
+        returned = returned && atomic_load(&service->state) == SERVICE_BEHIND;
+        const nanos_t worked_before = worked_at;
+        const nanos_t due = returned ? system_now() + service->delay : look(context, &worked_at);
+        const bool watching = atomic_load(&service->state) == SERVICE_WATCHING;
+
+        if (due && service->served)
+            place(service, system_now());
+        if (due)
+            set_timer(service, due);
+        context_leave(context);
+        returned = !due;
+        if (due)
+            await(context, watching);
+        else if (lock_contended(&context->lock) || worked_at == worked_before)
+            sched_yield();
     }
+    context_leave(context);
     return NULL;
 }
 
 comm_status_t service_start(comm_context_t *context)
 {
+    service_thread_t *service = &context->service;
+
     if (context->engine.env.settings.progress == PROGRESS_MANUAL)
         return COMM_OK;
-    const int code = system_start_thread(&context->service, run, context);
-    if (code != 0)
+    service->delay = DELAY_MIN;
+    service->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    const int code = service->timer_fd < 0 ? errno : system_start_thread(&service->thread, run, context);
+    if (code != 0) {
+        if (service->timer_fd >= 0)
+            close(service->timer_fd);
         return error_from_errno(code, "starting the service thread (COMM_PROGRESS=manual does without)");
-    pthread_setname_np(context->service, "comm-service");
-    context->service_running = true;
+    }
+    pthread_setname_np(service->thread, "comm-service");
+    service->running = true;
     return COMM_OK;
 }
 
 void service_stop(comm_context_t *context)
 {
-    if (!context->service_running)
+    service_thread_t *service = &context->service;
+
+    if (!service->running)
         return;
-    /* Under the lock, so that the thread is asleep already or will see the flag before it sleeps. */
     lock_acquire(&context->lock);
-    atomic_store(&context->stopping, true);
-    sleep_wake_leader(context);
-    futex_wake(&context->service_futex);
+    service->stopping = true;
+    atomic_store(&service->state, SERVICE_BEHIND);
+    set_timer(service, system_now());
     context_leave(context);
-    pthread_join(context->service, NULL);
-    context->service_running = false;
+    pthread_join(service->thread, NULL);
+    close(service->timer_fd);
+    service->running = false;
 }

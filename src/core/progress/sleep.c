@@ -132,15 +132,15 @@ void sleep_as_leader(comm_context_t *context, nanos_t until)
     atomic_store(&context->leader, LEADER_NONE);
 }
 
-void futex_sleep(_Atomic uint32_t *word, nanos_t until)
+/* Sleeps until futex_wake or `until`, unless the word is not 0. */
+static void futex_sleep(_Atomic uint32_t *word, nanos_t until)
 {
     const struct timespec time = timespec_of(until);
 
     syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, 0, until == NEVER ? NULL : &time, NULL, FUTEX_BITSET_MATCH_ANY);
-    atomic_store(word, 0);
 }
 
-void futex_wake(_Atomic uint32_t *word)
+static void futex_wake(_Atomic uint32_t *word)
 {
     atomic_store(word, 1);
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
@@ -165,21 +165,18 @@ void sleep_wake_ready(comm_context_t *context)
 {
     LIST_EACH (node, &context->followers) {
         waiter_t *waiter = CONTAINER_OF(node, waiter_t, link);
-        if (waiter->ready && waiter->ready(waiter))
+        if (waiter->ready(waiter))
             wake_follower(waiter);
     }
 }
 
 void sleep_promote_follower(comm_context_t *context)
 {
-    waiter_t *chosen = NULL;
-
     LIST_EACH (node, &context->followers) {
         waiter_t *waiter = CONTAINER_OF(node, waiter_t, link);
-        /* The service thread reacts more slowly than a waiting thread, so it is the last choice. */
-        if (waiter->needs_leader && (!chosen || !chosen->ready))
-            chosen = waiter;
+        if (waiter->needs_leader) {
+            wake_follower(waiter);
+            return;
+        }
     }
-    if (chosen)
-        wake_follower(chosen);
 }

@@ -12,7 +12,7 @@
 
 typedef struct waiter {
     /* Both run under the lock, on any thread. */
-    bool (*ready)(struct waiter *waiter);                                       /* NULL only for the service thread */
+    bool (*ready)(struct waiter *waiter);
     void (*describe)(const struct waiter *waiter, char *text, size_t capacity); /* for the stall report; may be NULL */
     /* Runs between polls, without the lock. A waiter that has one sleeps for at most 1 ms at a time. May be NULL. */
     void (*between_polls)(struct waiter *waiter);
@@ -40,10 +40,6 @@ nanos_t sleep_arm(comm_context_t *context);
 void sleep_as_leader(comm_context_t *context, nanos_t until);
 /* Sleeps until the waiter is ready, or `until`. The caller unlinks it once it has the lock again. */
 void sleep_as_follower(comm_context_t *context, waiter_t *waiter, nanos_t until, bool needs_leader);
-
-/* Sleeps until futex_wake or `until`, unless the word is not 0. Leaves it 0. */
-void futex_sleep(_Atomic uint32_t *word, nanos_t until);
-void futex_wake(_Atomic uint32_t *word);
 
 void sleep_wake_leader(comm_context_t *context);
 /* Wakes the followers whose waits are over. */

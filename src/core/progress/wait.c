@@ -181,6 +181,8 @@ bool wait_until(comm_context_t *context, waiter_t *waiter, int timeout_ms)
     }
     if (wait.began)
         list_remove(&waiter->sibling);
+    if (UNLIKELY(wait.slept))
+        service_on_return(context);
     if (UNLIKELY(wait.slept) && atomic_load(&context->leader) == LEADER_NONE && !context->armed)
         engine_disarm(&context->engine);
     if (UNLIKELY(!list_empty(&context->followers)))

@@ -56,6 +56,17 @@ void multilane_destroy(iface_t *iface)
     free(net);
 }
 
+bool multilane_has_backlog(iface_t *iface)
+{
+    const multilane_t *net = multilane_of(iface);
+    size_t buffers = 0;
+
+    for (size_t i = 0; i < RTX_CLASSES; i++)
+        buffers += net->rtx[i].used;
+    /* A retransmit buffer that is on its way has a sent record. */
+    return buffers > net->records.used;
+}
+
 static size_t multilane_pack(const iface_t *iface, address_t *address, void *devices)
 {
     const multilane_t *net = multilane_of(iface);

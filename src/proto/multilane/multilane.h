@@ -12,6 +12,8 @@ iface_t *multilane_create(const env_t *env);
 /* The device is the interface's from here on, even on failure, which sets the thread's error line. */
 comm_status_t multilane_add_device(iface_t *iface, device_t *device);
 /* After every channel was closed. Ends the transfers and exposures that are left. */
+/* Whether frames wait for a lane to carry them. */
+bool multilane_has_backlog(iface_t *iface);
 void multilane_destroy(iface_t *iface);
 
 #endif
