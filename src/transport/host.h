@@ -22,6 +22,8 @@ typedef struct {
     /* Needs no help from the creator. The caller checks that the contents are what it expected. */
     /* COMM_ERR_PEER_FAILED if nobody holds it any more. */
     comm_status_t (*attach)(host_t *host, uint64_t name, segment_t *segment);
+    /* Keeps only these whole pages of an attached segment mapped, perhaps at another address. */
+    void (*narrow)(host_t *host, segment_t *segment, size_t offset, size_t length);
     void (*detach)(host_t *host, segment_t *segment);
     /* Gives whole pages of a segment back to the system; they read as zeros afterwards. */
     void (*discard)(host_t *host, void *pages, size_t length);
@@ -33,8 +35,9 @@ typedef struct {
 
 struct host {
     const host_ops_t *ops;
-    uint64_t id;       /* equal for processes that can reach each other's segments and doorbells */
-    uint64_t doorbell; /* our own; never reused */
+    uint64_t id;        /* equal for processes that can reach each other's segments and doorbells */
+    uint64_t doorbell;  /* our own; never reused */
+    size_t segment_max; /* others cannot attach a longer segment */
 };
 
 /* Pages are at most this large on any supported system. */

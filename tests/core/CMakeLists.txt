@@ -44,6 +44,7 @@ comm_job_test(threads.tcp 2 job_threads ENV COMM_LANES=lo LABELS threads)
 
 # These count what the optimised library does, which instrumentation would change.
 if(NOT COMM_SANITIZE AND NOT COMM_COVERAGE AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  comm_test(costs.address_space COMMAND commrun -n 16 sh -c "ulimit -v 500000; exec $0" $<TARGET_FILE:job_requests>)
   comm_job_program(costs costs.c)
   target_link_options(job_costs PRIVATE -Wl,-z,now)
   comm_test(costs.no_allocation_or_system_call COMMAND job_costs ENV COMM_PROGRESS=manual)

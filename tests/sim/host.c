@@ -39,9 +39,19 @@ static comm_status_t attach(host_t *host, uint64_t name, segment_t *segment)
     /* A killed rank keeps its references until the simulation ends. */
     if (!shared || (shared->references == 1 && shared->creator && rank_dead(shared->creator)))
         return error_set(COMM_ERR_PEER_FAILED, "the segment is gone");
+    if (shared->segment.length > host->segment_max)
+        return error_set(COMM_ERR_UNREACHABLE, "the segment is too long to share");
     shared->references++;
     *segment = shared->segment;
     return COMM_OK;
+}
+
+static void narrow(host_t *host, segment_t *segment, size_t offset, size_t length)
+{
+    (void)host;
+    SIM_REQUIRE((offset | length) % HOST_PAGE == 0 && offset + length <= segment->length, "narrowed to a bad range");
+    segment->base = (char *)segment->base + offset;
+    segment->length = length;
 }
 
 static void detach(host_t *host, segment_t *segment)
@@ -78,4 +88,4 @@ static void ring(host_t *host, uint64_t doorbell)
         rank_wake(rank_find(rank_of(host)->sim, (int)(doorbell - 1)));
 }
 
-const host_ops_t sim_host_ops = {create, attach, detach, discard, ring, alive};
+const host_ops_t sim_host_ops = {create, attach, narrow, detach, discard, ring, alive};

@@ -147,7 +147,7 @@ static rank_t *rank_get(sim_t *sim, int number)
     rank->node = node_get(sim, node_id(config, number));
     rank->wake_at = NEVER;
     rank->bootstrap = (bootstrap_t){&bootstrap_ops, number, config->ranks, rank->node->ranks};
-    rank->host = (host_t){&sim_host_ops, (uint64_t)rank->node->id + 1, (uint64_t)number + 1};
+    rank->host = (host_t){&sim_host_ops, (uint64_t)rank->node->id + 1, (uint64_t)number + 1, config->segment_max};
     SIM_REQUIRE(map_put(&sim->rank_map, (uint64_t)number, rank), "out of memory");
     pile_push(&sim->ranks, rank);
 
@@ -182,6 +182,7 @@ sim_config_t sim_config(uint64_t seed, int ranks, int per_node)
 
     for (int rail = 0; rail < LIMIT_LANES; rail++)
         config.rail[rail] = (sim_rail_t){.rate = 10000 * SIM_MBIT, .delay = 20 * MICROSECOND, .jitter = MICROSECOND};
+    config.segment_max = SIZE_MAX;
     settings_defaults(&config.settings);
     config.settings.log = getenv("COMMTEST_LOG") ? LOG_DEBUG : LOG_NONE;
     return config;

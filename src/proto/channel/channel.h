@@ -104,7 +104,7 @@ struct channel {
     bool manual;     /* the peer has no service thread, so its silence means nothing */
     bool parting;    /* its end is expected, and worth no warning */
 
-    /* What it can do; written by the channel, and final once it is connected. */
+    /* What it can do; written by the channel, and final once it is connected, `rts_data_max` aside. */
     bool data_in_order;       /* DATA frames do not overtake others, and the end of a transfer needs no FIN */
     size_t body_max;          /* at least FRAME_BODY_MIN */
     size_t rts_data_max;      /* how much data is worth sending with an RTS */

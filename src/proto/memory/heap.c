@@ -58,11 +58,12 @@ static block_t *grow(heap_t *heap, size_t length)
 {
     host_t *host = heap->host;
     const size_t least = round_up(length + 4 * KIB, HOST_PAGE);
+    const size_t doubled = MIN(MAX(heap->total, SMALLEST_AREA), host->segment_max & ~(HOST_PAGE - 1));
     area_t *area = malloc(sizeof *area);
     block_t *block = malloc(sizeof *block);
 
     if (!area || !block ||
-        (host->ops->create(host, MAX(least, MAX(heap->total, SMALLEST_AREA)), false, &area->segment) != COMM_OK &&
+        (host->ops->create(host, MAX(least, doubled), false, &area->segment) != COMM_OK &&
          host->ops->create(host, least, false, &area->segment) != COMM_OK)) {
         free(area);
         free(block);

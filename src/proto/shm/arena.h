@@ -1,6 +1,7 @@
 /*
- * Each context owns an arena: one segment with a ring for every peer that writes to it.
- * A peer claims its ring without help from the owner, and only rings in use cost memory or polling.
+ * Each context owns an arena: shared memory with a ring for every peer that writes to it. A peer claims its ring
+ * without help from the owner, and maps only that ring and the arena's table. An arena is one segment, or several where
+ * the system allows none that long.
  */
 #ifndef PROTO_SHM_ARENA_H
 #define PROTO_SHM_ARENA_H
@@ -13,53 +14,71 @@ enum {
     ARENA_NOTE_SIZE = 96
 };
 
+/* Every writer has this mapped. */
 typedef struct {
     uint64_t doorbell; /* also tells this arena from a later segment of the same name */
-    uint32_t ring_size, ring_count;
+    uint32_t ring_count;
     doorbell_flags_t flags;
-    _Alignas(128) _Atomic uint32_t opened;    /* counts the rings that writers have opened */
     _Alignas(128) _Atomic uint32_t heartbeat; /* the owner raises it at each tick */
+    /* A writer announces a ring that is new, or was parked, by setting its bit and then `announced`. */
+    _Alignas(128) _Atomic uint32_t announced;
+    _Atomic uint64_t announcements[];
 } arena_header_t;
-
-/* Our own arena, or a view of a peer's. */
-typedef struct {
-    arena_header_t *header;
-    uint32_t opened_seen;
-    uint32_t ring_size, ring_count;
-    doorbell_t doorbell;
-    segment_t segment;
-} arena_t;
 
 /* ---- The owner ---- */
 
-comm_status_t arena_create(arena_t *arena, host_t *host, size_t ring_size, size_t ring_count);
+typedef struct {
+    arena_header_t *header;
+    size_t ring_count;
+    size_t swept; /* the ring that the sweep comes to next */
+    doorbell_t doorbell;
+    segment_t *segments; /* the first starts with the header */
+    size_t segment_count;
+} arena_t;
 
-static inline bool arena_has_requests(const arena_t *arena)
+/* With a ring of `ring_size` for each of `ranks` and for the first few `guests`. The other guests get small ones. */
+comm_status_t arena_create(arena_t *arena, host_t *host, size_t ring_size, size_t ranks, size_t guests);
+void arena_destroy(arena_t *arena);
+
+static inline bool arena_has_announcements(const arena_t *arena)
 {
-    return atomic_load_explicit(&arena->header->opened, memory_order_relaxed) != arena->opened_seen;
+    return atomic_load(&arena->header->announced);
 }
 
-/* Offers each newly opened ring to `admit`. One that it declines is offered again at the next call. */
-void arena_accept(arena_t *arena, bool (*admit)(void *arg, const void *note, const ring_reader_t *ring), void *arg);
+/* Calls `visit` with the index of each announced ring. One for which it returns false stays announced. */
+void arena_take_announcements(arena_t *arena, bool (*visit)(void *arg, size_t index), void *arg);
+/* The note of a ring's writer, if it waits to be accepted or dismissed; otherwise NULL. */
+const void *arena_applicant(const arena_t *arena, size_t index);
+ring_reader_t arena_accept(arena_t *arena, size_t index);
+size_t arena_index(const arena_t *arena, const ring_reader_t *ring);
 /* Stops reading a ring. It is recycled once its writer has let go too, or has died. */
-void arena_dismiss(arena_t *arena, ring_reader_t *ring);
-/* Recycles the dismissed rings that can be. */
+void arena_dismiss(arena_t *arena, size_t index);
+/* Recycles the dismissed rings that can be: all, or the next few in turn. */
 void arena_sweep(arena_t *arena);
+void arena_sweep_some(arena_t *arena);
 /* Whether the hazard pointer of a writer that is still alive holds `id`. */
 bool arena_hazardous(const arena_t *arena, uint64_t id);
 
 /* ---- A writer ---- */
 
-comm_status_t arena_attach(arena_t *arena, host_t *host, uint64_t name, uint64_t doorbell);
-/* A view of our own arena, for writing to ourselves. */
-void arena_borrow(arena_t *arena, const arena_t *own);
-comm_status_t arena_claim(arena_t *arena, const void *note, ring_writer_t *ring);
-void arena_release(arena_t *arena, ring_writer_t *ring);
-/* Whether the owner has stopped reading this ring. */
-bool arena_dismissed(const arena_t *arena, const ring_writer_t *ring);
+/* A claim to one ring, and what is mapped for it. */
+typedef struct {
+    doorbell_t doorbell;
+    arena_header_t *header;
+    size_t index, ring_count, ring_size;
+    char *data;
+    segment_t table, ring; /* not set in a view of our own arena */
+} arena_view_t;
 
-/* ---- Both ---- */
-
-void arena_close(arena_t *arena);
+/* Both claim a ring and announce it. Failure sets the thread's error line, and leaves nothing to close. */
+comm_status_t arena_view_open(arena_view_t *view, host_t *host, uint64_t name, uint64_t doorbell, const void *note);
+comm_status_t arena_view_own(arena_view_t *view, const arena_t *own, const void *note);
+void arena_view_close(arena_view_t *view);
+/* Once for each view. */
+ring_writer_t arena_view_ring(const arena_view_t *view);
+/* Has the owner poll the ring again. The caller then wakes it. */
+void arena_view_announce(const arena_view_t *view);
+/* Whether the owner has stopped reading the ring for good. */
+bool arena_view_dismissed(const arena_view_t *view);
 
 #endif

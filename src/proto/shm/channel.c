@@ -13,14 +13,20 @@ static shm_channel_t *self(const channel_t *channel)
     return CONTAINER_OF(channel, shm_channel_t, base);
 }
 
-static comm_status_t attach(arena_t *arena, host_t *host, const address_t *address)
+/* The sink copies these bytes out while its CTS travels. They are not worth a wider window. */
+static void size_rts_data(shm_channel_t *channel)
+{
+    channel->base.rts_data_max = ring_record_max(channel->out.window) - sizeof(frame_t);
+}
+
+static comm_status_t attach(shm_channel_t *channel, host_t *host, const address_t *address, const shm_note_t *note)
 {
     const uint64_t doorbell = address->shm.doorbell;
     const comm_status_t status = host->ops->alive(host, doorbell)
-                                     ? arena_attach(arena, host, address->shm.segment, doorbell)
+                                     ? arena_view_open(&channel->view, host, address->shm.segment, doorbell, note)
                                      : COMM_ERR_PEER_FAILED;
 
-    if (status == COMM_OK || status == COMM_ERR_NO_MEMORY)
+    if (status == COMM_OK || status == COMM_ERR_NO_MEMORY || status == COMM_ERR_LIMIT)
         return status;
     /* A dying process loses its memory before its doorbell. */
     if (status == COMM_ERR_PEER_FAILED || !host->ops->alive(host, doorbell))
@@ -34,25 +40,22 @@ static comm_status_t shm_connect(channel_t *base, const address_t *address, cons
     shm_channel_t *channel = self(base);
     const env_t *env = base->iface->env;
     shm_note_t note = {.bytes = {0}};
-    comm_status_t status = COMM_OK;
+    shm_iface_t *shm = shm_iface_of(base->iface);
 
     (void)devices;
     (void)length;
     note.version = WIRE_VERSION;
     note.proc = env->self;
     note.secret = address->secret;
-    if (proc_equal(base->proc, env->self))
-        arena_borrow(&channel->arena, &shm_iface_of(base->iface)->arena);
-    else
-        status = attach(&channel->arena, env->host, address);
-    if (status == COMM_OK)
-        status = arena_claim(&channel->arena, &note, &channel->out);
+    const comm_status_t status = proc_equal(base->proc, env->self) ? arena_view_own(&channel->view, &shm->arena, &note)
+                                                                   : attach(channel, env->host, address, &note);
     if (status != COMM_OK)
         return status;
-    base->body_max = ring_record_max(channel->arena.ring_size) - sizeof(frame_t);
-    /* The sink copies these bytes out while its CTS travels. */
-    base->rts_data_max = base->body_max;
-    base->doorbell = channel->arena.doorbell;
+    channel->out = arena_view_ring(&channel->view);
+    window_open(&channel->window, &shm->windows, &channel->out);
+    base->body_max = ring_record_max(channel->out.mask + 1) - sizeof(frame_t);
+    size_rts_data(channel);
+    base->doorbell = channel->view.doorbell;
     base->hazard = &channel->out.control->hazard;
     base->iface->events->connected(base);
     return COMM_OK;
@@ -68,18 +71,15 @@ static void end_transfer(transfer_t *transfer, comm_status_t status)
 static void shm_close(channel_t *base)
 {
     shm_channel_t *channel = self(base);
-    shm_iface_t *shm = shm_iface_of(base->iface);
 
-    for (size_t i = 0; i < shm->polled_count; i++)
-        if (shm->polled[i] == channel)
-            shm->polled[i] = shm->polled[--shm->polled_count];
     LIST_EACH (node, &channel->transfers)
         end_transfer(CONTAINER_OF(node, transfer_t, sibling), COMM_ERR_PEER_FAILED);
     if (channel->in.data)
-        arena_dismiss(&shm->arena, &channel->in);
-    if (channel->out.data)
-        arena_release(&channel->arena, &channel->out);
-    arena_close(&channel->arena);
+        shm_stop_reading(shm_iface_of(base->iface), channel);
+    if (channel->out.data) {
+        window_close(&channel->window);
+        arena_view_close(&channel->view);
+    }
     task_stop(&channel->task);
     free(channel);
 }
@@ -91,10 +91,39 @@ static void set_stuck(shm_channel_t *channel, bool stuck)
         atomic_store_explicit(&channel->out.control->stuck, stuck, memory_order_relaxed);
 }
 
+/* The flag is cleared first: a reader that has seen the announcement may set it again. */
+void shm_notify(const shm_channel_t *channel)
+{
+    _Atomic uint32_t *parked = &channel->out.control->parked;
+
+    if (atomic_load_explicit(parked, memory_order_relaxed) && atomic_exchange(parked, 0))
+        arena_view_announce(&channel->view);
+    doorbell_wake(&channel->view.doorbell);
+}
+
+static NOINLINE frame_t *make_room(shm_channel_t *channel, size_t length, bool bulk)
+{
+    const uint64_t tail = channel->out.tail;
+    frame_t *slot = window_reserve(&channel->window, length, bulk, channel->bytes_sent);
+
+    size_rts_data(channel);
+    /* The reader has to follow a jump even if no record comes after it. */
+    if (channel->out.tail != tail)
+        shm_wake(channel);
+    return slot;
+}
+
+static inline frame_t *find_room(shm_channel_t *channel, size_t length, bool bulk)
+{
+    frame_t *slot = ring_reserve(&channel->out, length);
+
+    return LIKELY(slot) ? slot : make_room(channel, length, bulk);
+}
+
 static void *shm_reserve(channel_t *base, size_t length)
 {
     shm_channel_t *channel = self(base);
-    frame_t *slot = ring_reserve(&channel->out, sizeof *slot + length);
+    frame_t *slot = find_room(channel, sizeof *slot + length, false);
 
     if (LIKELY(slot))
         return slot + 1;
@@ -119,10 +148,11 @@ static bool shm_flushed(channel_t *base)
 /* False if the ring is full. */
 static bool write_chunk(shm_channel_t *channel, transfer_t *transfer)
 {
-    /* Small enough that the sink starts early on a short transfer, and that the ring holds several. */
-    const size_t chunk = MIN(MAX(round_up(transfer->end / 8, 4 * KIB), 16 * KIB), channel->arena.ring_size / 8);
+    /* Small enough that the sink starts early on a short transfer, and that the window holds several. */
+    const size_t chunk =
+        MIN(MAX(round_up(transfer->end / 8, 4 * KIB), 16 * KIB), round_up(channel->out.window / 8, 4 * KIB));
     const size_t length = MIN(chunk, transfer->end - transfer->next);
-    frame_t *slot = ring_reserve(&channel->out, sizeof *slot + DATA_PAD + length);
+    frame_t *slot = find_room(channel, sizeof *slot + DATA_PAD + length, true);
 
     if (!slot) {
         set_stuck(channel, true);
@@ -144,7 +174,7 @@ static bool write_chunk(shm_channel_t *channel, transfer_t *transfer)
 static bool run(task_t *task)
 {
     shm_channel_t *channel = CONTAINER_OF(task, shm_channel_t, task);
-    const bool writable = channel->refused && ring_reserve(&channel->out, channel->refused);
+    const bool writable = channel->refused && find_room(channel, channel->refused, false);
     unsigned chunks = 0;
 
     if (writable) {
@@ -184,12 +214,12 @@ static bool shm_heard(channel_t *base)
 {
     shm_channel_t *channel = self(base);
     host_t *host = base->iface->env->host;
-    const uint32_t heartbeat = atomic_load_explicit(&channel->arena.header->heartbeat, memory_order_relaxed);
+    const uint32_t heartbeat = atomic_load_explicit(&channel->view.header->heartbeat, memory_order_relaxed);
     const bool heard = heartbeat != channel->heartbeat;
 
     channel->heartbeat = heartbeat;
     /* In this order: a peer that gave us up, and has ended since, may have gone on without us in between. */
-    if (arena_dismissed(&channel->arena, &channel->out))
+    if (arena_view_dismissed(&channel->view))
         channel_fail(base, COMM_ERR_PEER_FAILED, "has cut this process off");
     else if (!heard && !host->ops->alive(host, base->doorbell.id))
         channel_report_gone(base);

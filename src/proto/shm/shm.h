@@ -7,13 +7,21 @@
 
 #include "proto/channel/channel.h"
 #include "proto/shm/arena.h"
+#include "proto/shm/window.h"
+
+/* Only rings in use are polled. The writer of any other tells us of its next record; see shm_wake. */
+typedef enum {
+    POLL_PARKED,
+    POLL_ACTIVE,
+    POLL_PARKING /* the ring's `parked` flag is set, but a writer may have missed that */
+} poll_state_t;
 
 typedef struct shm_channel {
     /* What every short message touches. */
     ring_writer_t out; /* `data` is NULL until it is connected */
     ring_reader_t in;  /* likewise until the peer has opened its ring */
     uint64_t bytes_sent;
-    arena_t arena; /* the peer's */
+    arena_view_t view; /* of the peer's arena */
     nt_copier_t copier;
 
     channel_t base;
@@ -21,13 +29,22 @@ typedef struct shm_channel {
     list_t transfers; /* oldest first; only that one moves */
     task_t task;      /* runs while either of those waits, since nothing announces room in a ring */
     uint32_t heartbeat;
+    window_t window; /* of `out` */
+    struct {
+        poll_state_t state;
+        uint64_t head; /* at the last review */
+    } poll;            /* of `in` */
 } shm_channel_t;
 
 typedef struct {
     iface_t base;
-    shm_channel_t **polled; /* those with a ring to us */
-    size_t polled_count, polled_capacity;
+    shm_channel_t **polled; /* those whose ring to us is not parked */
+    size_t polled_count;
+    unsigned polls;
     arena_t arena;
+    shm_channel_t **readers; /* for each ring of the arena, its channel or NULL */
+    nanos_t reviewed_at;
+    windows_t windows;
     /* Takes up to `most` short messages from the head of a ring with no call for each, and returns their number. */
     unsigned (*take_short)(void *arg, shm_channel_t *channel, unsigned most);
     void *take_short_arg;
@@ -53,15 +70,22 @@ static ALWAYS_INLINE void shm_publish(shm_channel_t *channel, frame_t *slot, con
     ring_commit(&channel->out, sizeof *frame + frame->length);
 }
 
+/* The rare part of shm_wake. */
+void shm_notify(const shm_channel_t *channel);
+
+/* As doorbell_wake, this has no fence. So a reader that parks a ring also has to look once more, a little later. */
 static ALWAYS_INLINE void shm_wake(const shm_channel_t *channel)
 {
-    doorbell_wake(&channel->arena.doorbell);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (UNLIKELY(atomic_load_explicit(&channel->out.control->parked, memory_order_relaxed) |
+                 atomic_load_explicit(&channel->view.doorbell.flags->asleep, memory_order_relaxed)))
+        shm_notify(channel);
 }
 
 /* After consuming from the peer's ring: wakes the peer if it sleeps for lack of room. */
 static ALWAYS_INLINE void shm_wake_writer(const shm_channel_t *channel)
 {
-    const doorbell_t *doorbell = &channel->arena.doorbell;
+    const doorbell_t *doorbell = &channel->view.doorbell;
 
     atomic_signal_fence(memory_order_seq_cst);
     if (LIKELY(doorbell->flags) && UNLIKELY(atomic_load_explicit(&doorbell->flags->asleep, memory_order_relaxed)) &&
@@ -83,6 +107,8 @@ typedef union {
 
 channel_t *shm_open_channel(iface_t *iface, proc_t proc);
 void shm_stop_transfer(transfer_t *transfer);
+/* Gives up the channel's ring in our arena. */
+void shm_stop_reading(shm_iface_t *shm, shm_channel_t *channel);
 
 static inline shm_iface_t *shm_iface_of(const iface_t *iface)
 {

@@ -95,13 +95,30 @@ static comm_status_t segment_attach(host_t *host, uint64_t name, segment_t *segm
     return COMM_OK;
 }
 
+/* System V attaches only whole segments. The part is moved next to other mappings so that it shares their page tables,
+ * and does not split the range that the next segment is attached in. */
+static void segment_narrow(host_t *host, segment_t *segment, size_t offset, size_t length)
+{
+    char *const whole = segment->base;
+    char *part = whole + offset;
+    void *place = mmap(NULL, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+    (void)host;
+    if (offset)
+        munmap(whole, offset);
+    if (offset + length < segment->length)
+        munmap(part + length, segment->length - offset - length);
+    if (place != MAP_FAILED && mremap(part, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, place) == place)
+        part = place;
+    segment->base = part;
+    segment->length = length;
+}
+
+/* Unmapping a System V segment detaches it, and unlike shmdt works on one that was narrowed. */
 static void segment_detach(host_t *host, segment_t *segment)
 {
     (void)host;
-    if (segment->name == PRIVATE_SEGMENT)
-        munmap(segment->base, segment->length);
-    else
-        shmdt(segment->base);
+    munmap(segment->base, segment->length);
     segment->base = NULL;
 }
 
@@ -138,8 +155,15 @@ static bool doorbell_alive(host_t *host, uint64_t doorbell)
            errno != ECONNREFUSED;
 }
 
-static const host_ops_t node_ops = {segment_create,  segment_attach, segment_detach,
+static const host_ops_t node_ops = {segment_create,  segment_attach, segment_narrow, segment_detach,
                                     segment_discard, doorbell_ring,  doorbell_alive};
+
+static size_t longest_segment(void)
+{
+    struct shminfo limits;
+
+    return shmctl(0, IPC_INFO, (struct shmid_ds *)(void *)&limits) < 0 ? SIZE_MAX : limits.shmmax;
+}
 
 uint64_t host_identify(void)
 {
@@ -169,7 +193,9 @@ comm_status_t host_open(host_t **host)
 
     if (!node)
         return error_set(COMM_ERR_NO_MEMORY, "out of memory");
-    *node = (node_t){.host = {.ops = &node_ops, .id = host_identify()}, .doorbell_fd = -1, .probe_fd = -1};
+    *node = (node_t){.host = {.ops = &node_ops, .id = host_identify(), .segment_max = longest_segment()},
+                     .doorbell_fd = -1,
+                     .probe_fd = -1};
     comm_status_t status = system_random(&node->host.doorbell, sizeof node->host.doorbell);
     if (status == COMM_OK) {
         node->host.doorbell |= 1;
