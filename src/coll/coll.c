@@ -13,6 +13,7 @@ typedef struct coll {
     uint8_t forced[COLL_KINDS];
     executor_pool_t executors;
     provider_pool_t providers;
+    stall_monitor_t monitor;
     pool_t queued;
     list_t groups;
     observer_t observer;
@@ -207,7 +208,7 @@ static ALWAYS_INLINE advance_t advance(coll_group_t *state, unsigned spins)
             request_succeed(end_call(state));
             return ADVANCE_DONE;
         }
-        if (result == ADVANCE_BLOCKED)
+        if (result < ADVANCE_MOVED)
             sequence_check_blocked(&state->sequence);
     }
     return UNLIKELY(sequence_has_failed(&state->sequence)) && abort_call(state) ? ADVANCE_DONE : result;
@@ -230,6 +231,8 @@ static bool run(task_t *task)
     coll_group_t *state = CONTAINER_OF(task, coll_group_t, task);
     const advance_t result = advance(state, 0);
 
+    if (result == ADVANCE_BLOCKED && !sequence_has_failed(&state->sequence))
+        sequence_park(&state->sequence, task);
     if (result != ADVANCE_DONE)
         return result == ADVANCE_MOVED;
     if (UNLIKELY(!state->sequence.group)) {
@@ -258,7 +261,7 @@ static coll_group_t *create_state(comm_group_t *group)
     state->opened = group->size == 1;
     list_init(&state->queue);
     task_init(&state->task, run);
-    sequence_init(&state->sequence, group, list_awaited);
+    sequence_init(&state->sequence, group, &state->coll->monitor, list_awaited);
     state->executor.pool = &state->coll->executors;
     state->executor.sequence = &state->sequence;
     list_append(&state->coll->groups, &state->sibling);
@@ -344,9 +347,15 @@ static comm_status_t on_frame(void *groups, peer_t *peer, const frame_t *frame, 
 
 static void on_group_changed(observer_t *observer, comm_group_t *group)
 {
+    coll_group_t *state = state_of(group);
+
     (void)observer;
-    if (state_of(group) && group->revoked)
-        sequence_check_group(&group->coll->sequence);
+    if (state && group->revoked)
+        sequence_check_group(&state->sequence);
+    if (state && state->request) {
+        sequence_wake(&state->sequence);
+        sequence_watch(&state->sequence);
+    }
 }
 
 /* The state outlives its group while a lane holds a buffer of the running call. */
@@ -380,6 +389,7 @@ static void on_destroyed(observer_t *observer)
         abort_call(state); /* the lanes are gone now, so this succeeds */
         destroy_state(state);
     }
+    stall_monitor_destroy(&coll->monitor);
     executor_pool_destroy(&coll->executors);
     pool_destroy(&coll->queued);
     list_remove(&observer->link);
@@ -400,6 +410,7 @@ comm_status_t coll_init(engine_t *engine)
         return status;
     }
     coll->engine = engine;
+    stall_monitor_init(&coll->monitor, &engine->loop);
     executor_pool_init(&coll->executors);
     pool_init(&coll->queued, sizeof(queued_t), LIMIT_REQUESTS);
     list_init(&coll->groups);

@@ -10,6 +10,7 @@ foreach(folder op alg exec hier derived agree)
   comm_unit_test(coll_${folder} ${sources})
   target_link_libraries(test_coll_${folder} PRIVATE coll_rig coll_trial)
 endforeach()
+target_link_options(test_coll_exec PRIVATE LINKER:--wrap=executor_advance,--wrap=executor_awaited)
 target_sources(test_coll_agree PRIVATE ../proto/traffic.c)
 
 comm_job_program(coll job.c)

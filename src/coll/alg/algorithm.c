@@ -29,10 +29,12 @@ const coll_algorithm_t coll_algorithms[] = {
 
     {COLL_GATHER,     "binomial", gather_binomial,    .max_length = 4 * KIB, .min_members = FEW + 1},
     {COLL_GATHER,     "linear",   gather_linear,      .needs = 0},
+    {COLL_GATHERV,    "binomial", gatherv_binomial,   .min_members = 32},
     {COLL_GATHERV,    "linear",   gather_linear,      .needs = 0},
 
     {COLL_SCATTER,    "binomial", scatter_binomial,   .max_length = 4 * KIB, .min_members = FEW + 1},
     {COLL_SCATTER,    "linear",   scatter_linear,     .needs = 0},
+    {COLL_SCATTERV,   "binomial", scatterv_binomial,  .min_members = 32},
     {COLL_SCATTERV,   "linear",   scatter_linear,     .needs = 0},
 
     {COLL_ALLGATHER,  "bruck",    allgather_bruck,    .max_length = 32 * KIB, .min_members = FEW + 1},
@@ -42,6 +44,7 @@ const coll_algorithm_t coll_algorithms[] = {
 
     {COLL_ALLTOALL,   "bruck",    alltoall_bruck,     .max_length = 256, .min_members = 8},
     {COLL_ALLTOALL,   "pairwise", alltoall_pairwise,  .needs = 0},
+    {COLL_ALLTOALLV,  "sparse",   alltoallv_sparse,   .min_members = 32},
     {COLL_ALLTOALLV,  "pairwise", alltoall_pairwise,  .needs = 0},
 
     {COLL_REDUCE,     "binomial", reduce_binomial,    .max_length = 64 * KIB},

@@ -62,6 +62,8 @@ comm_status_t choice_parse(const char *text, uint8_t forced[COLL_KINDS]);
 /* Any value is safe. */
 const char *choice_forced_name(uint8_t forced);
 
+/* The value that forces that algorithm on a kind, or -1 if the kind has none of the name. */
+int choice_named(coll_kind_t kind, const char *name);
 /* The point-to-point algorithm. */
 const coll_algorithm_t *choice_find(const coll_call_t *call, int members);
 

@@ -1,10 +1,6 @@
 /* Alltoall and alltoallv. */
 #include "coll/alg/builders.h"
 
-enum {
-    PARTNERS = 4 /* with whom an exchange is under way at once */
-};
-
 /* Bounds the scratch of a call in place. */
 #define EXCHANGE_SLICE (4 * MIB)
 
@@ -48,41 +44,89 @@ void alltoall_bruck(schedule_t *schedule, const coll_call_t *call)
 }
 
 /* A block's last slice is short, if need be empty, so that members who disagree on its length find out. */
-static bool has_slice(span_t block, size_t pass)
+static bool has_slice(span_t block, size_t slice, bool skip_empty)
 {
-    return pass <= block.length / EXCHANGE_SLICE;
+    return slice <= block.length / EXCHANGE_SLICE && (block.length || !skip_empty);
 }
 
-/* Each block moves once. Both ways between two members are in one round, so in place a block is saved just before
- * the receive that overwrites it. */
-void alltoall_pairwise(schedule_t *schedule, const coll_call_t *call)
+/* One slice of every block; returns the number of slices. Both ways between two members are in one round, so in place
+ * a block is saved just before the receive that overwrites it. */
+static size_t exchange(schedule_t *schedule, const coll_call_t *call, size_t slice, bool skip_empty)
 {
-    int rank = schedule->rank, size = schedule->size;
-    blocks_t in = blocks_of(call->in_lengths, call->in_offsets, call->length),
-             out = blocks_of(call->out_lengths, call->out_offsets, call->length);
-    size_t longest = MAX(blocks_longest(&in, size), blocks_longest(&out, size)), pass = schedule->pass;
-    place_t saved = schedule_scratch(schedule, call->in_place ? MIN(longest, EXCHANGE_SLICE) : 0);
-    span_t own = slice_of(blocks_at(&in, rank), pass, EXCHANGE_SLICE);
+    const int rank = schedule->rank, size = schedule->size;
+    const blocks_t in = blocks_of(call->in_lengths, call->in_offsets, call->length);
+    const blocks_t out = blocks_of(call->out_lengths, call->out_offsets, call->length);
+    const size_t longest = MAX(blocks_longest(&in, size), blocks_longest(&out, size));
+    const place_t saved = schedule_scratch(schedule, call->in_place ? MIN(longest, EXCHANGE_SLICE) : 0);
+    const span_t own = slice_of(blocks_at(&in, rank), slice, EXCHANGE_SLICE);
 
-    schedule->passes = longest / EXCHANGE_SLICE + 1;
     for (int round = 0; round < size; round++) {
-        int peer = ring_shift(round, -rank, size); /* in this round we are its peer too */
-        span_t give = slice_of(blocks_at(&in, peer), pass, EXCHANGE_SLICE);
-        span_t take = slice_of(blocks_at(&out, peer), pass, EXCHANGE_SLICE);
+        const int peer = ring_shift(round, -rank, size); /* in this round we are its peer too */
+        const span_t give = slice_of(blocks_at(&in, peer), slice, EXCHANGE_SLICE);
+        const span_t take = slice_of(blocks_at(&out, peer), slice, EXCHANGE_SLICE);
+        const bool gives = has_slice(blocks_at(&in, peer), slice, skip_empty);
+        const bool takes = has_slice(blocks_at(&out, peer), slice, skip_empty);
 
-        if (peer == rank)
+        if (peer == rank || (!gives && !takes))
             continue;
-        if (call->in_place) {
-            schedule_wait(schedule);
+        schedule_add(schedule,
+                     (step_t){.kind = STEP_WAIT, .length = call->in_place ? 0 : 2 * (alltoall_partners(longest) - 1)});
+        if (call->in_place)
             schedule_copy(schedule, saved, place_in(give.offset), give.length);
-        } else if (round >= PARTNERS) {
-            schedule_add(schedule, (step_t){.kind = STEP_WAIT, .length = (size_t)2 * (PARTNERS - 1)});
-        }
-        if (has_slice(blocks_at(&out, peer), pass))
+        if (takes)
             schedule_receive(schedule, peer, place_out(take.offset), take.length);
-        if (has_slice(blocks_at(&in, peer), pass))
+        if (gives)
             schedule_send(schedule, peer, call->in_place ? saved : place_in(give.offset), give.length);
     }
-    schedule_copy(schedule, place_out(slice_of(blocks_at(&out, rank), pass, EXCHANGE_SLICE).offset),
+    schedule_copy(schedule, place_out(slice_of(blocks_at(&out, rank), slice, EXCHANGE_SLICE).offset),
                   place_in(own.offset), own.length);
+    return longest / EXCHANGE_SLICE + 1;
+}
+
+/* Each block moves once. */
+void alltoall_pairwise(schedule_t *schedule, const coll_call_t *call)
+{
+    schedule->passes = exchange(schedule, call, schedule->pass, false);
+}
+
+static uint64_t hash_block(int from, int to, size_t length)
+{
+    return length ? hash_mix((uint64_t)from << 32 | (uint32_t)to, length) : 0;
+}
+
+/*
+ * Pairwise with no messages for empty blocks. Those messages are what shows that one end of a pair expects nothing and
+ * the other does not. So first each block is hashed at both its ends, and all hashes are XORed in log P rounds. They
+ * cancel if the members agree; if not, the exchange sends every message, and the mismatch is found where it is.
+ */
+void alltoallv_sparse(schedule_t *schedule, const coll_call_t *call)
+{
+    const int rank = schedule->rank;
+    const fold_t fold = fold_of(schedule->size, 0);
+    const place_t sum = schedule_scratch(schedule, 2 * sizeof(uint64_t)), theirs = place_word(sum, 1);
+    const int pair = fold_pair(fold, rank);
+    uint64_t own = 0;
+
+    if (schedule->pass > 0) {
+        schedule->passes = 1 + exchange(schedule, call, schedule->pass - 1, *schedule_words(schedule, sum) == 0);
+        return;
+    }
+    schedule->passes = 2;
+    for (int peer = 0; peer < schedule->size; peer++)
+        own ^= hash_block(rank, peer, call->in_lengths[peer]) ^ hash_block(peer, rank, call->out_lengths[peer]);
+    schedule_store(schedule, sum, own);
+    if (!fold_is_proxy(fold, rank)) {
+        schedule_send(schedule, pair, sum, sizeof own);
+        schedule_wait(schedule);
+    }
+    for (int level = pair == COMM_NO_RANK ? 0 : -1; level < fold.levels && fold_is_proxy(fold, rank); level++) {
+        const int peer = level < 0 ? pair : fold_partner(fold, rank, level);
+
+        if (level >= 0)
+            schedule_send(schedule, peer, sum, sizeof own);
+        schedule_receive(schedule, peer, theirs, sizeof own);
+        schedule_wait(schedule);
+        schedule_add(schedule, (step_t){.kind = STEP_XOR, .to = sum, .left = theirs});
+    }
+    phase_unfold(schedule, fold, sum, sizeof own);
 }

@@ -8,13 +8,19 @@ typedef void builder_fn(schedule_t *schedule, const coll_call_t *call);
 
 builder_fn barrier_dissemination;
 builder_fn bcast_binomial, bcast_scatter;
-builder_fn gather_binomial, gather_linear;
-builder_fn scatter_binomial, scatter_linear;
+builder_fn gather_binomial, gatherv_binomial, gather_linear;
+builder_fn scatter_binomial, scatterv_binomial, scatter_linear;
 builder_fn allgather_bruck, allgatherv_bruck, allgather_ring;
-builder_fn alltoall_bruck, alltoall_pairwise;
+builder_fn alltoall_bruck, alltoall_pairwise, alltoallv_sparse;
 builder_fn reduce_binomial, reduce_halving, reduce_direct;
 builder_fn allreduce_doubling, allreduce_halving, allreduce_ring, allreduce_direct;
 builder_fn reduce_scatter_halving, reduce_scatter_ring, reduce_scatter_direct;
 builder_fn scan_doubling, scan_chain;
+
+/* The members with whom an alltoall exchanges at once. Few long blocks keep a link busy, and more would congest it. */
+static inline size_t alltoall_partners(size_t longest)
+{
+    return longest > 8 * KIB ? 4 : SCHEDULE_WINDOW / 2;
+}
 
 #endif

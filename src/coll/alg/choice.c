@@ -32,6 +32,13 @@ static bool force(coll_kind_t kind, text_t name, uint8_t forced[COLL_KINDS])
     return false;
 }
 
+int choice_named(coll_kind_t kind, const char *name)
+{
+    uint8_t forced[COLL_KINDS];
+
+    return force(kind, text_of(name), forced) ? forced[kind] : -1;
+}
+
 static comm_status_t refuse(text_t item, text_t call)
 {
     char names[256] = "";

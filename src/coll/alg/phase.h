@@ -8,6 +8,18 @@
 /* What a pass takes of a block: enough to hide a rendezvous, and little enough to stay in the cache. */
 #define PHASE_SLICE (256 * KIB)
 
+/* In a gatherv or scatterv, blocks up to this long travel packed along a tree, and longer ones go direct. */
+#define PHASE_PACKED_MAX KIB
+
+static inline size_t packed_length(const uint64_t *lengths, int count)
+{
+    size_t total = 0;
+
+    for (int i = 0; i < count; i++)
+        total += lengths[i] <= PHASE_PACKED_MAX ? lengths[i] : 0;
+    return total;
+}
+
 /* Spreads `length` bytes over passes of up to `bytes`, and gives this pass's. */
 span_t phase_slice(schedule_t *schedule, size_t length, size_t bytes, size_t unit);
 /* The same for every block at once. */

@@ -22,6 +22,63 @@ void scatter_binomial(schedule_t *schedule, const coll_call_t *call)
                   call->length);
 }
 
+/* The first pass of the next function: each member learns the lengths in its subtree. */
+static void scatter_lengths(schedule_t *schedule, const coll_call_t *call, const binomial_t *tree, place_t lengths)
+{
+    const int first = tree->ranks.first;
+
+    for (int rank = 0; tree->parent == COMM_NO_RANK && rank < schedule->size; rank++)
+        schedule_store(schedule, place_word(lengths, rank), call->in_lengths[rank]);
+    if (tree->parent != COMM_NO_RANK)
+        schedule_receive(schedule, tree->parent, lengths, (size_t)(tree->ranks.end - first) * sizeof(uint64_t));
+    schedule_wait(schedule);
+    for (const ranks_t *child = tree->children; child < tree->children + tree->count; child++)
+        schedule_send(schedule, child->first, place_word(lengths, child->first - first),
+                      (size_t)(child->end - child->first) * sizeof(uint64_t));
+}
+
+/* log P rounds for short blocks. Only the root knows all lengths, so they go down the tree just ahead of the blocks. */
+void scatterv_binomial(schedule_t *schedule, const coll_call_t *call)
+{
+    const binomial_t tree = binomial_of(schedule->rank, schedule->size, call->root);
+    const int first = tree.ranks.first, count = tree.ranks.end - first;
+    const place_t table = schedule_scratch(schedule, (size_t)count * sizeof(uint64_t));
+    const bool root = tree.parent == COMM_NO_RANK;
+
+    schedule->passes = 2;
+    if (schedule->pass == 0) {
+        scatter_lengths(schedule, call, &tree, table);
+        return;
+    }
+    const uint64_t *lengths = schedule_words(schedule, table);
+    const size_t total = packed_length(lengths, count);
+    const place_t packed = schedule_scratch(schedule, total);
+    for (size_t rank = 0, at = 0; root && rank < (size_t)count; at += packed_length(&lengths[rank++], 1))
+        schedule_copy(schedule, place_after(packed, at), place_in(call->in_offsets[rank]),
+                      packed_length(&lengths[rank], 1));
+    if (!root && lengths[0] != call->length)
+        schedule_mismatch(schedule, call->root, lengths[0], call->length);
+    if (!root && total)
+        schedule_receive(schedule, tree.parent, packed, total);
+    schedule_wait(schedule);
+    for (const ranks_t *child = tree.children; child < tree.children + tree.count; child++) {
+        const size_t length = packed_length(lengths + (child->first - first), child->end - child->first);
+
+        if (length)
+            schedule_send(schedule, child->first, place_after(packed, packed_length(lengths, child->first - first)),
+                          length);
+    }
+    for (int rank = 0; root && rank < count; rank++)
+        if (rank != call->root && lengths[rank] > PHASE_PACKED_MAX)
+            schedule_send(schedule, rank, place_in(call->in_offsets[rank]), lengths[rank]);
+    if (root)
+        schedule_copy(schedule, place_out(0), place_in(call->in_offsets[call->root]), call->length);
+    else if (call->length > PHASE_PACKED_MAX)
+        schedule_receive(schedule, call->root, place_out(0), call->length);
+    else
+        schedule_copy(schedule, place_out(0), packed, call->length);
+}
+
 /* Each block moves once. Also for scatterv, where only the root knows the lengths. */
 void scatter_linear(schedule_t *schedule, const coll_call_t *call)
 {

@@ -38,6 +38,7 @@ static void build(executor_t *executor, size_t pass)
     if (pass == 0)
         schedule->passes = 1;
     schedule->count = schedule->scratch = 0;
+    schedule->memory = executor->scratch ? executor->scratch->bytes : NULL;
     executor->algorithm->build(schedule, &executor->call);
     if (needs_staging(executor->call.kernel))
         for (step_t *step = schedule->steps; step < schedule->steps + schedule->count; step++)
@@ -126,6 +127,7 @@ static void on_message_end(comm_request_t *request)
     sequence_t *sequence = message->executor->sequence;
     const bool arrived = request->status == COMM_OK || request->status == COMM_ERR_TRUNCATED;
 
+    sequence_wake(sequence);
     if (sequence_has_failed(sequence))
         return;
     if (UNLIKELY(!arrived))
@@ -208,6 +210,18 @@ static size_t work_locally(executor_t *executor, const step_t *step)
     return length;
 }
 
+static NOINLINE void keep_books(executor_t *executor, const step_t *step)
+{
+    if (step->kind == STEP_MISMATCH) {
+        sequence_fail_length(executor->sequence, executor->ranks ? executor->ranks[step->peer] : step->peer,
+                             step->length, step->to.offset);
+        return;
+    }
+    uint64_t *word = (void *)(executor->scratch->bytes + step->to.offset);
+    *word = step->kind == STEP_STORE ? step->length
+                                     : *word ^ *(uint64_t *)(void *)(executor->scratch->bytes + step->left.offset);
+}
+
 static void finish(executor_t *executor)
 {
     if (executor->scratch)
@@ -244,6 +258,8 @@ advance_t executor_advance(executor_t *executor)
             if (executor->offset < step->length)
                 continue;
             executor->offset = 0;
+        } else if (UNLIKELY(step->kind >= STEP_STORE && step->kind <= STEP_MISMATCH)) {
+            keep_books(executor, step);
         } else if (!((step->kind == STEP_SEND ? executor->skip_sends : executor->skip_receives) >> step->peer % 64 &
                      1)) {
             if (!retire(executor, SCHEDULE_WINDOW - 1))

@@ -4,11 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define TIMEOUT_MAX SECOND
+#define GAP_MAX SECOND
 #define NO_MEMORY_CAUSE "rank %d ran out of memory in a collective"
 
 enum {
-    AHEAD_MAX = 64
+    AHEAD_MAX = 64,
+    STALLED_PER_TICK = 64
 };
 
 typedef struct {
@@ -40,6 +41,7 @@ void sequence_fail(sequence_t *sequence, uint64_t from, comm_status_t status, in
 
     if (from >= own->failed_from)
         return;
+    sequence_wake(sequence);
     own->failed_from = from;
     own->status = status;
     own->culprit = culprit;
@@ -200,42 +202,108 @@ static void forget_ahead(sequence_t *sequence, uint64_t finished, int rank)
     }
 }
 
-static void set_alarm(sequence_t *sequence, nanos_t timeout)
+void sequence_start_watch(sequence_t *sequence)
 {
-    sequence->timeout = timeout;
-    sequence->timed = sequence->own.history.started;
-    alarm_set(&sequence->group->engine->loop, &sequence->alarm, loop_now(&sequence->group->engine->loop) + timeout);
+    stall_monitor_t *monitor = sequence->monitor;
+
+    list_remove(&sequence->watched);
+    list_append(&monitor->recent, &sequence->watched);
+    sequence->recent = true;
+    sequence->timed = 0;
+    if (!monitor->hurried)
+        alarm_set(monitor->loop, &monitor->alarm, loop_now(monitor->loop) + SEQUENCE_STALL);
+    monitor->hurried = true;
 }
 
-/* The alarm stays set after a call has ended, which saves reading the clock for each. */
-void sequence_watch(sequence_t *sequence)
+/* False if it left a member out: asking again must not pile frames up for one that reads none. */
+static bool query_awaited(sequence_t *sequence)
 {
-    if (UNLIKELY(list_empty(&sequence->alarm.link) || sequence->timeout != SEQUENCE_STALL))
-        set_alarm(sequence, SEQUENCE_STALL);
-}
-
-static void on_alarm(alarm_t *alarm)
-{
-    sequence_t *sequence = CONTAINER_OF(alarm, sequence_t, alarm);
     int ranks[AWAITED_MAX];
+    bool all = true;
 
-    forget_ahead(sequence, sequence->own.finished, COMM_NO_RANK);
-    if (sequence->own.finished == sequence->own.history.started || sequence_has_failed(sequence))
-        return;
-    if (sequence->timed != sequence->own.history.started) {
-        set_alarm(sequence, SEQUENCE_STALL);
-        return;
-    }
     /* A call that began before a member died has had this long to finish without it. */
     sequence_check_group(sequence);
     for (size_t i = 0, count = sequence->awaited(sequence, ranks); i < count; i++) {
         const member_t *member = group_peek(sequence->group, ranks[i]);
 
-        /* Asking again must not pile frames up for a member that reads none. */
         if (member && list_empty(&member->peer->queue.control))
             send_report(sequence->group, member->peer, COLL_FRAME_QUERY, &sequence->own);
+        else
+            all = false;
     }
-    set_alarm(sequence, MIN(2 * sequence->timeout, TIMEOUT_MAX));
+    return all;
+}
+
+/* Puts the sequence on the list where it now belongs, and returns when it needs the next look. */
+static nanos_t inspect(sequence_t *sequence, nanos_t now)
+{
+    const uint64_t started = sequence->own.history.started;
+    const bool was_recent = sequence->recent;
+
+    list_remove(&sequence->watched);
+    sequence->recent = false;
+    forget_ahead(sequence, sequence->own.finished, COMM_NO_RANK);
+    if (sequence->own.finished == started || sequence_has_failed(sequence))
+        return NEVER;
+    if (sequence->timed != started) {
+        sequence->timed = started;
+        sequence->recent = true;
+        list_append(&sequence->monitor->recent, &sequence->watched);
+        return now;
+    }
+    list_t *before = &sequence->monitor->stalled;
+    if (was_recent || now >= sequence->due) {
+        sequence->gap = was_recent ? 2 * SEQUENCE_STALL : MIN(2 * sequence->gap, GAP_MAX);
+        sequence->due = now + sequence->gap;
+        /* This tick's earlier queries may be what filled the queue, so go first in the next. Doing that every time
+         * would let the calls that wait for a stopped member shut out all others. */
+        sequence->retrying = !query_awaited(sequence) && !sequence->retrying;
+        if (sequence->retrying) {
+            sequence->due = now;
+            before = before->next;
+        }
+    }
+    list_append(before, &sequence->watched);
+    return sequence->due;
+}
+
+static void on_tick(alarm_t *alarm)
+{
+    stall_monitor_t *monitor = CONTAINER_OF(alarm, stall_monitor_t, alarm);
+    const nanos_t now = loop_now(monitor->loop);
+    nanos_t next = NEVER;
+    list_t batch;
+
+    list_move(&batch, &monitor->recent);
+    for (int i = 0; i < STALLED_PER_TICK && !list_empty(&monitor->stalled); i++) {
+        list_t *node = monitor->stalled.next;
+
+        list_remove(node);
+        list_append(&batch, node);
+    }
+    if (!list_empty(&monitor->stalled))
+        next = now;
+    while (!list_empty(&batch)) {
+        const nanos_t due = inspect(CONTAINER_OF(batch.next, sequence_t, watched), now);
+
+        next = MIN(next, due);
+    }
+    monitor->hurried = next <= now + SEQUENCE_STALL;
+    if (next != NEVER)
+        alarm_set(monitor->loop, alarm, MAX(next, now + SEQUENCE_STALL));
+}
+
+void stall_monitor_init(stall_monitor_t *monitor, loop_t *loop)
+{
+    *monitor = (stall_monitor_t){.loop = loop};
+    alarm_init(&monitor->alarm, on_tick);
+    list_init(&monitor->recent);
+    list_init(&monitor->stalled);
+}
+
+void stall_monitor_destroy(stall_monitor_t *monitor)
+{
+    alarm_clear(&monitor->alarm);
 }
 
 /* Without the report a mismatch shows later, or as the member's leaving, so a lack of memory is no error. */
@@ -248,6 +316,7 @@ static void keep_ahead(sequence_t *sequence, int rank, const report_t *theirs)
     *ahead = (ahead_t){.rank = rank, .finished = theirs->finished, .history = theirs->history};
     list_append(&sequence->ahead, &ahead->link);
     sequence->ahead_count++;
+    sequence_wake(sequence);
 }
 
 static bool is_valid(const report_t *report)
@@ -285,10 +354,11 @@ comm_status_t sequence_on_frame(sequence_t *sequence, comm_group_t *group, peer_
     return COMM_OK;
 }
 
-void sequence_init(sequence_t *sequence, comm_group_t *group, sequence_awaited_fn *awaited)
+void sequence_init(sequence_t *sequence, comm_group_t *group, stall_monitor_t *monitor, sequence_awaited_fn *awaited)
 {
-    *sequence = (sequence_t){.group = group, .hash = group->id, .own.failed_from = UINT64_MAX, .awaited = awaited};
-    alarm_init(&sequence->alarm, on_alarm);
+    *sequence = (sequence_t){
+        .group = group, .hash = group->id, .own.failed_from = UINT64_MAX, .monitor = monitor, .awaited = awaited};
+    list_init(&sequence->watched);
     list_init(&sequence->ahead);
 }
 
@@ -301,6 +371,6 @@ void sequence_close(sequence_t *sequence)
             send_report(group, group_peek(group, rank)->peer, COLL_FRAME_REPORT, &sequence->own);
     sequence->group = NULL;
     fail_all(sequence, COMM_ERR_CANCELED, "the group was freed");
-    alarm_clear(&sequence->alarm);
+    list_remove(&sequence->watched);
     forget_ahead(sequence, UINT64_MAX, COMM_NO_RANK);
 }

@@ -28,6 +28,18 @@ typedef struct {
     char cause[400];
 } report_t;
 
+/* Finds the stalled calls of all a context's groups, at a bounded cost for each call and for each tick. */
+typedef struct {
+    loop_t *loop;
+    alarm_t alarm;
+    bool hurried;   /* the alarm is at most SEQUENCE_STALL away */
+    list_t recent;  /* sequences that every tick looks at */
+    list_t stalled; /* those that have asked once already; a tick looks at a few, in turn */
+} stall_monitor_t;
+
+void stall_monitor_init(stall_monitor_t *monitor, loop_t *loop);
+void stall_monitor_destroy(stall_monitor_t *monitor);
+
 typedef struct sequence sequence_t;
 /* Lists the members for which the running call waits, and returns their number. */
 typedef size_t sequence_awaited_fn(const sequence_t *sequence, int ranks[AWAITED_MAX]);
@@ -36,15 +48,20 @@ struct sequence {
     comm_group_t *group; /* NULL after sequence_close */
     uint64_t hash;       /* of the latest call and all before it */
     report_t own;
-    alarm_t alarm;
-    nanos_t timeout; /* what the alarm was set for; doubles while one call stalls */
-    uint64_t timed;  /* calls started when it was set */
-    list_t ahead;    /* reports of members that have finished calls which we have not */
+    task_t *parked; /* runs the call, and is stopped until something happens to it; or NULL */
+
+    stall_monitor_t *monitor;
+    list_t watched;   /* in one of its lists, or none */
+    bool recent;      /* in which */
+    bool retrying;    /* the last query was held back */
+    uint64_t timed;   /* calls started at the last tick */
+    nanos_t due, gap; /* of the next query; the gap doubles while one call stalls */
+    list_t ahead;     /* reports of members that have finished calls which we have not */
     size_t ahead_count;
     sequence_awaited_fn *awaited;
 };
 
-void sequence_init(sequence_t *sequence, comm_group_t *group, sequence_awaited_fn *awaited);
+void sequence_init(sequence_t *sequence, comm_group_t *group, stall_monitor_t *monitor, sequence_awaited_fn *awaited);
 /* The group is being freed. Sends the members we know a last report, and cancels all calls. */
 void sequence_close(sequence_t *sequence);
 
@@ -88,8 +105,29 @@ static inline void sequence_end_call(sequence_t *sequence)
 
 /* The running call is blocked: fails it if it waits for a member that has left, or has finished it. */
 void sequence_check_blocked(sequence_t *sequence);
-/* Starts the timer by which the running call counts as stalled. */
-void sequence_watch(sequence_t *sequence);
+
+/* Has the monitor look at the running call. It goes on looking after the call has ended, which keeps this cheap. */
+COLD void sequence_start_watch(sequence_t *sequence);
+
+static inline void sequence_watch(sequence_t *sequence)
+{
+    if (UNLIKELY(!sequence->recent))
+        sequence_start_watch(sequence);
+}
+
+/* Stops `task` until sequence_wake, which a failure or a report also calls. */
+static inline void sequence_park(sequence_t *sequence, task_t *task)
+{
+    sequence->parked = task;
+    task_stop(task);
+}
+
+static inline void sequence_wake(sequence_t *sequence)
+{
+    if (sequence->parked)
+        task_start(sequence->monitor->loop, sequence->parked);
+    sequence->parked = NULL;
+}
 
 /* A FRAME_COLL from a member. `sequence` is NULL if there was no memory for one. */
 comm_status_t sequence_on_frame(sequence_t *sequence, comm_group_t *group, peer_t *peer, const frame_t *frame,

@@ -153,7 +153,9 @@ static NOINLINE advance_t send_oversized(tree_t *tree)
     if (!slots->unsent && !slots->unreceived)
         return ADVANCE_DONE;
     tree->in_slots = false;
-    executor_begin(executor, slots->call, NULL);
+    coll_call_t direct = *slots->call;
+    direct.forced = (uint8_t)choice_named(direct.kind, direct.kind == COLL_ALLTOALLV ? "pairwise" : "linear");
+    executor_begin(executor, &direct, NULL);
     executor->skip_sends = ~slots->unsent;
     executor->skip_receives = ~slots->unreceived;
     const advance_t result = executor_advance(executor);

@@ -5,7 +5,8 @@
 #include "base/util.h"
 
 typedef enum {
-    ADVANCE_BLOCKED, /* it waits for other members */
+    ADVANCE_BLOCKED, /* it waits for messages, and is woken when one ends */
+    ADVANCE_POLLING, /* it waits for a store to shared memory, which only polling shows */
     ADVANCE_MOVED,
     ADVANCE_DONE
 } advance_t;

@@ -5,7 +5,8 @@
  * whose lengths differ is a mismatch; so list the empty ones too where only one side knows that they are empty.
  *
  * A schedule may be used again with other buffers. It must therefore follow from the call's kind, root, lengths,
- * kernel and in_place, and from `rank`, `size` and `pass`, and never from the pointers or the data.
+ * kernel and in_place, and from `rank`, `size` and `pass`, and never from the pointers or the data. Only an uneven
+ * call's is never reused, so its later passes may read what earlier ones left in scratch, such as others' lengths.
  *
  * A reducing algorithm only ever combines: widening and finishing are done around it, and its kernel has neither.
  * No builder fails; a lack of memory is noted, and fails the call.
@@ -45,6 +46,11 @@ static inline place_t place_after(place_t place, size_t offset)
     return (place_t){place.buffer, place.offset + offset};
 }
 
+static inline place_t place_word(place_t words, int index)
+{
+    return place_after(words, (size_t)index * sizeof(uint64_t));
+}
+
 typedef enum {
     STEP_SEND,
     STEP_RECEIVE,
@@ -52,6 +58,9 @@ typedef enum {
     STEP_RECEIVE_RIGHT,
     STEP_COPY,
     STEP_REDUCE,
+    STEP_STORE, /* the word `length` at `to` */
+    STEP_XOR,   /* the word at `left` into that at `to` */
+    STEP_MISMATCH,
     STEP_WAIT
 } step_kind_t;
 
@@ -73,6 +82,7 @@ typedef struct {
     step_t *steps;
     size_t count, capacity;
     size_t scratch;
+    const char *memory; /* the scratch as the last pass left it */
     bool failed;
 } schedule_t;
 
@@ -113,6 +123,23 @@ static inline void schedule_reduce(schedule_t *schedule, place_t to, place_t lef
 {
     if (length)
         schedule_add(schedule, (step_t){.kind = STEP_REDUCE, .length = length, .to = to, .left = left, .right = right});
+}
+
+/* Words are for the algorithm's own bookkeeping in scratch, and aligned. */
+static inline void schedule_store(schedule_t *schedule, place_t to, uint64_t word)
+{
+    schedule_add(schedule, (step_t){.kind = STEP_STORE, .length = word, .to = to});
+}
+
+static inline const uint64_t *schedule_words(const schedule_t *schedule, place_t place)
+{
+    return (const uint64_t *)(const void *)(schedule->memory + place.offset);
+}
+
+/* Fails the call: `peer` sends a block of another length than we expect. */
+static inline void schedule_mismatch(schedule_t *schedule, int peer, size_t sent, size_t expected)
+{
+    schedule_add(schedule, (step_t){.kind = STEP_MISMATCH, .peer = peer, .length = sent, .to.offset = expected});
 }
 
 /* Waits for all messages listed so far. The end of a pass does that too. */

@@ -356,7 +356,7 @@ static NOINLINE advance_t advance_rounds(slots_t *slots, unsigned spins)
             return ADVANCE_DONE;
         }
         if (!moved)
-            return spent ? ADVANCE_MOVED : ADVANCE_BLOCKED;
+            return spent ? ADVANCE_MOVED : ADVANCE_POLLING;
     }
     return ADVANCE_MOVED;
 }
@@ -370,7 +370,7 @@ static ALWAYS_INLINE advance_t advance_short(slots_t *slots, unsigned spins)
 
     if (!slots->posted) {
         if (UNLIKELY(!has_room(slots, slots->floor)) && !find_room(slots))
-            return ADVANCE_BLOCKED;
+            return ADVANCE_POLLING;
         copy_bytes(slot_at(slots, rank, position) + slots->header, slots->in, length);
         set_flag(slots, position, FLAG_POSTED);
         slots->posted = 1;
@@ -379,7 +379,7 @@ static ALWAYS_INLINE advance_t advance_short(slots_t *slots, unsigned spins)
     for (int member = first; member < end; member++) {
         for (; !flag_is_set(slots, member, position, FLAG_POSTED); spins--) {
             if (!spins)
-                return ADVANCE_BLOCKED;
+                return ADVANCE_POLLING;
             cpu_relax();
         }
     }

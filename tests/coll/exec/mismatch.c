@@ -1,4 +1,6 @@
 /* Members that disagree are told so, and members that are only slow are not. */
+#include <stdio.h>
+
 #include "coll/exec/sequence.h"
 #include "coll/member_call.h"
 
@@ -132,6 +134,53 @@ Test(mismatch, uneven_blocks_are_checked_by_their_receiver)
         cr_assert_eq(requests[1].status, COMM_ERR_MISMATCH, "%s %zu %zu", coll_kind_name(kind), sent, expected);
         cr_assert_eq(requests[1].source, 0);
         cr_assert(strstr(request_cause(&requests[1]), "on the length"), "%s", request_cause(&requests[1]));
+        sim_destroy(sim);
+    }
+}
+
+/* These leave out the messages of empty blocks, or pass blocks on through other members. */
+Test(mismatch, logarithmic_and_sparse_algorithms_name_the_same_pair)
+{
+    static const size_t lengths[] = {0, 8, KIB, KIB + 1, 40 * KIB};
+    static char in[40 * KIB], out[MEMBERS_MAX][40 * KIB];
+
+    SIM_EACH_SEED(seed, 180)
+    {
+        const coll_kind_t kind = (coll_kind_t[]){COLL_GATHERV, COLL_SCATTERV, COLL_ALLTOALLV}[seed % 3];
+        const int size = 2 + (int)(seed % (MEMBERS_MAX - 1));
+        sim_t *sim = rig_create(seed, size);
+        const int from = (int)sim_below(sim, size), to = (from + 1 + (int)sim_below(sim, size - 1)) % size;
+        const size_t pick = sim_below(sim, COUNT_OF(lengths)), zeros[MEMBERS_MAX] = {0};
+        size_t sent[MEMBERS_MAX] = {0}, expected[MEMBERS_MAX] = {0};
+        comm_request_t requests[MEMBERS_MAX];
+        char cause[128];
+
+        sent[to] = lengths[pick];
+        expected[from] = lengths[(pick + 1 + sim_below(sim, COUNT_OF(lengths) - 1)) % COUNT_OF(lengths)];
+        rig_force(sim, size, "binomial,sparse");
+        for (int rank = 0; rank < size; rank++) {
+            const size_t length = kind == COLL_GATHERV && rank == from  ? sent[to]
+                                  : kind == COLL_SCATTERV && rank == to ? expected[from]
+                                                                        : 0;
+            const coll_call_t call = {kind,
+                                      .root = kind == COLL_GATHERV ? to : from,
+                                      .in = in,
+                                      .out = out[rank],
+                                      .length = length,
+                                      rank == from ? sent : zeros,
+                                      zeros,
+                                      rank == to ? expected : zeros,
+                                      zeros};
+
+            request_init(&requests[rank], &sim_engine(sim, rank)->requests);
+            coll_start(&requests[rank], sim_world(sim, rank), &call);
+        }
+        cr_assert_eq(sim_wait(sim, &requests[to], SECOND), COMM_ERR_MISMATCH);
+        cr_assert_eq(requests[to].source, from);
+        snprintf(cause, sizeof cause, "rank %d sends %zu bytes where rank %d expects %zu", from, sent[to], to,
+                 expected[from]);
+        cr_assert(strstr(request_cause(&requests[to]), cause), "%s", request_cause(&requests[to]));
+        cr_assert(sim_wait_all(sim, requests, size, SECOND));
         sim_destroy(sim);
     }
 }
