@@ -20,17 +20,19 @@ static bool handle_pending(agree_group_t *state, const pending_t *pending)
     const frame_t *frame = &pending->frame;
     bool valid = frame->source < group->size && proc_equal(group_proc(group, frame->source), pending->from);
 
-    /* A prepare waits for the decision, which may yet come from an earlier leader before we have promised to this one.
-     */
-    if (valid && frame->value >= state->number &&
-        (frame->value > state->number || !state->ballot || frame->kind == BALLOT_PREPARE))
+    if (valid && frame->value >= state->number && (frame->value > state->number || !state->ballot))
         return false;
     if (valid && !group_contact(group, frame->source))
         return false;
-    if (valid && frame->value == state->number)
-        valid = ballot_read(state, frame, pending->body);
-    else if (valid && frame->value + 1 == state->number && frame->kind <= BALLOT_PREPARE)
+    if (valid && frame->value == state->number) {
+        const ballot_read_t result = ballot_read(state, frame, pending->body);
+
+        if (result == READ_LATER)
+            return false;
+        valid = result == READ_DONE;
+    } else if (valid && frame->value + 1 == state->number && frame->kind <= BALLOT_QUERY) {
         ballot_answer(state, frame->source);
+    }
     peer_t *peer = valid ? NULL : peer_find(&group->engine->peers, pending->from);
     if (peer)
         peer_fail(peer, COMM_ERR_PEER_FAILED, "sent a malformed ballot");
@@ -41,6 +43,7 @@ static bool run(task_t *task)
 {
     agree_group_t *state = CONTAINER_OF(task, agree_group_t, task);
     const uint64_t number = state->number;
+    const int leader = state->ballot ? state->ballot->leader : 0;
     bool worked = false;
 
     /* Frames come first: a leader that decided and then freed the group is lost, but its decision still holds. */
@@ -52,11 +55,9 @@ static bool run(task_t *task)
             worked = true;
         }
     }
-    if (state->ballot && !ballot_follow(state))
-        return worked;
-    if (state->ballot && state->ballot->leader == state->group->rank)
-        ballot_lead(state);
-    if (state->number == number)
+    if (state->ballot && !ballot_advance(state))
+        return worked || state->ballot->leader != leader;
+    if (state->number == number && (!state->ballot || state->ballot->leader == leader))
         task_stop(task);
     return true;
 }
@@ -75,7 +76,7 @@ static comm_status_t on_frame(void *groups, peer_t *peer, const frame_t *frame, 
 {
     comm_group_t *group = group_find(groups, frame->id);
 
-    if (frame->kind > BALLOT_DECIDED || frame->source < 0 || frame->length > sizeof(promise_t) + sizeof(decision_t))
+    if (frame->kind > BALLOT_DECIDED || frame->source < 0 || frame->length > sizeof(question_t) + sizeof(decision_t))
         return COMM_ERR_INVALID;
     if (!group)
         return COMM_OK;
@@ -110,9 +111,14 @@ static void start(comm_request_t *request, comm_group_t *group, outcome_t intent
         return;
     }
     ballot->request = request;
-    ballot->own = (promise_t){.flags = flags, .intent = intent};
+    ballot->flags = flags;
+    ballot->intent = intent;
     ballot->output = output;
     state->ballot = ballot;
+    if (!wave_create(&ballot->wave, group)) {
+        ballot_end(state, COMM_ERR_NO_MEMORY, "out of memory");
+        return;
+    }
     if (intent == OUTCOME_SHRUNK) {
         const comm_status_t status = group_create(
             &group->engine->groups, group_derive_id(group->id, GROUP_SHRINK, state->shrinks, 0), &ballot->survivors);
