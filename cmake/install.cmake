@@ -21,6 +21,6 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
   set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
   # Only static linking needs these.
-  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libucx-dev, libpmix-dev")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libucx-dev, libpmix-dev, libhwloc-dev")
   include(CPack)
 endif()

@@ -30,7 +30,7 @@ provided() {
     ninja-build) command -v ninja || command -v make ;;
     libucx-dev) pkg-config --exists 'ucx >= 1.13' ;;
     libpmix-dev) pkg-config --exists 'pmix >= 4.2' ;;
-    libhwloc-dev) pkg-config --exists hwloc ;;
+    libhwloc-dev) pkg-config --exists 'hwloc >= 2.1' ;;
     libcriterion-dev) pkg-config --exists criterion ;;
     libopenmpi-dev) pkg-config --exists ompi-c ;;
     openmpi-bin) command -v ompi_info ;;

@@ -390,6 +390,7 @@ static void on_destroyed(observer_t *observer)
         destroy_state(state);
     }
     stall_monitor_destroy(&coll->monitor);
+    team_pool_destroy(&coll->providers);
     executor_pool_destroy(&coll->executors);
     pool_destroy(&coll->queued);
     list_remove(&observer->link);
@@ -411,6 +412,7 @@ comm_status_t coll_init(engine_t *engine)
     }
     coll->engine = engine;
     stall_monitor_init(&coll->monitor, &engine->loop);
+    team_pool_init(&coll->providers, engine);
     executor_pool_init(&coll->executors);
     pool_init(&coll->queued, sizeof(queued_t), LIMIT_REQUESTS);
     list_init(&coll->groups);
@@ -429,6 +431,12 @@ comm_status_t coll_force(engine_t *engine, const char *choice)
     return status == COMM_OK ? choice_parse(choice, engine->coll->forced) : status;
 }
 
+void coll_locate(engine_t *engine, topology_t (*detect)(void))
+{
+    if (engine->env.bootstrap->local_size > LAYOUT_UNSPLIT)
+        engine->coll->providers.topology = detect();
+}
+
 size_t coll_quota_used(const engine_t *engine)
 {
     return engine->coll->providers.quota_used;
@@ -436,21 +444,19 @@ size_t coll_quota_used(const engine_t *engine)
 
 coll_route_t coll_route(comm_group_t *group, const coll_call_t *call)
 {
-    static const coll_t unused;
-    const coll_t *coll = group->engine->coll ? group->engine->coll : &unused;
     const coll_group_t *state = state_of(group);
     const bool opened = state && state->opened;
     coll_call_t plain = *call;
     const char *algorithm = NULL;
     widen_t widen;
 
-    plain.forced = coll->forced[call->kind];
+    plain.forced = group->engine->coll ? group->engine->coll->forced[call->kind] : FORCED_AUTO;
     if (widen_needed(call)) {
         widen_begin(&widen, &plain, group->rank, group->size);
         plain = widen.segment;
     }
     if (choice_allows_provider(&plain) && group->size > 1 && (!opened || state->provided))
-        algorithm = provider->query(&coll->providers, opened ? state->provided : NULL, group, &plain);
+        algorithm = provider->query(opened ? state->provided : NULL, group, &plain);
     return algorithm ? (coll_route_t){provider->name, algorithm}
                      : (coll_route_t){NULL, choice_find(&plain, group->size)->name};
 }

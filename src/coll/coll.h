@@ -4,9 +4,12 @@
 
 #include "coll/sched/call.h"
 #include "proto/engine.h"
+#include "transport/os/topology.h"
 
 /* Optional, after engine_init: checks the settings, and answers members that ask before our first collective. */
 comm_status_t coll_init(engine_t *engine);
+/* Optional, after that: calls `detect` if the node has enough ranks for their places on it to matter. */
+void coll_locate(engine_t *engine, topology_t (*detect)(void));
 
 /* `request` has been through request_init, and the arguments are valid. The call and its kernel are copied; its
  * buffers and arrays are in use until the request ends, which may be inside this call. Every failure is the

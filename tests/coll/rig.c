@@ -24,6 +24,16 @@ void rig_force(sim_t *sim, int ranks, const char *choice)
         cr_assert_eq(coll_force(sim_engine(sim, rank), choice), COMM_OK, "%s", comm_last_error());
 }
 
+const char *rig_route(comm_group_t *group, coll_kind_t kind, size_t length, comm_type_t type)
+{
+    kernel_t kernel;
+
+    cr_assert_eq(kernel_select(type, COMM_SUM, &kernel), COMM_OK);
+    const coll_call_t call = {kind, .length = length, .kernel = coll_reduces(kind) ? &kernel : NULL};
+    const coll_route_t route = coll_route(group, &call);
+    return route.provider ? route.algorithm : "p2p";
+}
+
 static void start(sim_t *sim, trial_t *trial, comm_request_t *request)
 {
     coll_call_t call = trial->call;

@@ -12,6 +12,8 @@
 sim_t *rig_create(uint64_t seed, int ranks);
 /* In the words of coll_force, on every rank. */
 void rig_force(sim_t *sim, int ranks, const char *choice);
+/* The tree's algorithm for a call whose operator, if any, is a sum; or "p2p". */
+const char *rig_route(comm_group_t *group, coll_kind_t kind, size_t length, comm_type_t type);
 /* Every member starts all the plans, at moments of its own if `staggered`. Asserts that all end well. */
 void rig_run(sim_t *sim, const trial_plan_t *plans, size_t count, bool staggered, const char *label);
 

@@ -1,4 +1,5 @@
 comm_unit_test(device device.c quirks.c fixture.c LABELS network)
+comm_unit_test(topology topology.c)
 comm_unit_test(listener listener.c listener_address.c)
 
 add_executable(transport_reach reach.c)

@@ -62,10 +62,10 @@ static bool same_plan(const plan_t *a, const plan_t *b)
            a->in_place == b->in_place && a->schedule.rank == b->schedule.rank && a->schedule.size == b->schedule.size;
 }
 
-void executor_begin(executor_t *executor, const coll_call_t *call, const team_t *subset)
+void executor_begin(executor_t *executor, const coll_call_t *call, const subgroup_t *subset)
 {
     const comm_group_t *group = executor->sequence->group;
-    const team_t team = subset ? *subset : (team_t){NULL, group->rank, group->size};
+    const subgroup_t team = subset ? *subset : (subgroup_t){NULL, group->rank, group->size};
     const kernel_t *kernel = call->kernel;
     const bool reusable = !coll_is_uneven(call->kind) && team.size > 1;
 

@@ -10,7 +10,7 @@
 typedef struct {
     const int *ranks; /* in the group */
     int rank, size;
-} team_t;
+} subgroup_t;
 
 /* A schedule, and all that determines it. */
 typedef struct {
@@ -53,7 +53,7 @@ void executor_pool_init(executor_pool_t *pool);
 void executor_pool_destroy(executor_pool_t *pool);
 
 /* `subset` is NULL for the whole group. The call and the subset are copied; what they point to is not. */
-void executor_begin(executor_t *executor, const coll_call_t *call, const team_t *subset);
+void executor_begin(executor_t *executor, const coll_call_t *call, const subgroup_t *subset);
 advance_t executor_advance(executor_t *executor);
 /* Adds the peers of messages that are still unmatched to the `count` in `ranks`; returns the new count. */
 size_t executor_awaited(const executor_t *executor, int ranks[AWAITED_MAX], size_t count);

@@ -13,9 +13,7 @@
 #define PROVIDER_FROM_LENGTH (256 * KIB)
 
 /* What the provider keeps for all groups of a context. */
-typedef struct {
-    size_t quota_used; /* of COMM_COLL_QUOTA */
-} provider_pool_t;
+typedef struct provider_pool provider_pool_t;
 
 /* Calls come one at a time, and their kernels only combine. To give up, a provider fails the executor's sequence. */
 typedef struct {
@@ -23,7 +21,7 @@ typedef struct {
     /* Called until it is done. *self starts as NULL, and ends so if the members agree to do without. */
     advance_t (*open)(provider_pool_t *pool, executor_t *executor, void **self);
     /* The name of the algorithm that it would use, or NULL. Before `open`, `self` is NULL and this is a forecast. */
-    const char *(*query)(const provider_pool_t *pool, const void *self, comm_group_t *group, const coll_call_t *call);
+    const char *(*query)(const void *self, comm_group_t *group, const coll_call_t *call);
     /* False to decline. `call` lasts until `advance` is done. */
     bool (*begin)(void *self, const coll_call_t *call);
     /* May poll `spins` more times for other members before it reports that it is blocked. */

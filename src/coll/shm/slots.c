@@ -407,6 +407,14 @@ advance_t slots_advance(slots_t *slots, unsigned spins)
     return advance_short(slots, spins);
 }
 
+bool slots_are_level(const slots_t *slots)
+{
+    for (int member = 0; member < slots->size; member++)
+        if (done_by(slots, member) != slots->position)
+            return false;
+    return true;
+}
+
 uint64_t slots_awaited(const slots_t *slots)
 {
     const bool taking = slots->taken.round < slots->posted;

@@ -86,7 +86,7 @@ typedef struct {
     span_t blocks[SLOTS_MEMBERS];
 } slots_t;
 
-/* `slots` is zeroed, and the caller fills in `peers`. There are at least two members. */
+/* The caller then fills in `peers`. There are at least two members. */
 void slots_init(slots_t *slots, slots_ring_t *rings, int rank, int size);
 /* The name of the algorithm by which a team of `size` would run the call, or NULL if messages do better. */
 const char *slots_algorithm(const coll_call_t *call, int size);
@@ -94,6 +94,8 @@ const char *slots_algorithm(const coll_call_t *call, int size);
 bool slots_begin(slots_t *slots, const coll_call_t *call, uint64_t hash);
 /* Polls `spins` more times for other members before it reports that it is blocked. */
 advance_t slots_advance(slots_t *slots, unsigned spins);
+/* Between calls: whether every member has made the same ones, so that no slot is left to read. */
+bool slots_are_level(const slots_t *slots);
 /* A bit for each member that holds the call up. */
 uint64_t slots_awaited(const slots_t *slots);
 

@@ -46,9 +46,7 @@ static void order_prefix(uint8_t *merges, int count)
 
 void slots_init(slots_t *slots, slots_ring_t *rings, int rank, int size)
 {
-    slots->rings = rings;
-    slots->rank = rank;
-    slots->size = size;
+    *slots = (slots_t){.rings = rings, .rank = rank, .size = size};
     slots->swap = size == 2; /* a line that a core has just read is the cheapest for it to write */
     order_common(slots->merges[SLOTS_ORDER_COMMON], size);
     order_prefix(slots->merges[SLOTS_ORDER_SCAN], rank + 1);

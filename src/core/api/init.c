@@ -126,6 +126,8 @@ static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, 
     if (status == COMM_OK)
         status = coll_init(&context->engine);
     if (status == COMM_OK)
+        coll_locate(&context->engine, topology_detect);
+    if (status == COMM_OK)
         status = recovery_init(&context->engine);
     if (status == COMM_OK)
         status = open_devices(context);

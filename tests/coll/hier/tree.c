@@ -1,49 +1,8 @@
-/* The aggregation tree: its layout, its quota, and that it gives the bits that messages give. */
+/* The aggregation tree: that it gives the bits that messages give, on every layout. */
+#include <stdio.h>
+
 #include "coll/hier/tree.h"
 #include "coll/member_call.h"
-
-static const char *route_of(comm_group_t *group, coll_kind_t kind, size_t length, comm_type_t type)
-{
-    kernel_t kernel;
-
-    cr_assert_eq(kernel_select(type, COMM_SUM, &kernel), COMM_OK);
-    const coll_call_t call = {kind, .length = length, .kernel = coll_reduces(kind) ? &kernel : NULL};
-    const coll_route_t route = coll_route(group, &call);
-    return route.provider ? route.algorithm : "p2p";
-}
-
-Test(tree, teams_follow_the_hosts)
-{
-    static const struct {
-        const char *hosts, *teams; /* a digit for each rank */
-        bool keeps_order;
-    } cases[] = {
-        {"11111", "00000", true},
-        {"112233", "001122", true},
-        {"111222", "000111", false},
-        {"1212", "0101", false},
-        {"1001", "0120", false},
-        {"111122", "000011", false},
-        {"111111112222", "000011112222", true},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const int size = (int)strlen(cases[i].hosts);
-        char teams[16] = "";
-        uint64_t hosts[16];
-        tree_layout_t layout;
-
-        for (int rank = 0; rank < size; rank++)
-            hosts[rank] = cases[i].hosts[rank] - '0';
-        cr_assert(tree_layout_make(&layout, hosts, size, size - 1));
-        for (int rank = 0; rank < size; rank++)
-            teams[rank] = (char)('0' + layout.team_of[rank]);
-        cr_assert_str_eq(teams, cases[i].teams);
-        cr_assert_eq(layout.keeps_order, cases[i].keeps_order, "%s", cases[i].hosts);
-        cr_assert_eq(layout.members[layout.rank], size - 1);
-        tree_layout_destroy(&layout);
-    }
-}
 
 /* The reference sums doubles in the common order, so passing it is giving the bits of every other algorithm. */
 Test(tree, long_calls_stream_through_every_layout)
@@ -65,7 +24,7 @@ Test(tree, long_calls_stream_through_every_layout)
         const sim_config_t config = sim_config(seed, size, cases[at].per_node);
         sim_t *sim = sim_create(&config);
 
-        cr_assert_str_eq(route_of(sim_world(sim, 0), COLL_ALLREDUCE, length, COMM_DOUBLE), cases[at].floats);
+        cr_assert_str_eq(rig_route(sim_world(sim, 0), COLL_ALLREDUCE, length, COMM_DOUBLE), cases[at].floats);
         for (coll_kind_t kind = 0; kind < COLL_KINDS; kind++) {
             const bool levels = kind == COLL_BCAST || kind == COLL_REDUCE || kind == COLL_ALLREDUCE;
             trial_plan_t plan = {kind,
@@ -83,8 +42,8 @@ Test(tree, long_calls_stream_through_every_layout)
             if (levels && kind != COLL_BCAST)
                 rig_run(sim, &plan, 1, true, "tree");
         }
-        cr_assert_str_eq(route_of(sim_world(sim, 0), COLL_ALLREDUCE, length, COMM_DOUBLE), cases[at].floats);
-        cr_assert_str_neq(route_of(sim_world(sim, size - 1), COLL_ALLREDUCE, length, COMM_INT32), "p2p");
+        cr_assert_str_eq(rig_route(sim_world(sim, 0), COLL_ALLREDUCE, length, COMM_DOUBLE), cases[at].floats);
+        cr_assert_str_neq(rig_route(sim_world(sim, size - 1), COLL_ALLREDUCE, length, COMM_INT32), "p2p");
         sim_destroy(sim);
     }
 }
@@ -109,7 +68,7 @@ Test(tree, its_algorithms_can_be_forced)
                                        .seed = seed};
 
             rig_run(sim, &plan, 1, true, name);
-            cr_assert_str_eq(route_of(sim_world(sim, 0), plan.kind, plan.length, COMM_DOUBLE), name);
+            cr_assert_str_eq(rig_route(sim_world(sim, 0), plan.kind, plan.length, COMM_DOUBLE), name);
         }
         cr_assert_eq(coll_force(sim_engine(sim, 0), "bcast=shares"), COMM_ERR_CONFIG);
         sim_destroy(sim);
@@ -151,83 +110,70 @@ Test(tree, scans_give_the_bits_of_their_fallback)
     }
 }
 
-static void reduce_on(sim_t *sim, comm_group_t **groups, int size, int calls)
-{
-    const trial_plan_t plan = {COLL_ALLREDUCE, size, .length = 64, .flavor = TRIAL_DOUBLES};
-    member_call_t parts[MEMBERS_MAX];
+static topology_t place_of_rank;
+static size_t placed[512];
 
-    while (calls--) {
-        for (int rank = 0; rank < size; rank++)
-            member_call(&parts[rank], sim, groups[rank], &plan);
-        member_calls_wait(sim, parts, size, SECOND);
-        for (int rank = 0; rank < size; rank++)
-            cr_assert_eq(parts[rank].request.status, COMM_OK, "%s", parts[rank].cause);
-        member_calls_finish(parts, size, true);
-    }
+static topology_t give_place(void)
+{
+    return place_of_rank;
 }
 
-Test(tree, members_agree_when_one_has_spent_its_quota)
+static void count_placement(const topology_t *topology, void *pages, size_t length)
 {
-    sim_t *sim = rig_create(0, 2);
-    comm_group_t *groups[3][2];
+    cr_assert(pages && length >= 2 * sizeof(slots_ring_t));
+    placed[topology->domains[TOPOLOGY_NUMA] - 1]++;
+}
 
-    sim_engine(sim, 1)->env.settings.coll_quota = sizeof(slots_ring_t);
-    for (int i = 0; i < 3; i++) {
-        dup_world(sim, 2, i + 1, groups[i]);
-        reduce_on(sim, groups[i], 2, PROVIDER_AFTER_CALLS);
-        cr_assert_eq(coll_quota_used(sim_peek(sim, 0)), i == 1 ? sizeof(slots_ring_t) : 0, "short-lived so far");
-        reduce_on(sim, groups[i], 2, 2);
-        for (int rank = 0; rank < 2; rank++) {
-            cr_assert_str_eq(route_of(groups[i][rank], COLL_ALLREDUCE, 64, COMM_DOUBLE), i == 1 ? "p2p" : "slots");
-            cr_assert_eq(coll_quota_used(sim_peek(sim, rank)), sizeof(slots_ring_t));
-            if (i == 1)
-                group_free(groups[0][rank]);
+/* Doubles are checked against the common order, so they have the same bits on every layout and in every run. */
+Test(tree, calls_run_over_the_levels_of_a_machine)
+{
+    static const struct {
+        const char *machine;
+        int ranks, per_node;
+        const char *floats;
+        size_t segments[2]; /* on NUMA nodes 0 and 1, of all hosts */
+    } cases[] = {
+        {"pack:2 numa:1 l3:3 core:4 pu:1", 24, 24, "leaders", {4, 3}},
+        {"pack:2 numa:1 l3:2 core:6 pu:1", 24, 24, "slots", {3, 2}},
+        {"pack:2 numa:1 l3:3 core:4 pu:1", 48, 24, "leaders", {10, 8}},
+        {"pack:2 numa:1 l3:3 core:3 pu:1", 35, 18, "p2p", {8, 6}},
+        {"pack:2 numa:4 l3:8 core:8 pu:1", 512, 512, "leaders", {10, 9}},
+    };
+
+    SIM_EACH_SEED(seed, COUNT_OF(cases))
+    {
+        const size_t at = seed % COUNT_OF(cases);
+        const int size = cases[at].ranks;
+        const sim_config_t config = sim_config(seed, size, cases[at].per_node);
+        sim_t *sim = sim_create(&config);
+        char cpu[16];
+
+        rig_force(sim, size, "auto");
+        memset(placed, 0, sizeof placed);
+        for (int rank = 0; rank < size; rank++) {
+            snprintf(cpu, sizeof cpu, "%d", rank % cases[at].per_node);
+            place_of_rank = topology_synthetic(cases[at].machine, cpu);
+            place_of_rank.place = count_placement;
+            coll_locate(sim_engine(sim, rank), give_place);
         }
+        rig_run(sim, &(trial_plan_t){COLL_BARRIER, .size = size}, 1, true, "first");
+        cr_assert_str_eq(rig_route(sim_world(sim, 1), COLL_ALLREDUCE, 64, COMM_DOUBLE), cases[at].floats);
+        cr_assert_str_eq(rig_route(sim_world(sim, 1), COLL_ALLREDUCE, 64, COMM_INT32), "leaders");
+        for (int i = 0; i < (size > 64 ? 6 : 24); i++) {
+            const trial_plan_t plan = {(coll_kind_t[]){COLL_BCAST, COLL_REDUCE, COLL_ALLREDUCE}[i % 3],
+                                       size,
+                                       (int)sim_below(sim, size),
+                                       i >= 21 ? MIB + 24 : sim_below(sim, 2000),
+                                       i < 3 ? TRIAL_DOUBLES : sim_below(sim, TRIAL_FLAVORS),
+                                       (unsigned)sim_random(sim),
+                                       .sampled = size > 64,
+                                       .seed = seed + i};
+
+            rig_force(sim, size, i < 12 ? "auto" : "leaders");
+            rig_run(sim, &plan, 1, true, "levels");
+        }
+        cr_assert(placed[0] == cases[at].segments[0] && placed[1] == cases[at].segments[1], "%zu, %zu", placed[0],
+                  placed[1]);
+        sim_destroy(sim);
     }
-    sim_destroy(sim);
-}
-
-static comm_status_t refuse(host_t *host, uint64_t name, segment_t *segment)
-{
-    (void)host, (void)name, (void)segment;
-    return COMM_ERR_LIMIT;
-}
-
-Test(tree, members_agree_when_one_cannot_map_the_segment)
-{
-    sim_t *sim = rig_create(0, 3);
-    host_t *host = sim_engine(sim, 2)->env.host;
-    host_ops_t ops = *host->ops;
-    comm_group_t *groups[3];
-
-    rig_run(sim, &(trial_plan_t){COLL_BARRIER, .size = 3}, 1, false, "contact");
-    ops.attach = refuse;
-    host->ops = &ops;
-    dup_world(sim, 3, 1, groups);
-    reduce_on(sim, groups, 3, PROVIDER_AFTER_CALLS + 2);
-    for (int rank = 0; rank < 3; rank++) {
-        cr_assert_str_eq(route_of(groups[rank], COLL_BARRIER, 0, COMM_INT8), "p2p");
-        cr_assert_eq(coll_quota_used(sim_peek(sim, rank)), sizeof(slots_ring_t), "the world's alone");
-    }
-    sim_destroy(sim);
-}
-
-Test(tree, slots_outlast_their_writer)
-{
-    sim_t *sim = rig_create(0, 2);
-    const trial_plan_t plan = {COLL_BCAST, 2, .length = 100 * KIB};
-    comm_group_t *groups[2];
-    member_call_t parts[2];
-
-    dup_world(sim, 2, 1, groups);
-    reduce_on(sim, groups, 2, PROVIDER_AFTER_CALLS + 1);
-    member_call(&parts[0], sim, groups[0], &plan);
-    member_calls_wait(sim, parts, 1, SECOND);
-    group_free(groups[0]);
-    sim_run_for(sim, SECOND);
-    member_call(&parts[1], sim, groups[1], &plan);
-    member_calls_wait(sim, parts, 2, SECOND);
-    cr_assert_eq(parts[1].request.status, COMM_OK, "%s", parts[1].cause);
-    member_calls_finish(parts, 2, true);
-    sim_destroy(sim);
 }
