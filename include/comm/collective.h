@@ -141,7 +141,7 @@ typedef struct {
 
 /* Local. `size` is the call's length or count, taken to be every member's where they may differ; `type` and `op` count
  * only in a reduction. Members settle on their providers in one of the group's first collectives. Until then
- * the answer is what they will do if each has as much of COMM_COLL_QUOTA left as this one. */
+ * the answer is a forecast, from their nodes and this member's settings. */
 comm_status_t comm_collective_query(comm_group_t *group, comm_collective_t collective, size_t size, comm_type_t type,
                                     comm_op_t op, comm_collective_info_t *info);
 

@@ -1,6 +1,7 @@
 #include "coll/rig.h"
 
 #include <criterion/criterion.h>
+#include <stdio.h>
 
 sim_t *rig_create(uint64_t seed, int ranks)
 {
@@ -16,6 +17,21 @@ sim_t *rig_create(uint64_t seed, int ranks)
     config.nodes = layout >= 2 ? nodes : NULL;
     config.rail[0].jitter = 30 * MICROSECOND;
     return sim_create(&config);
+}
+
+const topology_t *rig_places(const char *machine, int ranks, int stride, int width)
+{
+    static topology_t places[512];
+    static char text[COUNT_OF(places)][24];
+    const char *lists[COUNT_OF(places)];
+
+    cr_assert_leq((size_t)ranks, COUNT_OF(places));
+    for (int rank = 0; rank < ranks; rank++) {
+        snprintf(text[rank], sizeof text[rank], "%d-%d", rank * stride % ranks, rank * stride % ranks + width - 1);
+        lists[rank] = text[rank];
+    }
+    topology_synthetic(machine, (size_t)ranks, lists, places);
+    return places;
 }
 
 void rig_force(sim_t *sim, int ranks, const char *choice)

@@ -10,6 +10,9 @@
 
 /* The seed chooses between one node, a node for each rank, and uneven nodes with ranks in and out of order. */
 sim_t *rig_create(uint64_t seed, int ranks);
+/* The places of a node's ranks in a synthetic machine, until the next call. Rank r is bound to `width` processors from
+ * r * stride on, modulo the ranks. */
+const topology_t *rig_places(const char *machine, int ranks, int stride, int width);
 /* In the words of coll_force, on every rank. */
 void rig_force(sim_t *sim, int ranks, const char *choice);
 /* The tree's algorithm for a call whose operator, if any, is a sum; or "p2p". */

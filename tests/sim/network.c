@@ -125,7 +125,8 @@ static nanos_t pipe_transmit(sim_t *sim, pipe_t *pipe)
     if (rail->rate) {
         const nanos_t credit = MIN(rail->burst * SECOND / rail->rate, sim->now);
 
-        pipe->port->paid_until = MAX(pipe->port->paid_until, sim->now - credit) + bytes * SECOND / rail->rate;
+        pipe->port->paid_until =
+            MAX(pipe->port->paid_until, sim->now - credit) + (bytes + rail->overhead) * SECOND / rail->rate;
         gone = MAX(gone, pipe->port->paid_until);
     }
     sim->rail_bytes[index] += bytes;
@@ -135,6 +136,12 @@ static nanos_t pipe_transmit(sim_t *sim, pipe_t *pipe)
             parcel_finish(parcel, COMM_OK);
     }
     parcel->due = gone + lane_delay(pipe->lane);
+    if (rail->rate && rail->overhead) {
+        port_t *in = (pipe == &pipe->lane->out ? pipe->lane->back : pipe->lane->out).port;
+
+        parcel->due = in->filled_until =
+            MAX(parcel->due, in->filled_until + (bytes + rail->overhead) * SECOND / rail->rate);
+    }
     parcel->due = pipe->last_due = MAX(parcel->due, pipe->last_due);
     list_remove(&parcel->link);
     list_append(&pipe->flight, &parcel->link);

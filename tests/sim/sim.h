@@ -16,6 +16,7 @@ typedef struct {
     uint64_t rate;          /* bytes a second out of each node; 0 for no limit */
     size_t burst;           /* bytes that pass at once after a lull */
     nanos_t delay, jitter;  /* one way; each packet takes up to `jitter` longer */
+    size_t overhead;        /* bytes that a packet costs beyond its own; if set, `rate` limits the way in as well */
     size_t packet_max;      /* 0 for 64 KiB */
     uint32_t pinned_weight; /* as if from COMM_LANES */
     bool rdma;              /* it has put and get, which need no progress at their target */

@@ -8,7 +8,8 @@
 typedef struct {
     list_t pipes;
     bool busy;
-    nanos_t paid_until; /* when the bytes sent so far would have left at the rail's rate */
+    nanos_t paid_until;   /* when the bytes sent so far would have left at the rail's rate */
+    nanos_t filled_until; /* likewise for the way in */
 } port_t;
 
 typedef struct {

@@ -2,69 +2,54 @@
 
 #include "coll/alg/builders.h"
 
-enum {
-    FEW = 3,   /* members among whom a tree saves no round */
-    MANY = 64, /* members beyond which talking to each needs a long message to pay for it */
-};
-
-/* The ring departs from the common order, so where that shows in the bits, "direct" is the bandwidth-optimal one. */
+/* "direct" costs what "ring" does and keeps the common order, but it connects every member with every other. */
 /* clang-format off */
-#define REDUCE_SCATTER_ROWS(kind)                                                                   \
-    {kind, "direct",  reduce_scatter_direct,  .max_members = FEW},                                  \
-    {kind, "halving", reduce_scatter_halving, .max_length = 16 * KIB},                              \
-    {kind, "ring",    reduce_scatter_ring,    .needs = NEEDS_COMMUTATIVE},                          \
-    {kind, "direct",  reduce_scatter_direct,  .needs = 0}
-
-#define SCAN_ROWS(kind)                                                                             \
-    {kind, "doubling", scan_doubling, .max_length = 128 * KIB},                                     \
-    {kind, "doubling", scan_doubling, .max_length = 4 * MIB, .min_members = MANY},                  \
-    {kind, "chain",    scan_chain,    .needs = 0}
-
 const coll_algorithm_t coll_algorithms[] = {
-    {COLL_BARRIER,    "dissemination", barrier_dissemination, .needs = 0},
+    {COLL_BARRIER,         "dissemination", barrier_dissemination,  cost_dissemination,          false},
 
-    {COLL_BCAST,      "binomial", bcast_binomial,     .max_length = 64 * KIB},
-    {COLL_BCAST,      "binomial", bcast_binomial,     .max_members = 2},
-    {COLL_BCAST,      "scatter",  bcast_scatter,      .needs = 0},
+    {COLL_BCAST,           "binomial",      bcast_binomial,         cost_bcast_binomial,         false},
+    {COLL_BCAST,           "scatter",       bcast_scatter,          cost_bcast_scatter,          false},
 
-    {COLL_GATHER,     "binomial", gather_binomial,    .max_length = 4 * KIB, .min_members = FEW + 1},
-    {COLL_GATHER,     "linear",   gather_linear,      .needs = 0},
-    {COLL_GATHERV,    "binomial", gatherv_binomial,   .min_members = 32},
-    {COLL_GATHERV,    "linear",   gather_linear,      .needs = 0},
+    {COLL_GATHER,          "linear",        gather_linear,          cost_gather_linear,          false},
+    {COLL_GATHER,          "binomial",      gather_binomial,        cost_gather_binomial,        false},
+    {COLL_GATHERV,         "linear",        gather_linear,          cost_gather_linear,          false},
+    {COLL_GATHERV,         "binomial",      gatherv_binomial,       cost_gatherv_binomial,       false},
 
-    {COLL_SCATTER,    "binomial", scatter_binomial,   .max_length = 4 * KIB, .min_members = FEW + 1},
-    {COLL_SCATTER,    "linear",   scatter_linear,     .needs = 0},
-    {COLL_SCATTERV,   "binomial", scatterv_binomial,  .min_members = 32},
-    {COLL_SCATTERV,   "linear",   scatter_linear,     .needs = 0},
+    {COLL_SCATTER,         "linear",        scatter_linear,         cost_gather_linear,          false},
+    {COLL_SCATTER,         "binomial",      scatter_binomial,       cost_gather_binomial,        false},
+    {COLL_SCATTERV,        "linear",        scatter_linear,         cost_gather_linear,          false},
+    {COLL_SCATTERV,        "binomial",      scatterv_binomial,      cost_gatherv_binomial,       false},
 
-    {COLL_ALLGATHER,  "bruck",    allgather_bruck,    .max_length = 32 * KIB, .min_members = FEW + 1},
-    {COLL_ALLGATHER,  "ring",     allgather_ring,     .needs = 0},
-    {COLL_ALLGATHERV, "bruck",    allgatherv_bruck,   .max_length = 8 * KIB, .min_members = FEW + 1},
-    {COLL_ALLGATHERV, "ring",     allgather_ring,     .needs = 0},
+    {COLL_ALLGATHER,       "ring",          allgather_ring,         cost_allgather_ring,         false},
+    {COLL_ALLGATHER,       "bruck",         allgather_bruck,        cost_allgather_bruck,        false},
+    {COLL_ALLGATHERV,      "ring",          allgather_ring,         cost_allgather_ring,         false},
+    {COLL_ALLGATHERV,      "bruck",         allgatherv_bruck,       cost_allgatherv_bruck,       false},
 
-    {COLL_ALLTOALL,   "bruck",    alltoall_bruck,     .max_length = 256, .min_members = 8},
-    {COLL_ALLTOALL,   "pairwise", alltoall_pairwise,  .needs = 0},
-    {COLL_ALLTOALLV,  "sparse",   alltoallv_sparse,   .min_members = 32},
-    {COLL_ALLTOALLV,  "pairwise", alltoall_pairwise,  .needs = 0},
+    {COLL_ALLTOALL,        "pairwise",      alltoall_pairwise,      cost_alltoall_pairwise,      false},
+    {COLL_ALLTOALL,        "bruck",         alltoall_bruck,         cost_alltoall_bruck,         false},
+    {COLL_ALLTOALLV,       "pairwise",      alltoall_pairwise,      cost_alltoall_pairwise,      false},
+    {COLL_ALLTOALLV,       "sparse",        alltoallv_sparse,       cost_alltoallv_sparse,       false},
 
-    {COLL_REDUCE,     "binomial", reduce_binomial,    .max_length = 64 * KIB},
-    {COLL_REDUCE,     "binomial", reduce_binomial,    .max_members = 4},
-    {COLL_REDUCE,     "halving",  reduce_halving,     .needs = NEEDS_POWER_OF_TWO},
-    {COLL_REDUCE,     "halving",  reduce_halving,     .max_length = 512 * KIB},
-    {COLL_REDUCE,     "halving",  reduce_halving,     .max_length = 32 * MIB, .min_members = MANY},
-    {COLL_REDUCE,     "direct",   reduce_direct,      .needs = 0},
+    {COLL_REDUCE,          "binomial",      reduce_binomial,        cost_reduce_binomial,        false},
+    {COLL_REDUCE,          "halving",       reduce_halving,         cost_reduce_halving,         false},
+    {COLL_REDUCE,          "direct",        reduce_direct,          cost_reduce_direct,          false},
 
-    {COLL_ALLREDUCE,  "doubling", allreduce_doubling, .max_length = 8 * KIB},
-    {COLL_ALLREDUCE,  "halving",  allreduce_halving,  .needs = NEEDS_POWER_OF_TWO},
-    {COLL_ALLREDUCE,  "halving",  allreduce_halving,  .max_length = 256 * KIB},
-    {COLL_ALLREDUCE,  "halving",  allreduce_halving,  .max_length = 32 * MIB, .min_members = MANY},
-    {COLL_ALLREDUCE,  "ring",     allreduce_ring,     .needs = NEEDS_COMMUTATIVE},
-    {COLL_ALLREDUCE,  "direct",   allreduce_direct,   .needs = 0},
+    {COLL_ALLREDUCE,       "doubling",      allreduce_doubling,     cost_allreduce_doubling,     false},
+    {COLL_ALLREDUCE,       "halving",       allreduce_halving,      cost_allreduce_halving,      false},
+    {COLL_ALLREDUCE,       "ring",          allreduce_ring,         cost_allreduce_ring,         true},
+    {COLL_ALLREDUCE,       "direct",        allreduce_direct,       cost_allreduce_ring,         false},
 
-    REDUCE_SCATTER_ROWS(COLL_REDUCE_SCATTER),
-    REDUCE_SCATTER_ROWS(COLL_REDUCE_SCATTERV),
-    SCAN_ROWS(COLL_SCAN),
-    SCAN_ROWS(COLL_EXSCAN),
+    {COLL_REDUCE_SCATTER,  "ring",          reduce_scatter_ring,    cost_reduce_scatter_ring,    true},
+    {COLL_REDUCE_SCATTER,  "direct",        reduce_scatter_direct,  cost_reduce_scatter_ring,    false},
+    {COLL_REDUCE_SCATTER,  "halving",       reduce_scatter_halving, cost_reduce_scatter_halving, false},
+    {COLL_REDUCE_SCATTERV, "ring",          reduce_scatter_ring,    cost_reduce_scatter_ring,    true},
+    {COLL_REDUCE_SCATTERV, "direct",        reduce_scatter_direct,  cost_reduce_scatter_ring,    false},
+    {COLL_REDUCE_SCATTERV, "halving",       reduce_scatter_halving, cost_reduce_scatter_halving, false},
+
+    {COLL_SCAN,            "doubling",      scan_doubling,          cost_scan_doubling,          false},
+    {COLL_SCAN,            "chain",         scan_chain,             cost_scan_chain,             false},
+    {COLL_EXSCAN,          "doubling",      scan_doubling,          cost_scan_doubling,          false},
+    {COLL_EXSCAN,          "chain",         scan_chain,             cost_scan_chain,             false},
 };
 /* clang-format on */
 

@@ -1,7 +1,6 @@
 /*
- * The table of algorithms, and the choice among them. A call takes the first row of its kind whose needs it meets and
- * whose range it is in, so the last row of a kind has neither. A forced row is taken in any range, where its needs are
- * met.
+ * The table of algorithms, and the choice among them. A call takes the row of its kind that costs least (cost.h), and
+ * of equals the first.
  *
  * Reduce, allreduce and reduce-scatter combine in one order, whatever the algorithm, root, length and lanes, so that
  * they all give the same bits. With 2^k + r members, r < 2^k, the first 2r combine in pairs: 0 with 1, 2 with 3.
@@ -11,24 +10,23 @@
 #ifndef COLL_ALG_ALGORITHM_H
 #define COLL_ALG_ALGORITHM_H
 
+#include "coll/alg/cost.h"
 #include "coll/sched/schedule.h"
 
-enum {
-    /* It departs from the order above. Unless forced, it is taken only where no order changes the bits. */
-    NEEDS_COMMUTATIVE = 1,
-    NEEDS_POWER_OF_TWO = 2 /* members */
-};
+/* A scan of up to this many bytes from all members is by doubling, so that the slots can give the same bits. */
+#define SCAN_DOUBLING_MAX (128 * KIB)
 
 typedef struct {
     coll_kind_t kind;
-    const char *name; /* one word, for the setting; several rows may share it */
+    const char *name; /* one word, for the setting */
     /* There are at least two members. The length may be 0, and the buffers then NULL. */
     void (*build)(schedule_t *schedule, const coll_call_t *call);
-    unsigned needs;
-    /* The range; 0 is no bound. The length is the call's, but the mean block in allgatherv and reduce_scatterv, and
-     * 0 where members do not know each other's. */
-    size_t max_length;
-    int min_members, max_members;
+    /* The length is the call's, but the mean block in allgatherv and reduce_scatterv, and 0 where members do not know
+     * each other's. */
+    cost_fn *cost;
+    /* It departs from the order above, so it needs an operator that commutes. Unless forced, it is taken only where no
+     * order changes the bits. */
+    bool own_order;
 } coll_algorithm_t;
 
 extern const coll_algorithm_t coll_algorithms[];
@@ -49,7 +47,7 @@ typedef struct {
 
 extern const tree_algorithm_info_t tree_algorithms[TREE_ALGORITHMS];
 
-/* What a kind of call is forced to: one of these, or FORCED_ROW plus the first row of the name. */
+/* What a kind of call is forced to: one of these, or FORCED_ROW plus a row. */
 enum {
     FORCED_AUTO,
     FORCED_TREE, /* plus a tree_algorithm_t */
@@ -64,7 +62,9 @@ const char *choice_forced_name(uint8_t forced);
 
 /* The value that forces that algorithm on a kind, or -1 if the kind has none of the name. */
 int choice_named(coll_kind_t kind, const char *name);
-/* The point-to-point algorithm. */
+/* The row that costs least; one with an order of its own only if `any_order`. There are at least two members. */
+const coll_algorithm_t *choice_cheapest(coll_kind_t kind, int members, size_t length, bool any_order);
+/* The point-to-point algorithm for a call. */
 const coll_algorithm_t *choice_find(const coll_call_t *call, int members);
 
 static inline bool choice_allows_provider(const coll_call_t *call)

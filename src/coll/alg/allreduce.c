@@ -1,8 +1,5 @@
 #include "coll/alg/builders.h"
 
-/* Halving has no scratch of its own, but the executor stages messages whose elements have an odd size. */
-#define HALVING_SLICE (4 * MIB)
-
 /* log P rounds of N bytes, and two more unless P is a power of two. Partners work out the same expression. */
 void allreduce_doubling(schedule_t *schedule, const coll_call_t *call)
 {
@@ -30,7 +27,7 @@ void allreduce_halving(schedule_t *schedule, const coll_call_t *call)
 {
     int rank = schedule->rank;
     fold_t fold = fold_of(schedule->size, 0);
-    span_t span = phase_slice(schedule, call->length, HALVING_SLICE, call->kernel->size);
+    span_t span = phase_slice(schedule, call->length, ALLREDUCE_SLICE, call->kernel->size);
     place_t out = place_out(span.offset), own = phase_fold(schedule, fold, place_in(span.offset), out, span.length);
     halving_t halving;
 

@@ -16,7 +16,7 @@ static void send_down(schedule_t *schedule, const coll_call_t *call, const block
         ranks_t child = tree.children[i];
         span_t span = blocks ? blocks_range(blocks, child.first, child.end) : whole;
 
-        schedule_send(schedule, child.first, place_out(span.offset), span.length);
+        phase_send_down(schedule, child.first, place_out(span.offset), span.length, i == tree.count - 1);
     }
 }
 

@@ -4,6 +4,12 @@
 
 #include "coll/alg/phase.h"
 
+/* What a pass takes of a vector. A reduce works in scratch, and an allreduce may stage its messages there. */
+#define REDUCE_SLICE MIB
+#define ALLREDUCE_SLICE (4 * MIB)
+/* Short, since the last member of a chain waits for one slice at every member before it. */
+#define CHAIN_SLICE (64 * KIB)
+
 typedef void builder_fn(schedule_t *schedule, const coll_call_t *call);
 
 builder_fn barrier_dissemination;

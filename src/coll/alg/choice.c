@@ -76,17 +76,24 @@ comm_status_t choice_parse(const char *text, uint8_t forced[COLL_KINDS])
     return COMM_OK;
 }
 
-static bool needs_met(const coll_algorithm_t *row, const kernel_t *kernel, int members)
+const coll_algorithm_t *choice_cheapest(coll_kind_t kind, int members, size_t length, bool any_order)
 {
-    return !((row->needs & NEEDS_COMMUTATIVE) && kernel && !kernel->commutative) &&
-           !((row->needs & NEEDS_POWER_OF_TWO) && (members & (members - 1)));
-}
+    const coll_algorithm_t *best = NULL;
+    double least = 0;
 
-static bool in_range(const coll_algorithm_t *row, const kernel_t *kernel, size_t length, int members)
-{
-    return (!(row->needs & NEEDS_COMMUTATIVE) || choice_any_order(kernel)) &&
-           (!row->max_length || length <= row->max_length) && members >= row->min_members &&
-           (!row->max_members || members <= row->max_members);
+    for (const coll_algorithm_t *row = coll_algorithms; row < coll_algorithms + coll_algorithm_count; row++) {
+        if (row->kind != kind || (row->own_order && !any_order))
+            continue;
+        if ((kind == COLL_SCAN || kind == COLL_EXSCAN) && length <= SCAN_DOUBLING_MAX / (size_t)members)
+            return row;
+        const double cost = row->cost(&cost_model, members, (double)length);
+        /* Members may round differently. No two costs are in a ratio as odd as this, so they still choose alike. */
+        if (!best || cost < least * 0.99900314159265) {
+            best = row;
+            least = cost;
+        }
+    }
+    return best;
 }
 
 static void build_alone(schedule_t *schedule, const coll_call_t *call)
@@ -104,23 +111,19 @@ static void build_alone(schedule_t *schedule, const coll_call_t *call)
 const coll_algorithm_t *choice_find(const coll_call_t *call, int members)
 {
     static const coll_algorithm_t alone = {.name = "copy", .build = build_alone};
-    const char *name = call->forced >= FORCED_ROW ? choice_forced_name(call->forced) : NULL;
-    const coll_algorithm_t *found = NULL;
+    const coll_algorithm_t *forced = call->forced >= FORCED_ROW ? &coll_algorithms[call->forced - FORCED_ROW] : NULL;
     size_t length = coll_is_uneven(call->kind) ? 0 : call->length;
 
     if (members == 1)
         return &alone;
+    if (forced && forced->kind != call->kind) { /* a widened reduce-scatter runs as an allreduce */
+        const int named = choice_named(call->kind, forced->name);
+
+        forced = named < 0 ? NULL : &coll_algorithms[named - FORCED_ROW];
+    }
+    if (forced && (!forced->own_order || call->kernel->commutative))
+        return forced;
     if (call->kind == COLL_ALLGATHERV || call->kind == COLL_REDUCE_SCATTERV)
         length = coll_total(call, members) / (size_t)members;
-    for (const coll_algorithm_t *row = coll_algorithms; row < coll_algorithms + coll_algorithm_count; row++) {
-        if (row->kind != call->kind || !needs_met(row, call->kernel, members))
-            continue;
-        if (name && strcmp(row->name, name) == 0)
-            return row;
-        if (!found && in_range(row, call->kernel, length, members))
-            found = row;
-        if (found && !name)
-            break;
-    }
-    return found;
+    return choice_cheapest(call->kind, members, length, choice_any_order(call->kernel));
 }

@@ -20,6 +20,15 @@ static inline size_t packed_length(const uint64_t *lengths, int count)
     return total;
 }
 
+/* A send to one of several children, largest subtree first. A long one has the link to itself, so that its subtree can
+ * start early. It does not wait after the `last`. */
+static inline void phase_send_down(schedule_t *schedule, int child, place_t from, size_t length, bool last)
+{
+    schedule_send(schedule, child, from, length);
+    if (length >= PHASE_SLICE / 2 && !last)
+        schedule_wait(schedule);
+}
+
 /* Spreads `length` bytes over passes of up to `bytes`, and gives this pass's. */
 span_t phase_slice(schedule_t *schedule, size_t length, size_t bytes, size_t unit);
 /* The same for every block at once. */

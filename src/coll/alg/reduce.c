@@ -1,8 +1,6 @@
 /* Reduce. Only the root has an `out`, so the others work in scratch, a slice at a time. */
 #include "coll/alg/builders.h"
 
-#define VECTOR_SLICE (4 * PHASE_SLICE)
-
 static place_t result_place(schedule_t *schedule, const coll_call_t *call, span_t span)
 {
     return schedule->rank == call->root ? place_out(span.offset) : schedule_scratch(schedule, span.length);
@@ -20,7 +18,7 @@ void reduce_binomial(schedule_t *schedule, const coll_call_t *call)
 {
     fold_t fold = fold_of(schedule->size, call->root);
     int rank = schedule->rank, vrank = fold_vrank(fold, rank);
-    span_t span = phase_slice(schedule, call->length, VECTOR_SLICE, call->kernel->size);
+    span_t span = phase_slice(schedule, call->length, REDUCE_SLICE, call->kernel->size);
     place_t work = result_place(schedule, call, span);
     place_t own = phase_fold(schedule, fold, place_in(span.offset), work, span.length);
 
@@ -42,7 +40,7 @@ void reduce_halving(schedule_t *schedule, const coll_call_t *call)
 {
     fold_t fold = fold_of(schedule->size, call->root);
     int rank = schedule->rank, off_root = fold_vrank(fold, rank) ^ fold_vrank(fold, call->root);
-    span_t span = phase_slice(schedule, call->length, VECTOR_SLICE, call->kernel->size);
+    span_t span = phase_slice(schedule, call->length, REDUCE_SLICE, call->kernel->size);
     place_t work = result_place(schedule, call, span);
     place_t own = phase_fold(schedule, fold, place_in(span.offset), work, span.length);
     halving_t halving;

@@ -1,9 +1,6 @@
 /* Scan and exclusive scan. Both algorithms keep rank order, but they group the operands differently. */
 #include "coll/alg/builders.h"
 
-/* Short, since the last member waits for one slice at every member before it. */
-#define CHAIN_SLICE (64 * KIB)
-
 /* Passes `own` on by `distance` ranks, among the members from `first` on. True if something came. */
 static bool shift(schedule_t *schedule, int first, int distance, place_t own, place_t theirs, size_t length)
 {

@@ -16,7 +16,8 @@ void scatter_binomial(schedule_t *schedule, const coll_call_t *call)
     for (int i = 0; i < tree.count; i++) {
         span_t span = blocks_range(&blocks, tree.children[i].first, tree.children[i].end);
 
-        schedule_send(schedule, tree.children[i].first, place_after(all, span.offset - mine.offset), span.length);
+        phase_send_down(schedule, tree.children[i].first, place_after(all, span.offset - mine.offset), span.length,
+                        i == tree.count - 1);
     }
     schedule_copy(schedule, place_out(0), place_after(all, blocks_start(&blocks, schedule->rank) - mine.offset),
                   call->length);

@@ -16,7 +16,8 @@ typedef struct executor_message {
     step_kind_t kind;
     size_t length;
     char *to;
-    const char *own, *staged;
+    const char *own;
+    scratch_t *staged; /* where an operand lands, unless it is combined as it arrives */
 } executor_message_t;
 
 static bool reduces_message(step_kind_t kind)
@@ -24,10 +25,16 @@ static bool reduces_message(step_kind_t kind)
     return kind == STEP_RECEIVE_LEFT || kind == STEP_RECEIVE_RIGHT;
 }
 
-/* Lanes cut messages at multiples of LAYOUT_GRAIN. If that may split an element, the message goes to scratch first. */
-static bool needs_staging(const kernel_t *kernel)
+/* Whether an operand must land whole before it is combined: because channels cut messages at multiples of
+ * LAYOUT_GRAIN, which may split an element, or because a NIC can then move it with no copy at either end. */
+static bool needs_staging(const executor_message_t *message)
 {
-    return kernel && LAYOUT_GRAIN % kernel->size != 0;
+    const member_t *member = group_peek(message->executor->sequence->group, message->peer);
+    const channel_t *channel = member ? member->peer->channel : NULL;
+
+    return LAYOUT_GRAIN % message->executor->call.kernel->size != 0 ||
+           (channel && !channel_is_local(channel) && channel->ops->choose &&
+            channel->ops->choose(channel, message->length) != TRANSFER_FRAMES);
 }
 
 static void build(executor_t *executor, size_t pass)
@@ -40,10 +47,6 @@ static void build(executor_t *executor, size_t pass)
     schedule->count = schedule->scratch = 0;
     schedule->memory = executor->scratch ? executor->scratch->bytes : NULL;
     executor->algorithm->build(schedule, &executor->call);
-    if (needs_staging(executor->call.kernel))
-        for (step_t *step = schedule->steps; step < schedule->steps + schedule->count; step++)
-            if (reduces_message(step->kind))
-                step->right = schedule_scratch(schedule, step->length);
 }
 
 static void enter_pass(executor_t *executor)
@@ -58,8 +61,9 @@ static void enter_pass(executor_t *executor)
 
 static bool same_plan(const plan_t *a, const plan_t *b)
 {
-    return a->algorithm == b->algorithm && a->length == b->length && a->kernel == b->kernel && a->root == b->root &&
-           a->in_place == b->in_place && a->schedule.rank == b->schedule.rank && a->schedule.size == b->schedule.size;
+    return a->algorithm && a->kind == b->kind && a->forced == b->forced && a->length == b->length &&
+           a->kernel == b->kernel && a->root == b->root && a->in_place == b->in_place &&
+           a->schedule.rank == b->schedule.rank && a->schedule.size == b->schedule.size;
 }
 
 void executor_begin(executor_t *executor, const coll_call_t *call, const subgroup_t *subset)
@@ -73,8 +77,8 @@ void executor_begin(executor_t *executor, const coll_call_t *call, const subgrou
     executor->call.in_place = coll_is_in_place(call, team.rank, team.size);
     executor->ranks = team.ranks;
     executor->skip_sends = executor->skip_receives = 0;
-    executor->algorithm = choice_find(call, team.size);
-    plan_t wanted = {.algorithm = executor->algorithm,
+    plan_t wanted = {.kind = call->kind,
+                     .forced = call->forced,
                      .length = call->length,
                      .kernel = kernel ? (uint64_t)kernel->signature << 32 | kernel->size << 8 | kernel->type : 0,
                      .root = call->root,
@@ -91,6 +95,7 @@ void executor_begin(executor_t *executor, const coll_call_t *call, const subgrou
     plan_t *plan = reusable ? &executor->plans[executor->evictions++ % EXECUTOR_PLANS] : &executor->uncached;
     wanted.schedule.steps = plan->schedule.steps;
     wanted.schedule.capacity = plan->schedule.capacity;
+    executor->algorithm = wanted.algorithm = choice_find(call, team.size);
     *plan = wanted;
     executor->plan = plan;
     build(executor, 0);
@@ -134,8 +139,15 @@ static void on_message_end(comm_request_t *request)
         sequence_fail_member(sequence, request->status, message->peer, request_cause(request));
     else if (UNLIKELY(message->kind != STEP_SEND && request->length != message->length))
         sequence_fail_length(sequence, message->peer, request->length, message->length);
-    else if (message->staged && message->length)
-        combine_piece(&(layout_t){.base = request->owner}, 0, message->staged, message->length);
+    else if (message->staged)
+        combine_piece(&(layout_t){.base = request->owner}, 0, message->staged->bytes, message->length);
+}
+
+static void forget(executor_t *executor, executor_message_t *message)
+{
+    if (message->staged)
+        scratch_release(&executor->pool->spares, &message->staged);
+    pool_put(&executor->pool->messages, message);
 }
 
 static void start_message(executor_t *executor, const step_t *step)
@@ -147,15 +159,21 @@ static void start_message(executor_t *executor, const step_t *step)
         sequence_fail_memory(executor->sequence);
         return;
     }
-    executor->window[executor->newest++ % SCHEDULE_WINDOW] = message;
-    request_init(&message->request, &executor->sequence->group->engine->requests);
-    message->request.on_end = on_message_end;
-    message->request.owner = message;
     message->executor = executor;
     message->peer = executor->ranks ? executor->ranks[step->peer] : step->peer;
     message->kind = step->kind;
     message->length = step->length;
     message->staged = NULL;
+    if (reduces_message(step->kind) && step->length && needs_staging(message) &&
+        !scratch_reserve(&executor->pool->spares, &message->staged, step->length)) {
+        forget(executor, message);
+        sequence_fail_memory(executor->sequence);
+        return;
+    }
+    executor->window[executor->newest++ % SCHEDULE_WINDOW] = message;
+    request_init(&message->request, &executor->sequence->group->engine->requests);
+    message->request.on_end = on_message_end;
+    message->request.owner = message;
     if (step->kind == STEP_SEND) {
         message_send(&message->request, executor->sequence->group, SPACE_COLL, message->peer, executor->sequence->hash,
                      layout_of(locate(executor, step->left), step->length));
@@ -165,8 +183,8 @@ static void start_message(executor_t *executor, const step_t *step)
     layout_t data = layout_of(message->to, step->length);
     if (reduces_message(step->kind)) {
         message->own = locate(executor, step->left);
-        if (needs_staging(executor->call.kernel))
-            message->staged = data.base = locate(executor, step->right);
+        if (message->staged)
+            data.base = message->staged->bytes;
         else
             data = (layout_t){.base = message, .length = step->length, .ops = &combining};
     }
@@ -182,7 +200,7 @@ static bool retire(executor_t *executor, size_t left)
 
         if (message->request.status == COMM_PENDING)
             return false;
-        pool_put(&executor->pool->messages, message);
+        forget(executor, message);
     }
     return true;
 }

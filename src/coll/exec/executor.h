@@ -18,6 +18,8 @@ typedef struct {
     size_t length;
     uint64_t kernel;
     int root;
+    coll_kind_t kind;
+    uint8_t forced;
     bool in_place;
     schedule_t schedule;
 } plan_t;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SPARE_MAX (8 * MIB)
+#include "coll/sched/schedule.h"
 
 bool scratch_reserve(scratch_t **spares, scratch_t **scratch, size_t length)
 {
@@ -29,7 +29,7 @@ bool scratch_reserve(scratch_t **spares, scratch_t **scratch, size_t length)
 
 void scratch_release(scratch_t **spares, scratch_t **scratch)
 {
-    if (*scratch && (*scratch)->capacity <= SPARE_MAX) {
+    if (*scratch && (*scratch)->capacity <= SCHEDULE_SCRATCH_KEPT) {
         (*scratch)->next = *spares;
         *spares = *scratch;
     } else {

@@ -34,10 +34,10 @@ static int group_rank(const team_t *team, int member)
 
 /* ---- Sharing out the room ---- */
 
-static void set_alarm(provider_pool_t *pool)
+static void set_alarm(provider_pool_t *pool, nanos_t delay)
 {
     if (list_empty(&pool->alarm.link))
-        alarm_set(&pool->engine->loop, &pool->alarm, loop_now(&pool->engine->loop) + TEAM_IDLE);
+        alarm_set(&pool->engine->loop, &pool->alarm, loop_now(&pool->engine->loop) + delay);
 }
 
 static void hold(team_t *team)
@@ -46,7 +46,7 @@ static void hold(team_t *team)
     list_append(&team->pool->teams, &team->link);
     team->pool->quota_used += sizeof(slots_ring_t);
     team->pool->mapped += segment_length(team);
-    set_alarm(team->pool);
+    set_alarm(team->pool, TEAM_IDLE);
 }
 
 static void detach(team_t *team)
@@ -95,7 +95,7 @@ static void withdraw(team_t *team)
     if (follow_release(team))
         return;
     team->state = SEGMENT_HELD;
-    set_alarm(team->pool);
+    set_alarm(team->pool, TEAM_IDLE);
 }
 
 /* The word of offers, if all members have offered the segment and none has slots left to read; else 0. */
@@ -158,8 +158,9 @@ static void on_alarm(alarm_t *alarm)
 
         if (team->used <= pool->ticked)
             offer(team);
+        /* With no call since the last alarm, the process is asleep in one, and should be left to sleep. */
         if (team->state == SEGMENT_HELD)
-            set_alarm(pool);
+            set_alarm(pool, pool->clock == pool->ticked ? 10 * TEAM_IDLE : TEAM_IDLE);
     }
     pool->ticked = pool->clock;
 }
@@ -184,49 +185,51 @@ static uint64_t stamp_of(const team_t *team)
                     (uint64_t)group_rank(team, 1));
 }
 
-static bool claim_room(const team_t *team)
+static void warn_once(const team_t *team, const char *cause)
 {
-    provider_pool_t *pool = team->pool;
+    if (!team->pool->warned)
+        log_line(&team->pool->engine->env.log, LOG_WARN, "collectives on %s go by messages, not shared memory: %s",
+                 group_name(team->executor->sequence->group).text, cause);
+    team->pool->warned = true;
+}
 
-    if (make_room(team))
-        return true;
-    /* A first refusal may only mean that another member has yet to notice that a segment is idle. */
-    if (team->refused && !pool->warned) {
-        log_line(&pool->engine->env.log, LOG_WARN,
-                 "collectives on %s go by messages, since other groups in use hold all of COMM_COLL_QUOTA; raise it to "
-                 "speed them up",
-                 group_name(team->executor->sequence->group).text);
-        pool->warned = true;
+/* The first member creates the segment, and the others attach it. */
+static bool map_segment(team_t *team)
+{
+    host_t *host = team->pool->engine->env.host;
+
+    if (!make_room(team)) {
+        /* A first refusal may only mean that another member has yet to notice that a segment is idle. */
+        if (team->refused)
+            warn_once(team, "other groups in use hold all that COMM_COLL_QUOTA allows");
+        return false;
     }
-    return false;
+    if ((team->members.rank == 0 ? host->ops->create(host, segment_length(team), true, &team->segment)
+                                 : host->ops->attach(host, team->name, &team->segment)) != COMM_OK) {
+        warn_once(team, comm_last_error());
+        return false;
+    }
+    hold(team);
+    return true;
 }
 
 static void create_segment(team_t *team)
 {
-    host_t *host = team->pool->engine->env.host;
     const topology_t *topology = &team->pool->topology;
 
-    if (!claim_room(team) || host->ops->create(host, segment_length(team), true, &team->segment) != COMM_OK)
+    if (!map_segment(team))
         return;
     if (team->near && topology->place)
         topology->place(topology, team->segment.base, segment_length(team));
     shared_of(team)->stamp = stamp_of(team);
     team->name = team->segment.name;
-    hold(team);
 }
 
 /* Maps the segment, and makes contact with the team, so as to wake its members and to hear if they go. */
 static bool join_segment(team_t *team)
 {
-    host_t *host = team->pool->engine->env.host;
-
-    if (team->name == NO_SEGMENT)
+    if (team->name == NO_SEGMENT || (team->members.rank != 0 && !map_segment(team)))
         return false;
-    if (team->members.rank != 0) {
-        if (!claim_room(team) || host->ops->attach(host, team->name, &team->segment) != COMM_OK)
-            return false;
-        hold(team);
-    }
     if (team->segment.length < segment_length(team) || shared_of(team)->stamp != stamp_of(team))
         return false;
     slots_init(&team->slots, shared_of(team)->rings, team->members.rank, team->members.size);

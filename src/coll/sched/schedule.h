@@ -20,6 +20,9 @@ enum {
     SCHEDULE_WINDOW = 32 /* messages under way at once; one more first waits for the oldest */
 };
 
+/* Scratch of up to this size is kept for later calls, so that it stays mapped and registered. */
+#define SCHEDULE_SCRATCH_KEPT (8 * MIB)
+
 typedef enum {
     BUFFER_IN, /* never written */
     BUFFER_OUT,
@@ -102,7 +105,7 @@ static inline void schedule_receive(schedule_t *schedule, int peer, place_t to, 
     schedule_add(schedule, (step_t){.kind = STEP_RECEIVE, .peer = peer, .length = length, .to = to});
 }
 
-/* to = message op own if `peer_first`, else own op message: straight from the lane, at any time until the wait.
+/* to = message op own if `peer_first`, else own op message: as it arrives, at any time until the wait.
  * `to` may be `own`. No other message under way may use `to`, not even a send. */
 static inline void schedule_receive_reduce(schedule_t *schedule, int peer, place_t to, place_t own, size_t length,
                                            bool peer_first)

@@ -5,8 +5,6 @@
 #define DIRECT_MAX (16 * KIB)
 /* Two members move the same bytes either way, and only the arithmetic is halved. */
 #define PAIR_DIRECT_MAX (32 * KIB)
-/* The most for a scan, whose last member does all the work. The doubling scan, whose bits it gives, covers this. */
-#define SCAN_MAX (128 * KIB)
 /* A call takes about PIPELINE rounds, so that reading overlaps writing, but its chunks stay within these. */
 #define CHUNK_MIN (8 * KIB)
 #define CHUNK_MAX (32 * KIB)
@@ -80,8 +78,8 @@ static ALWAYS_INLINE bool is_taken(const coll_call_t *call, int size)
     case COLL_REDUCE_SCATTERV:
         return fits_pieces(call->kernel, size);
     case COLL_SCAN:
-    case COLL_EXSCAN:
-        return size == 2 || call->length <= SCAN_MAX / (size_t)size;
+    case COLL_EXSCAN: /* the last member does all the work */
+        return size == 2 || call->length <= SCAN_DOUBLING_MAX / (size_t)size;
     default:
         return true;
     }

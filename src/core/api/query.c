@@ -106,10 +106,33 @@ static comm_status_t report_settings(const query_t *query)
     return status;
 }
 
+/* The least and the greatest power of two at which the cost model takes that row among so many members. */
+static void append_range(char *text, size_t capacity, const coll_algorithm_t *row, int members)
+{
+    const size_t longest =
+        row->kind == COLL_GATHERV || row->kind == COLL_SCATTERV || row->kind == COLL_ALLTOALLV ? 1 : 1024 * MIB;
+    size_t first = 0, last = 0;
+
+    for (size_t length = 1; length <= longest; length *= 2) {
+        if (choice_cheapest(row->kind, members, length, row->own_order) == row) {
+            first = first ? first : length;
+            last = length;
+        }
+    }
+    if (!first)
+        return;
+    text_append(text, capacity, "; %d members", members);
+    if (first > 1)
+        text_append(text, capacity, " from %zu", first);
+    if (last < longest)
+        text_append(text, capacity, " up to %zu", last);
+    text_append(text, capacity, "%s", first > 1 || last < longest ? " bytes" : "");
+}
+
 static comm_status_t report_algorithms(const query_t *query)
 {
     for (const coll_algorithm_t *row = coll_algorithms; row < coll_algorithms + coll_algorithm_count; row++) {
-        char range[160] = "";
+        char ranges[256] = "";
 
         if (row == coll_algorithms || row->kind != row[-1].kind) {
             report(query, coll_kind_name(row->kind), "tree", "where members share memory, and it offers to");
@@ -117,16 +140,10 @@ static comm_status_t report_algorithms(const query_t *query)
                 if (tree->kinds >> row->kind & 1)
                     report(query, coll_kind_name(row->kind), tree->name, tree->when);
         }
-        if (row->max_length)
-            text_append(range, sizeof range, ", up to %zu bytes", row->max_length);
-        if (row->min_members)
-            text_append(range, sizeof range, ", from %d members", row->min_members);
-        if (row->max_members)
-            text_append(range, sizeof range, ", up to %d members", row->max_members);
-        text_append(range, sizeof range, "%s%s",
-                    row->needs & NEEDS_COMMUTATIVE ? ", built-in operators on integers" : "",
-                    row->needs & NEEDS_POWER_OF_TWO ? ", a power of two of members" : "");
-        report(query, coll_kind_name(row->kind), row->name, range[0] ? range + 2 : "otherwise");
+        for (int members = 3; members <= 3000; members *= 10)
+            append_range(ranges, sizeof ranges, row, members);
+        text_append(ranges, sizeof ranges, "%s", ranges[0] && row->own_order ? "; built-in operators on integers" : "");
+        report(query, coll_kind_name(row->kind), row->name, ranges[0] ? ranges + 2 : "when forced, or at other sizes");
     }
     return COMM_OK;
 }

@@ -34,31 +34,36 @@ static uint32_t domain_of(hwloc_topology_t machine, hwloc_obj_type_t type, hwloc
     return 0;
 }
 
-static bool load(hwloc_topology_t machine, const char *description)
+/* The real machine if there is no description. NULL on failure. */
+static hwloc_topology_t load(const char *description)
 {
-    /* That component would move the calling thread to every processor in turn. */
-    (void)hwloc_topology_set_components(machine, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-    return (!description || hwloc_topology_set_synthetic(machine, description) == 0) &&
-           hwloc_topology_set_flags(machine, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED) == 0 &&
-           hwloc_topology_load(machine) == 0;
-}
-
-static topology_t locate(const char *description, const char *list)
-{
-    hwloc_cpuset_t cpus = hwloc_bitmap_alloc();
-    topology_t topology = {0};
     hwloc_topology_t machine;
 
-    if (cpus && hwloc_topology_init(&machine) == 0) {
-        if (load(machine, description) && (list ? hwloc_bitmap_list_sscanf(cpus, list)
-                                                : hwloc_get_cpubind(machine, cpus, HWLOC_CPUBIND_THREAD)) == 0) {
-            const bool has_l3 = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_L3CACHE) > 0;
+    if (hwloc_topology_init(&machine) != 0)
+        return NULL;
+    /* That component would move the calling thread to every processor in turn. */
+    (void)hwloc_topology_set_components(machine, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    if ((!description || hwloc_topology_set_synthetic(machine, description) == 0) &&
+        hwloc_topology_set_flags(machine, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED) == 0 &&
+        hwloc_topology_load(machine) == 0)
+        return machine;
+    hwloc_topology_destroy(machine);
+    return NULL;
+}
 
-            topology.domains[TOPOLOGY_CACHE] = domain_of(machine, has_l3 ? HWLOC_OBJ_L3CACHE : HWLOC_OBJ_L2CACHE, cpus);
-            topology.domains[TOPOLOGY_NUMA] = domain_of(machine, HWLOC_OBJ_NUMANODE, cpus);
-            topology.domains[TOPOLOGY_PACKAGE] = domain_of(machine, HWLOC_OBJ_PACKAGE, cpus);
-        }
-        hwloc_topology_destroy(machine);
+/* The place of the calling thread if there is no list. */
+static topology_t locate(hwloc_topology_t machine, const char *list)
+{
+    hwloc_cpuset_t cpus = machine ? hwloc_bitmap_alloc() : NULL;
+    topology_t topology = {0};
+
+    if (cpus &&
+        (list ? hwloc_bitmap_list_sscanf(cpus, list) : hwloc_get_cpubind(machine, cpus, HWLOC_CPUBIND_THREAD)) == 0) {
+        const bool has_l3 = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_L3CACHE) > 0;
+
+        topology.domains[TOPOLOGY_CACHE] = domain_of(machine, has_l3 ? HWLOC_OBJ_L3CACHE : HWLOC_OBJ_L2CACHE, cpus);
+        topology.domains[TOPOLOGY_NUMA] = domain_of(machine, HWLOC_OBJ_NUMANODE, cpus);
+        topology.domains[TOPOLOGY_PACKAGE] = domain_of(machine, HWLOC_OBJ_PACKAGE, cpus);
     }
     hwloc_bitmap_free(cpus);
     if (topology.domains[TOPOLOGY_NUMA] && topology.domains[TOPOLOGY_NUMA] <= NODES_MAX)
@@ -72,10 +77,19 @@ topology_t topology_detect(void)
 
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) >= sysconf(_SC_NPROCESSORS_ONLN))
         return (topology_t){0};
-    return locate(NULL, NULL);
+    hwloc_topology_t machine = load(NULL);
+    const topology_t topology = locate(machine, NULL);
+    if (machine)
+        hwloc_topology_destroy(machine);
+    return topology;
 }
 
-topology_t topology_synthetic(const char *machine, const char *cpus)
+void topology_synthetic(const char *description, size_t count, const char *const *lists, topology_t *places)
 {
-    return locate(machine, cpus);
+    hwloc_topology_t machine = load(description);
+
+    for (size_t i = 0; i < count; i++)
+        places[i] = locate(machine, lists[i]);
+    if (machine)
+        hwloc_topology_destroy(machine);
 }

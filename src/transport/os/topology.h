@@ -22,7 +22,7 @@ typedef struct topology {
 /* The place of the calling thread. Reading the machine takes milliseconds, so this is skipped for an unbound one.
  * What cannot be found out stays unknown. */
 topology_t topology_detect(void);
-/* The place of the processors `cpus`, such as "0-3", in a machine that is described in hwloc's synthetic form. */
-topology_t topology_synthetic(const char *machine, const char *cpus);
+/* The places of lists of processors, such as "0-3", in a machine that is described in hwloc's synthetic form. */
+void topology_synthetic(const char *description, size_t count, const char *const *lists, topology_t *places);
 
 #endif

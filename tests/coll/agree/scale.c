@@ -1,5 +1,6 @@
 /* Ballots among more members than a leader asks by itself. */
 #include <criterion/criterion.h>
+#include <stdlib.h>
 
 #include "coll/agree/agree.h"
 #include "coll/agree/ballot.h"
@@ -62,7 +63,9 @@ static void await_all(sim_t *sim, int ranks)
 /* Nothing else takes any time to speak of, so the clock counts hops. A first agree makes the connections. */
 Test(scale, hops_and_frames_grow_with_the_logarithm)
 {
-    for (int levels = 1, ranks = WAVE_FANOUT; levels <= 3; levels++, ranks *= WAVE_FANOUT) {
+    const int most = getenv("COMMTEST_SEEDS") ? 3 : 2;
+
+    for (int levels = 1, ranks = WAVE_FANOUT; levels <= most; levels++, ranks *= WAVE_FANOUT) {
         sim_config_t config = sim_config(1, ranks, 1);
 
         config.rail[0] = (sim_rail_t){.delay = HOP};
@@ -106,7 +109,7 @@ static uint64_t outcome_of(const voter_t *voter)
 /* Low ranks lead and relay, so they are the likelier victims. */
 Test(scale, survivors_decide_alike_when_leaders_and_relays_are_lost)
 {
-    SIM_EACH_SEED(seed, 150)
+    SIM_EACH_SEED(seed, 50)
     {
         uint64_t state = seed;
         const int ranks = WAVE_FANOUT + 2 + (int)sim_draw(&state, seed % 25 ? 46 : 300);

@@ -23,15 +23,11 @@ static trial_plan_t draw_plan(sim_t *sim, coll_kind_t kind, int size, size_t len
                           .seed = sim_random(sim)};
 }
 
-/* Forces the row, unless an earlier one is the same algorithm. */
 static const coll_algorithm_t *force_row(sim_t *sim, int size, size_t index)
 {
     const coll_algorithm_t *row = &coll_algorithms[index];
     char choice[64];
 
-    for (const coll_algorithm_t *other = coll_algorithms; other < row; other++)
-        if (other->kind == row->kind && other->build == row->build)
-            return NULL;
     snprintf(choice, sizeof(choice), "p2p,%s=%s", coll_kind_name(row->kind), row->name);
     rig_force(sim, size, choice);
     return row;
@@ -49,12 +45,11 @@ Test(algorithms, each_row_on_every_size)
             const size_t lengths[] = {0, 1 + sim_below(sim, 24), sim_below(sim, 300), sim_below(sim, 8000 / size)};
             trial_plan_t plans[OUTSTANDING];
 
-            for (size_t i = 0; row && i < OUTSTANDING; i++) {
+            for (size_t i = 0; i < OUTSTANDING; i++) {
                 plans[i] = draw_plan(sim, row->kind, size, lengths[(i + seed) % OUTSTANDING]);
-                plans[i].any_order = row->needs & NEEDS_COMMUTATIVE;
+                plans[i].any_order = row->own_order;
             }
-            if (row)
-                rig_run(sim, plans, OUTSTANDING, true, row->name);
+            rig_run(sim, plans, OUTSTANDING, true, row->name);
         }
         sim_destroy(sim);
     }
@@ -77,13 +72,10 @@ Test(algorithms, each_row_in_several_passes)
 
         for (size_t index = 0; index < coll_algorithm_count; index++) {
             const coll_algorithm_t *row = force_row(sim, size, index);
+            trial_plan_t plan = draw_plan(sim, row->kind, size, long_length(row->kind, size));
 
-            if (row) {
-                trial_plan_t plan = draw_plan(sim, row->kind, size, long_length(row->kind, size));
-
-                plan.any_order = row->needs & NEEDS_COMMUTATIVE;
-                rig_run(sim, &plan, 1, true, row->name);
-            }
+            plan.any_order = row->own_order;
+            rig_run(sim, &plan, 1, true, row->name);
         }
         sim_destroy(sim);
     }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "coll/hier/layout.h"
+#include "coll/rig.h"
 
 Test(layout, teams_follow_the_hosts)
 {
@@ -42,7 +43,7 @@ Test(layout, levels_follow_the_machine)
     static const struct {
         const char *machine;
         int ranks, per_node;
-        int stride, width;  /* rank r of a node is bound to `width` processors from r * stride on, modulo the ranks */
+        int stride, width;  /* as in rig_places */
         const char *levels; /* the sizes of rank 0's teams, then that of the top */
         bool keeps_order;
     } cases[] = {
@@ -62,16 +63,13 @@ Test(layout, levels_follow_the_machine)
     static location_t locations[512];
 
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        char cpus[32], levels[64] = "";
+        char levels[64] = "";
         tree_layout_t layout;
 
+        const topology_t *places = rig_places(cases[i].machine, cases[i].per_node, cases[i].stride, cases[i].width);
         for (int rank = 0; rank < cases[i].ranks; rank++) {
-            const int first = rank * cases[i].stride % cases[i].per_node;
-
-            snprintf(cpus, sizeof cpus, "%d-%d", first, first + cases[i].width - 1);
             locations[rank].host = 1 + rank / cases[i].per_node;
-            memcpy(locations[rank].domains, topology_synthetic(cases[i].machine, cpus).domains,
-                   sizeof locations[rank].domains);
+            memcpy(locations[rank].domains, places[rank % cases[i].per_node].domains, sizeof locations[rank].domains);
         }
         cr_assert(tree_layout_make(&layout, locations, cases[i].ranks, 0));
         for (int level = 0; level <= layout.levels; level++)

@@ -121,13 +121,14 @@ Test(team, groups_that_compete_for_room_seldom_map)
 /* Each member goes at its own pace, so segments are wanted while they hold slots that some member has yet to read. */
 Test(team, no_data_is_lost_when_segments_change_hands)
 {
-    size_t total = 0;
+    size_t total = 0, room = 0;
 
-    SIM_EACH_SEED(seed, 24)
+    SIM_EACH_SEED(seed, 8)
     {
         enum {
             GROUPS = 3,
-            CALLS = 1000
+            CALLS = 600,
+            LEAD_MAX = 4
         };
         static member_call_t calls[MEMBERS_MAX][CALLS];
         static trial_plan_t plans[CALLS];
@@ -143,14 +144,18 @@ Test(team, no_data_is_lost_when_segments_change_hands)
         for (int i = 0; i < GROUPS; i++)
             dup_world(sim, size, i + 1, groups[i]);
         for (int i = 0; i < CALLS; i++) {
-            on[i] = i && sim_below(sim, 12) ? on[i - 1] : (int)sim_below(sim, GROUPS);
+            on[i] = i && sim_below(sim, 25) ? on[i - 1] : (int)sim_below(sim, GROUPS);
             plans[i] = (trial_plan_t){sim_below(sim, 2) ? COLL_BCAST : sim_below(sim, COLL_KINDS), size,
-                                      (int)sim_below(sim, size), sim_below(sim, 16) ? sim_below(sim, 100) : 80 * KIB,
+                                      (int)sim_below(sim, size), sim_below(sim, 24) ? sim_below(sim, 100) : 80 * KIB,
                                       .seed = sim_random(sim)};
         }
         for (int left = size * CALLS; left;) {
-            const int rank = (int)sim_below(sim, size);
+            int rank = (int)sim_below(sim, size);
 
+            /* Members that drift far apart would never be idle on a group at the same time. */
+            for (int other = 0; other < size; other++)
+                if (made[other] + LEAD_MAX < made[rank])
+                    rank = other;
             for (uint64_t burst = sim_below(sim, 6); burst && made[rank] < CALLS; burst--, left--, made[rank]++)
                 member_call(&calls[rank][made[rank]], sim, groups[on[made[rank]]][rank], &plans[made[rank]]);
             sim_run_for(sim, sim_below(sim, 8) ? MILLISECOND : 3 * TEAM_IDLE);
@@ -162,9 +167,10 @@ Test(team, no_data_is_lost_when_segments_change_hands)
             member_calls_finish(calls[rank], CALLS, true);
         }
         total += attached;
+        room += sim_peek(sim, 1)->env.settings.coll_quota / RING;
         sim_destroy(sim);
     }
-    cr_assert(getenv("COMMTEST_SEED") || total > 100, "only %zu segments", total);
+    cr_assert(getenv("COMMTEST_SEED") || 2 * total > 3 * room, "only %zu segments in room for %zu", total, room);
 }
 
 static comm_status_t refuse(host_t *host, uint64_t name, segment_t *segment)

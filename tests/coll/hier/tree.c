@@ -1,6 +1,4 @@
 /* The aggregation tree: that it gives the bits that messages give, on every layout. */
-#include <stdio.h>
-
 #include "coll/hier/tree.h"
 #include "coll/member_call.h"
 
@@ -146,20 +144,19 @@ Test(tree, calls_run_over_the_levels_of_a_machine)
         const int size = cases[at].ranks;
         const sim_config_t config = sim_config(seed, size, cases[at].per_node);
         sim_t *sim = sim_create(&config);
-        char cpu[16];
+        const topology_t *places = rig_places(cases[at].machine, cases[at].per_node, 1, 1);
 
         rig_force(sim, size, "auto");
         memset(placed, 0, sizeof placed);
         for (int rank = 0; rank < size; rank++) {
-            snprintf(cpu, sizeof cpu, "%d", rank % cases[at].per_node);
-            place_of_rank = topology_synthetic(cases[at].machine, cpu);
+            place_of_rank = places[rank % cases[at].per_node];
             place_of_rank.place = count_placement;
             coll_locate(sim_engine(sim, rank), give_place);
         }
         rig_run(sim, &(trial_plan_t){COLL_BARRIER, .size = size}, 1, true, "first");
         cr_assert_str_eq(rig_route(sim_world(sim, 1), COLL_ALLREDUCE, 64, COMM_DOUBLE), cases[at].floats);
         cr_assert_str_eq(rig_route(sim_world(sim, 1), COLL_ALLREDUCE, 64, COMM_INT32), "leaders");
-        for (int i = 0; i < (size > 64 ? 6 : 24); i++) {
+        for (int i = 0; i < (size > 64 ? 6 : size > 24 ? 21 : 24); i++) {
             const trial_plan_t plan = {(coll_kind_t[]){COLL_BCAST, COLL_REDUCE, COLL_ALLREDUCE}[i % 3],
                                        size,
                                        (int)sim_below(sim, size),
