@@ -21,6 +21,77 @@ test_command_line() {
     expect 126 commrun -n 3 ./out
 }
 
+test_released_spellings() {
+    local flags
+    for flags in -n2 '-r 2' --ranks=2 '-ranks 2' '--np 2' -kn2 '-kn 2' '-n 2 --keep' '-n 2 -no-bind --no' '-n 2 --'; do
+        # shellcheck disable=SC2086
+        expect 0 commrun $flags echo word
+        has out '^word$' 2
+    done
+    for flags in -V --v --ver -version; do
+        expect 0 commrun $flags
+        has out '^commrun [0-9]'
+    done
+    expect 0 commrun -n 1 cut -d : -f 2 <<<a:b
+    has out '^b$'
+    expect 0 commrun -n 1 -- echo : -n 2 word
+    has out '^: -n 2 word$'
+}
+
+test_programs_variables_and_directories() {
+    local report=(sh -c 'echo "$PMIX_RANK $0 $A $B ${PWD##*/} $(basename "$(pwd -P)")"')
+    mkdir here there
+    A=lost expect 0 commrun -gwdir here -x A=1 -x HOME -genv B 'x=y' -n 1 "${report[@]}" first : \
+        -env B 3 -wdir there -np 2 "${report[@]}" second : -n 1 -x A= "${report[@]}" third
+    diff <(sort out) - <<<$'0 first 1 x=y here here\n1 second 1 3 there there\n2 second 1 3 there there\n3 third  x=y here here'
+    expect 2 commrun -n 1 -wdir nowhere true
+    expect 2 commrun -n 1 -env A
+    expect 2 commrun -n 4096 true : -n 1 true
+    expect 127 commrun -n 1 sleep 200 : -n 1 no-such-program
+}
+
+test_hosts() {
+    printf '# ours\nlocalhost slots=2\r\n\n%s:1\n' "$(uname -n)" >hosts
+    expect 0 commrun -hostfile hosts --oversubscribe --allow-run-as-root echo word
+    has out '^word$' 3
+    expect 0 commrun -host localhost:4,127.0.0.1 -n 2 echo word
+    has out '^word$' 2
+    echo elsewhere.invalid >>hosts
+    for flag in --hostfile=hosts -H=localhost,elsewhere.invalid; do
+        expect 2 commrun $flag -n 1 true
+        has err "'elsewhere.invalid' is not this host.* use mpirun"
+    done
+    expect 2 commrun -f missing -n 1 true
+    expect 2 commrun --mca btl self -n 1 true
+    has err 'COMM_LANES'
+    expect 2 commrun --tag-outptu -n 1 true
+    has err 'try --tag-output'
+}
+
+test_time_limit() {
+    expect 110 commrun --timeout 1 -n 2 sleep 200
+    has err 'time limit of 1 s'
+    expect 0 commrun --timeout 200 -n 2 true
+}
+
+test_labels() {
+    expect 0 commrun -n 11 --tag-output sh -c 'printf "a $PMIX_RANK\nb "; echo "c $PMIX_RANK" >&2; printf $PMIX_RANK'
+    has out '^\[([0-9]+)\] [ab] \1$' 22
+    has err '^\[([0-9]+)\] c \1$' 11
+}
+
+test_output_keeps_its_order() {
+    commrun -n 1 bash -c 'for ((i = 1; i < 2000; i += 2)); do echo $i; echo $((i + 1)) >&2; done' >out 2>&1
+    seq 2000 | cmp - out
+}
+
+# The filter passes nothing on until its rank has ended.
+test_output_outlasts_its_rank() {
+    local rank='exec > >(tail --pid=$$ -s 0.05 -f /dev/null; cat); seq 1000; exit $0'
+    expect 0 commrun -n 3 bash -c "$rank" 0
+    has out . 3000
+}
+
 test_failure_ends_the_job() {
     expect 3 commrun -n 3 sh -c '[ $PMIX_RANK = 1 ] && echo last words >&2 && exit 3; sleep 200'
     [[ $(<err) == $'last words\ncommrun: rank 1 '*'exited with status 3; ending the job' ]] || die "wrong report"
@@ -61,6 +132,32 @@ test_terminal() {
     { eventually grep -q 'name?' out && echo this && eventually grep -q got out; } |
         expect 0 script -qec 'commrun -n 1 sh ask' /dev/null
     has out 'got this'
+}
+
+# A job in the background stops when it reads, as any other would, and gets its line once it is in the foreground.
+test_background_job() {
+    command -v script >/dev/null || skip "script(1) is not installed"
+    cat >session <<'END'
+set -m
+commrun -n 2 sh -c '[ $PMIX_RANK = 1 ] || { read -r word; echo "the job got $word"; }' &
+wait $!
+echo stopped
+read -r word
+echo "the shell got $word"
+fg
+read -r word
+echo "the shell got $word"
+END
+    { eventually grep -q '^stopped' out && printf '%s\n' one two three && eventually grep -q 'got three' out; } |
+        expect 0 script -qec 'bash session' /dev/null
+    has out 'the (shell got one|job got two|shell got three)' 3
+}
+
+# PMIx's thread waits for the rest of a greeting that never comes.
+test_stuck_server_is_no_obstacle() {
+    launch 2 bash -c 'exec 3<>"/dev/tcp/127.0.0.1/${PMIX_SERVER_URI2##*:}"; echo "pid $$"; [ $PMIX_RANK = 0 ] || sleep 200'
+    kill -TERM "$launcher"
+    ends_with 143
 }
 
 test_reader_leaves() {
@@ -132,7 +229,16 @@ test_binding() {
         expect 0 taskset -c "$last" commrun -n $ranks "${show[@]}"
         has out "^$last\$" $ranks
     done
+    expect 0 commrun -n 2 --bind-to none --map-by core "${show[@]}"
+    has out "^$all\$" 2
+    expect 0 commrun -n 3 --bind-to hwthread -v "${show[@]}"
+    has out '^[0-9]+$' 3
+    has err '^commrun: rank [0-2] .* on processors [0-9]+$' 3
+    expect 2 taskset -c "$last" commrun -n 2 --nooversubscribe true
+    expect 2 commrun -n 2 --bind-to rack true
     [[ $all != "$last" ]] || return 0
+    expect 0 taskset -c "${all%%[-,]*},$last" commrun -n 1 --map-by hwthread:PE=2 nproc
+    has out '^2$'
     expect 0 taskset -c "${all%%[-,]*},$last" commrun -n 2 "${show[@]}"
     has out "^$last\$"
     has out "^${all%%[-,]*}\$"

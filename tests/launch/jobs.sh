@@ -60,6 +60,54 @@ test_launcher_does_not_answer() {
     eventually test -e 'given up'
 }
 
+is_connected() {
+    [[ $(ss -Htnpi state established | grep -A1 "pid=$1,") == *bytes_sent* ]]
+}
+
+test_death_in_greeting() {
+    launch 3 --keep-going job_life greets_late
+    eventually lines_are '^rank ' 3
+    local victim
+    victim=$(sed -n 's/^rank 1 is //p' out)
+    kill -STOP "$launcher"
+    eventually all_in T "$launcher"
+    touch stopped
+    eventually is_connected "$victim"
+    kill -KILL "$victim"
+    eventually all_in Z "$victim"
+    kill -CONT "$launcher"
+    touch continued
+    ends_with 0
+    has out '^passed$' 2
+    has err 'rank 1 .* killed by signal 9'
+}
+
+test_several_programs() {
+    passes 3 -n 1 job_life plain : -n 2 job_life plain
+}
+
+test_long_host_name() {
+    unshare --user --map-root-user --uts true || skip "namespaces are not allowed here"
+    local host long=longnamelongnamelongnamelongnamelongnamelongnamelongnamelongname
+    # shellcheck disable=SC2016
+    run=(unshare --user --map-root-user --uts sh -c 'hostname "$0" && exec "$@"')
+    expect 0 "${run[@]}" $long commrun -n 2 true
+    # UCX 1.13 itself cannot load where 64 characters come before the first dot.
+    for host in "${long:1}" "${long:2}.x"; do
+        passes 2 "$host" commrun -n 2 job_life plain
+    done
+}
+
+# Neither a rank, however late it starts, nor its child has a descriptor that this script does not.
+test_descriptors() {
+    export COMMAND='ls -m /proc/self/fd'
+    expect 0 sh -c "$COMMAND"
+    local ours
+    ours=$(<out)
+    passes 12 -n 12 sh -c "$COMMAND; exec job_life parent"
+    has out "^$ours\$" 36
+}
+
 # with_stopped_launcher SIGNAL RANKS SCENARIO: stops the launcher for the first part of a scenario of lookups.c, and
 # then sends it SIGNAL. In sessions of their own the ranks outlive it.
 with_stopped_launcher() {

@@ -238,6 +238,36 @@ static void forks(void)
     plain();
 }
 
+/* The script kills rank 1 while it waits for the answer to its greeting. */
+static void greets_late(void)
+{
+    printf("pid %d\n", getpid());
+    printf("rank %d is %d\n", launched_rank(), getpid());
+    CHECK(fflush(stdout) == 0);
+    await(launched_rank() == 1 ? "stopped" : "continued");
+    start_fails(COMM_ERR_PEER_FAILED, "rank 1 ");
+}
+
+static void run_command(void)
+{
+    const char *command = getenv("COMMAND");
+
+    CHECK(command && system(command) == 0); // NOLINT(cert-env33-c): that is what programs do
+}
+
+/* Runs $COMMAND with a context open, and with none. */
+static void parent(void)
+{
+    comm_context_t *context = start();
+
+    pass_round(context, 0);
+    run_command();
+    pass_round(context, 1);
+    OK(comm_finalize(context));
+    run_command();
+    plain();
+}
+
 static void hold(void)
 {
     pass_round(start(), 0);
@@ -309,6 +339,7 @@ int main(int argc, char **argv)
         {SCENARIO(orphaned)},       {SCENARIO(unanswered)},
         {SCENARIO(busy)},           {SCENARIO(late_after_many)},
         {SCENARIO(repeated)},       {SCENARIO(exit_setting_has_ended)},
+        {SCENARIO(greets_late)},    {SCENARIO(parent)},
     };
 
     for (size_t i = 0; argc == 2 && i < JOB_COUNT(scenarios); i++) {

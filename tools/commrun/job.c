@@ -7,49 +7,80 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/util.h"
-#include "binding.h"
 #include "output.h"
 #include "server.h"
 #include "spawn.h"
+#include "terminal.h"
 
 enum {
     GRACE_SECONDS = 2, /* from asking the ranks to end until killing them */
+    FLUSH_SECONDS = 1, /* for the children of a failed rank, such as a tee, to pass on its last words */
+    START_BATCH = 16,
+    STATUS_TIMED_OUT = 110, /* as from Open MPI's mpirun */
     STATUS_CANNOT_RUN = 126,
     STATUS_NOT_FOUND = 127,
     STATUS_SIGNAL = 128
 };
 
 typedef struct {
-    const job_options_t *options;
+    const options_t *options;
     process_t *ranks;
-    int running;
-    int signals;     /* a signalfd */
-    bool ending;     /* the ranks were told to end, so their deaths are no news */
-    int status;      /* of the first failure */
-    int lost_status; /* of the first loss, which counts only if no rank succeeds */
-    bool succeeded;  /* some rank did */
+    int started, running;
+    int signals;                 /* a signalfd */
+    int time_limit, flush_timer; /* timerfds */
+    bool flushing;               /* the latter is running */
+    bool ending;                 /* the ranks were told to end, so their deaths are no news */
+    int status;                  /* of the first failure */
+    int lost_status;             /* of the first loss, which counts only if no rank succeeds */
+    bool succeeded;              /* some rank did */
     bool interrupted;
 } job_t;
 
-static void signal_ranks(const job_t *job, int number)
+static void start_timer(int timer, int seconds)
 {
-    for (int rank = 0; rank < job->options->ranks; rank++)
+    timerfd_settime(timer, 0, &(struct itimerspec){.it_value.tv_sec = seconds}, NULL);
+}
+
+static bool take_timer(int timer)
+{
+    uint64_t expirations;
+
+    return read(timer, &expirations, sizeof expirations) > 0;
+}
+
+static void signal_ranks(const job_t *job, int first, int number)
+{
+    for (int rank = first; rank < job->options->ranks; rank++)
         spawn_signal(&job->ranks[rank], number);
 }
 
-static void job_end(job_t *job, int number, int status)
+static void begin_ending(job_t *job, int status)
 {
     if (!job->status)
         job->status = status;
     if (!job->ending)
         alarm(GRACE_SECONDS);
     job->ending = true;
-    signal_ranks(job, number);
-    signal_ranks(job, SIGCONT);
+}
+
+static void job_end(job_t *job, int number, int status)
+{
+    begin_ending(job, status);
+    signal_ranks(job, 0, number);
+    signal_ranks(job, 0, SIGCONT);
+}
+
+/* Kills what failed ranks have left behind. */
+static void kill_leftovers(job_t *job)
+{
+    for (int rank = 0; rank < job->options->ranks; rank++)
+        if (job->ranks[rank].pid == 0)
+            spawn_release(&job->ranks[rank], true);
+    job->flushing = false;
 }
 
 static void take_abort(job_t *job)
@@ -65,7 +96,8 @@ static void take_abort(job_t *job)
 static void judge(job_t *job, int rank, const siginfo_t *end)
 {
     const int code = end->si_status;
-    const char *sequel = job->running == 0 ? "" : job->options->keep_going ? "; the others go on" : "; ending the job";
+    const bool others = job->running > 0 || job->started < job->options->ranks;
+    const char *sequel = !others ? "" : job->options->keep_going ? "; the others go on" : "; ending the job";
     int status = EXIT_FAILURE;
     bool lost = true;
 
@@ -82,7 +114,7 @@ static void judge(job_t *job, int rank, const siginfo_t *end)
         output_note("rank %d (pid %d) exited without calling comm_finalize%s", rank, end->si_pid, sequel);
     } else {
         job->succeeded = true;
-        if (job->running > 0)
+        if (others)
             server_announce(rank, false);
         return;
     }
@@ -94,6 +126,22 @@ static void judge(job_t *job, int rank, const siginfo_t *end)
     int *first = lost ? &job->lost_status : &job->status;
     if (!*first)
         *first = status;
+}
+
+static void take_end(job_t *job, int rank, const siginfo_t *end)
+{
+    job->ranks[rank].pid = 0;
+    job->running--;
+    if (rank == 0)
+        terminal_close();
+    if (!job->ending)
+        judge(job, rank, end);
+    if (!job->ending && end->si_code == CLD_EXITED) {
+        spawn_release(&job->ranks[rank], false);
+    } else if (!job->flushing) {
+        job->flushing = true;
+        start_timer(job->flush_timer, FLUSH_SECONDS);
+    }
 }
 
 /* `first` is the child that the signal named. Signals merge, and those who died of its death must not be blamed. */
@@ -109,15 +157,9 @@ static void reap(job_t *job, pid_t first)
         }
         /* An abort is recorded before its rank exits. */
         take_abort(job);
-        for (int rank = 0; rank < job->options->ranks; rank++) {
-            if (job->ranks[rank].pid != end.si_pid)
-                continue;
-            job->running--;
-            if (!job->ending)
-                judge(job, rank, &end);
-            /* While it is a zombie, its number cannot name another group. */
-            spawn_forget(&job->ranks[rank], job->ending || end.si_code != CLD_EXITED);
-        }
+        for (int rank = 0; rank < job->options->ranks; rank++)
+            if (job->ranks[rank].pid == end.si_pid)
+                take_end(job, rank, &end);
         waitpid(end.si_pid, NULL, 0);
     }
 }
@@ -127,6 +169,11 @@ static bool is_fatal(int number)
     return number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM;
 }
 
+static bool is_stop(int number)
+{
+    return number == SIGTSTP || number == SIGTTIN;
+}
+
 static void take_signal(job_t *job)
 {
     struct signalfd_siginfo info;
@@ -134,6 +181,7 @@ static void take_signal(job_t *job)
         return;
 
     const int number = (int)info.ssi_signo;
+    const int first = terminal_relayed((pid_t)info.ssi_pid) ? 1 : 0; /* then rank 0 has had it already */
     if (number == SIGCHLD) {
         reap(job, (pid_t)info.ssi_pid);
     } else if (number == SIGALRM) {
@@ -142,18 +190,21 @@ static void take_signal(job_t *job)
         if (!job->ending)
             output_note("received signal %d (%s); ending the job", number, strsignal(number));
         job->interrupted = true;
-        job_end(job, number, STATUS_SIGNAL + number);
-    } else {
-        signal_ranks(job, number);
-        if (number == SIGTSTP)
-            raise(SIGSTOP);
+        begin_ending(job, STATUS_SIGNAL + number);
+        signal_ranks(job, first, number);
+        signal_ranks(job, 0, SIGCONT);
+    } else if (!is_stop(number)) {
+        signal_ranks(job, 0, number);
+    } else if (!job->ending) {
+        signal_ranks(job, first, SIGTSTP);
+        raise(SIGSTOP);
     }
 }
 
 /* Before any thread starts, so that all inherit the mask. A signal that was ignored, as under nohup, stays so. */
 static int catch_signals(void)
 {
-    static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT};
+    static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGTSTP, SIGTTIN, SIGCONT};
     sigset_t set;
 
     sigemptyset(&set);
@@ -168,101 +219,156 @@ static int catch_signals(void)
     sigaddset(&set, SIGALRM);
     int fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
     sigaddset(&set, SIGPIPE);
+    sigaddset(&set, SIGTTOU); /* we write to the terminal, and take it back, while rank 0 has it */
     sigprocmask(SIG_BLOCK, &set, NULL);
     return fd;
 }
 
-static int start_rank(job_t *job, int rank)
+static int report_start_failure(const program_t *program, int rank, int error, bool exec_failed)
 {
-    const job_options_t *options = job->options;
-    spawn_params_t params = {.command = options->command, .reads_input = rank == 0};
+    const char *name = program->command[0];
+    const bool is_here = error == ENOENT && access(name, X_OK) == 0;
+
+    if (!exec_failed) {
+        output_note("cannot start rank %d: %s%s", rank, strerror(error), error == EMFILE ? "; see ulimit -n" : "");
+        return EXIT_FAILURE;
+    }
+    output_note("cannot run '%s': %s%s", name, strerror(error),
+                is_here && program->directory   ? "; with -wdir, give its full path"
+                : is_here && !strchr(name, '/') ? "; put ./ before its name"
+                                                : "");
+    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}
+
+/* Returns 0 or an exit status. */
+static int start_rank(job_t *job, const program_t *program, int rank)
+{
+    const options_t *options = job->options;
+    spawn_params_t params = {.command = program->command, .directory = program->directory, .reads_input = rank == 0};
+    char cpus[128] = "";
     bool exec_failed = false;
     int error = ENOMEM;
 
-    params.environment = server_environment(rank);
+    params.environment = server_environment(rank, options, program);
     if (params.environment)
         error = output_connect(rank, params.output);
     if (error == 0) {
-        params.cpus = options->bind ? binding_cpus(rank, options->ranks, &params.cpus_size) : NULL;
+        params.cpus = binding_cpus(&options->binding, rank, options->ranks, &params.cpus_size, cpus, sizeof cpus);
         error = spawn_start(&params, &job->ranks[rank], &exec_failed);
         CPU_FREE(params.cpus);
         close(params.output[0]);
         close(params.output[1]);
     }
     server_free_environment(params.environment);
-    if (error == 0) {
-        job->running++;
-        return 0;
+    if (error != 0)
+        return report_start_failure(program, rank, error, exec_failed);
+    job->running++;
+    if (rank == 0)
+        terminal_share(job->ranks[0].pid);
+    if (options->verbose)
+        output_note("rank %d (pid %d) runs %s %s%s", rank, job->ranks[rank].pid, program->command[0],
+                    cpus[0] ? "on processors " : "unbound", cpus);
+    return 0;
+}
+
+static void take_events(job_t *job, int timeout_ms)
+{
+    struct pollfd events[] = {{job->signals, POLLIN, 0},
+                              {server_fd(), POLLIN, 0},
+                              {job->time_limit, POLLIN, 0},
+                              {job->flush_timer, POLLIN, 0}};
+
+    if (poll(events, COUNT_OF(events), timeout_ms) <= 0)
+        return;
+    take_abort(job);
+    take_signal(job);
+    if (take_timer(job->flush_timer))
+        kill_leftovers(job);
+    if (take_timer(job->time_limit) && !job->interrupted) {
+        if (!job->ending)
+            output_note("the time limit of %d s has run out; ending the job", job->options->timeout);
+        job->interrupted = true;
+        job_end(job, SIGTERM, STATUS_TIMED_OUT);
     }
-    if (!exec_failed) {
-        output_note("cannot start rank %d: %s%s", rank, strerror(error), error == EMFILE ? "; see ulimit -n" : "");
-        return EXIT_FAILURE;
-    }
-    const char *program = options->command[0];
-    const bool is_here = error == ENOENT && !strchr(program, '/') && access(program, X_OK) == 0;
-    output_note("cannot run '%s': %s%s", program, strerror(error), is_here ? "; put ./ before its name" : "");
-    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 
 static void supervise(job_t *job)
 {
-    for (int rank = 0; rank < job->options->ranks && !job->ending; rank++) {
-        int status = start_rank(job, rank);
+    const options_t *options = job->options;
 
-        if (status != 0)
-            job_end(job, SIGKILL, status);
-    }
-    while (job->running > 0) {
-        struct pollfd events[] = {{job->signals, POLLIN, 0}, {server_fd(), POLLIN, 0}};
+    start_timer(job->time_limit, options->timeout);
+    for (const program_t *program = options->programs; program < options->programs + options->program_count;
+         program++) {
+        for (int i = 0; i < program->ranks && !job->ending; i++) {
+            const int status = start_rank(job, program, job->started++);
 
-        poll(events, COUNT_OF(events), -1);
-        take_abort(job);
-        take_signal(job);
+            if (status != 0)
+                job_end(job, SIGKILL, status);
+            /* Starting thousands takes long enough for a signal or a failure to matter. */
+            if (job->started % START_BATCH == 0)
+                take_events(job, 0);
+        }
     }
+    while (job->running > 0)
+        take_events(job, -1);
     if (!job->status && !job->succeeded)
         job->status = job->lost_status;
 }
 
-/* A reader of our output may take as long as it likes, unless we are told to end. */
+/* A reader of our output may take as long as it likes, unless we are told to end or have a time limit. */
 static void drain(job_t *job)
 {
-    struct pollfd events[] = {{output_finish(), POLLIN, 0}, {job->signals, POLLIN, 0}};
+    struct pollfd events[] = {{output_finish(), POLLIN, 0},
+                              {job->signals, POLLIN, 0},
+                              {job->time_limit, POLLIN, 0},
+                              {job->flush_timer, POLLIN, 0}};
     struct signalfd_siginfo info;
 
     alarm(job->interrupted ? GRACE_SECONDS : 0);
     while (poll(events, COUNT_OF(events), -1) < 0 || !events[0].revents) {
-        if (read(job->signals, &info, sizeof info) != sizeof info)
-            continue;
-        const int number = (int)info.ssi_signo;
-        if (number == SIGTSTP)
+        const int number = read(job->signals, &info, sizeof info) == sizeof info ? (int)info.ssi_signo : 0;
+        const bool late = take_timer(job->time_limit);
+
+        if (take_timer(job->flush_timer))
+            kill_leftovers(job);
+        if (is_stop(number)) {
             raise(SIGSTOP);
-        else if (is_fatal(number) || (number == SIGALRM && job->interrupted))
-            _exit(job->status ? job->status : STATUS_SIGNAL + number);
+        } else if (late || is_fatal(number) || (number == SIGALRM && job->interrupted)) {
+            begin_ending(job, late ? STATUS_TIMED_OUT : STATUS_SIGNAL + number);
+            return;
+        }
     }
     if (!output_close() && !job->status)
         job->status = EXIT_FAILURE;
 }
 
-int job_run(const job_options_t *options)
+int job_run(const options_t *options)
 {
     job_t job = {.options = options};
 
     spawn_remember_origin();
+    terminal_open();
     job.signals = catch_signals();
+    job.time_limit = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+    job.flush_timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     job.ranks = calloc((size_t)options->ranks, sizeof *job.ranks);
-    if (job.signals < 0 || !job.ranks || !binding_open() || !output_open(options->ranks)) {
+    if (job.signals < 0 || job.time_limit < 0 || job.flush_timer < 0 || !job.ranks || !binding_open() ||
+        !output_open(options->ranks, options->label)) {
         perror("commrun: cannot start");
         free(job.ranks);
         return EXIT_FAILURE;
     }
-    if (server_open(options->ranks, binding_topology())) {
+    if (options->refuse_oversubscription && options->ranks > binding_capacity(&options->binding)) {
+        output_note("%d ranks do not fit on processors for %d; allow that with --oversubscribe", options->ranks,
+                    binding_capacity(&options->binding));
+        job.status = STATUS_USAGE;
+    } else if (server_open(options->ranks, binding_topology())) {
         supervise(&job);
-        server_close();
     } else {
         job.status = EXIT_FAILURE;
     }
     drain(&job);
-    binding_close();
+    kill_leftovers(&job);
     free(job.ranks);
     return job.status;
 }

@@ -2,15 +2,9 @@
 #ifndef COMMRUN_JOB_H
 #define COMMRUN_JOB_H
 
-#include <stdbool.h>
-
-typedef struct {
-    int ranks;
-    bool keep_going, bind;
-    char **command;
-} job_options_t;
+#include "options.h"
 
 /* Returns commrun's exit status. */
-int job_run(const job_options_t *options);
+int job_run(const options_t *options);
 
 #endif

@@ -10,11 +10,19 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <termios.h>
+#include <time.h>
 #include <unistd.h>
 
 #define CHUNK (64 * KIB)
 #define LINE_LIMIT MIB /* a longer line may be interleaved with others */
+
+/* A process that a rank left behind may never end. Its output is cut off after so long a silence, after so much
+ * waiting for it in all, or after so many bytes. */
+#define LINGER_QUIET (2 * SECOND)
+#define LINGER_TOTAL (10 * SECOND)
+#define LINGER_BYTES (64 * MIB)
 
 enum {
     PROMPT_MS = 100, /* of quiet before a terminal is shown an unfinished line */
@@ -27,6 +35,8 @@ typedef struct {
     int fd;
     int error;                  /* why it takes no more */
     const stream_t *unfinished; /* whose line is half written */
+    size_t length;
+    char staged[CHUNK];
 } sink_t;
 
 struct stream {
@@ -34,17 +44,19 @@ struct stream {
     sink_t *sink;
     char *held; /* the start of a line */
     size_t length;
+    char label[sizeof "[2147483647] "];
 };
 
 static struct {
     pthread_t thread;
     sink_t sinks[2];
-    stream_t *streams;   /* two for each rank */
+    stream_t *streams;   /* one or two for each rank */
     atomic_size_t count; /* released once those streams are filled in */
     stream_t notes;      /* commrun's own; its end tells the thread to finish */
     int note_fd, wake, done;
     struct pollfd *events;
-    bool terminal;
+    bool terminal, label;
+    bool merged; /* stdout and stderr are one file, so each rank gets one stream for both, which keeps their order */
 } output;
 
 static void sink_write(sink_t *sink, const char *bytes, size_t length)
@@ -63,6 +75,42 @@ static void sink_write(sink_t *sink, const char *bytes, size_t length)
     }
 }
 
+static void sink_flush(sink_t *sink)
+{
+    sink_write(sink, sink->staged, sink->length);
+    sink->length = 0;
+}
+
+/* Gathers labels and lines, which would otherwise cost a system call each. */
+static void sink_stage(sink_t *sink, const char *bytes, size_t length)
+{
+    if (sink->length + length > CHUNK)
+        sink_flush(sink);
+    if (length > CHUNK) {
+        sink_write(sink, bytes, length);
+        return;
+    }
+    memcpy(sink->staged + sink->length, bytes, length);
+    sink->length += length;
+}
+
+static void stream_stage(const stream_t *stream, const char *bytes, size_t length)
+{
+    sink_t *sink = stream->sink;
+
+    while (length > 0) {
+        const char *newline = stream->label[0] ? memchr(bytes, '\n', length) : NULL;
+        const size_t part = newline ? (size_t)(newline + 1 - bytes) : length;
+
+        if (sink->unfinished != stream)
+            sink_stage(sink, stream->label, strlen(stream->label));
+        sink_stage(sink, bytes, part);
+        sink->unfinished = bytes[part - 1] == '\n' ? NULL : stream;
+        bytes += part;
+        length -= part;
+    }
+}
+
 /* Writes what the stream holds, and then `bytes`. */
 static void stream_emit(stream_t *stream, const char *bytes, size_t length)
 {
@@ -70,11 +118,11 @@ static void stream_emit(stream_t *stream, const char *bytes, size_t length)
 
     if (stream->length + length == 0)
         return;
-    if (sink->unfinished && sink->unfinished != stream && !output.terminal)
-        sink_write(sink, "\n", 1);
-    sink_write(sink, stream->held, stream->length);
-    sink_write(sink, bytes, length);
-    sink->unfinished = length > 0 && bytes[length - 1] == '\n' ? NULL : stream;
+    if (sink->unfinished && sink->unfinished != stream && (!output.terminal || output.label))
+        sink_stage(sink, "\n", 1);
+    stream_stage(stream, stream->held, stream->length);
+    stream_stage(stream, bytes, length);
+    sink_flush(sink);
     stream->length = 0;
 }
 
@@ -160,14 +208,48 @@ static void pump_ready(void)
         stream_pump(&output.notes);
 }
 
+static nanos_t now(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (nanos_t)time.tv_sec * SECOND + (nanos_t)time.tv_nsec;
+}
+
+/* Once the ranks have ended. False if some stream is still open at a limit; time spent on a slow reader is free. */
+static bool pump_to_end(size_t count)
+{
+    nanos_t waited = 0;
+
+    for (size_t total = 0;;) {
+        size_t open = 0;
+
+        for (size_t i = 0; i < count; i++) {
+            output.events[i] = (struct pollfd){output.streams[i].fd, POLLIN, 0};
+            open += output.streams[i].fd >= 0;
+        }
+        const nanos_t start = now();
+        if (open == 0 || waited > LINGER_TOTAL || total > LINGER_BYTES + count * CHUNK ||
+            poll(output.events, count, LINGER_QUIET / MILLISECOND) == 0)
+            return open == 0;
+        waited += now() - start;
+        for (size_t i = 0; i < count; i++)
+            total += output.events[i].revents ? stream_pump(&output.streams[i]) : 0;
+    }
+}
+
 static void *pump(void *unused)
 {
+    static const char cut[] = "commrun: a rank left a process running, whose further output is not passed on\n";
+
     while (output.notes.fd >= 0)
         pump_ready();
-    for (size_t i = 0; i < atomic_load_explicit(&output.count, memory_order_acquire); i++) {
-        stream_drain(&output.streams[i]);
+    const size_t count = atomic_load_explicit(&output.count, memory_order_acquire);
+    const bool complete = pump_to_end(count);
+    for (size_t i = 0; i < count; i++)
         stream_close(&output.streams[i]);
-    }
+    if (!complete)
+        stream_emit(&output.notes, cut, strlen(cut));
     eventfd_write(output.done, 1);
     return unused;
 }
@@ -204,8 +286,18 @@ static int stream_open(stream_t *stream, sink_t *sink, bool terminal)
     return ends[1];
 }
 
-bool output_open(int ranks)
+static bool is_same_file(int a, int b)
 {
+    struct stat first, second;
+
+    return fstat(a, &first) == 0 && fstat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino && (fcntl(a, F_GETFL) & O_ACCMODE) != O_RDONLY;
+}
+
+bool output_open(int ranks, bool label)
+{
+    output.label = label;
+    output.merged = is_same_file(STDOUT_FILENO, STDERR_FILENO);
     output.sinks[0].fd = STDOUT_FILENO;
     output.sinks[1].fd = STDERR_FILENO;
     output.terminal = isatty(STDOUT_FILENO);
@@ -213,7 +305,7 @@ bool output_open(int ranks)
     output.events = calloc(2 * (size_t)ranks + 2, sizeof *output.events);
     output.wake = eventfd(0, EFD_CLOEXEC);
     output.done = eventfd(0, EFD_CLOEXEC);
-    output.note_fd = stream_open(&output.notes, &output.sinks[1], false);
+    output.note_fd = stream_open(&output.notes, &output.sinks[!output.merged], false);
     if (!output.streams || !output.events || output.wake < 0 || output.done < 0 || output.note_fd < 0)
         return false;
     fcntl(output.note_fd, F_SETFL, O_NONBLOCK);
@@ -223,19 +315,22 @@ bool output_open(int ranks)
 
 int output_connect(int rank, int ends[2])
 {
-    stream_t *streams = &output.streams[2 * (size_t)rank];
+    const size_t count = output.merged ? 1 : 2;
+    stream_t *streams = &output.streams[count * (size_t)rank];
 
     ends[0] = stream_open(&streams[0], &output.sinks[0], output.terminal);
     if (ends[0] < 0)
         return errno;
-    ends[1] = stream_open(&streams[1], &output.sinks[1], false);
+    ends[1] = output.merged ? fcntl(ends[0], F_DUPFD_CLOEXEC, 0) : stream_open(&streams[1], &output.sinks[1], false);
     if (ends[1] < 0) {
         const int error = errno;
         close(streams[0].fd);
         close(ends[0]);
         return error;
     }
-    atomic_fetch_add_explicit(&output.count, 2, memory_order_release);
+    for (size_t i = 0; i < count && output.label; i++)
+        snprintf(streams[i].label, sizeof streams[i].label, "[%u] ", (unsigned)rank);
+    atomic_fetch_add_explicit(&output.count, count, memory_order_release);
     eventfd_write(output.wake, 1);
     return 0;
 }
@@ -260,8 +355,6 @@ int output_finish(void)
 bool output_close(void)
 {
     pthread_join(output.thread, NULL);
-    free(output.streams);
-    free(output.events);
     const int error = output.sinks[0].error;
     if (error == 0 || error == EPIPE)
         return true;

@@ -4,12 +4,14 @@
 
 #include "base/util.h"
 
-bool output_open(int ranks);
+/* With `label`, each line starts with its rank. */
+bool output_open(int ranks, bool label);
 /* Makes that rank's stdout and stderr, which the caller closes. Returns 0 or an errno. Call it in rank order. */
 int output_connect(int rank, int ends[2]);
 /* A line of commrun's own, on stderr, after what the ranks have written so far. */
 void output_note(const char *format, ...) PRINTF(1, 2);
-/* Once no rank runs: returns a descriptor that is readable when all has been passed on. */
+/* Once no rank runs: returns a descriptor that is readable when all has been passed on. That includes what the ranks'
+ * children write, such as a tee, until they end or fall silent. */
 int output_finish(void);
 /* False if output was lost for another reason than that its reader left. */
 bool output_close(void);

@@ -1,23 +1,38 @@
 #include "server.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <pmix_server.h>
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "output.h"
+#include "quirks.h"
 #include "transport/bootstrap/session.h"
+
+enum {
+    ANSWER_SECONDS = 2
+};
 
 typedef struct {
     int rank, code;
 } abort_request_t;
+
+/* PMIx may read it after the call has returned. */
+typedef struct {
+    pmix_proc_t proc;
+    pmix_info_t info[2];
+} announcement_t;
 
 static struct {
     pmix_nspace_t job;
     pmix_proc_t self;
     atomic_bool *connected; /* for each rank, until it finalizes */
     int aborts[2];          /* a pipe of abort_request_t, from PMIx's thread */
+    pthread_t asker;        /* the thread of server_left_open */
+    bool asking;
+    int asked_rank;
+    bool left_open;
 } server;
 
 static pmix_status_t on_connect(const pmix_proc_t *proc, void *connected, pmix_op_cbfunc_t done, void *arg)
@@ -64,26 +79,6 @@ static void destruct(pmix_info_t *info, size_t count)
         PMIX_INFO_DESTRUCT(&info[i]);
 }
 
-static void on_libevent_log(int severity, const char *text)
-{
-    enum {
-        LIBEVENT_ERROR = 3
-    };
-
-    if (severity >= LIBEVENT_ERROR)
-        fprintf(stderr, "commrun: libevent: %s\n", text);
-}
-
-/* PMIx closes the socket of a rank that has died before it stops watching it, and its libevent then warns. */
-static void quieten_libevent(void)
-{
-    void (*set_log)(void (*log)(int severity, const char *text));
-
-    *(void **)&set_log = dlsym(RTLD_DEFAULT, "event_set_log_callback");
-    if (set_log)
-        set_log(on_libevent_log);
-}
-
 static pmix_status_t start_library(void *hwloc_topology)
 {
     static pmix_server_module_t module = {
@@ -95,7 +90,7 @@ static pmix_status_t start_library(void *hwloc_topology)
     PMIx_Info_load(&info[2], PMIX_SERVER_RANK, &server.self.rank, PMIX_PROC_RANK);
     /* The other stores keep files, which would outlast a killed commrun. */
     setenv("PMIX_MCA_gds", "hash", 1);
-    quieten_libevent();
+    quirks_quieten_libevent();
     pmix_status_t code = PMIx_server_init(&module, info, COUNT_OF(info));
     destruct(info + 1, COUNT_OF(info) - 1);
     return code;
@@ -111,25 +106,22 @@ static char *list_ranks(int ranks)
     return list;
 }
 
+/* The maps are plain lists, because PMIx_generate_regex overruns a buffer on a long host name. */
 static pmix_status_t register_job(int ranks)
 {
-    char host[HOST_NAME_MAX + 1] = "", *list = list_ranks(ranks), *nodes = NULL, *procs = NULL;
+    char host[HOST_NAME_MAX + 1] = "", *list = list_ranks(ranks);
     const uint32_t size = (uint32_t)ranks;
     pmix_status_t code = list ? PMIX_SUCCESS : PMIX_ERR_NOMEM;
 
-    gethostname(host, sizeof host - 1);
-    if (succeeded(code))
-        code = PMIx_generate_regex(host, &nodes);
-    if (succeeded(code))
-        code = PMIx_generate_ppn(list, &procs);
+    gethostname(host, sizeof host);
     if (succeeded(code)) {
         pmix_info_t info[5] = {0};
 
         PMIx_Info_load(&info[0], PMIX_JOB_SIZE, &size, PMIX_UINT32);
         PMIx_Info_load(&info[1], PMIX_UNIV_SIZE, &size, PMIX_UINT32);
         PMIx_Info_load(&info[2], PMIX_LOCAL_SIZE, &size, PMIX_UINT32);
-        PMIx_Info_load(&info[3], PMIX_NODE_MAP, nodes, PMIX_REGEX);
-        PMIx_Info_load(&info[4], PMIX_PROC_MAP, procs, PMIX_REGEX);
+        PMIx_Info_load(&info[3], PMIX_NODE_MAP, host, PMIX_STRING);
+        PMIx_Info_load(&info[4], PMIX_PROC_MAP, list, PMIX_STRING);
         code = PMIx_server_register_nspace(server.job, ranks, info, COUNT_OF(info), NULL, NULL);
         destruct(info, COUNT_OF(info));
     }
@@ -139,13 +131,11 @@ static pmix_status_t register_job(int ranks)
         PMIX_LOAD_PROCID(&proc, server.job, (pmix_rank_t)rank);
         code = PMIx_server_register_client(&proc, geteuid(), getegid(), &server.connected[rank], NULL, NULL);
     }
-    free(procs);
-    free(nodes);
     free(list);
     return code;
 }
 
-/* Started from inside another job, the server would take that launcher's variables for its own. */
+/* Started from inside another job, the server and the ranks would take that launcher's variables for their own. */
 static void leave_outer_job(void)
 {
     for (size_t i = 0; environ[i];) {
@@ -158,6 +148,8 @@ static void leave_outer_job(void)
         else
             i++;
     }
+    unsetenv("PMI_FD");
+    unsetenv("PMI_PORT");
 }
 
 bool server_open(int ranks, void *hwloc_topology)
@@ -170,30 +162,47 @@ bool server_open(int ranks, void *hwloc_topology)
     server.connected = calloc((size_t)ranks, sizeof *server.connected);
     if (server.connected && pipe2(server.aborts, O_CLOEXEC | O_NONBLOCK) == 0)
         code = start_library(hwloc_topology);
-    if (succeeded(code)) {
+    if (succeeded(code))
         code = register_job(ranks);
-        if (succeeded(code))
-            return true;
-        server_close();
-    }
-    output_note("cannot start the PMIx server, which needs the loopback interface: %s", PMIx_Error_string(code));
-    return false;
+    if (!succeeded(code))
+        output_note("cannot start the PMIx server, which needs the loopback interface: %s", PMIx_Error_string(code));
+    return succeeded(code);
 }
 
-void server_close(void)
+static bool set_variable(char ***environment, const char *name, size_t length, const char *value)
 {
-    PMIx_server_finalize();
-    free(server.connected);
+    char *copy = strndup(name, length);
+    pmix_status_t code = PMIX_ERR_NOMEM;
+
+    if (copy)
+        PMIX_SETENV(code, copy, value, environment);
+    free(copy);
+    return code == PMIX_SUCCESS;
 }
 
-char **server_environment(int rank)
+static bool set_variables(char ***environment, const variables_t *variables)
+{
+    for (size_t i = 0; i < variables->count; i++) {
+        const char *item = variables->items[i];
+        const size_t length = strcspn(item, "=");
+
+        if (!set_variable(environment, item, length, item + length + 1))
+            return false;
+    }
+    return true;
+}
+
+char **server_environment(int rank, const options_t *options, const program_t *program)
 {
     char **environment = NULL;
     pmix_proc_t proc;
 
     PMIX_LOAD_PROCID(&proc, server.job, (pmix_rank_t)rank);
     PMIX_ARGV_COPY(environment, environ);
-    if (environment && PMIx_server_setup_fork(&proc, &environment) == PMIX_SUCCESS)
+    const bool ready =
+        environment && (!program->directory || set_variable(&environment, "PWD", strlen("PWD"), program->directory)) &&
+        set_variables(&environment, &options->variables) && set_variables(&environment, &program->variables);
+    if (ready && PMIx_server_setup_fork(&proc, &environment) == PMIX_SUCCESS)
         return environment;
     server_free_environment(environment);
     return NULL;
@@ -220,31 +229,53 @@ bool server_take_abort(int *rank, int *code)
     return true;
 }
 
-bool server_left_open(int rank)
+static void *ask_left_open(void *unused)
 {
     const pmix_info_t here = {.key = PMIX_OPTIONAL, .value = {.type = PMIX_BOOL, .data.flag = true}};
     pmix_value_t *idle = NULL;
     pmix_proc_t proc;
 
-    if (!atomic_load(&server.connected[rank]))
+    PMIX_LOAD_PROCID(&proc, server.job, (pmix_rank_t)server.asked_rank);
+    server.left_open = PMIx_Get(&proc, SESSION_IDLE_KEY, &here, 1, &idle) != PMIX_SUCCESS || !idle || !idle->data.flag;
+    if (idle)
+        PMIX_VALUE_RELEASE(idle);
+    return unused;
+}
+
+/* While PMIx does not answer, a rank's status of 0 is believed. */
+bool server_left_open(int rank)
+{
+    struct timespec until;
+
+    if (!atomic_load(&server.connected[rank]) || (server.asking && pthread_tryjoin_np(server.asker, NULL) != 0))
         return false;
-    PMIX_LOAD_PROCID(&proc, server.job, (pmix_rank_t)rank);
-    if (PMIx_Get(&proc, SESSION_IDLE_KEY, &here, 1, &idle) != PMIX_SUCCESS || !idle)
-        return true;
-    const bool left_open = !idle->data.flag;
-    PMIX_VALUE_RELEASE(idle);
-    return left_open;
+    server.asked_rank = rank;
+    server.asking = pthread_create(&server.asker, NULL, ask_left_open, NULL) == 0;
+    clock_gettime(CLOCK_REALTIME, &until);
+    until.tv_sec += ANSWER_SECONDS;
+    if (!server.asking || pthread_timedjoin_np(server.asker, NULL, &until) != 0)
+        return false;
+    server.asking = false;
+    return server.left_open;
+}
+
+static void on_announced(pmix_status_t code, void *announcement)
+{
+    (void)code;
+    free(announcement);
 }
 
 void server_announce(int rank, bool died)
 {
-    pmix_proc_t proc;
-    pmix_info_t info[] = {
-        {.key = PMIX_EVENT_AFFECTED_PROC, .value = {.type = PMIX_PROC, .data.proc = &proc}},
-        {.key = PMIX_EVENT_NON_DEFAULT, .value = {.type = PMIX_BOOL, .data.flag = true}},
-    };
+    announcement_t *news = malloc(sizeof *news);
 
-    PMIX_LOAD_PROCID(&proc, server.job, (pmix_rank_t)rank);
-    PMIx_Notify_event(died ? PMIX_ERR_PROC_TERM_WO_SYNC : PMIX_EVENT_PROC_TERMINATED, &server.self, PMIX_RANGE_LOCAL,
-                      info, COUNT_OF(info), NULL, NULL);
+    if (!news) /* the lanes notice a death too */
+        return;
+    PMIX_LOAD_PROCID(&news->proc, server.job, (pmix_rank_t)rank);
+    news->info[0] =
+        (pmix_info_t){.key = PMIX_EVENT_AFFECTED_PROC, .value = {.type = PMIX_PROC, .data.proc = &news->proc}};
+    news->info[1] = (pmix_info_t){.key = PMIX_EVENT_NON_DEFAULT, .value = {.type = PMIX_BOOL, .data.flag = true}};
+    if (PMIx_Notify_event(died ? PMIX_ERR_PROC_TERM_WO_SYNC : PMIX_EVENT_PROC_TERMINATED, &server.self,
+                          PMIX_RANGE_LOCAL, news->info, COUNT_OF(news->info), on_announced, news) != PMIX_SUCCESS)
+        free(news);
 }

@@ -1,14 +1,18 @@
-/* The PMIx server through which the ranks find each other and hear of deaths. Failures are reported as notes. */
+/*
+ * The PMIx server through which the ranks find each other and hear of deaths. Failures are reported as notes.
+ *
+ * PMIx's thread can block for as long as a rank is stopped in its greeting, so no call here waits for it without a
+ * limit. Nor is the server ever finalized: that can deadlock while ranks come and go, and it has no files to remove.
+ */
 #ifndef COMMRUN_SERVER_H
 #define COMMRUN_SERVER_H
 
-#include <stdbool.h>
+#include "options.h"
 
 bool server_open(int ranks, void *hwloc_topology);
-void server_close(void);
 
-/* Ours, plus what that rank needs to connect. NULL when out of memory. */
-char **server_environment(int rank);
+/* Ours, plus the user's variables and what that rank needs to connect. NULL when out of memory. */
+char **server_environment(int rank, const options_t *options, const program_t *program);
 void server_free_environment(char **environment);
 
 /* Readable when server_take_abort has something. */

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -29,46 +28,50 @@ void spawn_remember_origin(void)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){origin.files.rlim_max, origin.files.rlim_max});
 }
 
-/* The parent-death signal reaches only our child, which may be a shell around the real rank. So the group also
- * holds a pipe whose only writer is commrun, and on which the kernel announces end-of-file with SIGKILL. */
-static bool tie_to_parent(int tether)
+/* The parent-death signal reaches only our child, which may be a shell around the real rank. So commrun also holds a
+ * pipe, each end of which has the kernel send the group SIGKILL when the other closes. The rank keeps neither. */
+static bool tie_to_parent(const int tether[2])
 {
-    return setpgid(0, 0) == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == origin.pid &&
-           fcntl(tether, F_SETOWN, -getpid()) == 0 && fcntl(tether, F_SETSIG, SIGKILL) == 0 &&
-           fcntl(tether, F_SETFL, O_ASYNC) == 0 && fcntl(tether, F_SETFD, 0) == 0;
+    for (int i = 0; i < 2; i++)
+        if (fcntl(tether[i], F_SETOWN, -getpid()) < 0 || fcntl(tether[i], F_SETSIG, SIGKILL) < 0 ||
+            fcntl(tether[i], F_SETFL, O_ASYNC) < 0)
+            return false;
+    return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == origin.pid;
 }
 
 static bool redirect(const spawn_params_t *params)
 {
-    if (params->reads_input)
-        /* Outside the foreground group, a process may read a terminal only if that does not control it. */
-        ioctl(STDIN_FILENO, TIOCNOTTY);
-    else if (close(STDIN_FILENO) < 0 || open("/dev/null", O_RDONLY) != STDIN_FILENO)
+    if (!params->reads_input && (close(STDIN_FILENO) < 0 || open("/dev/null", O_RDONLY) != STDIN_FILENO))
         return false;
     return dup2(params->output[0], STDOUT_FILENO) >= 0 && dup2(params->output[1], STDERR_FILENO) >= 0;
 }
 
 /* The parent has threads, so only async-signal-safe calls may be made here. */
-_Noreturn static void become_rank(const spawn_params_t *params, int tether, int report)
+_Noreturn static void become_rank(const spawn_params_t *params, const int tether[2], int report)
 {
-    failure_t failure = {.in_exec = tie_to_parent(tether) && redirect(params)};
+    failure_t failure = {.in_exec = setpgid(0, 0) == 0 && tie_to_parent(tether) && redirect(params) &&
+                                    (!params->directory || chdir(params->directory) == 0)};
 
     if (failure.in_exec) {
         if (params->cpus)
             sched_setaffinity(0, params->cpus_size, params->cpus);
         setrlimit(RLIMIT_NOFILE, &origin.files);
         sigprocmask(SIG_SETMASK, &origin.mask, NULL);
-        execvpe(params->command[0], params->command, params->environment);
+        environ = params->environment; /* so that the rank's own PATH is searched */
+        execvp(params->command[0], params->command);
     }
     failure.error = errno;
     _exit(write(report, &failure, sizeof failure) == sizeof failure ? EXIT_FAILURE : EXIT_FAILURE + 1);
 }
 
-static void untie(const process_t *process)
+/* The pipe refers to the group itself, so unlike kill it cannot hit another that has since got the same number. */
+void spawn_release(process_t *process, bool kill_group)
 {
-    fcntl(process->tether[0], F_SETFL, 0);
-    close(process->tether[0]);
-    close(process->tether[1]);
+    for (int i = 0; i < 2 && process->tied && !kill_group; i++)
+        fcntl(process->tether[i], F_SETFL, 0);
+    for (int i = 0; i < 2 && process->tied; i++)
+        close(process->tether[i]);
+    process->tied = false;
 }
 
 int spawn_start(const spawn_params_t *params, process_t *process, bool *exec_failed)
@@ -78,13 +81,14 @@ int spawn_start(const spawn_params_t *params, process_t *process, bool *exec_fai
 
     if (pipe2(process->tether, O_CLOEXEC) < 0)
         return errno;
+    process->tied = true;
     if (pipe2(report, O_CLOEXEC) < 0) {
         failure.error = errno;
         goto out;
     }
     const pid_t pid = fork();
     if (pid == 0)
-        become_rank(params, process->tether[0], report[1]);
+        become_rank(params, process->tether, report[1]);
     if (pid < 0)
         failure.error = errno;
     close(report[1]);
@@ -96,7 +100,7 @@ int spawn_start(const spawn_params_t *params, process_t *process, bool *exec_fai
         return 0;
     }
 out:
-    untie(process);
+    spawn_release(process, false);
     *exec_failed = failure.in_exec;
     return failure.error;
 }
@@ -108,12 +112,4 @@ void spawn_signal(const process_t *process, int number)
     kill(-process->pid, number);
     if (getpgid(process->pid) != process->pid)
         kill(process->pid, number);
-}
-
-void spawn_forget(process_t *process, bool kill_descendants)
-{
-    if (kill_descendants)
-        spawn_signal(process, SIGKILL);
-    untie(process);
-    process->pid = 0;
 }

@@ -8,11 +8,13 @@
 
 typedef struct {
     pid_t pid; /* 0 when not running */
+    bool tied; /* the group dies when `tether` closes; this may outlast the rank itself */
     int tether[2];
 } process_t;
 
 typedef struct {
     char **command, **environment;
+    const char *directory; /* NULL for ours */
     bool reads_input;
     int output[2];   /* its stdout and stderr */
     cpu_set_t *cpus; /* NULL for no binding */
@@ -25,7 +27,7 @@ void spawn_remember_origin(void);
 int spawn_start(const spawn_params_t *params, process_t *process, bool *exec_failed);
 /* To the whole group. */
 void spawn_signal(const process_t *process, int number);
-/* For a rank that has ended, before it is reaped. Its descendants are killed, or else set free. */
-void spawn_forget(process_t *process, bool kill_descendants);
+/* For a rank that has ended: kills what remains of its group, or else lets that outlive commrun. Once is enough. */
+void spawn_release(process_t *process, bool kill_group);
 
 #endif

@@ -1,12 +1,14 @@
 #include "transport/bootstrap/session.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
 
 #include "base/error.h"
 #include "base/system.h"
 #include "transport/bootstrap/events.h"
+#include "transport/os/net_socket.h"
 
 /* However short COMM_INIT_TIMEOUT is, a busy launcher gets so long to answer. */
 #define SHORTEST_CONNECT (5 * SECOND)
@@ -165,6 +167,24 @@ static pmix_status_t init_by(nanos_t deadline)
     return session.answer;
 }
 
+static void close_on_exec_if_to(int fd, void *port)
+{
+    net_address_t local, remote;
+
+    if (net_socket_ends(fd, &local, &remote) && remote.port == *(uint16_t *)port && net_same_ip(&local, &remote))
+        fcntl(fd, F_SETFD, FD_CLOEXEC);
+}
+
+/* PMIx lets the rank's children inherit its socket, which then hides the rank's death from the launcher. */
+static void keep_socket_from_children(void)
+{
+    const char *uri = getenv("PMIX_SERVER_URI2"), *colon = uri ? strrchr(uri, ':') : NULL;
+    uint16_t port = colon ? htons((uint16_t)strtoul(colon + 1, NULL, 10)) : 0;
+
+    if (port)
+        net_each_descriptor(close_on_exec_if_to, &port);
+}
+
 static comm_status_t connect_to_launcher(nanos_t deadline)
 {
     pmix_status_t code =
@@ -175,6 +195,7 @@ static comm_status_t connect_to_launcher(nanos_t deadline)
     if (code != PMIX_SUCCESS)
         return session_error(code, "cannot connect to the launcher");
 
+    keep_socket_from_children();
     code = get_count(PMIX_JOB_SIZE, &session.job.size);
     if (code == PMIX_SUCCESS)
         code = get_count(PMIX_LOCAL_SIZE, &session.job.local_size);

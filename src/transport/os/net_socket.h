@@ -1,4 +1,4 @@
-/* Finds and marks TCP sockets among the process's descriptors, for ucx/quirks_sockets.c. Async-signal-safe. */
+/* Finds and marks TCP sockets that UCX and PMIx have opened, among the process's descriptors. Async-signal-safe. */
 #ifndef TRANSPORT_OS_NET_SOCKET_H
 #define TRANSPORT_OS_NET_SOCKET_H
 
