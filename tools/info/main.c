@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "check.h"
+
 enum {
     EXIT_ERROR = 1,
     EXIT_USAGE = 2
@@ -14,13 +16,16 @@ typedef struct {
     char topic[32]; /* the latest heading printed */
 } printer_t;
 
-static const char usage[] = "Usage: comm-info [OPTION]... [TOPIC]...\n"
-                            "Prints what libcomm can do on this host, and how it is set.\n"
-                            "Topics include versions, devices, limits, settings and algorithms; the default is all.\n"
-                            "\n"
-                            "  -v, --verbose  explain each setting, with its default and allowed values\n"
-                            "  -h, --help     print this text\n"
-                            "  -V, --version  print the version\n";
+static const char usage[] =
+    "Usage: comm-info [OPTION]... [TOPIC]...\n"
+    "   or: LAUNCHER comm-info check\n"
+    "Prints what libcomm can do on this host, and how it is set.\n"
+    "Topics include versions, devices, limits, settings and algorithms; the default is all.\n"
+    "With check, tests every pair of the job's hosts on every lane, and says what is wrong or slow.\n"
+    "\n"
+    "  -v, --verbose  explain each setting, with its default and allowed values\n"
+    "  -h, --help     print this text\n"
+    "  -V, --version  print the version\n";
 
 static void print_fact(const comm_fact_t *fact, void *arg)
 {
@@ -77,6 +82,9 @@ int main(int argc, char **argv)
             return EXIT_USAGE;
         }
     }
+    if (topics == 1 && strcmp(argv[0], "check") == 0)
+        return check_main();
+
     int status = topics ? 0 : print_topic(&printer, NULL);
     for (int i = 0; i < topics && status == 0; i++)
         status = print_topic(&printer, argv[i]);
