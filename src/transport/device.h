@@ -94,8 +94,7 @@ struct device {
     void *arg;
     char name[LIMIT_DEVICE_NAME];
     uint32_t pinned_weight; /* from COMM_LANES; 0 for none */
-    bool one_sided;         /* its put and get are fit for use */
-    bool rdma;              /* and they run in hardware */
+    bool rdma;              /* it has put and get, which need nothing of the peer's processor */
     size_t packet_max;      /* longest `data` of a packet; at least 8 KiB */
     int fd;
     const void *address;
@@ -103,8 +102,9 @@ struct device {
 };
 
 /* Opens one device for each network lane that `settings` names, or those that suit when it says auto: then the
- * loopback alone if `size` equals `local_size`. An unknown name is COMM_ERR_CONFIG, with the names there are. */
-comm_status_t devices_open(const settings_t *settings, const log_t *log, int size, int local_size,
+ * loopback alone if `size` equals `local_size`. An unknown name is COMM_ERR_CONFIG, with the names there are.
+ * `local_rank` is this rank's place among those of its node, which take turns at devices that are equally good. */
+comm_status_t devices_open(const settings_t *settings, const log_t *log, int size, int local_size, int local_rank,
                            device_t *devices[LIMIT_LANES], size_t *count);
 /* The same check of the names, for a job that needs no device yet. Opens nothing. */
 comm_status_t devices_check(const settings_t *settings);

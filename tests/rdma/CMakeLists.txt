@@ -1,3 +1,5 @@
+comm_job_program(rdma_memory memory.c)
+
 # Few tests with many cases each, since a boot is slow. Emulation and a sanitizer together would be too slow.
 if(NOT COMM_SANITIZE)
   set(run ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE_DIR:commrun>)

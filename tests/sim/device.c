@@ -295,7 +295,6 @@ device_t *network_add_device(rank_t *rank, int rail)
 
     device->base = (device_t){.ops = &device_ops,
                               .pinned_weight = config->pinned_weight,
-                              .one_sided = config->rdma,
                               .rdma = config->rdma,
                               .packet_max = config->packet_max ? config->packet_max : 64 * KIB,
                               .fd = -1,

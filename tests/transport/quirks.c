@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <linux/filter.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -377,4 +378,24 @@ Test(quirks, a_handler_may_fail_an_endpoint_whose_own_event_is_waiting)
     end_close(&a);
     end_close(&b);
     end_close(&c);
+}
+
+/* With no traffic at all, each sleep has to end. */
+Test(quirks, a_device_without_events_wakes_a_sleeper_by_itself)
+{
+    nic_list_t nics;
+    device_t *device;
+
+    cr_assert(nic_list_read(&nics) == COMM_OK);
+
+    nic_t nic = *nic_list_find(&nics, "lo");
+    strcpy(nic.driver, "efa");
+    free(nics.items);
+    cr_assert(ucx_device_open(&nic, &(log_t){LOG_WARN, 0}, 2, 2, &device) == COMM_OK);
+    for (int sleeps = 0; sleeps < 10;) {
+        device->ops->progress(device);
+        if (device->ops->arm(device))
+            sleeps += poll(&(struct pollfd){.fd = device->fd, .events = POLLIN}, 1, -1);
+    }
+    device->ops->destroy(device);
 }

@@ -1,4 +1,6 @@
-/* `reach offer` writes the addresses of this host's devices; `reach` reads another's, and prints the pairs that work.
+/*
+ * `reach offer` writes the addresses of this host's devices, and `reach` reads another's and prints the pairs that
+ * work. `reach packet` prints the first device's packet size.
  */
 #include <stdio.h>
 #include <string.h>
@@ -21,11 +23,13 @@ int main(int argc, char **argv)
     size_t count;
 
     settings_defaults(&settings);
-    if (devices_open(&settings, &log, 2, 1, devices, &count) != COMM_OK) {
+    if (devices_open(&settings, &log, 2, 1, 0, devices, &count) != COMM_OK) {
         fprintf(stderr, "%s: %s\n", argv[0], comm_last_error());
         return 1;
     }
-    for (size_t i = 0; argc > 1 && i < count; i++) {
+    if (argc > 1 && strcmp(argv[1], "packet") == 0)
+        printf("%zu\n", devices[0]->packet_max);
+    for (size_t i = 0; argc > 1 && strcmp(argv[1], "offer") == 0 && i < count; i++) {
         memcpy(offer.name, devices[i]->name, sizeof offer.name);
         offer.length = devices[i]->address_length;
         memcpy(offer.address, devices[i]->address, offer.length);

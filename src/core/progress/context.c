@@ -31,12 +31,23 @@ comm_status_t context_add_device(comm_context_t *context, device_t *device)
     return sleep_watch(context, device->fd);
 }
 
+static int local_rank(bootstrap_t *bootstrap)
+{
+    const uint64_t node = bootstrap->ops->node_of(bootstrap, bootstrap->rank);
+    int before = 0;
+
+    for (int rank = 0; rank < bootstrap->rank; rank++)
+        before += bootstrap->ops->node_of(bootstrap, rank) == node;
+    return before;
+}
+
 comm_status_t context_open_devices(comm_context_t *context, int size, int local_size)
 {
     const engine_t *engine = &context->engine;
     device_t *devices[LIMIT_LANES];
     size_t count = 0;
-    comm_status_t status = devices_open(&engine->env.settings, &engine->env.log, size, local_size, devices, &count);
+    comm_status_t status = devices_open(&engine->env.settings, &engine->env.log, size, local_size,
+                                        local_rank(engine->env.bootstrap), devices, &count);
 
     for (size_t i = 0; i < count; i++) {
         if (status == COMM_OK && context->device_count < LIMIT_LANES)

@@ -1,16 +1,12 @@
 #include "transport/os/nic.h"
 
 #include <errno.h>
-#include <glob.h>
 #include <ifaddrs.h>
 #include <net/if.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "transport/device.h"
-
-#define RDMA_FOLDER "/sys/class/infiniband/"
 
 enum {
     ROUTE_SAMPLES = 16 /* addresses to try, since some may be this host's own */
@@ -24,7 +20,7 @@ const nic_t *nic_list_find(const nic_list_t *nics, const char *name)
     return NULL;
 }
 
-static comm_status_t nic_list_add(nic_list_t *nics, const nic_t *nic)
+comm_status_t nic_list_add(nic_list_t *nics, const nic_t *nic)
 {
     nic_t *items = realloc(nics->items, (nics->count + 1) * sizeof *items);
 
@@ -33,48 +29,6 @@ static comm_status_t nic_list_add(nic_list_t *nics, const nic_t *nic)
     nics->items = items;
     items[nics->count++] = *nic;
     return COMM_OK;
-}
-
-/* The number that a file starts with, or its first letter if `letter`; -1 if there is none. */
-static int read_attribute(const char *folder, const char *name, bool letter)
-{
-    char path[256], text[32];
-
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return -1;
-    const bool found = fgets(text, sizeof text, file) != NULL;
-    fclose(file);
-    if (!found)
-        return -1;
-    return letter ? text[0] : (int)strtol(text, NULL, 10);
-}
-
-static comm_status_t list_rdma(nic_list_t *nics)
-{
-    const int port_active = 4;
-    comm_status_t status = COMM_OK;
-    unsigned cpu, node = 0;
-    glob_t ports;
-
-    if (glob(RDMA_FOLDER "*/ports/*", 0, NULL, &ports))
-        return COMM_OK;
-    getcpu(&cpu, &node);
-    for (size_t i = 0; status == COMM_OK && i < ports.gl_pathc; i++) {
-        const char *port = ports.gl_pathv[i];
-        const char *card = port + strlen(RDMA_FOLDER);
-        nic_t nic = {.fabric = read_attribute(port, "link_layer", true) == 'E' ? FABRIC_ROCE : FABRIC_INFINIBAND,
-                     .near = read_attribute(port, "../../device/numa_node", false) == (int)node};
-        const int length =
-            snprintf(nic.name, sizeof nic.name, "%.*s:%s", (int)strcspn(card, "/"), card, strrchr(port, '/') + 1);
-
-        if ((size_t)length < sizeof nic.name && read_attribute(port, "state", false) == port_active)
-            status = nic_list_add(nics, &nic);
-    }
-    globfree(&ports);
-    return status;
 }
 
 /* Like UCX, takes an interface's first IPv4 address, or else its first IPv6 one that is not link-local. */
@@ -106,9 +60,13 @@ static comm_status_t list_tcp(nic_list_t *nics)
 
 comm_status_t nic_list_read(nic_list_t *nics)
 {
-    *nics = (nic_list_t){0};
+    cpu_set_t cpus;
 
-    const comm_status_t status = list_rdma(nics);
+    *nics = (nic_list_t){0};
+    if (sched_getaffinity(0, sizeof cpus, &cpus))
+        memset(&cpus, 0xff, sizeof cpus);
+
+    const comm_status_t status = nic_list_add_rdma(nics, NIC_SYSFS, &cpus);
     return status == COMM_OK ? list_tcp(nics) : status;
 }
 

@@ -2,6 +2,8 @@
 #ifndef TRANSPORT_OS_NIC_H
 #define TRANSPORT_OS_NIC_H
 
+#include <sched.h>
+
 #include "base/error.h"
 #include "base/limits.h"
 #include "transport/net.h"
@@ -16,7 +18,10 @@ typedef struct {
     char name[LIMIT_DEVICE_NAME]; /* as in eth0, or mlx5_0:1 for a port */
     fabric_t fabric;
     net_address_t net; /* for TCP */
-    bool near;         /* for RDMA: on the NUMA node where we run */
+    /* For RDMA: */
+    uint32_t rate;     /* nominal, in Mbit/s; 0 if unknown */
+    uint32_t distance; /* NUMA distance from the processors that we may run on; UINT32_MAX if unknown */
+    char driver[16];
 } nic_t;
 
 typedef struct {
@@ -26,8 +31,21 @@ typedef struct {
 
 /* Those that are up, RDMA first. The caller frees the items, also after a failure. */
 comm_status_t nic_list_read(nic_list_t *nics);
+comm_status_t nic_list_add(nic_list_t *nics, const nic_t *nic);
 const nic_t *nic_list_find(const nic_list_t *nics, const char *name);
 /* Another interface on the subnet of `nic` through which the kernel sends that subnet's traffic, or NULL. */
 const nic_t *nic_list_route_holder(const nic_list_t *nics, const nic_t *nic);
+
+/* ---- nic_rdma.c; `sysfs` is NIC_SYSFS but in tests ---- */
+
+#define NIC_SYSFS "/sys"
+
+/* Adds the active RDMA ports, for a process that runs on `cpus`. */
+comm_status_t nic_list_add_rdma(nic_list_t *nics, const char *sysfs, const cpu_set_t *cpus);
+/* Orders the RDMA ports for a rank that will take the first `wanted`, which is not 0: by rate, then by distance, and
+ * equal ones so that the ranks of a node spread over them. */
+void nic_list_order(nic_list_t *nics, size_t wanted, int local_rank);
+/* Finds a Slingshot card, which is a fast network that does not appear as an RDMA port. */
+bool nic_find_slingshot(const char *sysfs, char name[LIMIT_DEVICE_NAME]);
 
 #endif

@@ -49,8 +49,10 @@ static unsigned progress(device_t *base)
     ucx_log = outer;
     if (!list_empty(&device->finished) || !list_empty(&device->failing))
         events += ucx_device_report(device);
-    if (events)
+    if (events) {
+        device->rdma.pause = 0;
         quirks_sockets_sweep(device);
+    }
     return events;
 }
 
@@ -61,6 +63,7 @@ static bool arm(device_t *base)
     if (device->maybe_busy || !list_empty(&device->finished))
         return false;
     quirks_sockets_sweep(device);
+    quirks_rdma_arm(device);
     return ucp_worker_arm(device->ucx.worker) == UCS_OK;
 }
 
@@ -82,6 +85,7 @@ static void destroy(device_t *base)
         ucx_operation_finish(CONTAINER_OF(node, ucx_operation_t, link), COMM_ERR_CANCELED);
     ucx_device_report(device);
     ucx_log = outer;
+    quirks_rdma_close(device);
     close(base->fd);
     map_destroy(&device->sockets.recent);
     pool_destroy(&device->operations);
@@ -107,15 +111,18 @@ static const device_ops_t ucx_ops = {.progress = progress,
 static comm_status_t start(ucx_device_t *device, const nic_t *nic, int size, int local_size)
 {
     port_set_t older;
+    comm_status_t status = quirks_rdma_open(device, nic);
 
+    if (status != COMM_OK)
+        return status;
     quirks_sockets_list_ports(device, &older);
-    comm_status_t status = ucx_worker_open(&device->ucx, &(ucx_worker_params_t){.rdma = device->base.rdma,
-                                                                                .device = nic->name,
-                                                                                .size = size,
-                                                                                .local_size = local_size,
-                                                                                .event_fd = device->base.fd,
-                                                                                .receive = on_packet,
-                                                                                .arg = &device->base});
+    status = ucx_worker_open(&device->ucx, &(ucx_worker_params_t){.rdma = device->base.rdma,
+                                                                  .device = nic->name,
+                                                                  .size = size,
+                                                                  .local_size = local_size,
+                                                                  .event_fd = device->base.fd,
+                                                                  .receive = on_packet,
+                                                                  .arg = &device->base});
     if (status == COMM_OK)
         status = measure_packets(device);
     if (status == COMM_OK)
@@ -124,14 +131,6 @@ static comm_status_t start(ucx_device_t *device, const nic_t *nic, int size, int
         return status;
     quirks_sockets_find_listener(device, &older);
     return ucx_address_pack(device);
-}
-
-/* UCX's put and get on TCP abort at a reset, but let the code for RDMA be tried without the hardware. */
-static bool emulation_wanted(void)
-{
-    const char *value = getenv("UCX_TCP_PUT_ENABLE");
-
-    return value && (value[0] == 'y' || value[0] == 'Y' || value[0] == '1');
 }
 
 comm_status_t ucx_device_open(const nic_t *nic, const log_t *log, int size, int local_size, device_t **result)
@@ -147,9 +146,9 @@ comm_status_t ucx_device_open(const nic_t *nic, const log_t *log, int size, int 
         return error_set(COMM_ERR_NO_MEMORY, "no memory for the device %s", nic->name);
     }
     device->base = (device_t){.ops = &ucx_ops, .rdma = nic->fabric != FABRIC_TCP, .fd = fd};
-    device->base.one_sided = device->base.rdma || emulation_wanted();
     memcpy(device->base.name, nic->name, sizeof nic->name);
     device->log = *log;
+    device->rdma.timer = -1;
     device->maybe_busy = true;
     device->address = (ucx_address_t){.stack = net_identify(), .net = nic->net, .fabric = nic->fabric};
     pool_init(&device->operations, sizeof(ucx_operation_t), LIMIT_REQUESTS);

@@ -23,6 +23,7 @@ struct ucx_device {
     pool_t operations;
     list_t pending, finished; /* operations that UCX holds, and those whose `done` is due */
     list_t failing;           /* endpoints whose `failed` event is due, once their probe has an answer */
+    quirks_rdma_device_t rdma;
     quirks_tcp_device_t tcp;
     quirks_sockets_device_t sockets;
     union {
@@ -49,15 +50,20 @@ struct ucx_endpoint {
     quirks_sockets_endpoint_t socket;
 };
 
-typedef struct {
+struct ucx_operation {
     list_t link;
     device_op_t *op;
     ucx_endpoint_t *endpoint;
     unsigned requests; /* that UCX still holds */
     comm_status_t status;
-    const void *header, *data; /* of a packet in a backlog */
+    const void *header, *data; /* of a packet */
     size_t header_length, length;
-} ucx_operation_t;
+};
+
+struct memory_handle {
+    ucp_mem_h memh;
+    size_t length;
+};
 
 struct remote_key {
     list_t link;
@@ -109,7 +115,7 @@ unsigned ucx_device_report(ucx_device_t *device);
 
 /* ---- memory.c ---- */
 
-comm_status_t ucx_register_memory(device_t *base, void *buffer, size_t length, memory_handle_t **handle, void *key,
+comm_status_t ucx_register_memory(device_t *base, void *buffer, size_t length, memory_handle_t **result, void *key,
                                   size_t *key_length);
 void ucx_deregister_memory(device_t *base, memory_handle_t *handle);
 comm_status_t ucx_key_unpack(endpoint_t *base, const void *key, size_t length, remote_key_t **result);

@@ -24,33 +24,15 @@ static comm_status_t check_names(const nic_list_t *nics, const lane_choices_t *l
     return COMM_OK;
 }
 
-/* Whether UCX_NET_DEVICES, a list that a leading ^ inverts, lets `auto` take this device. */
-static bool allowed_by_ucx(const char *name)
-{
-    const char *list = getenv("UCX_NET_DEVICES");
-
-    if (!list || strcmp(list, "all") == 0)
-        return true;
-
-    const bool inverted = *list == '^';
-    for (list += inverted; *list; list += *list == ',') {
-        const size_t length = strcspn(list, ",");
-
-        if (length == strlen(name) && strncmp(list, name, length) == 0)
-            return !inverted;
-        list += length;
-    }
-    return inverted;
-}
-
 /* The devices that are being opened. */
 typedef struct {
     nic_list_t nics;
     const lane_choices_t *lanes;
     const log_t *log;
-    int size, local_size;
+    int size, local_size, local_rank;
     device_t **devices;
     size_t count;
+    char passed_over[ERROR_LINE_MAX]; /* why the first RDMA device that did not open is not used */
 } choice_t;
 
 static comm_status_t choice_open(choice_t *choice, const nic_t *nic, uint32_t weight)
@@ -67,7 +49,7 @@ static comm_status_t choice_open(choice_t *choice, const nic_t *nic, uint32_t we
 static bool choice_shadows(const choice_t *choice, const nic_t *nic)
 {
     const nic_t *holder = nic->fabric == FABRIC_TCP ? nic_list_route_holder(&choice->nics, nic) : NULL;
-    bool chosen = holder && choice->lanes->automatic && allowed_by_ucx(holder->name);
+    bool chosen = holder && choice->lanes->automatic;
 
     for (size_t i = 0; holder && i < choice->lanes->count; i++)
         chosen |= strcmp(choice->lanes->network[i].name, holder->name) == 0;
@@ -94,8 +76,7 @@ static comm_status_t choose_named(choice_t *choice)
 
 /* What `auto` takes, best first. */
 typedef enum {
-    TIER_NEAR_RDMA,
-    TIER_FAR_RDMA,
+    TIER_RDMA,
     TIER_TCP,
     TIER_LOOPBACK
 } tier_t;
@@ -103,7 +84,7 @@ typedef enum {
 static tier_t tier_of(const nic_t *nic)
 {
     if (nic->fabric != FABRIC_TCP)
-        return nic->near ? TIER_NEAR_RDMA : TIER_FAR_RDMA;
+        return TIER_RDMA;
     return net_is_loopback(&nic->net) ? TIER_LOOPBACK : TIER_TCP;
 }
 
@@ -113,8 +94,7 @@ static comm_status_t choose_tier(choice_t *choice, tier_t tier, size_t limit)
     for (size_t i = 0; i < choice->nics.count && choice->count < limit; i++) {
         const nic_t *nic = &choice->nics.items[i];
 
-        if (tier_of(nic) != tier ||
-            (tier != TIER_LOOPBACK && (!allowed_by_ucx(nic->name) || choice_shadows(choice, nic))))
+        if (tier_of(nic) != tier || (tier == TIER_TCP && choice_shadows(choice, nic)))
             continue;
 
         const comm_status_t status = choice_open(choice, nic, 0);
@@ -122,34 +102,61 @@ static comm_status_t choose_tier(choice_t *choice, tier_t tier, size_t limit)
             return status;
         if (status != COMM_OK)
             log_line(choice->log, LOG_INFO, "%s is not used: %s", nic->name, comm_last_error());
+        if (status != COMM_OK && tier == TIER_RDMA && !choice->passed_over[0])
+            snprintf(choice->passed_over, sizeof choice->passed_over, "%s", comm_last_error());
     }
     return COMM_OK;
 }
 
-static comm_status_t choose_automatic(choice_t *choice)
+/* A job that runs on TCP beside a fast network only seems slow, so each such host says why, once. */
+static void warn_of_unused_network(choice_t *choice)
 {
-    comm_status_t status;
+    char card[LIMIT_DEVICE_NAME];
 
-    if (choice->size == choice->local_size) {
-        status = choose_tier(choice, TIER_LOOPBACK, 1);
-    } else {
-        status = choose_tier(choice, TIER_NEAR_RDMA, AUTO_RDMA_DEVICES);
-        if (status == COMM_OK)
-            status = choose_tier(choice, TIER_FAR_RDMA, AUTO_RDMA_DEVICES);
-        if (status == COMM_OK && !choice->count)
-            status = choose_tier(choice, TIER_TCP, LIMIT_LANES);
-    }
-    if (status == COMM_OK && !choice->count)
-        return error_set(COMM_ERR_CONFIG, "COMM_LANES=auto found no network device that UCX can use on this host; "
-                                          "COMM_LOG=info says why, and UCX_NET_DEVICES narrows the choice");
+    if (!choice->passed_over[0] && !quirks_config_is_narrowed() && nic_find_slingshot(NIC_SYSFS, card))
+        snprintf(choice->passed_over, sizeof choice->passed_over, "UCX cannot drive Slingshot (%s)", card);
+    if (choice->passed_over[0])
+        log_line(choice->log, choice->local_rank > 0 ? LOG_INFO : LOG_WARN,
+                 "this host uses TCP, and not its fast network: %s", choice->passed_over);
+}
+
+static comm_status_t choose_between_hosts(choice_t *choice)
+{
+    comm_status_t status = ucx_keep_allowed(&choice->nics, choice->log);
+
+    nic_list_order(&choice->nics, AUTO_RDMA_DEVICES, choice->local_rank);
+    if (status == COMM_OK)
+        status = choose_tier(choice, TIER_RDMA, AUTO_RDMA_DEVICES);
+    if (status != COMM_OK || choice->count)
+        return status;
+    status = choose_tier(choice, TIER_TCP, LIMIT_LANES);
+    if (status == COMM_OK && choice->count)
+        warn_of_unused_network(choice);
     return status;
 }
 
-comm_status_t devices_open(const settings_t *settings, const log_t *log, int size, int local_size,
+static comm_status_t choose_automatic(choice_t *choice)
+{
+    const comm_status_t status =
+        choice->size == choice->local_size ? choose_tier(choice, TIER_LOOPBACK, 1) : choose_between_hosts(choice);
+
+    if (status != COMM_OK || choice->count)
+        return status;
+    return error_set(COMM_ERR_CONFIG, "COMM_LANES=auto found no network device that UCX can use on this host; %s",
+                     choice->passed_over[0]
+                         ? choice->passed_over
+                         : "COMM_LOG=info says why, and UCX_NET_DEVICES and UCX_TLS narrow the choice");
+}
+
+comm_status_t devices_open(const settings_t *settings, const log_t *log, int size, int local_size, int local_rank,
                            device_t *devices[LIMIT_LANES], size_t *count)
 {
-    choice_t choice = {
-        .lanes = &settings->lanes, .log = log, .size = size, .local_size = local_size, .devices = devices};
+    choice_t choice = {.lanes = &settings->lanes,
+                       .log = log,
+                       .size = size,
+                       .local_size = local_size,
+                       .local_rank = local_rank,
+                       .devices = devices};
     comm_status_t status = nic_list_read(&choice.nics);
 
     if (status == COMM_OK)

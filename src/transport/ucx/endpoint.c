@@ -213,7 +213,13 @@ comm_status_t ucx_send(endpoint_t *base, const void *header, size_t header_lengt
         return status;
     call.param.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
     call.param.flags = UCP_AM_SEND_FLAG_EAGER;
-    call_add(&call, ucp_am_send_nbx(endpoint->ep, UCX_MESSAGE_ID, header, header_length, data, length, &call.param));
+    call.operation->header = header;
+    call.operation->header_length = header_length;
+    call.operation->data = data;
+    call.operation->length = length;
+    call_add(&call, base->device->rdma ? quirks_rdma_send(call.operation, &call.param)
+                                       : ucp_am_send_nbx(endpoint->ep, UCX_MESSAGE_ID, header, header_length, data,
+                                                         length, &call.param));
     return call_end(&call);
 }
 

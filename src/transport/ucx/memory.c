@@ -4,42 +4,58 @@
 #include "transport/ucx/device.h"
 
 /* A key is a checksum followed by UCX's key. The checksum also covers the device's address, which ties the two. */
-comm_status_t ucx_register_memory(device_t *base, void *buffer, size_t length, memory_handle_t **handle, void *key,
+static ucs_status_t pack_key(const ucx_device_t *device, ucp_mem_h memh, void *key, size_t *key_length)
+{
+    void *packed;
+    size_t packed_length;
+    ucs_status_t status = ucp_rkey_pack(device->ucx.context, memh, &packed, &packed_length);
+
+    if (status != UCS_OK)
+        return status;
+
+    const uint64_t check = ucx_checksum(device->address.check, packed, packed_length);
+    *key_length = sizeof check + packed_length;
+    if (*key_length <= DEVICE_KEY_MAX)
+        memcpy(mempcpy(key, &check, sizeof check), packed, packed_length);
+    else
+        status = UCS_ERR_EXCEEDS_LIMIT;
+    ucp_rkey_buffer_release(packed);
+    return status;
+}
+
+comm_status_t ucx_register_memory(device_t *base, void *buffer, size_t length, memory_handle_t **result, void *key,
                                   size_t *key_length)
 {
-    const ucx_device_t *device = ucx_device(base);
+    ucx_device_t *device = ucx_device(base);
     const ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH,
                                          .address = buffer,
                                          .length = length};
-    ucp_mem_h memory;
-    void *packed;
-    size_t packed_length;
-    ucs_status_t status = ucp_mem_map(device->ucx.context, &params, &memory);
+    const comm_status_t allowed = quirks_rdma_lock(device, length);
 
-    if (status != UCS_OK)
-        return ucx_error(status, base->name, "registering memory");
-    status = ucp_rkey_pack(device->ucx.context, memory, &packed, &packed_length);
-    if (status == UCS_OK) {
-        const uint64_t check = ucx_checksum(device->address.check, packed, packed_length);
+    if (allowed != COMM_OK)
+        return allowed;
 
-        *key_length = sizeof check + packed_length;
-        if (*key_length <= DEVICE_KEY_MAX)
-            memcpy(mempcpy(key, &check, sizeof check), packed, packed_length);
-        else
-            status = UCS_ERR_EXCEEDS_LIMIT;
-        ucp_rkey_buffer_release(packed);
-    }
+    memory_handle_t *handle = malloc(sizeof *handle);
+    const log_t *outer = ucx_log_divert(&device->log);
+    ucs_status_t status = handle ? ucp_mem_map(device->ucx.context, &params, &handle->memh) : UCS_ERR_NO_MEMORY;
+    if (status == UCS_OK && (status = pack_key(device, handle->memh, key, key_length)) != UCS_OK)
+        ucp_mem_unmap(device->ucx.context, handle->memh);
+    ucx_log = outer;
     if (status != UCS_OK) {
-        ucp_mem_unmap(device->ucx.context, memory);
-        return ucx_error(status, base->name, "packing a key");
+        free(handle);
+        quirks_rdma_unlock(length);
+        return ucx_error(status, base->name, "registering memory");
     }
-    *handle = (memory_handle_t *)memory;
+    handle->length = length;
+    *result = handle;
     return COMM_OK;
 }
 
 void ucx_deregister_memory(device_t *base, memory_handle_t *handle)
 {
-    ucp_mem_unmap(ucx_device(base)->ucx.context, (ucp_mem_h)handle);
+    ucp_mem_unmap(ucx_device(base)->ucx.context, handle->memh);
+    quirks_rdma_unlock(handle->length);
+    free(handle);
 }
 
 comm_status_t ucx_key_unpack(endpoint_t *base, const void *key, size_t length, remote_key_t **result)

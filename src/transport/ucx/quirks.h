@@ -12,11 +12,12 @@
 #include "base/list.h"
 #include "base/map.h"
 #include "transport/device.h"
-#include "transport/net.h"
+#include "transport/os/nic.h"
 #include "transport/ucx/log.h"
 
 typedef struct ucx_device ucx_device_t;
 typedef struct ucx_endpoint ucx_endpoint_t;
+typedef struct ucx_operation ucx_operation_t;
 
 /* ---- quirks_process.c: what UCX does to the whole process ---- */
 
@@ -39,12 +40,34 @@ quirks_log_t quirks_log_classify(const char *function, ucs_log_level_t level);
 
 /* ---- quirks_config.c: settings ---- */
 
-/* Sets a key of a transport, such as "TCP_", or of UCP itself with "". */
-ucs_status_t quirks_config_set(ucp_config_t *config, const char *transport, const char *key, const char *value);
-/* The same, unless the user has set it. */
+/* Sets a key of a transport, such as "TCP_", or of UCP itself with "", unless the user has set it. */
 ucs_status_t quirks_config_suggest(ucp_config_t *config, const char *transport, const char *key, const char *value);
+/* Whether the user has narrowed UCX's choice of transports or network devices. */
+bool quirks_config_is_narrowed(void);
+/* Removes the devices on which the context, which may be NULL, has no transport. The loopback stays. */
+comm_status_t quirks_config_keep_usable(ucp_context_h context, nic_list_t *nics);
 /* `short_only` says whether packets have to be sent by quirks_tcp_send. */
 ucs_status_t quirks_config_tcp(ucp_config_t *config, bool *short_only);
+
+/* ---- quirks_rdma.c: registered memory and wake-ups ---- */
+
+typedef struct {
+    size_t locked;         /* bytes set aside for its queues */
+    ucp_datatype_t copied; /* makes UCX copy a packet; 0 until it is made */
+    int timer;             /* stands in for the events of a device that has none; otherwise -1 */
+    nanos_t pause;         /* of that timer; progress resets it */
+} quirks_rdma_device_t;
+
+/* Before the worker is made. Wants closing after a failure too. */
+comm_status_t quirks_rdma_open(ucx_device_t *device, const nic_t *nic);
+void quirks_rdma_close(ucx_device_t *device);
+ucs_status_t quirks_rdma_configure(ucp_config_t *config);
+void quirks_rdma_arm(ucx_device_t *device);
+/* Sends the packet without registering its buffer, and returns as ucp_am_send_nbx does. */
+ucs_status_ptr_t quirks_rdma_send(const ucx_operation_t *packet, ucp_request_param_t *param);
+/* Before registering so many bytes, and after deregistering them. */
+comm_status_t quirks_rdma_lock(const ucx_device_t *device, size_t length);
+void quirks_rdma_unlock(size_t length);
 
 /* ---- quirks_tcp.c: sending, connecting and failing on TCP ---- */
 

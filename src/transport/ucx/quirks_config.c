@@ -1,8 +1,14 @@
 /* Settings that keep UCX away from its faults, and the ways in which its versions take settings. */
+#include <dlfcn.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <uct/api/uct.h>
+#include <unistd.h>
 
 #include "transport/ucx/quirks.h"
+
+static char *customised; /* lines UCX_KEY=VALUE, for the settings that differ from their defaults */
 
 static bool version_at_least(unsigned minor)
 {
@@ -12,23 +18,134 @@ static bool version_at_least(unsigned minor)
     return its_major > 1 || its_minor >= minor;
 }
 
-/* A key must carry the name of its transport in newer versions, and must not in older ones.
- * UCX: changed in 1.17.
- * Test: device/packets_of_every_length_arrive_in_order, which needs the segment size that we set. */
-ucs_status_t quirks_config_set(ucp_config_t *config, const char *transport, const char *key, const char *value)
+/* Every setting as `ucx_info -c` prints it, or NULL. A prefix that no variable has gives the defaults. The function
+ * got its last parameter in 1.19, and earlier versions ignore it. */
+static char *print_settings(const char *prefix)
 {
-    char name[64];
+    void (*print)(FILE *, const char *, ucs_config_print_flags_t, void *, const char *);
+    void *ucs = dlopen("libucs.so.0", RTLD_LAZY | RTLD_NOLOAD);
+    char *text = NULL;
+    size_t length;
 
-    snprintf(name, sizeof name, "%s%s", version_at_least(17) ? transport : "", key);
-    return ucp_config_modify(config, name, value);
+    if (!ucs)
+        return NULL;
+    *(void **)&print = dlsym(ucs, "ucs_config_parser_print_all_opts");
+
+    void *tables = dlsym(ucs, "ucs_config_global_list");
+    FILE *stream = print && tables ? open_memstream(&text, &length) : NULL;
+    if (stream) {
+        print(stream, prefix, UCS_CONFIG_PRINT_CONFIG, tables, NULL);
+        fclose(stream);
+    }
+    dlclose(ucs);
+    return text;
 }
 
+/* ucp_config_modify overrides what the user has put in ucx.conf, and no call tells what that is. So we compare all
+ * settings with their defaults, once, since UCX also reads its files only once.
+ * UCX: 1.13 to 1.22.
+ * Test: narrowed.sh. */
+static void find_customised(void)
+{
+    uct_component_h *components;
+    unsigned count;
+
+    /* This loads the transports, which bring settings of their own. */
+    if (uct_query_components(&components, &count) == UCS_OK)
+        uct_release_component_list(components);
+
+    char *actual = print_settings("UCX_"), *defaults = print_settings("NIL_"), *end = actual;
+    const char *line = actual, *default_line = defaults;
+    for (size_t length; line && default_line && *line && *default_line; line += length) {
+        const size_t prefix = strlen("UCX_"), default_length = strcspn(default_line, "\n") + 1;
+
+        length = strcspn(line, "\n") + 1;
+        if (length > prefix && strncmp(line + prefix, default_line + prefix, length - prefix) != 0)
+            end = (char *)memmove(end, line, length) + length;
+        default_line += default_length;
+    }
+    if (end)
+        *end = '\0';
+    customised = actual;
+    free(defaults);
+}
+
+__attribute__((destructor)) static void forget_customised(void)
+{
+    free(customised);
+    customised = NULL;
+}
+
+/* Whether a line NAME=VALUE sets that key. The RDMA transports have a tree of names, from IB_ down to RC_VERBS_. */
+static bool line_sets(const char *line, const char *transport, const char *key)
+{
+    const bool rdma = *transport && strcmp(transport, "TCP_") != 0;
+    char name[128], wanted[128];
+
+    snprintf(name, sizeof name, "%.*s=", (int)strcspn(line, "=\n"), line);
+    if (!rdma) {
+        snprintf(wanted, sizeof wanted, "UCX_%s%s=", transport, key);
+        return strcmp(name, wanted) == 0;
+    }
+    snprintf(wanted, sizeof wanted, "_%s=", key);
+    return strncmp(name, "UCX_", 4) == 0 && strncmp(name, "UCX_TCP_", 8) != 0 && strstr(name, wanted);
+}
+
+static bool user_has_set(const char *transport, const char *key)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, find_customised);
+    for (const char *line = customised; line && *line; line += strcspn(line, "\n") + 1)
+        if (line_sets(line, transport, key))
+            return true;
+    for (char **variable = environ; variable && *variable; variable++)
+        if (line_sets(*variable, transport, key))
+            return true;
+    return false;
+}
+
+/* A TCP key must carry the name of its transport in newer versions, and must not in older ones.
+ * UCX: changed in 1.17.
+ * Test: device/packets_of_every_length_arrive_in_order, which needs the segment size that we set. */
 ucs_status_t quirks_config_suggest(ucp_config_t *config, const char *transport, const char *key, const char *value)
 {
-    char variable[64];
+    const bool bare = strcmp(transport, "TCP_") == 0 && !version_at_least(17);
+    char name[64];
 
-    snprintf(variable, sizeof variable, "UCX_%s%s", transport, key);
-    return getenv(variable) ? UCS_OK : quirks_config_set(config, transport, key, value);
+    snprintf(name, sizeof name, "%s%s", bare ? "" : transport, key);
+    return user_has_set(transport, key) ? UCS_OK : ucp_config_modify(config, name, value);
+}
+
+bool quirks_config_is_narrowed(void)
+{
+    return user_has_set("", "TLS") || user_has_set("", "NET_DEVICES");
+}
+
+/* No call lists the transports and devices of a context. Its description has a line for each, which ends in
+ * TRANSPORT/DEVICE.
+ * UCX: 1.13 to 1.22.
+ * Test: narrowed.sh, and ucx_settings in tests/rdma. */
+comm_status_t quirks_config_keep_usable(ucp_context_h context, nic_list_t *nics)
+{
+    char *text = NULL, ending[LIMIT_DEVICE_NAME + 2];
+    size_t length, kept = 0;
+    FILE *stream = open_memstream(&text, &length);
+
+    if (stream && context)
+        ucp_context_print_info(context, stream);
+    if (!stream || fclose(stream) || !text) {
+        free(text);
+        return error_set(COMM_ERR_NO_MEMORY, "no memory to list the network devices");
+    }
+    for (const nic_t *nic = nics->items; nic < nics->items + nics->count; nic++) {
+        snprintf(ending, sizeof ending, "/%s\n", nic->name);
+        if (strstr(text, ending) || (nic->fabric == FABRIC_TCP && net_is_loopback(&nic->net)))
+            nics->items[kept++] = *nic;
+    }
+    nics->count = kept;
+    free(text);
+    return COMM_OK;
 }
 
 /* Makes every packet a "short" send where that is possible, which quirks_tcp_send needs. It would wait for ever on any

@@ -1,21 +1,20 @@
 #include "transport/ucx/worker.h"
 
-#include <stdlib.h>
-
 #include "transport/ucx/quirks.h"
 
 typedef enum {
     ALWAYS,
-    OVER_TCP
+    OVER_TCP,
+    OVER_RDMA
 } tuning_scope_t;
 
-/* Our choices where UCX's defaults do not suit. The same UCX_* variable in the environment wins. */
+/* Our choices where UCX's defaults do not suit. The user's own, in the environment or in ucx.conf, win. */
 static const struct {
     const char *transport, *key, *value;
     tuning_scope_t scope;
 } tuning[] = {
     {"", "KEEPALIVE_INTERVAL", "inf", ALWAYS}, /* lanes have a heartbeat, which is far quicker */
-    {"", "ADAPTIVE_PROGRESS", "n", ALWAYS},    /* or the first packet from a peer waits for UCX's thread */
+    {"", "ADAPTIVE_PROGRESS", "n", OVER_TCP},  /* or the first packet from a peer waits for UCX's thread */
     {"", "MAX_EAGER_RAILS", "1", ALWAYS},      /* keeps packets in order */
     {"", "RCACHE_ENABLE", "n", OVER_TCP},      /* it would hook the process's memory calls */
     {"TCP_", "PUT_ENABLE", "n", OVER_TCP},
@@ -23,19 +22,36 @@ static const struct {
     {"TCP_", "RX_SEG_SIZE", "257k", OVER_TCP},
     {"TCP_", "TX_BUFS_GROW", "2", OVER_TCP}, /* an endpoint holds a segment only while it is in mid-packet */
     {"TCP_", "RX_BUFS_GROW", "2", OVER_TCP},
+    /* Queues are locked memory, and a node may run a hundred ranks. These keep within UCX_RDMA_QUEUE_BYTES. */
+    {"IB_", "RX_QUEUE_LEN", "720", OVER_RDMA},
+    {"IB_", "RX_BUFS_GROW", "240", OVER_RDMA}, /* 8 KiB each, to fill a huge page */
+    {"UD_", "RX_QUEUE_LEN", "512", OVER_RDMA},
+    {"IB_", "TX_BUFS_GROW", "128", OVER_RDMA},
 };
+
+/* Leaves the context one device. On RDMA, the user's UCX_TLS still chooses among that device's transports. */
+static ucs_status_t select_device(ucp_config_t *config, const ucx_worker_params_t *params)
+{
+    static const char *const others[] = {"SHM_DEVICES", "SELF_DEVICES", "ACC_DEVICES"};
+    ucs_status_t status = ucp_config_modify(config, "NET_DEVICES", params->device);
+
+    if (status == UCS_OK && !params->rdma)
+        return ucp_config_modify(config, "TLS", "tcp");
+    for (size_t i = 0; status == UCS_OK && i < COUNT_OF(others); i++)
+        status = ucp_config_modify(config, others[i], "");
+    return status;
+}
 
 static ucs_status_t configure(ucx_worker_t *ucx, ucp_config_t *config, const ucx_worker_params_t *params)
 {
-    const bool tcp = !params->rdma;
-    ucs_status_t status = ucp_config_modify(config, "NET_DEVICES", params->device);
+    ucs_status_t status = select_device(config, params);
 
-    if (status == UCS_OK && (tcp || !getenv("UCX_TLS")))
-        status = ucp_config_modify(config, "TLS", tcp ? "tcp" : "ib");
     for (size_t i = 0; status == UCS_OK && i < COUNT_OF(tuning); i++)
-        if (tcp || tuning[i].scope == ALWAYS)
+        if (tuning[i].scope != (params->rdma ? OVER_TCP : OVER_RDMA))
             status = quirks_config_suggest(config, tuning[i].transport, tuning[i].key, tuning[i].value);
-    return status == UCS_OK && tcp ? quirks_config_tcp(config, &ucx->short_only) : status;
+    if (status != UCS_OK)
+        return status;
+    return params->rdma ? quirks_rdma_configure(config) : quirks_config_tcp(config, &ucx->short_only);
 }
 
 static ucs_status_t open_context(ucx_worker_t *ucx, const ucx_worker_params_t *params)
@@ -101,4 +117,47 @@ void ucx_worker_close(ucx_worker_t *ucx)
         quirks_count_contexts(-1);
     }
     *ucx = (ucx_worker_t){0};
+}
+
+/* A context with the user's own choice of devices and transports, and no worker. */
+static ucs_status_t open_survey(ucp_context_h *context)
+{
+    const ucp_params_t wanted = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_AM};
+    ucp_config_t *config;
+    bool short_only;
+    ucs_status_t status = ucp_config_read(NULL, NULL, &config);
+
+    if (status != UCS_OK)
+        return status;
+    status = ucp_config_modify(config, "RCACHE_ENABLE", "n");
+    if (status == UCS_OK)
+        status = quirks_config_tcp(config, &short_only);
+    if (status == UCS_OK)
+        status = ucp_init(&wanted, config, context);
+    ucp_config_release(config);
+    return status;
+}
+
+comm_status_t ucx_keep_allowed(nic_list_t *nics, const log_t *log)
+{
+    ucp_context_h context = NULL;
+    sigset_t signals;
+    comm_status_t status = quirks_start_begin(&signals);
+
+    if (status != COMM_OK)
+        return status;
+    ucx_log_prepare();
+
+    const log_t *outer = ucx_log_divert(log);
+    if (quirks_config_is_narrowed()) {
+        const ucs_status_t opened = open_survey(&context);
+
+        status = opened == UCS_OK || opened == UCS_ERR_NO_DEVICE ? quirks_config_keep_usable(context, nics)
+                                                                 : ucx_error(opened, "this host", "starting UCX");
+    }
+    if (context)
+        ucp_cleanup(context);
+    ucx_log = outer;
+    quirks_start_end(&signals);
+    return status;
 }

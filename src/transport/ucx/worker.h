@@ -2,7 +2,10 @@
 #ifndef TRANSPORT_UCX_WORKER_H
 #define TRANSPORT_UCX_WORKER_H
 
+#include "transport/os/nic.h"
 #include "transport/ucx/log.h"
+
+#define UCX_RDMA_QUEUE_BYTES (16 * MIB) /* at most what a worker on an RDMA device locks for itself */
 
 enum {
     UCX_MESSAGE_ID = 0,     /* of the one active-message handler */
@@ -27,5 +30,7 @@ typedef struct {
 /* `ucx` starts zeroed, and wants closing after a failure too. */
 comm_status_t ucx_worker_open(ucx_worker_t *ucx, const ucx_worker_params_t *params);
 void ucx_worker_close(ucx_worker_t *ucx);
+/* Removes the devices that the user's settings for UCX rule out, such as UCX_TLS and UCX_NET_DEVICES. */
+comm_status_t ucx_keep_allowed(nic_list_t *nics, const log_t *log);
 
 #endif
