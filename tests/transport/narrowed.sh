@@ -21,11 +21,14 @@ touch ucx.conf
 expect "rail0 rail1"
 expect rail1 UCX_NET_DEVICES=rail1,absent0
 expect "rail0 rail1" UCX_NET_DEVICES=all UCX_TLS=^ib
+expect rail1 UCX_NET_DEVICES=^rail0,rail10
 expect none UCX_TLS=^tcp
 expect none UCX_TLS=rc
 echo UCX_NET_DEVICES=rail0 >ucx.conf
 expect rail0
 expect rail1 UCX_NET_DEVICES=rail1
+echo UCX_NET_DEVICES=^rail1 >ucx.conf
+expect rail0
 echo UCX_TLS=sm,self >ucx.conf
 expect none
 

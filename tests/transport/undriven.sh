@@ -25,3 +25,7 @@ expect "" infiniband/hfi1_0/ports/1/state "1: DOWN"
 # The user has asked for TCP, and needs no warning.
 expect "" infiniband/hfi1_0/ports/1/state "4: ACTIVE" UCX_TLS=tcp
 expect "" cxi/cxi0/dev 240:0 UCX_NET_DEVICES=rail0
+
+# Without sysfs UCX can drive nothing, and the error has to say why.
+output=$(unshare -m sh -c 'mount -t tmpfs tmpfs /sys && exec "$0" offer' "$reach" 2>&1) && exit 1
+grep 'rail0 in /sys/class/net' <<<"$output"

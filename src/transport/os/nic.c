@@ -5,6 +5,7 @@
 #include <net/if.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "transport/device.h"
 
@@ -68,6 +69,14 @@ comm_status_t nic_list_read(nic_list_t *nics)
 
     const comm_status_t status = nic_list_add_rdma(nics, NIC_SYSFS, &cpus);
     return status == COMM_OK ? list_tcp(nics) : status;
+}
+
+bool nic_is_in_sysfs(const nic_t *nic)
+{
+    char path[sizeof NIC_SYSFS "/class/net/" + sizeof nic->name];
+
+    snprintf(path, sizeof path, NIC_SYSFS "/class/net/%s", nic->name);
+    return access(path, F_OK) == 0;
 }
 
 const nic_t *nic_list_route_holder(const nic_list_t *nics, const nic_t *nic)

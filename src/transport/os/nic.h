@@ -33,6 +33,8 @@ typedef struct {
 comm_status_t nic_list_read(nic_list_t *nics);
 comm_status_t nic_list_add(nic_list_t *nics, const nic_t *nic);
 const nic_t *nic_list_find(const nic_list_t *nics, const char *name);
+/* Whether sysfs shows that interface. It may be absent, or belong to another network namespace. */
+bool nic_is_in_sysfs(const nic_t *nic);
 /* Another interface on the subnet of `nic` through which the kernel sends that subnet's traffic, or NULL. */
 const nic_t *nic_list_route_holder(const nic_list_t *nics, const nic_t *nic);
 

@@ -32,7 +32,7 @@ typedef struct {
     int size, local_size, local_rank;
     device_t **devices;
     size_t count;
-    char passed_over[ERROR_LINE_MAX]; /* why the first RDMA device that did not open is not used */
+    char passed_over[ERROR_LINE_MAX]; /* why the first device that did not open is not used */
 } choice_t;
 
 static comm_status_t choice_open(choice_t *choice, const nic_t *nic, uint32_t weight)
@@ -42,6 +42,10 @@ static comm_status_t choice_open(choice_t *choice, const nic_t *nic, uint32_t we
 
     if (status == COMM_OK)
         choice->devices[choice->count++]->pinned_weight = weight;
+    else if (nic->fabric == FABRIC_TCP && !nic_is_in_sysfs(nic))
+        error_format("UCX looks for %s in /sys/class/net, where it is missing; mount this network namespace's sysfs "
+                     "on /sys",
+                     nic->name);
     return status;
 }
 
@@ -102,22 +106,22 @@ static comm_status_t choose_tier(choice_t *choice, tier_t tier, size_t limit)
             return status;
         if (status != COMM_OK)
             log_line(choice->log, LOG_INFO, "%s is not used: %s", nic->name, comm_last_error());
-        if (status != COMM_OK && tier == TIER_RDMA && !choice->passed_over[0])
+        if (status != COMM_OK && !choice->passed_over[0])
             snprintf(choice->passed_over, sizeof choice->passed_over, "%s", comm_last_error());
     }
     return COMM_OK;
 }
 
 /* A job that runs on TCP beside a fast network only seems slow, so each such host says why, once. */
-static void warn_of_unused_network(choice_t *choice)
+static void warn_of_unused_network(const choice_t *choice, bool rdma_failed)
 {
+    const log_level_t level = choice->local_rank > 0 ? LOG_INFO : LOG_WARN;
     char card[LIMIT_DEVICE_NAME];
 
-    if (!choice->passed_over[0] && !quirks_config_is_narrowed() && nic_find_slingshot(NIC_SYSFS, card))
-        snprintf(choice->passed_over, sizeof choice->passed_over, "UCX cannot drive Slingshot (%s)", card);
-    if (choice->passed_over[0])
-        log_line(choice->log, choice->local_rank > 0 ? LOG_INFO : LOG_WARN,
-                 "this host uses TCP, and not its fast network: %s", choice->passed_over);
+    if (rdma_failed)
+        log_line(choice->log, level, "this host uses TCP, and not its fast network: %s", choice->passed_over);
+    else if (!quirks_config_is_narrowed() && nic_find_slingshot(NIC_SYSFS, card))
+        log_line(choice->log, level, "this host uses TCP, since UCX cannot drive Slingshot (%s)", card);
 }
 
 static comm_status_t choose_between_hosts(choice_t *choice)
@@ -129,9 +133,11 @@ static comm_status_t choose_between_hosts(choice_t *choice)
         status = choose_tier(choice, TIER_RDMA, AUTO_RDMA_DEVICES);
     if (status != COMM_OK || choice->count)
         return status;
+
+    const bool rdma_failed = choice->passed_over[0] != '\0';
     status = choose_tier(choice, TIER_TCP, LIMIT_LANES);
     if (status == COMM_OK && choice->count)
-        warn_of_unused_network(choice);
+        warn_of_unused_network(choice, rdma_failed);
     return status;
 }
 

@@ -44,7 +44,9 @@ quirks_log_t quirks_log_classify(const char *function, ucs_log_level_t level);
 ucs_status_t quirks_config_suggest(ucp_config_t *config, const char *transport, const char *key, const char *value);
 /* Whether the user has narrowed UCX's choice of transports or network devices. */
 bool quirks_config_is_narrowed(void);
-/* Removes the devices on which the context, which may be NULL, has no transport. The loopback stays. */
+/* For a context that only shows what the user's choice allows. */
+ucs_status_t quirks_config_survey(ucp_config_t *config);
+/* Removes the devices on which that context, which may be NULL, has no transport. The loopback stays. */
 comm_status_t quirks_config_keep_usable(ucp_context_h context, nic_list_t *nics);
 /* `short_only` says whether packets have to be sent by quirks_tcp_send. */
 ucs_status_t quirks_config_tcp(ucp_config_t *config, bool *short_only);

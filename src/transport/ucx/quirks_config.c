@@ -82,7 +82,7 @@ static bool line_sets(const char *line, const char *transport, const char *key)
     const bool rdma = *transport && strcmp(transport, "TCP_") != 0;
     char name[128], wanted[128];
 
-    snprintf(name, sizeof name, "%.*s=", (int)strcspn(line, "=\n"), line);
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(line, "=\n") + 1, line);
     if (!rdma) {
         snprintf(wanted, sizeof wanted, "UCX_%s%s=", transport, key);
         return strcmp(name, wanted) == 0;
@@ -91,18 +91,19 @@ static bool line_sets(const char *line, const char *transport, const char *key)
     return strncmp(name, "UCX_", 4) == 0 && strncmp(name, "UCX_TCP_", 8) != 0 && strstr(name, wanted);
 }
 
-static bool user_has_set(const char *transport, const char *key)
+/* The value ends with its line. NULL if the user has not set that key. */
+static const char *user_value(const char *transport, const char *key)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, find_customised);
-    for (const char *line = customised; line && *line; line += strcspn(line, "\n") + 1)
-        if (line_sets(line, transport, key))
-            return true;
     for (char **variable = environ; variable && *variable; variable++)
         if (line_sets(*variable, transport, key))
-            return true;
-    return false;
+            return strchr(*variable, '=') + 1;
+    for (const char *line = customised; line && *line; line += strcspn(line, "\n") + 1)
+        if (line_sets(line, transport, key))
+            return strchr(line, '=') + 1;
+    return NULL;
 }
 
 /* A TCP key must carry the name of its transport in newer versions, and must not in older ones.
@@ -114,12 +115,40 @@ ucs_status_t quirks_config_suggest(ucp_config_t *config, const char *transport, 
     char name[64];
 
     snprintf(name, sizeof name, "%s%s", bare ? "" : transport, key);
-    return user_has_set(transport, key) ? UCS_OK : ucp_config_modify(config, name, value);
+    return user_value(transport, key) ? UCS_OK : ucp_config_modify(config, name, value);
 }
 
 bool quirks_config_is_narrowed(void)
 {
-    return user_has_set("", "TLS") || user_has_set("", "NET_DEVICES");
+    return user_value("", "TLS") || user_value("", "NET_DEVICES");
+}
+
+/* A leading ^ inverts UCX_NET_DEVICES, but older versions take it as part of a name. For those we apply the list.
+ * UCX: before 1.21.
+ * Test: narrowed.sh. */
+static const char *inverted_devices(void)
+{
+    const char *list = user_value("", "NET_DEVICES");
+
+    return list && list[0] == '^' && !version_at_least(21) ? list + 1 : NULL;
+}
+
+static bool list_names(const char *list, const char *name)
+{
+    for (size_t length; list && *list && *list != '\n'; list += length + (list[length] == ',')) {
+        length = strcspn(list, ",\n");
+        if (length == strlen(name) && strncmp(list, name, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+ucs_status_t quirks_config_survey(ucp_config_t *config)
+{
+    bool short_only;
+    const ucs_status_t status = inverted_devices() ? ucp_config_modify(config, "NET_DEVICES", "all") : UCS_OK;
+
+    return status == UCS_OK ? quirks_config_tcp(config, &short_only) : status;
 }
 
 /* No call lists the transports and devices of a context. Its description has a line for each, which ends in
@@ -140,7 +169,8 @@ comm_status_t quirks_config_keep_usable(ucp_context_h context, nic_list_t *nics)
     }
     for (const nic_t *nic = nics->items; nic < nics->items + nics->count; nic++) {
         snprintf(ending, sizeof ending, "/%s\n", nic->name);
-        if (strstr(text, ending) || (nic->fabric == FABRIC_TCP && net_is_loopback(&nic->net)))
+        if ((strstr(text, ending) && !list_names(inverted_devices(), nic->name)) ||
+            (nic->fabric == FABRIC_TCP && net_is_loopback(&nic->net)))
             nics->items[kept++] = *nic;
     }
     nics->count = kept;

@@ -124,14 +124,13 @@ static ucs_status_t open_survey(ucp_context_h *context)
 {
     const ucp_params_t wanted = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_AM};
     ucp_config_t *config;
-    bool short_only;
     ucs_status_t status = ucp_config_read(NULL, NULL, &config);
 
     if (status != UCS_OK)
         return status;
     status = ucp_config_modify(config, "RCACHE_ENABLE", "n");
     if (status == UCS_OK)
-        status = quirks_config_tcp(config, &short_only);
+        status = quirks_config_survey(config);
     if (status == UCS_OK)
         status = ucp_init(&wanted, config, context);
     ucp_config_release(config);
