@@ -19,7 +19,7 @@ static struct {
     pid_t owner; /* 0 until connected */
     pmix_proc_t self;
     bootstrap_t job;
-    uint32_t *nodes; /* for each rank, 1 more than the lowest rank on its node; NULL if there is one node */
+    uint64_t *nodes; /* by rank; NULL if there is one node */
     uint32_t rounds, users;
     bool unreachable;
     sem_t answered; /* these two are for the thread in PMIx_Init, which may outlast its caller */
@@ -101,28 +101,22 @@ static pmix_status_t get_count(const char *key, int *count)
     return code;
 }
 
-/* Marks the ranks that share the node of `first`. One whose node the launcher does not name stays alone on its own,
- * which is slow but safe. */
-static void map_node(int first)
+/* A hash of the rank's host name. One whose host the launcher does not name is alone on its node, which is slow but
+ * safe. PMIx_Resolve_peers would take fewer calls, but in PMIx 4.2 it deadlocks on a node that it does not know. */
+static uint64_t read_node(int rank)
 {
-    pmix_value_t *host = get_job_data((pmix_rank_t)first, PMIX_HOSTNAME);
-    pmix_proc_t *procs = NULL;
-    size_t count = 0;
+    pmix_value_t *host = get_job_data((pmix_rank_t)rank, PMIX_HOSTNAME);
+    uint64_t node = 0;
 
-    session.nodes[first] = (uint32_t)first + 1;
     if (!host)
-        return;
-    if (host->type == PMIX_STRING &&
-        PMIx_Resolve_peers(host->data.string, session.self.nspace, &procs, &count) == PMIX_SUCCESS) {
-        for (size_t i = 0; i < count; i++)
-            if (procs[i].rank < (pmix_rank_t)session.job.size)
-                session.nodes[procs[i].rank] = session.nodes[first];
-        PMIX_PROC_FREE(procs, count);
-    }
+        return hash_mix(1, (uint64_t)rank);
+    for (const char *letter = host->type == PMIX_STRING ? host->data.string : ""; *letter; letter++)
+        node = hash_mix(node, (unsigned char)*letter);
     PMIX_VALUE_RELEASE(host);
+    return node;
 }
 
-/* Done once and a node at a time, because any later call into PMIx could block. */
+/* Done once, because any later call into PMIx could block. */
 static pmix_status_t map_nodes(void)
 {
     if (session.job.local_size == session.job.size || session.nodes)
@@ -131,8 +125,7 @@ static pmix_status_t map_nodes(void)
     if (!session.nodes)
         return PMIX_ERR_NOMEM;
     for (int rank = 0; rank < session.job.size; rank++)
-        if (!session.nodes[rank])
-            map_node(rank);
+        session.nodes[rank] = read_node(rank);
     return PMIX_SUCCESS;
 }
 
