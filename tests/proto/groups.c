@@ -1,4 +1,5 @@
 #include <criterion/criterion.h>
+#include <stdlib.h>
 
 #include "traffic.h"
 
@@ -70,4 +71,30 @@ Test(groups, answer_a_first_contact_after_they_were_freed)
     cr_assert_eq(sim_wait(sim, &op.request, PATIENCE), COMM_ERR_PEER_CLOSED);
     sim_destroy(sim);
     traffic_free(&op, 1);
+}
+
+/* So many that a search in a line would run into the time-out. */
+Test(groups, find_the_rank_of_each_member_and_of_no_other)
+{
+    enum {
+        SIZE = 1000000
+    };
+    sim_t *sim = pair(2);
+    engine_t *engine = sim_engine(sim, 0);
+    const uint64_t job = engine->env.self.job;
+    proc_t *procs = calloc(SIZE, sizeof *procs);
+    comm_group_t *group = NULL;
+    int right = 0;
+
+    for (int rank = 0; rank < SIZE; rank++)
+        procs[rank] = (proc_t){.job = job, .rank = 2 * (SIZE - 1 - rank)};
+    cr_assert_eq(group_create(&engine->groups, 77, &group), COMM_OK);
+    cr_assert_eq(group_rank_of(group, procs[SIZE - 1]), COMM_NO_RANK);
+    cr_assert_eq(group_set_members(group, procs, SIZE), COMM_OK);
+    for (int rank = 0; rank < SIZE; rank++)
+        right += group_rank_of(group, procs[rank]) == rank &&
+                 group_rank_of(group, (proc_t){.job = job + rank % 2, .rank = rank + 1}) == COMM_NO_RANK;
+    cr_assert_eq(right, SIZE);
+    sim_destroy(sim);
+    free(procs);
 }

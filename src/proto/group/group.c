@@ -43,14 +43,41 @@ comm_group_t *group_find(groups_t *groups, uint64_t id)
     return group;
 }
 
+static size_t rank_slots(const comm_group_t *group)
+{
+    return 2 * (size_t)group->size;
+}
+
+/* The slot that holds the rank of `proc`, or the empty one that would. */
+static int *rank_slot(const comm_group_t *group, proc_t proc)
+{
+    size_t at = hash_mix(proc.job, (uint64_t)proc.rank) % rank_slots(group);
+
+    while (group->ranks[at] != COMM_NO_RANK && !proc_equal(group->procs[group->ranks[at]], proc))
+        at = (at + 1) % rank_slots(group);
+    return &group->ranks[at];
+}
+
+/* False when out of memory. */
+static bool copy_members(comm_group_t *group, const proc_t *procs)
+{
+    group->procs = malloc((size_t)group->size * sizeof *procs);
+    group->ranks = malloc(rank_slots(group) * sizeof *group->ranks);
+    if (!group->procs || !group->ranks)
+        return false;
+    memcpy(group->procs, procs, (size_t)group->size * sizeof *procs);
+    for (size_t at = 0; at < rank_slots(group); at++)
+        group->ranks[at] = COMM_NO_RANK;
+    for (int rank = group->size; rank-- > 0;)
+        *rank_slot(group, procs[rank]) = rank;
+    return true;
+}
+
 int group_rank_of(const comm_group_t *group, proc_t proc)
 {
-    if (!group->procs)
-        return proc.job == group->job && proc.rank >= 0 && proc.rank < group->size ? proc.rank : COMM_NO_RANK;
-    for (int rank = 0; rank < group->size; rank++)
-        if (proc_equal(group->procs[rank], proc))
-            return rank;
-    return COMM_NO_RANK;
+    if (group->procs && group->size)
+        return *rank_slot(group, proc);
+    return proc.job == group->job && proc.rank >= 0 && proc.rank < group->size ? proc.rank : COMM_NO_RANK;
 }
 
 int group_next_known(const comm_group_t *group, int rank)
@@ -147,13 +174,10 @@ comm_status_t group_set_members(comm_group_t *group, const proc_t *procs, int si
         return error_set(COMM_ERR_LIMIT, "a group of %d members is past the limit of %d", size, LIMIT_RANKS);
     group->size = size;
     group->pages = calloc(page_count(group), sizeof(member_t *));
-    group->procs = procs ? malloc((size_t)size * sizeof *procs) : NULL;
-    if (!group->pages || (procs && !group->procs)) {
+    if (!group->pages || (procs && !copy_members(group, procs))) {
         group->size = 0;
         return error_set(COMM_ERR_NO_MEMORY, "out of memory for a group of %d", size);
     }
-    if (procs)
-        memcpy(group->procs, procs, (size_t)size * sizeof *procs);
     group->rank = group_rank_of(group, groups->peers->env->self);
     LIST_EACH (node, &groups->peers->all) {
         const peer_t *peer = CONTAINER_OF(node, peer_t, sibling);
@@ -234,7 +258,7 @@ static void say_closed(peer_t *peer, uint64_t id)
 
 void group_free(comm_group_t *group)
 {
-    groups_t *groups = group->groups;
+    groups_t *groups = group->groups; /* NOLINT(clang-analyzer-unix.Malloc): a freed one has left the list */
 
     list_remove(&group->sibling);
     list_remove(&group->joined);
@@ -262,6 +286,7 @@ void group_free(comm_group_t *group)
         free(group->pages[i]);
     free(group->pages);
     free(group->procs);
+    free(group->ranks);
     free(group->watchers);
     free(group);
 }

@@ -78,6 +78,7 @@ struct comm_group {
     groups_t *groups;
     uint64_t job;       /* our own */
     proc_t *procs;      /* NULL for the ranks of our own job in order */
+    int *ranks;         /* with `procs`: a hash table that finds the rank of each */
     uint64_t creations; /* groups made from this one */
     int foreign;        /* members of other jobs, which it holds */
     bool revoked;
