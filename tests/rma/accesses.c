@@ -261,3 +261,26 @@ Test(accesses, are_checked_by_the_owner)
     sim_destroy(sim);
     exposed_free(&exposed);
 }
+
+Test(signals, are_looked_at_a_few_at_a_time_and_all_before_a_sleep)
+{
+    enum {
+        COUNT = 1000
+    };
+    static uint64_t words[COUNT];
+    static comm_request_t requests[COUNT];
+    sim_t *sim = two_nodes(1, 2, RNDV_AUTO, false);
+    engine_t *engine = sim_engine(sim, 0);
+
+    engine_disarm(engine);
+    for (size_t i = 0; i < COUNT; i++) {
+        request_init(&requests[i], &engine->requests);
+        rma_wait_signal(&engine->rma, &requests[i], &words[i], COMM_UNTIL_EQUAL, 1, NULL);
+    }
+    words[COUNT - 1] = 1;
+    engine_progress(engine);
+    cr_assert_eq(requests[COUNT - 1].status, COMM_PENDING);
+    cr_assert_not(engine_arm(engine));
+    cr_assert_eq(requests[COUNT - 1].status, COMM_OK);
+    sim_destroy(sim);
+}

@@ -183,6 +183,30 @@ static void signals(const job_t *job)
     free(buffer);
 }
 
+/* Far more than one progress looks at. */
+static void many_signals(const job_t *job)
+{
+    enum {
+        COUNT = 1000,
+        STEP = 387 /* visits every word once */
+    };
+    static uint64_t words[COUNT];
+    static comm_request_t *requests[COUNT];
+    size_t index;
+
+    for (size_t i = 0; i < COUNT; i++)
+        OK(comm_isignal_wait(job->context, &words[i], COMM_UNTIL_EQUAL, 1, NULL, &requests[i]));
+    for (size_t turn = 0; turn < COUNT; turn++) {
+        const size_t i = turn * STEP % COUNT;
+        CHECK(comm_test(&requests[i], NULL) == COMM_PENDING);
+        __atomic_store_n(&words[i], 1, __ATOMIC_RELEASE);
+        if (turn % 2)
+            OK(comm_test(&requests[i], NULL));
+        else
+            CHECK(comm_wait_any(COUNT, requests, 0, &index, NULL) == COMM_OK && index == i);
+    }
+}
+
 static void refusals(const job_t *job)
 {
     comm_context_t *context = job->context;
@@ -393,6 +417,7 @@ int main(int argc, char **argv)
         {"many_outstanding", many_outstanding, false},
         {"atomics", atomics, false},
         {"signals", signals, false},
+        {"many_signals", many_signals, false},
         {"refusals", refusals, false},
         {"deregister_under_fire", deregister_under_fire, false},
         {"threads", threads, false},

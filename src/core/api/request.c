@@ -42,7 +42,7 @@ static inline comm_status_t test_or_wait(const char *call, comm_request_t **hand
     if (UNLIKELY(status != COMM_OK))
         return status;
     bool idle = false;
-    if (request->status == COMM_PENDING) {
+    if (!wait_has_ended(request)) {
         if (block)
             wait_for_request(context, request);
         else
@@ -68,10 +68,10 @@ static bool batch_ready(waiter_t *waiter)
     batch_t *batch = waiter->arg;
 
     if (!batch->any)
-        return batch->requests[batch->index]->status != COMM_PENDING;
+        return wait_has_ended(batch->requests[batch->index]);
     for (size_t i = 0; i < batch->count; i++) {
-        const comm_request_t *request = batch->requests[i];
-        if (request && request_engine(request) == &batch->context->engine && request->status != COMM_PENDING) {
+        comm_request_t *request = batch->requests[i];
+        if (request && request_engine(request) == &batch->context->engine && wait_has_ended(request)) {
             batch->index = i;
             return true;
         }
@@ -101,13 +101,13 @@ static void batch_poll_others(waiter_t *waiter)
     batch_t *batch = waiter->arg;
 
     for (size_t i = 0; i < batch->count; i++) {
-        const comm_request_t *request = batch->requests[i];
+        comm_request_t *request = batch->requests[i];
         if (!request || request_engine(request) == &batch->context->engine)
             continue;
         comm_context_t *context = context_of(request_engine(request));
         if (context_enter(context, "") != COMM_OK)
             continue;
-        if (request->status == COMM_PENDING)
+        if (!wait_has_ended(request))
             entry_poll(context);
         if (request->status != COMM_PENDING)
             atomic_store(&batch->elsewhere, i);

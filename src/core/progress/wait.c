@@ -192,7 +192,7 @@ bool wait_until(comm_context_t *context, waiter_t *waiter, int timeout_ms)
 
 static bool has_ended(waiter_t *waiter)
 {
-    return ((const comm_request_t *)waiter->arg)->status != COMM_PENDING;
+    return wait_has_ended(waiter->arg);
 }
 
 void wait_describe_request(const comm_request_t *request, char *text, size_t capacity)

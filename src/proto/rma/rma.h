@@ -40,6 +40,8 @@ void rma_wait_signal(rma_t *rma, comm_request_t *request, const uint64_t *word, 
                      uint64_t *seen);
 /* Forgets such a request, which stays COMM_PENDING. */
 void rma_forget_signal(comm_request_t *request);
+/* For a pending wait that the program asks about: if its word is ready, the next progress looks at it first. */
+void rma_hurry_signal(comm_request_t *request);
 
 /* COMM_PENDING while the owner is resolving. Failures set the thread's error line. */
 comm_status_t rma_map(rma_t *rma, const comm_key_t *key, unsigned access, void **pointer);

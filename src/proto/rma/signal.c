@@ -1,5 +1,5 @@
 /*
- * Waiting for a signal word. A task looks at the words, so the last look before a sleep covers them too. Peers that
+ * Waiting for a signal word. A task looks at a few of the words in turn, and at all of them before a sleep. Peers that
  * write directly ring the doorbell only while its `watching` flag is set.
  */
 #include <inttypes.h>
@@ -7,18 +7,27 @@
 
 #include "proto/rma/state.h"
 
+enum {
+    MISSES_PER_TURN = 64
+};
+
 static uint64_t look(const comm_request_t *request)
 {
     return atomic_load((const _Atomic uint64_t *)request->signal.word);
+}
+
+static bool reached(const comm_request_t *request, uint64_t now)
+{
+    if (request->signal.until == COMM_UNTIL_AT_LEAST)
+        return now >= request->tag;
+    return (now == request->tag) == (request->signal.until == COMM_UNTIL_EQUAL);
 }
 
 static bool satisfied(const comm_request_t *request)
 {
     const uint64_t now = look(request);
 
-    if (request->signal.until == COMM_UNTIL_AT_LEAST
-            ? now < request->tag
-            : (now == request->tag) != (request->signal.until == COMM_UNTIL_EQUAL))
+    if (!reached(request, now))
         return false;
     if (request->signal.seen)
         *request->signal.seen = now;
@@ -36,16 +45,34 @@ void rma_forget_signal(comm_request_t *request)
     }
 }
 
+void rma_hurry_signal(comm_request_t *request)
+{
+    if (!reached(request, look(request)))
+        return;
+    list_remove(&request->signal.sibling);
+    list_append(request->signal.rma->signals.next, &request->signal.sibling);
+}
+
 bool rma_check_signals(task_t *task)
 {
+    rma_t *rma = CONTAINER_OF(task, rma_t, signal_task);
+    const bool before_sleep = atomic_load_explicit(&rma->doorbell->flags->asleep, memory_order_relaxed);
+    const list_t *first_missed = NULL;
+    size_t misses_left = before_sleep ? SIZE_MAX : MISSES_PER_TURN;
     bool any = false;
 
-    LIST_EACH (node, &CONTAINER_OF(task, rma_t, signal_task)->signals) {
+    while (misses_left && !list_empty(&rma->signals) && rma->signals.next != first_missed) {
+        list_t *node = rma->signals.next;
         comm_request_t *request = CONTAINER_OF(node, comm_request_t, signal.sibling);
         if (satisfied(request)) {
             rma_forget_signal(request);
             request_succeed(request);
             any = true;
+        } else {
+            list_remove(node);
+            list_append(&rma->signals, node);
+            first_missed = first_missed ? first_missed : node;
+            misses_left--;
         }
     }
     return any;
