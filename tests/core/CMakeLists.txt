@@ -9,6 +9,7 @@ endforeach()
 comm_job_test(messages.huge 2 job_messages ARGS huge)
 comm_job_test(messages.huge_tcp 2 job_messages ARGS huge ENV COMM_LANES=lo)
 comm_job_test(messages.flood 2 job_messages ARGS flood ENV COMM_UNEXPECTED_LIMIT=4m)
+comm_job_test(messages.unread 2 job_messages ARGS unread ENV COMM_UNEXPECTED_LIMIT=256k)
 
 comm_job_program(requests requests.c)
 comm_job_test(requests 2 job_requests)

@@ -248,13 +248,41 @@ static void flood(const job_t *job)
     }
 }
 
+/* Nonblocking sends cannot be held back, since the last one may be what the receiver waits for. */
+static void unread(const job_t *job)
+{
+    enum {
+        COUNT = 120000
+    };
+    static comm_request_t *requests[COUNT];
+    static uint64_t data[COUNT];
+    const struct mallinfo2 before = mallinfo2();
+
+    if (job->rank == 0) {
+        for (uint64_t i = 0; i < COUNT; i++) {
+            data[i] = i;
+            OK(comm_isend(job->world, 1, i, &data[i], sizeof data[i], &requests[i]));
+        }
+        OK(comm_wait_all(COUNT, requests, NULL));
+        return;
+    }
+    OK(comm_probe(job->world, 0, COUNT - 1, -1, NULL));
+    const struct mallinfo2 now = mallinfo2();
+    CHECK(now.uordblks + now.hblkhd <= before.uordblks + before.hblkhd + (256 << 10) + (size_t)48 * COUNT);
+    for (uint64_t i = COUNT; i-- > 0;)
+        OK(comm_irecv(job->world, 0, i, &data[i], sizeof data[i], &requests[i]));
+    OK(comm_wait_all(COUNT, requests, NULL));
+    for (uint64_t i = 0; i < COUNT; i++)
+        CHECK(data[i] == i);
+}
+
 int main(int argc, char **argv)
 {
     static const job_case_t cases[] = {
         {"lengths", lengths, false},     {"stream", stream, false}, {"truncation", truncation, false},
         {"masks", masks, false},         {"probes", probes, false}, {"self_and_nobody", self_and_nobody, false},
         {"bad_input", bad_input, false}, {"lanes", lanes, false},   {"huge", huge, true},
-        {"flood", flood, true},
+        {"flood", flood, true},          {"unread", unread, true},
     };
 
     return job_main(argc, argv, cases, JOB_COUNT(cases));

@@ -11,10 +11,11 @@ enum {
 
 static size_t held_credit(const engine_t *engine)
 {
+    const match_queue_t *queue = &engine->groups.world->matchers[SPACE_USER].unexpected;
     size_t held = 0;
 
-    LIST_EACH (node, &engine->groups.world->matchers[SPACE_USER].unexpected)
-        held += CONTAINER_OF(node, unexpected_t, match.all)->cost;
+    for (const match_message_t *message = match_first(queue); message; message = match_next(queue, message))
+        held += unexpected_record(message) ? unexpected_record(message)->cost : 0;
     return held;
 }
 
@@ -78,5 +79,42 @@ Test(credit, flows_for_as_long_as_the_pool_lasts)
             cr_assert_eq(sim_wait(sim, &send.request, PATIENCE), COMM_OK);
         }
         sim_destroy(sim);
+    }
+}
+
+/* On a node, and on an RDMA lane, where each RTS brings a key. */
+Test(credit, pays_for_every_record_and_the_rest_are_received_without_one)
+{
+    for (int per_node = 1; per_node <= 2; per_node++) {
+        sim_config_t config = sim_config(1, 2, per_node);
+
+        config.settings.unexpected_limit = 64 * KIB;
+        config.settings.rndv_mode = RNDV_GET;
+        config.rail[0].rdma = true;
+        sim_t *sim = sim_create(&config);
+        const match_queue_t *queue = &sim_peek(sim, 0)->groups.world->matchers[SPACE_USER].unexpected;
+        traffic_t *sends = calloc(FLOOD, sizeof *sends);
+        size_t stored = 0;
+
+        for (int i = 0; i < FLOOD; i++)
+            traffic_send(&sends[i], sim_world(sim, 1), 0, i, i % 4 ? 40 * KIB : 8, i);
+        sim_run_for(sim, 100 * MILLISECOND);
+        cr_assert_eq(queue->count, FLOOD);
+        for (const match_message_t *message = match_first(queue); message; message = match_next(queue, message)) {
+            const unexpected_t *record = unexpected_record(message);
+            cr_assert(!record || record->cost > sizeof *record + record->stored);
+            stored += record ? record->cost : 0;
+        }
+        cr_assert_leq(stored, config.settings.unexpected_limit);
+        for (int i = FLOOD; i-- > 0;) {
+            traffic_t receive;
+            traffic_receive(&receive, sim_world(sim, 0), 1, i, TAG_EXACT, 40 * KIB);
+            cr_assert_eq(sim_wait(sim, &receive.request, PATIENCE), COMM_OK);
+            cr_assert_eq(sim_wait(sim, &sends[i].request, PATIENCE), COMM_OK);
+            cr_assert(traffic_holds(&receive, sends[i].size, i));
+            traffic_free(&receive, 1);
+        }
+        sim_destroy(sim);
+        free(sends);
     }
 }

@@ -14,7 +14,6 @@ typedef struct {
     int source;
     uint64_t tag, mask;
     match_post_t post;
-    match_message_t arrival;
 } item_t;
 
 static item_t *oldest_partner(item_t *items, const item_t *newest)
@@ -30,12 +29,21 @@ static item_t *oldest_partner(item_t *items, const item_t *newest)
     return NULL;
 }
 
+static match_message_t *find_message(const match_queue_t *queue, const item_t *item)
+{
+    match_message_t *message = match_first(queue);
+
+    while (message->record != item)
+        message = match_next(queue, message);
+    return message;
+}
+
 static void withdraw(matcher_t *matcher, item_t *item)
 {
     if (item->is_post)
         match_unpost(matcher, &item->post);
     else
-        match_release(matcher, &item->arrival);
+        match_release(&matcher->unexpected, find_message(&matcher->unexpected, item));
     item->live = false;
 }
 
@@ -43,9 +51,9 @@ static void add(matcher_t *matcher, item_t *item, item_t *partner)
 {
     item->live = !partner;
     if (item->is_post) {
-        cr_assert_eq(match_find_unexpected(matcher, item->source, item->tag, item->mask),
-                     partner ? &partner->arrival : NULL);
-        item->post = (match_post_t){.entry = {.source = item->source, .tag = item->tag}, .mask = item->mask};
+        item->post.key = (match_key_t){item->tag, item->mask, item->source};
+        const match_message_t *found = match_find(&matcher->unexpected, &item->post.key);
+        cr_assert_eq(found ? found->record : NULL, partner);
         if (partner)
             withdraw(matcher, partner);
         else
@@ -53,11 +61,10 @@ static void add(matcher_t *matcher, item_t *item, item_t *partner)
         return;
     }
     cr_assert_eq(match_take_post(matcher, item->source, item->tag), partner ? &partner->post : NULL);
-    item->arrival.entries[PATTERN_EXACT] = (match_entry_t){.source = item->source, .tag = item->tag};
     if (partner)
         partner->live = false;
     else
-        match_hold(matcher, &item->arrival);
+        cr_assert(match_hold(&matcher->unexpected, &(match_message_t){item->tag, item->source, .record = item}));
 }
 
 static void count_post(match_post_t *post, void *arg)
@@ -72,7 +79,8 @@ Test(match, agrees_with_linear_search)
         item_t *items = calloc(ITEMS, sizeof *items);
         uint64_t state = seed;
         const uint64_t tags = 1 + sim_draw(&state, 1 << sim_draw(&state, 10));
-        const uint64_t rarity = 2 + sim_draw(&state, 40);
+        const uint64_t rarity = 1 + sim_draw(&state, 1 << sim_draw(&state, 6));
+        const uint64_t masks = 1 + sim_draw(&state, 1 << sim_draw(&state, 8));
         matcher_t matcher;
         size_t visited = 0;
 
@@ -83,7 +91,7 @@ Test(match, agrees_with_linear_search)
             item->is_post = sim_draw(&state, 10) < (i / 250 % 2 ? 2U : 8U);
             item->source = item->is_post && !sim_draw(&state, rarity) ? COMM_ANY_SOURCE : (int)sim_draw(&state, 3);
             item->tag = sim_draw(&state, tags) << (seed % 2 * 40);
-            item->mask = sim_draw(&state, rarity) ? UINT64_MAX : sim_draw(&state, 2) * 0x30000000003;
+            item->mask = sim_draw(&state, rarity) ? UINT64_MAX : sim_draw(&state, masks) * 0x10000000001;
             add(&matcher, item, oldest_partner(items, item));
             item_t *victim = &items[sim_draw(&state, i + 1)];
             if (victim->live && !sim_draw(&state, 4))
@@ -94,4 +102,32 @@ Test(match, agrees_with_linear_search)
         match_destroy(&matcher);
         free(items);
     }
+}
+
+/* Half a million, so that a search in a line would run into the time-out. */
+Test(match, finds_masked_receives_and_their_messages_in_long_queues)
+{
+    enum {
+        COUNT = 500000
+    };
+    const uint64_t mask = 0xffffff00;
+    match_post_t *posts = calloc(COUNT, sizeof *posts);
+    matcher_t matcher;
+    size_t right = 0;
+
+    match_init(&matcher);
+    for (uint32_t i = 0; i < COUNT; i++) {
+        posts[i].key = (match_key_t){i << 8 | 1, mask, i % 2 ? 3 : COMM_ANY_SOURCE};
+        match_post(&matcher, &posts[i]);
+        match_hold(&matcher.unexpected, &(match_message_t){i << 8 | 2, 3, .id = i});
+    }
+    for (uint32_t i = COUNT; i-- > 0;) {
+        match_message_t *message = match_find(&matcher.unexpected, &posts[i].key);
+        right += message->id == i && match_take_post(&matcher, 3, message->tag) == &posts[i];
+        match_release(&matcher.unexpected, message);
+    }
+    cr_assert_eq(right, COUNT);
+    cr_assert_null(matcher.unexpected.messages, "the memory of a flood is kept");
+    match_destroy(&matcher);
+    free(posts);
 }

@@ -246,7 +246,7 @@ Test(messages, survive_an_abort_at_any_step)
         sim_run_for(sim, 200 * MILLISECOND);
         cr_assert(ops[0].ends || ops[1].ends);
         cr_assert(ops[1].request.status != COMM_OK || traffic_holds(&ops[1], length, seed));
-        cr_assert(list_empty(&sim_peek(sim, ranks[1])->groups.world->matchers[SPACE_USER].unexpected) || !ops[0].ends);
+        cr_assert(!sim_peek(sim, ranks[1])->groups.world->matchers[SPACE_USER].unexpected.count || !ops[0].ends);
         cr_assert_eq(map_count(&sim_peek(sim, ranks[1])->peers.rndv.by_id), 0);
         cr_assert(sim_finalize(sim, PATIENCE));
         cr_assert(ops[0].ends == 1 && ops[1].ends == 1);

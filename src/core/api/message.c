@@ -220,7 +220,7 @@ static ALWAYS_INLINE bool try_post(comm_group_t *group, int source, uint64_t tag
         return false;
     engine_t *engine = group->engine;
     const bool simple =
-        engine->requests.pool.free && group_ready(group, source) && list_empty(&group->matchers[SPACE_USER].unexpected);
+        engine->requests.pool.free && group_ready(group, source) && !group->matchers[SPACE_USER].unexpected.count;
     if (LIKELY(simple)) {
         comm_request_t *posted = pool_take(&engine->requests.pool);
         request_init(posted, &engine->requests);

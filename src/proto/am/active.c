@@ -58,7 +58,7 @@ static void delivery_free(delivery_t *delivery)
     if (inbox) {
         inbox->count--;
         inbox->bytes -= delivery->length;
-        if (!list_empty(&inbox->group->matchers[SPACE_ACTIVE].unexpected))
+        if (inbox->group->matchers[SPACE_ACTIVE].unexpected.count)
             wake(inbox);
     }
     if (inbox && delivery->length <= POOLED_LENGTH)
@@ -119,21 +119,21 @@ static delivery_t *delivery_new(inbox_t *inbox, size_t length)
 static bool take_next(inbox_t *inbox)
 {
     comm_group_t *group = inbox->group;
-    matcher_t *matcher = &group->matchers[SPACE_ACTIVE];
+    match_message_t *oldest = match_first(&group->matchers[SPACE_ACTIVE].unexpected);
     const size_t room = inbox->env->settings.unexpected_limit / INBOX_SHARE;
 
-    if (list_empty(&matcher->unexpected) || inbox->count == INBOX_MESSAGES)
+    if (!oldest || inbox->count == INBOX_MESSAGES)
         return false;
-    unexpected_t *unexpected = CONTAINER_OF(matcher->unexpected.next, unexpected_t, match.all);
-    if (inbox->count && (inbox->bytes > room || unexpected->length > room - inbox->bytes))
+    const size_t length = unexpected_length(oldest);
+    if (inbox->count && (inbox->bytes > room || length > room - inbox->bytes))
         return false;
-    delivery_t *delivery = delivery_new(inbox, unexpected->length);
+    delivery_t *delivery = delivery_new(inbox, length);
     if (delivery) {
         message_receive(&delivery->request, group, SPACE_ACTIVE, COMM_ANY_SOURCE, COMM_ANY_TAG, 0,
                         layout_of(delivery->data, delivery->length));
         delivery->request.on_end = on_received;
-    } else if (unexpected->offered) {
-        unexpected_drop(matcher, unexpected, COMM_ERR_NO_MEMORY);
+    } else if (unexpected_is_rts(oldest)) {
+        unexpected_drop(group, SPACE_ACTIVE, oldest, COMM_ERR_NO_MEMORY);
     } else {
         wake(inbox); /* its sender has completed, so it must not be lost */
         return false;
@@ -152,12 +152,12 @@ static bool held_up(const inbox_t *inbox, const delivery_t *delivery)
 /* A failed sender's messages stop at the first that is lost, since the handler would not know of a gap. */
 static void drop_the_rest(inbox_t *inbox, int source)
 {
-    matcher_t *matcher = &inbox->group->matchers[SPACE_ACTIVE];
+    match_queue_t *queue = &inbox->group->matchers[SPACE_ACTIVE].unexpected;
 
     LIST_EACH (node, &inbox->arriving)
         delivery_at(node)->orphan |= delivery_at(node)->request.source == source;
-    for (match_message_t *found; (found = match_find_unexpected(matcher, source, COMM_ANY_TAG, 0));)
-        unexpected_drop(matcher, CONTAINER_OF(found, unexpected_t, match), COMM_ERR_PEER_FAILED);
+    for (match_message_t *found; (found = match_find(queue, &(match_key_t){.source = source}));)
+        unexpected_drop(inbox->group, SPACE_ACTIVE, found, COMM_ERR_PEER_FAILED);
 }
 
 static bool run(task_t *task)

@@ -2,180 +2,167 @@
 
 #include <stdlib.h>
 
-static void table_init(match_table_t *table)
+static inline bool same_key(const match_key_t *a, const match_key_t *b)
 {
-    *table = (match_table_t){.buckets = table->first_buckets, .mask = COUNT_OF(table->first_buckets) - 1};
+    return a->source == b->source && a->mask == b->mask && ((a->tag ^ b->tag) & a->mask) == 0;
 }
 
-static void table_destroy(match_table_t *table)
+/* The link that points, or would point, to the oldest receive of that key. */
+static inline match_post_t **table_slot(const match_table_t *table, const match_key_t *key)
 {
-    if (table->buckets != table->first_buckets)
-        free(table->buckets);
-}
+    match_post_t **slot = &table->buckets[match_hash(key, table->size)];
 
-/* The link that points, or would point, to the oldest entry of that key. */
-static inline match_entry_t **table_slot(const match_table_t *table, int source, uint64_t tag)
-{
-    const uint64_t mixed = (tag ^ (tag >> 32)) * 0x9e3779b97f4a7c15U + (uint32_t)source * 0xd6e8feb86659fd93U;
-    match_entry_t **slot = &table->buckets[(mixed >> 32) & table->mask];
-
-    while (*slot && ((*slot)->tag != tag || (*slot)->source != source))
+    while (*slot && !same_key(&(*slot)->key, key))
         slot = &(*slot)->chain;
     return slot;
 }
 
 static COLD void table_grow(match_table_t *table)
 {
-    match_entry_t **old = table->buckets;
-    const size_t count = table->mask + 1;
-    match_entry_t **buckets = calloc(4 * count, sizeof(match_entry_t *));
+    match_post_t **old = table->buckets;
+    const size_t size = table->size;
+    match_post_t **buckets = calloc(4 * size, sizeof(match_post_t *));
 
     if (!buckets)
         return;
     table->buckets = buckets;
-    table->mask = 4 * count - 1;
-    for (size_t i = 0; i < count; i++) {
+    table->size = 4 * size;
+    for (size_t i = 0; i < size; i++) {
         while (old[i]) {
-            match_entry_t *entry = old[i];
-            old[i] = entry->chain;
-            entry->chain = NULL;
-            *table_slot(table, entry->source, entry->tag) = entry;
+            match_post_t *post = old[i];
+            old[i] = post->chain;
+            post->chain = NULL;
+            *table_slot(table, &post->key) = post;
         }
     }
     if (old != table->first_buckets)
         free(old);
 }
 
-static inline void table_add(match_table_t *table, match_entry_t *entry)
+static void table_add(match_table_t *table, match_post_t *post)
 {
-    match_entry_t **slot = table_slot(table, entry->source, entry->tag);
+    match_post_t **slot = table_slot(table, &post->key);
 
     if (*slot) {
-        list_append(&(*slot)->same, &entry->same);
+        list_append(&(*slot)->same, &post->same);
         return;
     }
-    list_init(&entry->same);
-    entry->chain = NULL;
-    *slot = entry;
-    if (UNLIKELY(++table->keys > table->mask))
+    post->chain = NULL;
+    *slot = post;
+    if (UNLIKELY(++table->keys >= table->size))
         table_grow(table);
 }
 
-static void table_remove(match_table_t *table, match_entry_t *entry)
+static void table_remove(match_table_t *table, match_post_t *post)
 {
-    match_entry_t **slot = table_slot(table, entry->source, entry->tag);
+    match_post_t **slot = table_slot(table, &post->key);
 
-    if (list_empty(&entry->same)) {
-        *slot = entry->chain;
+    if (list_empty(&post->same)) {
+        *slot = post->chain;
         table->keys--;
         return;
     }
-    if (*slot == entry) {
-        *slot = CONTAINER_OF(entry->same.next, match_entry_t, same);
-        (*slot)->chain = entry->chain;
+    if (*slot == post) {
+        *slot = CONTAINER_OF(post->same.next, match_post_t, same);
+        (*slot)->chain = post->chain;
     }
-    list_remove(&entry->same);
-}
-
-static inline unsigned pattern_of(int source, uint64_t mask)
-{
-    if (mask != UINT64_MAX && mask != 0)
-        return PATTERN_MASKED;
-    return (source == COMM_ANY_SOURCE ? PATTERN_ANY_SOURCE : 0U) | (mask == 0 ? PATTERN_ANY_TAG : 0U);
-}
-
-/* No message has the wildcard source or tag, so they serve as keys, and all patterns share one table. */
-static inline int key_source(unsigned pattern, int source)
-{
-    return pattern & PATTERN_ANY_SOURCE ? COMM_ANY_SOURCE : source;
-}
-
-static inline uint64_t key_tag(unsigned pattern, uint64_t tag)
-{
-    return pattern & PATTERN_ANY_TAG ? COMM_ANY_TAG : tag;
+    list_remove(&post->same);
 }
 
 void match_init(matcher_t *matcher)
 {
-    *matcher = (matcher_t){0};
-    list_init(&matcher->unexpected);
+    match_table_t *table = &matcher->table;
+
+    *matcher = (matcher_t){.table = {.buckets = table->first_buckets, .size = COUNT_OF(table->first_buckets)}};
     list_init(&matcher->fresh);
-    list_init(&matcher->masked);
-    table_init(&matcher->posts);
-    table_init(&matcher->index);
+    match_queue_init(&matcher->unexpected);
 }
 
 void match_destroy(matcher_t *matcher)
 {
-    table_destroy(&matcher->posts);
-    table_destroy(&matcher->index);
+    if (matcher->table.buckets != matcher->table.first_buckets)
+        free(matcher->table.buckets);
+    free(matcher->patterns);
+    match_queue_destroy(&matcher->unexpected);
 }
 
-static void file_post(matcher_t *matcher, match_post_t *post)
+/* `pattern_count` if it is not in use. */
+static size_t find_pattern(const matcher_t *matcher, const match_key_t *key)
 {
-    const unsigned pattern = pattern_of(post->entry.source, post->mask);
+    size_t at = 0;
 
-    post->order = ++matcher->last_order;
-    matcher->filed++;
-    matcher->filed_as[pattern]++;
-    if (pattern == PATTERN_MASKED) {
-        list_append(&matcher->masked, &post->entry.same);
-    } else {
-        post->entry.tag = key_tag(pattern, post->entry.tag);
-        table_add(&matcher->posts, &post->entry);
+    while (at < matcher->pattern_count && !match_same_pattern(&matcher->patterns[at].example, key))
+        at++;
+    return at;
+}
+
+/* False when out of memory. */
+static bool hash_post(matcher_t *matcher, match_post_t *post)
+{
+    const size_t at = find_pattern(matcher, &post->key);
+
+    if (at == matcher->pattern_capacity) {
+        match_pattern_t *patterns = realloc(matcher->patterns, (2 * at + 4) * sizeof *patterns);
+        if (!patterns)
+            return false;
+        matcher->patterns = patterns;
+        matcher->pattern_capacity = 2 * at + 4;
     }
+    if (at == matcher->pattern_count)
+        matcher->patterns[matcher->pattern_count++] = (match_pattern_t){.example = post->key};
+    matcher->patterns[at].posts++;
+    post->order = ++matcher->last_order;
+    list_remove(&post->same);
+    table_add(&matcher->table, post);
+    return true;
 }
 
 void match_unpost(matcher_t *matcher, match_post_t *post)
 {
-    const unsigned pattern = pattern_of(post->entry.source, post->mask);
-
     matcher->posted--;
-    if (post->order) {
-        matcher->filed--;
-        matcher->filed_as[pattern]--;
+    if (!post->order) {
+        list_remove(&post->same);
+        return;
     }
-    if (post->order && pattern != PATTERN_MASKED)
-        table_remove(&matcher->posts, &post->entry);
-    else
-        list_remove(&post->entry.same);
+    match_pattern_t *pattern = &matcher->patterns[find_pattern(matcher, &post->key)];
+    if (--pattern->posts == 0)
+        *pattern = matcher->patterns[--matcher->pattern_count];
+    table_remove(&matcher->table, post);
 }
 
-static match_post_t *oldest_filed(const matcher_t *matcher, int source, uint64_t tag)
+static match_post_t *oldest_hashed(const matcher_t *matcher, int source, uint64_t tag)
 {
     match_post_t *oldest = NULL;
 
-    for (unsigned pattern = PATTERN_EXACT; pattern <= PATTERN_ANY; pattern++) {
-        if (!matcher->filed_as[pattern])
-            continue;
-        match_entry_t *entry = *table_slot(&matcher->posts, key_source(pattern, source), key_tag(pattern, tag));
-        if (entry && (!oldest || CONTAINER_OF(entry, match_post_t, entry)->order < oldest->order))
-            oldest = CONTAINER_OF(entry, match_post_t, entry);
-    }
-    LIST_EACH (node, &matcher->masked) {
-        match_post_t *post = CONTAINER_OF(node, match_post_t, entry.same);
-        if (oldest && oldest->order < post->order)
-            break;
-        if (match_accepts(post, source, tag))
+    for (size_t i = 0; i < matcher->pattern_count; i++) {
+        const match_key_t key = match_key_for(&matcher->patterns[i].example, source, tag);
+        match_post_t *post = *table_slot(&matcher->table, &key);
+        if (post && (!oldest || post->order < oldest->order))
             oldest = post;
     }
     return oldest;
 }
 
+/* Hashes those that it passes over. Hashed ones must be older than fresh ones, so it hashes none after a failure. */
+static match_post_t *oldest_fresh(matcher_t *matcher, int source, uint64_t tag)
+{
+    bool hashing = true;
+
+    LIST_EACH (node, &matcher->fresh) {
+        match_post_t *post = CONTAINER_OF(node, match_post_t, same);
+        if (match_accepts(&post->key, source, tag))
+            return post;
+        hashing = hashing && hash_post(matcher, post);
+    }
+    return NULL;
+}
+
 match_post_t *match_search_posts(matcher_t *matcher, int source, uint64_t tag)
 {
-    match_post_t *found = oldest_filed(matcher, source, tag);
+    match_post_t *found = oldest_hashed(matcher, source, tag);
 
-    /* A fresh receive is passed over at most once, and is hashed then. */
-    while (!found && !list_empty(&matcher->fresh)) {
-        match_post_t *post = CONTAINER_OF(matcher->fresh.next, match_post_t, entry.same);
-        if (match_accepts(post, source, tag)) {
-            found = post;
-        } else {
-            list_remove(&post->entry.same);
-            file_post(matcher, post);
-        }
-    }
+    if (!found)
+        found = oldest_fresh(matcher, source, tag);
     if (found)
         match_unpost(matcher, found);
     return found;
@@ -183,66 +170,13 @@ match_post_t *match_search_posts(matcher_t *matcher, int source, uint64_t tag)
 
 void match_each_post(const matcher_t *matcher, void (*visit)(match_post_t *post, void *arg), void *arg)
 {
-    for (size_t i = 0; matcher->filed && i <= matcher->posts.mask; i++) {
-        for (match_entry_t *entry = matcher->posts.buckets[i]; entry; entry = entry->chain) {
-            visit(CONTAINER_OF(entry, match_post_t, entry), arg);
-            LIST_EACH (node, &entry->same)
-                visit(CONTAINER_OF(node, match_post_t, entry.same), arg);
+    for (size_t i = 0; matcher->pattern_count && i < matcher->table.size; i++) {
+        for (match_post_t *post = matcher->table.buckets[i]; post; post = post->chain) {
+            visit(post, arg);
+            LIST_EACH (node, &post->same)
+                visit(CONTAINER_OF(node, match_post_t, same), arg);
         }
     }
     LIST_EACH (node, &matcher->fresh)
-        visit(CONTAINER_OF(node, match_post_t, entry.same), arg);
-    LIST_EACH (node, &matcher->masked)
-        visit(CONTAINER_OF(node, match_post_t, entry.same), arg);
-}
-
-static void index_message(matcher_t *matcher, match_message_t *message, unsigned pattern)
-{
-    match_entry_t *entry = &message->entries[pattern];
-
-    entry->source = key_source(pattern, message->entries[PATTERN_EXACT].source);
-    entry->tag = key_tag(pattern, message->entries[PATTERN_EXACT].tag);
-    table_add(&matcher->index, entry);
-}
-
-void match_hold(matcher_t *matcher, match_message_t *message)
-{
-    list_append(&matcher->unexpected, &message->all);
-    for (unsigned pattern = PATTERN_EXACT; matcher->indexed >> pattern; pattern++)
-        if (matcher->indexed >> pattern & 1)
-            index_message(matcher, message, pattern);
-}
-
-void match_release(matcher_t *matcher, match_message_t *message)
-{
-    list_remove(&message->all);
-    for (unsigned pattern = PATTERN_EXACT; matcher->indexed >> pattern; pattern++)
-        if (matcher->indexed >> pattern & 1)
-            table_remove(&matcher->index, &message->entries[pattern]);
-    /* Messages that are received in the order they came are never hashed at all. */
-    if (list_empty(&matcher->unexpected))
-        matcher->indexed = 0;
-}
-
-match_message_t *match_find_unexpected(matcher_t *matcher, int source, uint64_t tag, uint64_t mask)
-{
-    const unsigned pattern = pattern_of(source, mask);
-    const match_post_t wanted = {.entry = {.source = source, .tag = tag}, .mask = mask};
-
-    LIST_EACH (node, &matcher->unexpected) {
-        match_message_t *message = CONTAINER_OF(node, match_message_t, all);
-        if (match_accepts(&wanted, message->entries[PATTERN_EXACT].source, message->entries[PATTERN_EXACT].tag))
-            return message;
-        if (pattern != PATTERN_MASKED)
-            break;
-    }
-    if (pattern >= PATTERN_ANY || list_empty(&matcher->unexpected))
-        return NULL;
-    if (!(matcher->indexed >> pattern & 1)) {
-        matcher->indexed |= 1U << pattern;
-        LIST_EACH (node, &matcher->unexpected)
-            index_message(matcher, CONTAINER_OF(node, match_message_t, all), pattern);
-    }
-    match_entry_t *entry = *table_slot(&matcher->index, source, key_tag(pattern, tag));
-    return entry ? CONTAINER_OF(entry - pattern, match_message_t, entries) : NULL;
+        visit(CONTAINER_OF(node, match_post_t, same), arg);
 }

@@ -1,80 +1,53 @@
 /*
- * Matching of receives and messages, in constant time for exact and wildcard receives. While both come in the same
- * order, each side is a queue. Otherwise posted receives are hashed by their pattern, and numbered so that the oldest
- * of up to four candidates wins; messages that came first are hashed under each kind of pattern that has been asked
- * for. Receives under a partial mask are searched in a line.
+ * Matching of receives and messages, in a time that does not grow with their number. While both come in the same
+ * order, each side is a queue. Otherwise posted receives are hashed by their key, and numbered, so that a message
+ * looks up one candidate for each pattern in use and the oldest wins. The other side is in queue.h.
  */
 #ifndef PROTO_MATCH_MATCH_H
 #define PROTO_MATCH_MATCH_H
 
-#include <comm/group.h>
-#include <comm/message.h>
+#include "proto/match/queue.h"
 
-#include "base/list.h"
-
-/* Bit 0: any source. Bit 1: any tag. */
-enum {
-    PATTERN_EXACT = 0,
-    PATTERN_ANY_SOURCE = 1,
-    PATTERN_ANY_TAG = 2,
-    PATTERN_ANY = 3,
-    PATTERN_MASKED = 4
-};
-
-/* Entries of one key form a ring, oldest first, and only the oldest is on its bucket's chain. */
-typedef struct match_entry {
+/* A posted receive. The caller sets `key`. Hashed ones of one key form a ring, oldest first, and only the oldest is on
+ * its bucket's chain. */
+typedef struct match_post {
     list_t same;
-    struct match_entry *chain;
-    uint64_t tag;
-    int source;
-} match_entry_t;
-
-/* Never fails: if it cannot grow, its chains do. */
-typedef struct {
-    match_entry_t **buckets;
-    size_t mask, keys;
-    match_entry_t *first_buckets[8];
-} match_table_t;
-
-/* A posted receive. The caller sets entry.source, entry.tag (within the mask) and mask. */
-typedef struct {
-    match_entry_t entry;
-    uint64_t mask;  /* all ones for an exact tag, 0 for any */
+    struct match_post *chain;
+    match_key_t key;
     uint64_t order; /* 0 while it is fresh */
 } match_post_t;
 
-/* A message that waits for its receive. The caller sets source and tag in entries[PATTERN_EXACT]. */
+/* If it cannot grow, its chains do. */
 typedef struct {
-    match_entry_t entries[PATTERN_ANY];
-    list_t all;
-} match_message_t;
+    match_post_t **buckets;
+    size_t size, keys;
+    match_post_t *first_buckets[8];
+} match_table_t;
+
+typedef struct {
+    match_key_t example;
+    size_t posts;
+} match_pattern_t;
 
 typedef struct {
     size_t posted;
-    list_t fresh;                               /* the newest receives, oldest first, not hashed yet */
-    list_t unexpected;                          /* oldest first */
-    size_t filed, filed_as[PATTERN_MASKED + 1]; /* the other receives */
+    list_t fresh;         /* the newest receives, oldest first, not hashed yet */
+    size_t pattern_count; /* of the other receives */
+    match_queue_t unexpected;
+    match_pattern_t *patterns;
+    size_t pattern_capacity;
     uint64_t last_order;
-    match_table_t posts;
-    list_t masked;
-    unsigned indexed; /* a bit for each pattern under which unexpected messages are hashed */
-    match_table_t index;
+    match_table_t table;
 } matcher_t;
 
 void match_init(matcher_t *matcher);
 void match_destroy(matcher_t *matcher);
 
-static inline bool match_accepts(const match_post_t *post, int source, uint64_t tag)
-{
-    return (post->entry.source == source || post->entry.source == COMM_ANY_SOURCE) &&
-           ((post->entry.tag ^ tag) & post->mask) == 0;
-}
-
 static inline void match_post(matcher_t *matcher, match_post_t *post)
 {
     post->order = 0;
     matcher->posted++;
-    list_append(&matcher->fresh, &post->entry.same);
+    list_append(&matcher->fresh, &post->same);
 }
 
 void match_unpost(matcher_t *matcher, match_post_t *post);
@@ -85,20 +58,15 @@ static inline match_post_t *match_take_post(matcher_t *matcher, int source, uint
 {
     if (!matcher->posted)
         return NULL;
-    match_post_t *first = CONTAINER_OF(matcher->fresh.next, match_post_t, entry.same);
-    if (UNLIKELY(matcher->filed || !match_accepts(first, source, tag)))
+    match_post_t *first = CONTAINER_OF(matcher->fresh.next, match_post_t, same);
+    if (UNLIKELY(matcher->pattern_count || !match_accepts(&first->key, source, tag)))
         return match_search_posts(matcher, source, tag);
     matcher->posted--;
-    list_remove(&first->entry.same);
+    list_remove(&first->same);
     return first;
 }
 
 /* Calls `visit` on each posted receive, in no order. It may not change the matcher. */
 void match_each_post(const matcher_t *matcher, void (*visit)(match_post_t *post, void *arg), void *arg);
-
-void match_hold(matcher_t *matcher, match_message_t *message);
-void match_release(matcher_t *matcher, match_message_t *message);
-/* The oldest message that this receive would take, or NULL. */
-match_message_t *match_find_unexpected(matcher_t *matcher, int source, uint64_t tag, uint64_t mask);
 
 #endif

@@ -37,6 +37,15 @@ static ALWAYS_INLINE void credit_charge(peer_t *peer, size_t cost, bool held)
 /* Asks once, until there is an answer. */
 void credit_ask(peer_t *peer, size_t need);
 
+/* Takes the cost of holding `length` bytes straight from the pool, and returns it; 0 if the pool is dry. */
+static inline size_t credit_borrow(peer_t *peer, size_t length)
+{
+    const size_t cost = credit_cost(length) <= peer->peers->credit.free ? credit_cost(length) : 0;
+
+    peer->peers->credit.free -= cost;
+    return cost;
+}
+
 /* A message that was held has been received. */
 static inline void credit_release(peer_t *peer, size_t cost)
 {

@@ -64,7 +64,7 @@ static ALWAYS_INLINE bool direct_receive(comm_group_t *group, int source, uint64
     const matcher_t *matcher = &group->matchers[SPACE_USER];
     const frame_t *slot;
 
-    if (UNLIKELY(!member || matcher->posted || !list_empty(&matcher->unexpected)))
+    if (UNLIKELY(!member || matcher->posted || matcher->unexpected.count))
         return false;
     peer_t *peer = member->peer;
     shm_channel_t *ring = peer->ring;

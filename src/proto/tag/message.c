@@ -112,11 +112,9 @@ static void review_posts(comm_group_t *group, space_t space, comm_status_t statu
 static void end_all(comm_group_t *group, comm_status_t ours, comm_status_t theirs)
 {
     for (space_t space = 0; space < SPACES; space++) {
-        matcher_t *matcher = &group->matchers[space];
-
         review_posts(group, space, ours);
-        LIST_EACH (node, &matcher->unexpected)
-            unexpected_drop(matcher, CONTAINER_OF(node, unexpected_t, match.all), theirs);
+        for (match_message_t *message; (message = match_first(&group->matchers[space].unexpected));)
+            unexpected_drop(group, space, message, theirs);
     }
     LIST_EACH (node, &group->tag.messages)
         message_abort(CONTAINER_OF(node, comm_request_t, message.sibling), ours);

@@ -48,9 +48,7 @@ static inline void message_prepare_receive(comm_request_t *request, comm_group_t
 
 static inline void message_post_receive(comm_request_t *request, uint64_t mask)
 {
-    request->message.post.entry.source = request->source;
-    request->message.post.entry.tag = request->tag;
-    request->message.post.mask = mask;
+    request->message.post.key = (match_key_t){request->tag, mask, request->source};
     match_post(&request->message.group->matchers[request->message.space], &request->message.post);
 }
 

@@ -17,32 +17,32 @@ static void take_rts(comm_request_t *request, peer_t *peer, const rts_t *rts)
     rndv_accept(&request->message.rndv, peer, rts);
 }
 
-static inline void describe_unexpected(comm_request_t *request, const unexpected_t *unexpected)
+static inline void describe_unexpected(comm_request_t *request, const match_message_t *message)
 {
-    request->source = unexpected->match.entries[PATTERN_EXACT].source;
-    request->tag = unexpected->match.entries[PATTERN_EXACT].tag;
-    request->length = unexpected->length;
+    request->source = message->source;
+    request->tag = message->tag;
+    request->length = unexpected_length(message);
 }
 
-static NOINLINE void take_unexpected(comm_request_t *request, matcher_t *matcher, unexpected_t *unexpected)
+static NOINLINE void take_unexpected(comm_request_t *request, matcher_t *matcher, match_message_t *found)
 {
-    match_release(matcher, &unexpected->match);
-    describe_unexpected(request, unexpected);
-    if (unexpected->offered) {
-        const rts_t rts = unexpected_rts(unexpected);
-        take_rts(request, unexpected->peer, &rts);
+    const match_message_t message = *found;
+    peer_t *peer = unexpected_peer(request->message.group, &message);
+
+    match_release(&matcher->unexpected, found);
+    describe_unexpected(request, &message);
+    if (unexpected_is_rts(&message)) {
+        const rts_t rts = unexpected_rts(&message);
+        take_rts(request, peer, &rts);
     } else {
-        take_eager(request, unexpected->body);
+        take_eager(request, unexpected_record(&message)->body);
     }
-    unexpected_free(unexpected);
+    unexpected_free(peer, &message);
 }
 
-static inline unexpected_t *find_unexpected(matcher_t *matcher, int source, uint64_t tag, uint64_t mask)
+static inline match_message_t *find_unexpected(matcher_t *matcher, int source, uint64_t tag, uint64_t mask)
 {
-    match_message_t *found =
-        list_empty(&matcher->unexpected) ? NULL : match_find_unexpected(matcher, source, tag, mask);
-
-    return found ? CONTAINER_OF(found, unexpected_t, match) : NULL;
+    return matcher->unexpected.count ? match_find(&matcher->unexpected, &(match_key_t){tag, mask, source}) : NULL;
 }
 
 /* Whether a message could still come. If not, the request has failed. */
@@ -77,7 +77,7 @@ void message_receive(comm_request_t *request, comm_group_t *group, space_t space
     matcher_t *matcher = &group->matchers[space];
 
     message_prepare_receive(request, group, space, source, tag, data);
-    unexpected_t *unexpected = find_unexpected(matcher, source, tag, mask);
+    match_message_t *unexpected = find_unexpected(matcher, source, tag, mask);
     if (unexpected)
         take_unexpected(request, matcher, unexpected);
     else if (may_wait(request, group, source))
@@ -86,7 +86,7 @@ void message_receive(comm_request_t *request, comm_group_t *group, space_t space
 
 void message_probe(comm_request_t *request, comm_group_t *group, space_t space, int source, uint64_t tag, uint64_t mask)
 {
-    const unexpected_t *unexpected = find_unexpected(&group->matchers[space], source, tag, mask);
+    const match_message_t *unexpected = find_unexpected(&group->matchers[space], source, tag, mask);
 
     request_begin(request, &probe_class, source, tag);
     request->message.space = (uint8_t)space;
@@ -143,7 +143,7 @@ static ALWAYS_INLINE comm_status_t deliver_eager(tags_t *tags, peer_t *peer, con
         held = !request;
         if (request)
             take_eager(request, body);
-        else if (!unexpected_hold(tags, group, peer, frame, body, frame->length, cost))
+        else if (!unexpected_hold(tags, group, peer, frame, body, NULL, cost))
             return COMM_ERR_NO_MEMORY;
     }
     credit_charge(peer, cost, held);
@@ -187,7 +187,7 @@ static comm_status_t on_rts(void *tags, peer_t *peer, const frame_t *frame, cons
         held = !request;
         if (request)
             take_rts(request, peer, &rts);
-        else if (!unexpected_hold(tags, group, peer, frame, body, rts.length, cost))
+        else if (!unexpected_hold(tags, group, peer, frame, body, &rts, cost))
             return COMM_ERR_NO_MEMORY;
     } else {
         rndv_refuse(peer, rts.id, group ? COMM_ERR_REVOKED : COMM_ERR_PEER_CLOSED);
@@ -207,12 +207,10 @@ static comm_status_t on_cancel(void *tags, peer_t *peer, const frame_t *frame, c
         return COMM_OK;
     memcpy(&id, body, sizeof id);
     matcher_t *matcher = &group->matchers[frame->kind];
-    unexpected_t *unexpected = find_unexpected(matcher, frame->source, frame->value, TAG_EXACT);
-    for (list_t *node = unexpected ? &unexpected->match.all : &matcher->unexpected; node != &matcher->unexpected;
-         node = node->next) {
-        unexpected = CONTAINER_OF(node, unexpected_t, match.all);
-        if (unexpected->peer == peer && unexpected->offered && unexpected_rts(unexpected).id == id) {
-            unexpected_drop(matcher, unexpected, COMM_ERR_CANCELED);
+    for (match_message_t *message = find_unexpected(matcher, frame->source, frame->value, TAG_EXACT); message;
+         message = match_next(&matcher->unexpected, message)) {
+        if (unexpected_is_rts(message) && unexpected_rts(message).id == id && unexpected_peer(group, message) == peer) {
+            unexpected_drop(group, frame->kind, message, COMM_ERR_CANCELED);
             break;
         }
     }

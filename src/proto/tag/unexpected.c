@@ -13,77 +13,120 @@ enum {
     DESCRIBED = 4
 };
 
-_Static_assert(sizeof(unexpected_t) + 128 <= CREDIT_OVERHEAD, "credit must cover a record and its buckets");
+_Static_assert(sizeof(unexpected_t) + 128 <= CREDIT_OVERHEAD, "credit must cover a record and its place");
 
 void unexpected_init(tags_t *tags)
 {
     pool_init(&tags->unexpected, POOLED_SIZE, POOLED_COUNT);
 }
 
-bool unexpected_hold(tags_t *tags, comm_group_t *group, peer_t *peer, const frame_t *frame, const void *body,
-                     size_t length, size_t cost)
+static unexpected_t *record_new(tags_t *tags, peer_t *peer, const frame_t *frame, const void *body, size_t length)
 {
     const size_t size = sizeof(unexpected_t) + frame->length;
-    unexpected_t *unexpected = size <= POOLED_SIZE ? pool_get(&tags->unexpected) : NULL;
-    pool_t *pool = unexpected ? &tags->unexpected : NULL;
+    unexpected_t *record = size <= POOLED_SIZE ? pool_get(&tags->unexpected) : NULL;
+    pool_t *pool = record ? &tags->unexpected : NULL;
 
     if (!pool)
-        unexpected = malloc(size);
-    if (!unexpected)
-        return false;
-    unexpected->match.entries[PATTERN_EXACT].source = frame->source;
-    unexpected->match.entries[PATTERN_EXACT].tag = frame->value;
-    unexpected->peer = peer;
+        record = malloc(size);
+    if (!record)
+        return NULL;
+    record->peer = peer;
+    record->pool = pool;
+    record->length = length;
+    record->stored = frame->length;
+    record->offered = frame->type == FRAME_RTS;
+    copy_bytes(record->body, body, frame->length);
+    return record;
+}
+
+static void record_free(unexpected_t *record)
+{
+    if (record->pool)
+        pool_put(record->pool, record);
+    else
+        free(record);
+}
+
+bool unexpected_hold(tags_t *tags, comm_group_t *group, peer_t *peer, const frame_t *frame, const void *body,
+                     const rts_t *rts, size_t cost)
+{
+    /* A key is kept only while the pool can pay for it. Without one, the receive asks for the data with a CTS. */
+    const size_t borrowed = rts && rts->key_length && !cost ? credit_borrow(peer, frame->length) : 0;
+    match_message_t message = {.tag = frame->value, .source = frame->source, .length = UNEXPECTED_RECORDED};
+    unexpected_t *record = NULL;
+
+    /* Until the group has members, a source does not name its peer. */
+    if (rts && !cost && !borrowed && rts->length < UNEXPECTED_RECORDED && group->size) {
+        message.length = (uint32_t)rts->length;
+        message.id = rts->id;
+    } else {
+        message.record = record = record_new(tags, peer, frame, body, rts ? rts->length : frame->length);
+        if (!record)
+            goto repay;
+        record->cost = (uint32_t)(cost + borrowed);
+    }
+    if (!match_hold(&group->matchers[frame->kind].unexpected, &message))
+        goto discard;
     peer->tag.unexpected++;
-    unexpected->length = length;
-    unexpected->stored = frame->length;
-    unexpected->cost = (uint32_t)cost;
-    unexpected->offered = frame->type == FRAME_RTS;
-    unexpected->pool = pool;
-    copy_bytes(unexpected->body, body, frame->length);
-    match_hold(&group->matchers[frame->kind], &unexpected->match);
     if (frame->kind == SPACE_ACTIVE && group->tag.inbox)
         task_start(peer->peers->env->loop, group->tag.inbox);
     return true;
+
+discard:
+    if (record)
+        record_free(record);
+repay:
+    credit_release(peer, borrowed);
+    return false;
 }
 
-void unexpected_free(unexpected_t *unexpected)
+peer_t *unexpected_peer(const comm_group_t *group, const match_message_t *message)
 {
-    unexpected->peer->tag.unexpected--;
-    credit_release(unexpected->peer, unexpected->cost);
-    if (unexpected->pool)
-        pool_put(unexpected->pool, unexpected);
-    else
-        free(unexpected);
+    const unexpected_t *record = unexpected_record(message);
+
+    return record ? record->peer : peer_find(group->groups->peers, group_proc(group, message->source));
 }
 
-rts_t unexpected_rts(const unexpected_t *unexpected)
+rts_t unexpected_rts(const match_message_t *message)
 {
-    rts_t rts = {0};
+    const unexpected_t *record = unexpected_record(message);
+    rts_t rts = {.id = message->id, .length = message->length};
 
-    rndv_parse(unexpected->body, unexpected->stored, &rts);
+    if (record)
+        rndv_parse(record->body, record->stored, &rts);
     return rts;
 }
 
-void unexpected_drop(matcher_t *matcher, unexpected_t *unexpected, comm_status_t status)
+void unexpected_free(peer_t *peer, const match_message_t *message)
 {
-    match_release(matcher, &unexpected->match);
-    if (unexpected->offered)
-        rndv_refuse(unexpected->peer, unexpected_rts(unexpected).id, status);
-    unexpected_free(unexpected);
+    unexpected_t *record = unexpected_record(message);
+
+    peer->tag.unexpected--;
+    if (record) {
+        credit_release(peer, record->cost);
+        record_free(record);
+    }
+}
+
+void unexpected_drop(comm_group_t *group, space_t space, match_message_t *message, comm_status_t status)
+{
+    peer_t *peer = unexpected_peer(group, message);
+
+    if (unexpected_is_rts(message))
+        rndv_refuse(peer, unexpected_rts(message).id, status);
+    unexpected_free(peer, message);
+    match_release(&group->matchers[space].unexpected, message);
 }
 
 void unexpected_describe(const matcher_t *matcher, int source, char *text, size_t capacity)
 {
+    const match_queue_t *queue = &matcher->unexpected;
     size_t count = 0;
 
-    LIST_EACH (node, &matcher->unexpected) {
-        const unexpected_t *unexpected = CONTAINER_OF(node, unexpected_t, match.all);
-        const match_entry_t *key = &unexpected->match.entries[PATTERN_EXACT];
-        if ((source == COMM_ANY_SOURCE || source == key->source) && ++count <= DESCRIBED)
+    for (const match_message_t *message = match_first(queue); message; message = match_next(queue, message))
+        if ((source == COMM_ANY_SOURCE || source == message->source) && ++count <= DESCRIBED)
             text_append(text, capacity, "%s tag %" PRIu64 " from rank %d (%zu bytes)",
-                        count == 1 ? "; unmatched:" : ",", key->tag, key->source, unexpected->length);
-    }
+                        count == 1 ? "; unmatched:" : ",", message->tag, message->source, unexpected_length(message));
     if (count > DESCRIBED)
         text_append(text, capacity, " and %zu more", count - DESCRIBED);
 }
