@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 CASES = ROOT / "tools/bench"
 SOURCES = ROOT / "bench/src"
 # The cases that rivals run too. Each is compiled once per library, with the same flags.
-FAMILIES = ["messages", "collectives", "programs"]
+FAMILIES = ["messages", "collectives", "programs", "computing"]
 CFLAGS = ["-std=c11", "-D_GNU_SOURCE", "-O3", "-g", "-falign-functions=64", f"-I{ROOT / 'include'}", f"-I{CASES}"]
 JOB_SECONDS = 180
 

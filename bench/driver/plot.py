@@ -71,17 +71,19 @@ def ticks(most):
 
 
 def speed_up(path, results, heats):
-    def curve(case, tuned, side):
-        chosen = [(heat, results.best(heat, tuned)) for heat in heats if heat.case == case and side < len(heat.sides)]
-        return sorted((math.log2(heat.size), results.ratio(heat, setup, side)) for heat, setup in chosen if setup)
+    def curve(case, tuned, bare=False):
+        chosen = [(heat, results.best(heat, tuned)) for heat in heats if heat.case == case]
+        points = [(math.log2(heat.size), results.ceiling(heat, setup, results.worse(heat, setup)) if bare
+                   else results.ratio(heat, setup)) for heat, setup in chosen if setup]
+        return sorted(point for point in points if point[1])
 
     heats = [heat for heat in heats if heat.ranks == 2 and heat.sides[:2] == ("mpi", "comm")]
     tuned = any(setup.tuned for setup in results.setups)
-    curves = [(curve("latency", False, 1), BLUE, "ping-pong", False),
-              (curve("latency", True, 1), BLUE, "over tuned", True),
-              (curve("allreduce", False, 1), ORANGE, "allreduce", False),
-              (curve("allreduce", True, 1), ORANGE, "over tuned", True),
-              (curve("latency", tuned, 2), GREEN, "bare ping-pong loop" + ", over tuned" * tuned, tuned)]
+    curves = [(curve("latency", False), BLUE, "ping-pong", False),
+              (curve("latency", True), BLUE, "over tuned", True),
+              (curve("allreduce", False), ORANGE, "allreduce", False),
+              (curve("allreduce", True), ORANGE, "over tuned", True),
+              (curve("latency", tuned, True), GREEN, "bare ping-pong loop" + ", over tuned" * tuned, tuned)]
     points = [point for values, *_ in curves for point in values]
     low, high = math.floor(min(points)[0]), math.ceil(max(points)[0])
     marks = {power: rows.size_text(1 << power) for power in (*range(low, high - 1, 3), high)}

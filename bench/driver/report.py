@@ -1,7 +1,7 @@
 """Judges results against their targets, as tables and as CSV."""
 import csv
 from collections import Counter
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 
 from . import rows
 
@@ -40,30 +40,33 @@ class Report:
         return [f"{ratio:.2f}", f"{target:.2f}", self.judge(what, ratio >= target) + close]
 
     def times(self, heat, setup):
-        return [time_text(self.results.time(heat, setup, side)) for side in (0, 1)]
+        return [time_text(self.results.time(heat, setup, side, self.results.worse(heat, setup))) for side in (0, 1)]
 
     def against_best(self, heat, tuned):
-        """Cells for the peer, both times from its runs, the bare loop's speed-up, and libcomm's with its verdict."""
+        """Cells for the peer, then for the worse placement both times and the bare loop's speed-up, then libcomm's
+        speed-up in each placement, and the verdict."""
         setup = self.results.best(heat, tuned)
         if not setup:
-            return [""] * 7
-        bare = f"{self.results.ratio(heat, setup, 2):.2f}" if "bare" in heat.sides else ""
+            return [""] * 9
+        bare = self.results.ceiling(heat, setup, self.results.worse(heat, setup))
+        ratios = self.results.ratios(heat, setup)
+        apart = [f"{ratios[name]:.2f}" if name in ratios else "" for name in ("near", "far")]
         verdict = self.judge_ratio((heat, tuned), self.results.ratio(heat, setup), heat.targets()[tuned])
-        return [setup.name, *self.times(heat, setup), bare, *verdict]
+        return [setup.name, *self.times(heat, setup), f"{bare:.2f}" if bare else "", *apart, *verdict]
 
     def versus(self, name, title, heats):
         lines = [[*heat.label(), *self.against_best(heat, False), *self.against_best(heat, True)] for heat in heats]
         if name == "collectives":
             others = [heat for heat in heats if not heat.is_headline()]
             lines.append(["geometric mean", "", *self.mean(others, False), *self.mean(others, True)])
-        columns = ["MPI", "libcomm", "bare", "speed-up", "target", ""]
+        columns = ["MPI", "libcomm", "bare", "near", "far", "speed-up", "target", ""]
         print_table(title, ["case", "size", "best default", *columns, "best tuned", *columns], lines)
 
     def mean(self, heats, tuned):
         ratios = [self.results.ratio(heat, setup) for heat in heats if (setup := self.results.best(heat, tuned))]
         if not ratios:
-            return [""] * 7
-        return [""] * 4 + self.judge_ratio(("mean", tuned), geometric_mean(ratios), rows.COLLECTIVE_MEAN[tuned])
+            return [""] * 9
+        return [""] * 6 + self.judge_ratio(("mean", tuned), geometric_mean(ratios), rows.COLLECTIVE_MEAN[tuned])
 
     def against_ourselves(self, title, heats, columns, target):
         lines = []
@@ -108,11 +111,11 @@ class Report:
     def show(self, plan):
         for name, version in self.results.versions.items():
             print(f"{name}: {version}")
+        if self.results.crossings:
+            print(f"a cache line crossed in {self.results.crossings[0]:.0f} to {self.results.crossings[-1]:.0f} ns")
         for name, (title, heats) in plan.sections.items():
             heats = [heat for heat in heats if self.results.raced(heat)]
-            if name == "alloc":
-                self.against_ourselves(title, heats, ["ordinary", "comm_alloc"], 1.0)
-            elif name == "joined":
+            if name == "joined":
                 self.against_ourselves(title, heats, ["world", "joined"], rows.JOINED_SHARE)
             elif name == "remote-bandwidth":
                 self.against_ourselves(title, heats, ["messages", "remote memory"], rows.REMOTE_SHARE)
@@ -135,11 +138,13 @@ def write_csv(path, results):
         out.writerow(["case", "size", "ranks", "peer", "run", "side", "over", "figure", "value"])
         for (heat, peer), runs in results.heats.items():
             for number, run in enumerate(runs, 1):
-                for index, (side, (nanoseconds, ratio)) in enumerate(zip(heat.sides, run)):
+                for index, side in enumerate(heat.sides):
                     start = [heat.case, heat.size, heat.ranks, peer, number, side]
-                    out.writerow([*start, "", "ns", nanoseconds])
-                    if index > 0:
-                        out.writerow([*start, heat.sides[0], "speed-up", ratio])
+                    out.writerow([*start, "", "ns", median(turn.times[index] for turn in run)])
+                    for name in ("near", "far") if index > 0 else ():
+                        ratios = [turn.times[0] / turn.times[index] for turn in run if results.placement(turn) == name]
+                        if ratios:
+                            out.writerow([*start, heat.sides[0], f"speed-up {name}", f"{median(ratios):.4f}"])
         for (probe, key, library), values in results.figures.items():
             peer, side = ("", "comm") if library == "libcomm" else (library, "mpi")
             for number, value in enumerate(values, 1):

@@ -16,17 +16,24 @@ NOISE = 0.08  # how far from 1 an MPI reads against itself
 
 # (case, size): speed-up wanted over the best peer as installed, and over the best tuned one. Any other needs 1.
 HEADLINE = {
-    ("latency", 8): (1.0, 1.0),
-    ("rate", 8): (1.5, 1.5),
-    ("latency", 4 * KIB): (1.05, 1.05),
-    ("latency", 64 * KIB): (1.15, 1.1),
-    ("latency", MIB): (1.8, 1.0),
-    ("allreduce", 8): (1.5, 1.5),
-    ("allreduce", 64 * KIB): (2.2, 1.5),
+    ("latency", 8): (1.4, 1.4),
+    ("rate", 8): (2.0, 2.0),
+    ("latency", 4 * KIB): (1.15, 1.15),
+    ("latency", 64 * KIB): (1.3, 1.1),
+    ("latency", MIB): (1.25, 1.05),
+    ("allreduce", 8): (1.7, 1.7),
+    ("allreduce", 64 * KIB): (1.9, 1.5),
     ("allreduce", 4 * MIB): (1.7, 1.5),
 }
+HEADLINE_ALLOC = {("latency", MIB): (2.0, 1.3), ("allreduce", 4 * MIB): (2.0, 1.8)}  # in comm_alloc memory
+# case: (sizes, speed-up wanted over any peer)
+COMPUTING = {
+    "absent_sender": ((64 * KIB, 512 * KIB, 4 * MIB), 1.0),
+    "halo": ((8 * KIB, 48 * KIB, 512 * KIB), 1.1),
+    "late_allreduce": ((8,), 1.2),
+}
 BARE_CASES = ("latency", "rate", "bandwidth", "allreduce")
-BARE_LARGEST = 4 * MIB  # beyond it a third side costs minutes
+BARE_LARGEST = 4 * MIB  # beyond it further sides cost minutes
 
 
 @dataclass(frozen=True)
@@ -47,22 +54,38 @@ class Heat:
         return self.ranks == 2 and (self.case, self.size) in HEADLINE
 
     def targets(self):
-        return HEADLINE[self.case, self.size] if self.is_headline() else (1.0, 1.0)
+        if self.case in COMPUTING:
+            return (COMPUTING[self.case][1],) * 2
+        table = HEADLINE_ALLOC if "alloc" in self.sides else HEADLINE if self.ranks == 2 else {}
+        return table.get((self.case, self.size), (1.0, 1.0))
 
 
-def versus(case, size):
-    return Heat(case, size, ("mpi", "comm", "bare") if case in BARE_CASES and size <= BARE_LARGEST else ("mpi", "comm"))
+def bare_sides(case, size, ours):
+    """The ways of copying that the bare loop tries."""
+    if case not in BARE_CASES or size > BARE_LARGEST:
+        return ()
+    if size < 4 * KIB:
+        return ("bare",)
+    once = ("bare-kernel", "bare-direct", "bare-halves") if ours == "alloc" else ("bare-kernel",)
+    return ("bare", "bare-streaming", *(once if case == "latency" else ()))
+
+
+def versus(case, size, ours="comm"):
+    return Heat(case, size, ("mpi", ours, *bare_sides(case, size, ours)))
 
 
 def resized(heat, size):
     if heat.case == "barrier":
         return heat
-    return versus(heat.case, size) if heat == versus(heat.case, heat.size) else replace(heat, size=size)
+    ours = heat.sides[1]
+    return versus(heat.case, size, ours) if heat == versus(heat.case, heat.size, ours) else replace(heat, size=size)
 
 
 # name: (title, heats)
 SECTIONS = {
     "headline": ("Two ranks on one node", [versus(*key) for key in HEADLINE]),
+    "computing": ("With computing in between",
+                  [versus(case, size) for case, (sizes, _) in COMPUTING.items() for size in sizes]),
     "sweep": ("Ping-pong by size", [versus("latency", size) for size in SWEEP_SIZES]),
     "collectives": ("Collectives, by the size of a rank's block",
                     [versus("barrier", 8)] + [versus(case, size) for case in COLLECTIVES for size in COLLECTIVE_SIZES]),
@@ -73,7 +96,7 @@ SECTIONS = {
     "remote-bandwidth": ("Put and get against a stream of messages",
                          [Heat(case, size, ("messages", "comm")) for case in REMOTE_COPIES for size in (64 * KIB, MIB)]),
     "crowd": ("8 ranks on 2 cores", [Heat("allreduce", 8, ("mpi", "comm"), ranks=8)]),
-    "alloc": ("Buffers from comm_alloc against ordinary ones", [Heat(*key, ("comm", "alloc")) for key in HEADLINE]),
+    "alloc": ("With libcomm's buffers from comm_alloc", [versus(*key, "alloc") for key in HEADLINE_ALLOC]),
     "joined": ("A joined group against the world", [Heat(*key, ("comm", "joined")) for key in HEADLINE]),
     "calibration": ("Each MPI against itself",
                     [Heat(case, size, ("mpi", "mpi"))
@@ -140,7 +163,8 @@ SCALING = [
 ]
 
 GROUPS = [*SECTIONS, "hurts", "scaling"]
-CASES = ["latency", "rate", "bandwidth", "barrier", *COLLECTIVES, "cg", "sort", *REMOTE_COPIES, *REMOTE_WORDS]
+CASES = ["latency", "rate", "bandwidth", "barrier", *COLLECTIVES, "cg", "sort", *REMOTE_COPIES, *REMOTE_WORDS,
+         *COMPUTING]
 CHECK_NAMES = list(dict.fromkeys(check.probe.name for check in CHECKS))
 
 
@@ -161,7 +185,8 @@ class Plan:
 def plan(names, sizes):
     """`names` are groups, checks and cases. `sizes` replaces the sizes of every case that they select."""
     sections = {name: SECTIONS[name] for name in SECTIONS if name in names}
-    listed = [heat for name in ("headline", "collectives", "programs", "remote") for heat in SECTIONS[name][1]]
+    listed = [heat for name in ("headline", "computing", "collectives", "programs", "remote")
+              for heat in SECTIONS[name][1]]
     singles = []
     for case in (name for name in names if name in CASES):
         usual = [heat for heat in listed if heat.case == case] or [versus(case, MIB)]

@@ -3,7 +3,15 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
 
 enum {
     LINE = 64,
@@ -11,6 +19,7 @@ enum {
     SLOT_BYTES = LINE - sizeof(uint64_t),
     CHUNKS = 8,
     CHUNK_BYTES = 32 << 10,
+    BUFFER_BYTES = 4 << 20,
     CHUNK_FLOATS = CHUNK_BYTES / sizeof(float)
 };
 
@@ -28,6 +37,7 @@ typedef struct {
     counter_t chunks_written[CHUNKS];
     counter_t chunks_read;
     alignas(4096) float chunks[CHUNKS][CHUNK_FLOATS];
+    char buffers[2][BUFFER_BYTES];
 } channel_t;
 
 typedef struct {
@@ -37,6 +47,8 @@ typedef struct {
 static channel_t *outbound, *inbound;
 static cursor_t slot, chunk;
 static int side;
+static pid_t pid;
+static bare_way_t way;
 
 size_t bare_shared_size(void)
 {
@@ -46,8 +58,21 @@ size_t bare_shared_size(void)
 void bare_attach(void *shared, int rank)
 {
     side = rank;
+    pid = getpid();
     outbound = (channel_t *)shared + rank;
     inbound = (channel_t *)shared + (1 - rank);
+}
+
+bool bare_buffers(size_t length, char **in, char **out)
+{
+    *in = outbound->buffers[0];
+    *out = outbound->buffers[1];
+    return length <= BUFFER_BYTES;
+}
+
+void bare_choose(bare_way_t chosen)
+{
+    way = chosen;
 }
 
 static uint64_t await(_Atomic uint64_t *counter, uint64_t least)
@@ -95,10 +120,24 @@ static size_t least(size_t a, size_t b)
     return a < b ? a : b;
 }
 
+static void fill_chunk(char *to, const char *from, size_t length)
+{
+    size_t done = 0;
+
+#ifdef __x86_64__
+    if (way == BARE_STREAMING) {
+        for (; done + sizeof(__m128i) <= length; done += sizeof(__m128i))
+            _mm_stream_si128((void *)(to + done), _mm_loadu_si128((const void *)(from + done)));
+        _mm_sfence();
+    }
+#endif
+    memcpy(to + done, from + done, length - done);
+}
+
 static void send_chunks(const void *in, size_t length)
 {
     for (size_t done = 0; done < length; done += CHUNK_BYTES) {
-        memcpy(chunk_claim(), (const char *)in + done, least(length - done, CHUNK_BYTES));
+        fill_chunk((char *)chunk_claim(), (const char *)in + done, least(length - done, CHUNK_BYTES));
         chunk_publish();
     }
 }
@@ -111,29 +150,68 @@ static void receive_chunks(void *out, size_t length)
     }
 }
 
-void bare_send(const void *in, size_t length)
+static void send_slot(const void *in, size_t length)
 {
-    if (length > SLOT_BYTES) {
-        send_chunks(in, length);
-        return;
-    }
     const size_t at = claim(&slot, &outbound->slots_read, SLOTS);
     if (length > 0)
         memcpy(outbound->slots[at].data, in, length);
     atomic_store_explicit(&outbound->slots[at].number, ++slot.written, memory_order_release);
 }
 
-void bare_receive(void *out, size_t length)
+static void receive_slot(void *out, size_t length)
 {
-    if (length > SLOT_BYTES) {
-        receive_chunks(out, length);
-        return;
-    }
     const size_t at = slot.read++ % SLOTS;
     await(&inbound->slots[at].number, slot.read);
     if (length > 0)
         memcpy(out, inbound->slots[at].data, length);
     atomic_store_explicit(&inbound->slots_read.value, slot.read, memory_order_release);
+}
+
+/* The ranks tell each other where their buffers are, copy their shares, and say when they are done. */
+static void copy_once(char *buffer, size_t length, bool sending)
+{
+    const size_t split = way == BARE_DIRECT ? length : length / 2;
+    const size_t first = sending ? split : 0, count = sending ? length - split : split;
+    struct {
+        char *buffer;
+        uintptr_t offset;
+        pid_t pid;
+    } ours = {buffer, (uintptr_t)buffer - (uintptr_t)outbound, pid}, theirs;
+
+    send_slot(&ours, sizeof ours);
+    receive_slot(&theirs, sizeof theirs);
+    if (way == BARE_KERNEL_HALVES) {
+        const struct iovec here = {buffer + first, count}, there = {theirs.buffer + first, count};
+        if ((sending ? process_vm_writev : process_vm_readv)(theirs.pid, &here, 1, &there, 1, 0) != (ssize_t)count) {
+            perror("the kernel's copy");
+            exit(1);
+        }
+    } else {
+        char *there = (char *)inbound + theirs.offset;
+        memcpy((sending ? there : buffer) + first, (sending ? buffer : there) + first, count);
+    }
+    send_slot(NULL, 0);
+    receive_slot(NULL, 0);
+}
+
+void bare_send(const void *in, size_t length)
+{
+    if (length <= SLOT_BYTES)
+        send_slot(in, length);
+    else if (way <= BARE_STREAMING)
+        send_chunks(in, length);
+    else
+        copy_once((char *)in, length, true);
+}
+
+void bare_receive(void *out, size_t length)
+{
+    if (length <= SLOT_BYTES)
+        receive_slot(out, length);
+    else if (way <= BARE_STREAMING)
+        receive_chunks(out, length);
+    else
+        copy_once(out, length, false);
 }
 
 static void add(float *restrict sum, const float *restrict a, const float *restrict b, size_t count)

@@ -3,20 +3,22 @@
  *
  *     turns TURNS CASE:SIZE:SIDE,SIDE,... ...
  *
- * For each argument, rank 0 prints a line of: the argument, then for each side its median nanoseconds per operation
- * and the median of its per-turn speed-ups over the first side. */
+ * For each turn, rank 0 prints a line of: the argument, the nanoseconds that a cache line took from one rank to the other
+ * before the turn and after it, and each side's nanoseconds per operation. */
 #include "bare.h"
 #include "bench.h"
 
 #include <dlfcn.h>
 #include <mpi.h>
 #include <sched.h>
+#include <stdalign.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/shm.h>
 
 enum {
-    MAX_SIDES = 4,
+    MAX_SIDES = 8,
+    PROBE_TRIPS = 200,
     MAX_TURNS = 1001,
     MAX_RANKS = 64,
     MEETING_BYTES = 8192,
@@ -27,36 +29,41 @@ static const double TURN_SECONDS = 300e-6;
 static const double CROWDED_TURN_SECONDS = 10e-3; /* long enough to span the scheduler's slices */
 static const double LONGEST_TURN = 8;             /* in turns: a far slower side makes fewer steps */
 
-extern const bench_case_t mpi_messages[], mpi_collectives[], mpi_programs[], mpi_remote[], bare_messages[],
+extern const bench_case_t mpi_messages[], mpi_collectives[], mpi_programs[], mpi_remote[], mpi_computing[], bare_messages[],
     bare_collectives[];
 
 typedef struct {
     const char *name;
-    const bench_case_t *tables[5];
+    const bench_case_t *tables[6];
     bool comm_alloc, joined;
+    bare_way_t way;
     const char *instead; /* the case that it runs, whichever is asked for */
 } side_t;
 
 static const side_t sides[] = {
-    {"mpi", .tables = {mpi_messages, mpi_collectives, mpi_programs, mpi_remote}},
-    {"comm", .tables = {bench_messages, bench_collectives, bench_programs, bench_remote}},
-    {"alloc", {bench_messages, bench_collectives, bench_programs}, .comm_alloc = true},
+    {"mpi", .tables = {mpi_messages, mpi_collectives, mpi_programs, mpi_remote, mpi_computing}},
+    {"comm", .tables = {bench_messages, bench_collectives, bench_programs, bench_remote, bench_computing}},
+    {"alloc", {bench_messages, bench_collectives, bench_programs, bench_computing}, .comm_alloc = true},
     {"joined", {bench_messages, bench_collectives}, .joined = true},
     {"messages", {bench_messages}, .instead = "bandwidth"},
-    {"bare", .tables = {bare_messages, bare_collectives}},
+    {"bare", {bare_messages, bare_collectives}, .way = BARE_PIPELINE},
+    {"bare-streaming", {bare_messages, bare_collectives}, .way = BARE_STREAMING},
+    {"bare-kernel", {bare_messages}, .way = BARE_KERNEL_HALVES},
+    {"bare-direct", {bare_messages}, .way = BARE_DIRECT},
+    {"bare-halves", {bare_messages}, .way = BARE_DIRECT_HALVES},
 };
 
 typedef struct {
     const side_t *side;
     bench_t bench;
     size_t steps;
-    double times[MAX_TURNS];
 } runner_t;
 
 /* Ranks meet between turns through memory of their own, so that no side is warmed up or kept spinning by it. */
 static struct {
     atomic_uint arrivals;
     double values[2][MAX_RANKS]; /* by the meeting's parity: nobody is more than one meeting ahead */
+    alignas(128) atomic_uint ball;
 } * meeting;
 static bench_t job;
 static bool crowded;
@@ -89,9 +96,31 @@ static double meet(double value)
     return value;
 }
 
+/* Tells whether the two cores share a cache just now. With more ranks than that it means nothing, and is 0. */
+static double probe_placement(void)
+{
+    static unsigned hits;
+    double least = 1;
+
+    if (crowded)
+        return 0;
+    for (int trial = 0; trial < 3; trial++) {
+        const double start = bench_now();
+        for (const unsigned end = hits + 2 * PROBE_TRIPS; hits != end; hits += 2) {
+            while (atomic_load_explicit(&meeting->ball, memory_order_acquire) != hits + (unsigned)job.rank)
+                continue;
+            atomic_store_explicit(&meeting->ball, hits + (unsigned)job.rank + 1, memory_order_release);
+        }
+        const double each = (bench_now() - start) / (2 * PROBE_TRIPS);
+        least = each < least ? each : least;
+    }
+    return least;
+}
+
 /* Seconds per step at the slowest rank. */
 static double take_turn(runner_t *runner, size_t steps)
 {
+    bare_choose(runner->side->way);
     /* Leaves the caches as this side would. After a kernel copy, for one, the buffers are in the reader's too. */
     bench_run(&runner->bench, steps / 8 + (runner->bench.size <= LARGEST_CACHED ? 2 : 0));
     meet(0);
@@ -100,7 +129,11 @@ static double take_turn(runner_t *runner, size_t steps)
 
 static double estimate(runner_t *runner, double turn)
 {
+    bare_choose(runner->side->way);
     bench_verify(&runner->bench);
+    /* A case that computes takes its time from that. */
+    if (meet(runner->bench.untimed) > 0)
+        return 0;
     for (size_t steps = 1;; steps *= 4) {
         double step = take_turn(runner, steps);
         if (step * (double)steps < turn / 2)
@@ -124,7 +157,10 @@ static void choose_steps(runner_t *runners, size_t count)
         quickest = step[i] < quickest ? step[i] : quickest;
     }
     for (size_t i = 0; i < count; i++)
-        runners[i].steps = 1 + (size_t)(turn / (step[i] > quickest * LONGEST_TURN ? step[i] / LONGEST_TURN : quickest));
+        if (quickest > 0)
+            runners[i].steps = 1 + (size_t)(turn / (step[i] > quickest * LONGEST_TURN ? step[i] / LONGEST_TURN : quickest));
+        else
+            runners[i].steps = BENCH_PAUSES;
 }
 
 /* Every side uses the same pages, as their placement in the caches is worth tens of percent. */
@@ -170,6 +206,9 @@ static void enter(runner_t *runner, const char *side_name, const char *case_name
     if (runner->side->comm_alloc) {
         bench_try(comm_alloc(job.context, bench->footprint, (void **)&bench->in));
         bench_try(comm_alloc(job.context, bench->footprint, (void **)&bench->out));
+    } else if (runner->side->way >= BARE_DIRECT) {
+        if (!bare_buffers(bench->footprint, &bench->in, &bench->out))
+            bench_fail("side %s has no room for %zu bytes", side_name, bench->footprint);
     } else {
         use_common_buffers(bench);
     }
@@ -187,25 +226,10 @@ static void leave(runner_t *runner)
     }
 }
 
-static void report(const char *heat, const runner_t *runners, size_t count, size_t turns)
-{
-    printf("result %s", heat);
-    for (size_t i = 0; i < count; i++) {
-        double times[MAX_TURNS], ratios[MAX_TURNS];
-        for (size_t turn = 0; turn < turns; turn++) {
-            times[turn] = runners[i].times[turn] * 1e9 / (double)runners[i].bench.operations;
-            ratios[turn] = runners[0].times[turn] / runners[i].times[turn];
-        }
-        printf(" %.2f %.4f", bench_median(times, turns), bench_median(ratios, turns));
-    }
-    putchar('\n');
-    fflush(stdout);
-}
-
 static void race(const char *heat, size_t turns)
 {
     static runner_t runners[MAX_SIDES];
-    char text[128], *rest = text;
+    char text[256], *rest = text;
     size_t count = 0;
 
     snprintf(text, sizeof text, "%s", heat);
@@ -217,14 +241,24 @@ static void race(const char *heat, size_t turns)
         enter(&runners[count], strsep(&rest, ","), name, size);
 
     choose_steps(runners, count);
-    for (size_t turn = 0; turn < turns; turn++)
+    for (size_t turn = 0; turn < turns; turn++) {
+        const double before = probe_placement();
+        double times[MAX_SIDES];
+
         for (size_t i = 0; i < count; i++) {
             /* The order is reversed every other turn, so that no side always follows the same one. */
-            runner_t *runner = &runners[turn % 2 ? count - 1 - i : i];
-            runner->times[turn] = take_turn(runner, runner->steps);
+            const size_t side = turn % 2 ? count - 1 - i : i;
+            times[side] = take_turn(&runners[side], runners[side].steps);
         }
-    if (job.rank == 0)
-        report(heat, runners, count, turns);
+        const double after = probe_placement();
+        if (job.rank != 0)
+            continue;
+        printf("turn %s %.1f %.1f", heat, before * 1e9, after * 1e9);
+        for (size_t i = 0; i < count; i++)
+            printf(" %.2f", times[i] * 1e9 / (double)runners[i].bench.operations);
+        putchar('\n');
+    }
+    fflush(stdout);
     for (size_t i = 0; i < count; i++)
         leave(&runners[i]);
 }

@@ -15,21 +15,33 @@ SLOW, QUICK = SETUPS[:2]
 LARGE = rows.versus("latency", rows.MIB)
 
 
+def turns_with(ratio, probes=(30, 30)):
+    return [measure.Turn(probes, [100 * ratio, 100, 80, 50, 90])] * 5
+
+
 def results_with(speed_ups, heats=(LARGE,)):
     results = measure.Results(SETUPS)
     for heat in heats:
         for setup, runs in zip(results.setups, speed_ups):
-            results.heats[heat, setup.name] = [[(100 * ratio, 1), (100, ratio), (50, 2 * ratio)] for ratio in runs]
+            for ratio in runs:
+                results.add(heat, setup, turns_with(ratio))
     return results
 
 
 class Race(unittest.TestCase):
     def test_judges_by_the_median_run_against_the_best_peer(self):
-        judge = report.Report(results_with([[4], [9, 1.7, 1.6], [1.2]]))
+        judge = report.Report(results_with([[4], [9, 1.2, 1.15], [1.1]]))
         with contextlib.redirect_stdout(io.StringIO()) as shown:
             judge.show(rows.plan(["latency"], [rows.MIB]))
-        self.assertRegex(shown.getvalue(), r"quick .* 1\.70 +1\.80 +MISSED.* tuned .* 1\.20 +1\.00 +met")
+        self.assertRegex(shown.getvalue(), r"quick .* 2\.40 .* 1\.20 +1\.25 +MISSED.* tuned .* 1\.10 +1\.05 +met")
         self.assertIn("1 met, 1 missed", shown.getvalue())
+
+    def test_the_worse_placement_counts_and_a_turn_that_moved_does_not(self):
+        results = results_with([[4, 4, 4]])
+        results.add(LARGE, SLOW, turns_with(0.9, (120, 130)))
+        results.add(LARGE, SLOW, turns_with(0.1, (30, 130)) * 2)
+        self.assertEqual(results.ratios(LARGE, SLOW), {"near": 4, "far": 0.9})
+        self.assertEqual(results.ratio(LARGE, SLOW), 0.9)
 
     def test_tuning_that_hurts_does_not_lower_the_bar(self):
         self.assertIs(results_with([[4], [1.1], [3]]).best(LARGE, tuned=True), QUICK)

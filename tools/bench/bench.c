@@ -59,6 +59,7 @@ double bench_run(bench_t *bench, size_t steps)
 {
     const bench_case_t *what = bench->what;
 
+    bench->untimed = 0;
     if (bench_is_for_two(what) && bench->partner == COMM_NO_RANK) {
         bench->round += (uint32_t)steps;
         return 0;
@@ -66,7 +67,7 @@ double bench_run(bench_t *bench, size_t steps)
     const double start = bench_now();
     for (size_t i = 0; i < steps; i++, bench->round++)
         what->step(bench);
-    const double seconds = bench_now() - start;
+    const double seconds = bench_now() - start - bench->untimed;
     if (bench->wrong)
         bench_fail("wrong data at rank %d in %s of %zu bytes", bench->rank, what->name, bench->size);
     return seconds;

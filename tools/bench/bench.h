@@ -20,11 +20,13 @@ typedef size_t bench_extent_t;
 #endif
 
 enum {
-    BENCH_MAX_WINDOW = 64
+    BENCH_MAX_WINDOW = 64,
+    BENCH_PAUSES = 4 /* a case that computes goes through this many lengths of pause, one in each step */
 };
 
 typedef enum {
     BENCH_ROUND_TRIP, /* two ranks; a step is two operations */
+    BENCH_ONE_WAY,    /* two ranks; a step is one operation */
     BENCH_STREAM,     /* two ranks; a step is `window` operations, each with a block of the buffers */
     BENCH_NO_DATA,    /* all ranks, as are the rest; the size means nothing */
     BENCH_ONE_BLOCK,
@@ -60,16 +62,17 @@ struct bench {
     char *in, *out;
     void *state;    /* the case's own, from `open`; bench_close frees it */
     uint32_t round; /* steps made so far */
+    double untimed; /* seconds of the last bench_run that the case has left out */
     bool thorough;  /* write and check every word */
     bool wrong;     /* a check has failed */
 };
 
 extern const bench_case_t BENCH_TABLE(messages)[], BENCH_TABLE(collectives)[], BENCH_TABLE(programs)[];
-extern const bench_case_t BENCH_TABLE(remote)[], bench_progress[], bench_joining[], bench_offload[];
+extern const bench_case_t BENCH_TABLE(computing)[], BENCH_TABLE(remote)[], bench_progress[], bench_joining[], bench_offload[];
 
 static inline bool bench_is_for_two(const bench_case_t *what)
 {
-    return what->shape == BENCH_ROUND_TRIP || what->shape == BENCH_STREAM;
+    return what->shape == BENCH_ROUND_TRIP || what->shape == BENCH_ONE_WAY || what->shape == BENCH_STREAM;
 }
 
 /* Searches a NULL-terminated list of tables. */
@@ -80,7 +83,7 @@ void bench_plan(bench_t *bench, const bench_case_t *what, size_t size);
 void bench_open(bench_t *bench);
 void bench_close(bench_t *bench);
 
-/* Returns the seconds taken. Wrong data ends the process. */
+/* Returns the seconds taken, less those left out. Wrong data ends the process. */
 double bench_run(bench_t *bench, size_t steps);
 
 /* One step in which every word is checked. */

@@ -31,6 +31,13 @@ static double combine(const bench_t *b, double mine, comm_op_t op)
     return all;
 }
 
+static double whole_time(bench_t *b, size_t steps)
+{
+    const double timed = bench_run(b, steps);
+
+    return combine(b, timed + b->untimed, COMM_MAX);
+}
+
 /* Also the warm-up. */
 static size_t choose_steps(bench_t *b)
 {
@@ -40,9 +47,9 @@ static size_t choose_steps(bench_t *b)
     }
     const double sample = options.seconds / 20;
     for (size_t steps = 1;; steps *= 2) {
-        double seconds = combine(b, bench_run(b, steps), COMM_MAX);
+        double seconds = whole_time(b, steps);
         if (seconds >= sample) /* perhaps only through an interruption */
-            seconds = fmin(seconds, combine(b, bench_run(b, steps), COMM_MAX));
+            seconds = fmin(seconds, whole_time(b, steps));
         if (seconds >= sample)
             return (size_t)ceil((double)steps * options.seconds / seconds);
     }

@@ -10,7 +10,7 @@ enum {
     TRIALS = 5
 };
 
-static const double LEAST_PAUSE = 6e-3; /* the service thread takes a few milliseconds to notice an absence */
+static const double LEAST_PAUSE = 6e-3; /* long beside what the service thread takes to wake */
 
 typedef struct {
     double blocking, inside; /* seconds: for one with no pause, and in the calls of all steps */
