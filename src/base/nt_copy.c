@@ -61,7 +61,17 @@ void nt_copy(nt_copier_t *copier, void *to, const void *from, size_t length)
         copy_timed(copier, copier->streams != (copier->copies % TRY_EVERY == 0), to, from, length);
 }
 
+void nt_copy_streaming(void *to, const void *from, size_t length)
+{
+    stream(to, from, length);
+}
+
 #else
+
+void nt_copy_streaming(void *to, const void *from, size_t length)
+{
+    memcpy(to, from, length);
+}
 
 void nt_copy(nt_copier_t *copier, void *to, const void *from, size_t length)
 {

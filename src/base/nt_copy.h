@@ -23,5 +23,7 @@ typedef struct {
 
 /* As memcpy of at least NT_COPY_FROM bytes. A later release store publishes them. */
 void nt_copy(nt_copier_t *copier, void *to, const void *from, size_t length);
+/* The same, with streaming stores wherever the processor has them. */
+void nt_copy_streaming(void *to, const void *from, size_t length);
 
 #endif

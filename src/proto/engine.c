@@ -67,7 +67,7 @@ comm_status_t engine_init(engine_t *engine, const engine_params_t *params)
                                  .log = {.level = params->settings.log, .rank = bootstrap->rank},
                                  .settings = params->settings}};
     loop_init(&engine->loop, params->clock, params->clock_arg, params->random[2]);
-    const comm_status_t status = shm_iface_init(&engine->shm, &engine->env, params->ring_size);
+    const comm_status_t status = shm_iface_init(&engine->shm, &engine->env, &engine->heap, params->ring_size);
     if (status != COMM_OK)
         return status;
     heap_init(&engine->heap, params->host);

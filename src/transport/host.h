@@ -12,6 +12,12 @@ typedef struct {
     uint64_t name; /* what another process attaches by; it may be reused once the segment is gone */
 } segment_t;
 
+/* What others need to read a process's memory. Its id means nothing in another PID namespace, and may be reused, so a
+ * read also checks that the process keeps `stamp` at `stamp_address`. */
+typedef struct {
+    uint64_t pid, stamp, stamp_address;
+} process_t;
+
 typedef struct host host_t;
 
 /* Failures set the thread's error line. */
@@ -31,6 +37,9 @@ typedef struct {
     void (*ring)(host_t *host, uint64_t doorbell);
     /* False once the owner of that doorbell has closed it or died. Wakes nobody. */
     bool (*alive)(host_t *host, uint64_t doorbell);
+    /* Copies from another process, and leaves the error line alone. COMM_ERR_ACCESS if no read of it can succeed. After
+     * any error `to` may hold anything. */
+    comm_status_t (*read)(host_t *host, const process_t *process, uint64_t address, void *to, size_t length);
 } host_ops_t;
 
 struct host {
@@ -38,6 +47,7 @@ struct host {
     uint64_t id;        /* equal for processes that can reach each other's segments and doorbells */
     uint64_t doorbell;  /* our own; never reused */
     size_t segment_max; /* others cannot attach a longer segment */
+    process_t process;  /* our own */
 };
 
 /* Pages are at most this large on any supported system. */
@@ -47,6 +57,8 @@ struct host {
 uint64_t host_identify(void);
 comm_status_t host_open(host_t **host);
 void host_close(host_t *host);
+/* Lets the processes that our parent has started read our memory, where Yama would not. */
+void host_allow_reads(void);
 /* Readable once our doorbell has rung, until host_clear_doorbell. */
 int host_fd(const host_t *host);
 void host_clear_doorbell(host_t *host);

@@ -20,7 +20,7 @@ comm_job_test(progress 2 job_progress LABELS threads)
 comm_job_test(progress.tcp 2 job_progress ENV COMM_LANES=lo)
 comm_job_test(progress.placement 2 job_progress ARGS placement)
 comm_job_test(progress.left_alone 2 job_progress ARGS left_alone)
-foreach(case event_loop callback no_thread)
+foreach(case event_loop callback no_thread pulled)
   comm_job_test(progress.manual_${case} 2 job_progress ARGS ${case} ENV COMM_PROGRESS=manual)
 endforeach()
 

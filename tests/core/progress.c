@@ -1,8 +1,13 @@
 /* Progress while the program is away, in its event loop, or busy with another runtime. Two ranks. */
 #include <dirent.h>
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "job.h"
 
@@ -55,6 +60,61 @@ static void away(const job_t *job)
     OK(comm_finalize(side.context));
     free(out);
     free(in);
+}
+
+/* As a container's profile may. */
+static void forbid_kernel_copies(void)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){JOB_COUNT(rules), rules}) == 0);
+}
+
+/* Rank 0 makes no call on the context between its send and the word that rank 1 has the data. */
+static void send_and_stay_away(const job_t *job, const job_t *side, char *data, size_t length, bool away)
+{
+    comm_request_t *request;
+
+    OK(comm_barrier(job->world));
+    if (job->rank == 0) {
+        job_fill(data, length, length);
+        OK(comm_isend(job->world, 1, 1, data, length, &request));
+        if (away)
+            OK(comm_recv(side->world, 1, 1, NULL, 0, NULL));
+        OK(comm_wait(&request, NULL));
+    } else {
+        OK(comm_recv(job->world, 0, 1, data, length, NULL));
+        CHECK(job_filled(data, length, length));
+        if (away)
+            OK(comm_send(side->world, 0, 1, NULL, 0));
+    }
+}
+
+/* For COMM_PROGRESS=manual, where nothing but the receiver can move the data. */
+static void pulled(const job_t *job)
+{
+    const job_t side = job_start(NULL);
+    char *ordinary = job_malloc(LARGE);
+    void *shared;
+
+    OK(comm_alloc(job->context, LARGE, &shared));
+    OK(comm_sendrecv(job->world, job->next, 1, NULL, 0, job->next, 1, NULL, 0, NULL));
+    for (int forbidden = 0; forbidden < 2; forbidden++) {
+        if (forbidden)
+            forbid_kernel_copies();
+        for (size_t length = 33001; length < LARGE; length += length / 3) {
+            send_and_stay_away(job, &side, ordinary, length, !forbidden);
+            send_and_stay_away(job, &side, shared, length, true);
+        }
+    }
+    OK(comm_finalize(side.context));
+    free(ordinary);
 }
 
 static void await_in_loop(const job_t *job, int fd, comm_request_t *request)
@@ -325,6 +385,7 @@ int main(int argc, char **argv)
         {"affinity", affinity, false},
         {"placement", placement, true},
         {"left_alone", left_alone, true},
+        {"pulled", pulled, true},
         {"no_thread", no_thread, true},
         {"second_poller", second_poller, false},
         {"long_callback", long_callback, false},

@@ -20,8 +20,9 @@ static void pass(sim_t *sim, int from, int to, size_t length)
 
 static sim_t *node_of(uint64_t seed, int ranks)
 {
-    const sim_config_t config = sim_config(seed, ranks, ranks);
+    sim_config_t config = sim_config(seed, ranks, ranks);
 
+    config.reads_forbidden = true; /* so that long messages go through the rings */
     return sim_create(&config);
 }
 

@@ -1,5 +1,6 @@
 /* The simulated node. A doorbell is its rank plus one. */
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "sim/world.h"
@@ -88,4 +89,16 @@ static void ring(host_t *host, uint64_t doorbell)
         rank_wake(rank_find(rank_of(host)->sim, (int)(doorbell - 1)));
 }
 
-const host_ops_t sim_host_ops = {create, attach, narrow, detach, discard, ring, alive};
+static comm_status_t read_process(host_t *host, const process_t *process, uint64_t address, void *to, size_t length)
+{
+    sim_t *sim = rank_of(host)->sim;
+
+    if (sim->config.reads_forbidden || !alive(host, process->stamp)) {
+        memset(to, 0xdd, length);
+        return COMM_ERR_ACCESS;
+    }
+    memcpy(to, (const void *)(uintptr_t)address, length); // NOLINT(performance-no-int-to-ptr)
+    return COMM_OK;
+}
+
+const host_ops_t sim_host_ops = {create, attach, narrow, detach, discard, ring, alive, read_process};

@@ -115,6 +115,8 @@ static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, 
         return status;
     }
 
+    if (bootstrap->local_size > 1)
+        host_allow_reads();
     lock_init(&context->lock);
     pool_init(&context->attachments, ATTACHMENT_SIZE, SIZE_MAX);
     list_init(&context->waiters);

@@ -31,12 +31,28 @@ typedef enum {
     TRANSFER_READ    /* the sink reads from the source's exposed buffer */
 } transfer_way_t;
 
+/* The stores that a sink wants its DATA frames written with, where it reads them in place. */
+typedef enum {
+    STORES_ANY,
+    STORES_ORDINARY,
+    STORES_STREAMING
+} stores_t;
+
+/* What a sink sees of a buffer that its source may have exported. */
+typedef enum {
+    EXPORT_NONE,    /* it cannot be pulled from, or no longer */
+    EXPORT_WAITING, /* the source has not seen a CTS */
+    EXPORT_SENDING
+} export_state_t;
+
 /* The movement of bytes [start, end) of `data`, by whichever side is active. */
 typedef struct transfer {
     transfer_way_t way;
     layout_t *data;    /* in one piece, for a read */
     size_t start, end; /* start < end */
     uint64_t remote;   /* the `id` of its DATA frames */
+    uint64_t exported; /* the id under which `data` is exported, or 0 */
+    stores_t stores;
     /* Runs once, and from then on nothing touches `data`. COMM_OK: all of it has been or will be delivered, unless
      * the channel fails. COMM_ERR_UNSUPPORTED: the channel can no longer read, so ask for the data instead. */
     void (*done)(struct transfer *transfer, comm_status_t status);
@@ -82,6 +98,14 @@ typedef struct {
     /* The caller has filled in the fields up to `done`. `key` is from the peer's `expose`, for a write or a read.
      * After an error, such as COMM_ERR_INVALID for a bad key, `done` does not run. */
     comm_status_t (*start)(channel_t *channel, transfer_t *transfer, const void *key, size_t key_length);
+
+    /* Optional, all three or none; they need data_in_order. Lets the peer pull from a buffer with no help from us, until
+     * `unexport`. `id` is never reused. It may come to nothing, which only the peer learns. */
+    void (*export)(channel_t *channel, uint64_t id, const void *buffer, size_t length);
+    /* Of the peer's export, once connected. `mapped`: pulling from it is a plain copy. */
+    export_state_t (*export_state)(channel_t *channel, uint64_t id, bool *mapped);
+    /* Copies from it. After false, `to` may hold anything. */
+    bool (*pull)(channel_t *channel, uint64_t id, size_t offset, void *to, size_t length);
 
     /* Whether the peer has shown a sign of life since the last call. Called at each liveness tick. */
     bool (*heard)(channel_t *channel);
@@ -157,6 +181,8 @@ typedef struct {
     /* Optional. Exposures within this buffer then share its registrations. NULL when out of memory. */
     registration_t *(*register_buffer)(iface_t *iface, void *buffer, size_t length);
     void (*deregister_buffer)(registration_t *registration);
+    /* Goes with a channel's `export`, and is allowed after its close. The buffer is the caller's again at once. */
+    void (*unexport)(iface_t *iface, uint64_t id);
     /* Optional. Whether a live peer's hazard pointer holds `id`. */
     bool (*hazardous)(const iface_t *iface, uint64_t id);
 } iface_ops_t;

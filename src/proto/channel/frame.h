@@ -19,7 +19,7 @@ typedef enum {
     FRAME_CANCEL,       /* the sender wants an RTS back; body: its transfer id */
     FRAME_CREDIT,       /* `value` bytes more of eager credit; 0 says that there is none to give */
     FRAME_CREDIT_ASK,   /* for at least `value` bytes */
-    FRAME_CTS,          /* clear to send: the sink wants `value` bytes of transfer `id` */
+    FRAME_CTS,          /* clear to send: the sink wants `value` bytes of transfer `id`, with the stores in `kind` */
     FRAME_DATA,         /* bytes of transfer `id` at offset `value`; the only frame that may overtake */
     FRAME_FIN,          /* this side is done with transfer `id`, with the status in `source` */
     FRAME_GROUP_WATCH,  /* rank `source` wants to hear when we free group `id` */

@@ -84,6 +84,7 @@ struct peer {
     } foreign;
     struct {
         list_t all; /* transfers under way */
+        struct puller *puller;
     } rndv;
     struct {
         size_t unexpected; /* its messages that wait for a receive */

@@ -1,70 +1,15 @@
 #include "proto/rma/route.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
+#include "proto/memory/view.h"
 #include "proto/rma/region.h"
-
-/* A segment of a peer's heap, attached here. */
-typedef struct view {
-    list_t link;
-    segment_t segment;
-    uint64_t stamp;
-    size_t references; /* its peer's, and the program's mappings */
-} view_t;
 
 typedef struct {
     list_t link;
     const void *pointer;
     view_t *view;
 } mapping_t;
-
-static void view_release(host_t *host, view_t *view)
-{
-    if (!view || --view->references)
-        return;
-    host->ops->detach(host, &view->segment);
-    free(view);
-}
-
-static view_t *view_attach(rma_peer_t *target, const heap_place_t *place)
-{
-    host_t *host = target->peer->peers->env->host;
-    view_t *view = malloc(sizeof *view);
-    char earlier[ERROR_LINE_MAX];
-
-    /* The call goes on through the owner if this fails, and one that succeeds leaves the error line alone. */
-    snprintf(earlier, sizeof earlier, "%s", comm_last_error());
-    if (!view || host->ops->attach(host, place->segment, &view->segment) != COMM_OK) {
-        error_format("%s", earlier);
-        free(view);
-        return NULL;
-    }
-    view->stamp = place->stamp;
-    view->references = 1;
-    if (view->segment.length < sizeof place->stamp || *(const uint64_t *)view->segment.base != place->stamp) {
-        view_release(host, view);
-        return NULL;
-    }
-    list_append(&target->views, &view->link);
-    return view;
-}
-
-/* The view that holds `length` bytes at that place, or NULL. A heap has few segments, since they double. */
-static view_t *view_find(rma_peer_t *target, const heap_place_t *place, size_t length)
-{
-    view_t *view = NULL;
-
-    LIST_EACH (node, &target->views) {
-        view_t *known = CONTAINER_OF(node, view_t, link);
-        if (known->segment.name == place->segment && known->stamp == place->stamp)
-            view = known;
-    }
-    if (!view)
-        view = view_attach(target, place);
-    return view && place->offset <= view->segment.length && length <= view->segment.length - place->offset ? view
-                                                                                                           : NULL;
-}
 
 comm_status_t route_refusal(const route_t *route)
 {
@@ -97,8 +42,9 @@ static comm_status_t reach_own(rma_t *rma, route_t *route)
 /* Leaves `live` NULL if the region cannot be mapped. */
 static comm_status_t reach_shared(rma_peer_t *target, route_t *route)
 {
+    host_t *host = target->peer->peers->env->host;
     const heap_place_t *at = &route->key.record;
-    const view_t *holder = at->offset % CACHE_LINE == 0 ? view_find(target, at, sizeof(region_record_t)) : NULL;
+    const view_t *holder = at->offset % CACHE_LINE == 0 ? view_find(&target->views, host, at, sizeof(region_record_t)) : NULL;
 
     if (!holder)
         return COMM_OK;
@@ -111,7 +57,7 @@ static comm_status_t reach_shared(rma_peer_t *target, route_t *route)
         return route_refusal(route);
     const heap_place_t place = record->place;
     route_unprotect(route);
-    route->view = place.offset % 8 == route->key.skew ? view_find(target, &place, route->key.length) : NULL;
+    route->view = place.offset % 8 == route->key.skew ? view_find(&target->views, host, &place, route->key.length) : NULL;
     if (route->view)
         route->base = (char *)route->view->segment.base + place.offset;
     else
@@ -176,9 +122,7 @@ void routes_forget(rma_t *rma, rma_peer_t *target)
     for (size_t i = 0; i < RMA_ROUTES; i++)
         if (rma->routes[i].peer == target->peer)
             rma->routes[i] = (route_t){0};
-    LIST_EACH (node, &target->views)
-        view_release(rma->env->host, CONTAINER_OF(node, view_t, link));
-    list_init(&target->views);
+    views_release(&target->views, rma->env->host);
 }
 
 comm_status_t rma_map(rma_t *rma, const comm_key_t *key, unsigned access, void **pointer)

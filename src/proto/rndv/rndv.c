@@ -2,6 +2,7 @@
  * frames  sink: CTS                      source: DATA ...     sink: FIN, unless DATA is in order with other frames
  * write   sink: CTS with its key         source: writes, FIN
  * read    source: RTS with its key       sink: reads, FIN     source: FIN, to confirm that it had not given up
+ * pull    source: RTS, having exported   sink: pulls, FIN; it may mix with frames, see pull.h
  *
  * Without the sink's FIN after frames, its next frame, such as FRAME_LEAVE, could reach the source before the last
  * acknowledgement did. Either side may end a transfer early with a FIN that carries an error. A side whose buffer is
@@ -31,6 +32,9 @@ static void finish(void *arg)
 {
     rndv_t *rndv = arg;
 
+    if (rndv->exporter)
+        rndv->exporter->ops->unexport(rndv->exporter, rndv->id);
+    pull_end(&rndv->pull, rndv->peer, rndv->status == COMM_OK);
     list_remove(&rndv->sibling);
     map_remove(&rndv->peer->peers->rndv.by_id, rndv->id);
     rndv->done(rndv, rndv->status);
@@ -57,7 +61,7 @@ static bool owes_fin(const rndv_t *rndv, bool peer_done)
     /* A peer that has ended it waits for us only if its buffer is exposed, or it needs our confirmation. */
     if (peer_done)
         return rndv->transfer.remote && (way == TRANSFER_READ || (way == TRANSFER_WRITE && rndv->source));
-    return rndv->status != COMM_OK || way != TRANSFER_FRAMES || (!rndv->source && !rndv->peer->channel->data_in_order);
+    return rndv->status != COMM_OK || way != TRANSFER_FRAMES || rndv->pulled || (!rndv->source && !rndv->peer->channel->data_in_order);
 }
 
 /* The outcome is known, and our channel moves nothing. */
@@ -108,6 +112,7 @@ void rndv_abandon(peer_t *peer)
 {
     LIST_EACH (node, &peer->rndv.all)
         end(CONTAINER_OF(node, rndv_t, sibling), peer->failure, true);
+    pull_forget_peer(peer);
 }
 
 static bool prefers(const peer_t *peer, const layout_t *data, size_t length, transfer_way_t way)
@@ -131,6 +136,13 @@ static size_t expose(rndv_t *rndv, transfer_way_t way, size_t length, void *key)
     return key_length;
 }
 
+static stores_t wanted_stores(const pull_t *pull)
+{
+    if (!pull->events || !pull->chooser)
+        return STORES_ANY;
+    return pull->way == COPY_STREAMING ? STORES_STREAMING : STORES_ORDINARY;
+}
+
 static void send_cts(rndv_t *rndv)
 {
     struct {
@@ -145,13 +157,51 @@ static void send_cts(rndv_t *rndv)
         key_length = expose(rndv, TRANSFER_WRITE, transfer->end, body.key);
     body.id = rndv->id;
     rndv->state = RNDV_RECEIVING;
-    rndv->missing = key_length ? 0 : transfer->end - transfer->start;
+    rndv->missing = key_length ? 0 : transfer->end - transfer->start - rndv->pulled;
     peer_post(rndv->peer,
               &(frame_t){.type = FRAME_CTS,
+.kind = (uint8_t)wanted_stores(&rndv->pull),
                          .length = (uint32_t)(sizeof body.id + key_length),
                          .id = transfer->remote,
                          .value = transfer->end},
               &body);
+}
+
+static void pull_lacks(const pull_t *pull, size_t *from, size_t *to)
+{
+    const rndv_t *rndv = CONTAINER_OF(pull, const rndv_t, pull);
+
+    *to = rndv->transfer.end - rndv->pulled;
+    *from = *to - rndv->missing;
+}
+
+static void on_pulled(pull_t *pull, size_t length)
+{
+    rndv_t *rndv = CONTAINER_OF(pull, rndv_t, pull);
+
+    rndv->pulled += length;
+    if ((rndv->missing -= length) == 0)
+        end(rndv, COMM_OK, false);
+}
+
+static void on_pull_stalled(pull_t *pull)
+{
+    send_cts(CONTAINER_OF(pull, rndv_t, pull));
+}
+
+static const pull_events_t pull_events = {pull_lacks, on_pulled, on_pull_stalled};
+
+/* True if it is pulled in place of a CTS. */
+static bool begin_pull(rndv_t *rndv)
+{
+    const channel_t *channel = rndv->peer->channel;
+
+    if (!channel || !channel->ops->pull || rndv->transfer.data->ops)
+        return false;
+    rndv->state = RNDV_RECEIVING;
+    rndv->missing = rndv->transfer.end - rndv->transfer.start;
+    pull_begin(&rndv->pull, rndv->peer, &rndv->transfer, &pull_events);
+    return rndv->pull.way == COPY_PULL;
 }
 
 static void on_moved(transfer_t *transfer, comm_status_t status)
@@ -186,8 +236,11 @@ static bool enlist(rndv_t *rndv, peer_t *peer, bool source)
     rndv->id = ++peer->peers->rndv.last_id;
     rndv->status = COMM_PENDING;
     rndv->source = source;
-    rndv->missing = 0;
+    rndv->missing = rndv->pulled = 0;
     rndv->exposure = NULL;
+    rndv->exporter = NULL;
+    rndv->pull.events = NULL;
+    rndv->transfer.exported = 0;
     rndv->transfer.way = TRANSFER_FRAMES;
     rndv->transfer.remote = 0;
     if (!map_put(&peer->peers->rndv.by_id, rndv->id, rndv))
@@ -219,6 +272,11 @@ comm_status_t rndv_offer(rndv_t *rndv, peer_t *peer, frame_t *frame, const void 
         return COMM_PENDING;
     if (!enlist(rndv, peer, true))
         return COMM_ERR_NO_MEMORY;
+    if (peer->channel->ops->export && !data->ops) {
+        peer->channel->ops->export(peer->channel, rndv->id, data->base, data->length);
+        rndv->exporter = peer->channel->iface;
+        rndv->transfer.exported = rndv->id;
+    }
     char *rest = body + head_length + sizeof(rts_header_t);
     const size_t key_length = by_read ? expose(rndv, TRANSFER_READ, data->length, rest) : 0;
     const rts_header_t header = {
@@ -279,7 +337,7 @@ void rndv_accept(rndv_t *rndv, peer_t *peer, const rts_t *rts)
     rndv->transfer.end = length;
     const bool by_read = rts->key_length && peer->state == PEER_OPEN && !data->ops;
     /* The source gets going while we copy the prefix. */
-    if (!by_read)
+    if (!by_read && !begin_pull(rndv))
         send_cts(rndv);
     layout_write(data, 0, rts->prefix, prefix);
     if (by_read)
@@ -292,7 +350,7 @@ static comm_status_t on_cts(void *arg, peer_t *peer, const frame_t *frame, const
     uint64_t sink;
 
     (void)arg;
-    if (frame->length < sizeof sink)
+    if (frame->length < sizeof sink || frame->kind > STORES_STREAMING)
         return COMM_ERR_INVALID;
     memcpy(&sink, body, sizeof sink);
     if (rndv && (!rndv->source || rndv->transfer.remote || !sink || frame->value > rndv->transfer.data->length ||
@@ -308,6 +366,7 @@ static comm_status_t on_cts(void *arg, peer_t *peer, const frame_t *frame, const
     const size_t key_length = frame->length - sizeof sink;
     rndv->transfer.remote = sink;
     rndv->transfer.end = frame->value;
+    rndv->transfer.stores = (stores_t)frame->kind;
     start(rndv, key_length ? TRANSFER_WRITE : TRANSFER_FRAMES, (const char *)body + sizeof sink, key_length);
     return COMM_OK;
 }
@@ -322,7 +381,8 @@ static comm_status_t on_data(void *arg, peer_t *peer, const frame_t *frame, cons
     if (!rndv || rndv->status != COMM_PENDING)
         return COMM_OK;
     const transfer_t *transfer = &rndv->transfer;
-    const size_t length = frame->length - frame->pad;
+    const size_t sent = frame->length - frame->pad;
+    const size_t length = rndv->pulled ? MIN(sent, rndv->missing) : sent;
     const bool counted = transfer->way == TRANSFER_FRAMES; /* a write ends with the source's FIN */
     if (rndv->state != RNDV_RECEIVING || frame->value < transfer->start || frame->value > transfer->end ||
         length > transfer->end - frame->value || (counted && length > rndv->missing))
@@ -345,11 +405,11 @@ static rndv_t *find_sink(const peer_t *peer, uint64_t remote)
 }
 
 /* Whether the peer could rightly call it a success now. A sink may have all frames before the source has their
- * acknowledgements. */
+ * acknowledgements, or may have pulled the rest. */
 static bool may_succeed(const rndv_t *rndv)
 {
     if (rndv->state == RNDV_MOVING)
-        return rndv->transfer.way == TRANSFER_FRAMES && rndv->transfer.next == rndv->transfer.end;
+        return rndv->transfer.way == TRANSFER_FRAMES && (rndv->exporter || rndv->transfer.next == rndv->transfer.end);
     return rndv->missing == 0;
 }
 

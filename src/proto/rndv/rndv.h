@@ -5,12 +5,12 @@
 #ifndef PROTO_RNDV_RNDV_H
 #define PROTO_RNDV_RNDV_H
 
-#include "proto/peer/peer.h"
+#include "proto/rndv/pull.h"
 
 /* Of one side. docs/design.md has the diagram. */
 typedef enum {
     RNDV_OFFERED,   /* source: the RTS is sent */
-    RNDV_RECEIVING, /* sink: the CTS is sent, and the source moves the data */
+    RNDV_RECEIVING, /* sink: the source moves the data, or we pull it */
     RNDV_MOVING,    /* our channel moves the data */
     RNDV_STOPPING,  /* it has failed here, and the channel has yet to let go of the buffer */
     RNDV_DRAINING,  /* the peer has ended it, and the channel has yet to let go */
@@ -28,7 +28,10 @@ typedef struct rndv {
     comm_status_t status; /* COMM_PENDING until the outcome is known */
     bool source;
     size_t missing; /* bytes that a sink still expects as DATA frames */
+    size_t pulled;  /* bytes at the end that it has pulled instead */
     exposure_t *exposure;
+    iface_t *exporter; /* set if a source has exported its buffer */
+    pull_t pull;
     transfer_t transfer;
 } rndv_t;
 

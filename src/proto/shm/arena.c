@@ -145,6 +145,7 @@ comm_status_t arena_create(arena_t *arena, host_t *host, size_t ring_size, size_
         }
     } while (next < arena->ring_count);
     arena->header->doorbell = host->doorbell;
+    arena->header->exports.owner = host->process;
     arena->header->ring_count = (uint32_t)arena->ring_count;
     arena->doorbell.flags = &arena->header->flags;
     return COMM_OK;

@@ -7,6 +7,7 @@
 #define PROTO_SHM_ARENA_H
 
 #include "proto/channel/doorbell.h"
+#include "proto/shm/export.h"
 #include "proto/shm/ring.h"
 
 /* What a writer leaves beside its ring, to say who it is. */
@@ -20,6 +21,7 @@ typedef struct {
     uint32_t ring_count;
     doorbell_flags_t flags;
     _Alignas(128) _Atomic uint32_t heartbeat; /* the owner raises it at each tick */
+    exports_t exports;
     /* A writer announces a ring that is new, or was parked, by setting its bit and then `announced`. */
     _Alignas(128) _Atomic uint32_t announced;
     _Atomic uint64_t announcements[];

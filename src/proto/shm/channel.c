@@ -1,6 +1,7 @@
 /* One channel through shared memory: connecting, writing frames, and copying transfers into the ring. */
 #include <stdlib.h>
 
+#include "proto/memory/view.h"
 #include "proto/shm/shm.h"
 
 enum {
@@ -80,6 +81,7 @@ static void shm_close(channel_t *base)
         window_close(&channel->window);
         arena_view_close(&channel->view);
     }
+    views_release(&channel->heap_views, base->iface->env->host);
     task_stop(&channel->task);
     free(channel);
 }
@@ -158,7 +160,13 @@ static bool write_chunk(shm_channel_t *channel, transfer_t *transfer)
         set_stuck(channel, true);
         return false;
     }
-    channel_fill(&channel->base, transfer->data, transfer->next, (char *)(slot + 1) + DATA_PAD, length);
+    char *body = (char *)(slot + 1) + DATA_PAD;
+    if (transfer->stores == STORES_ANY)
+        channel_fill(&channel->base, transfer->data, transfer->next, body, length);
+    else if (transfer->stores == STORES_STREAMING && length >= NT_COPY_FROM && !transfer->data->ops)
+        nt_copy_streaming(body, (const char *)transfer->data->base + transfer->next, length);
+    else
+        layout_read(transfer->data, transfer->next, body, length);
     shm_commit(&channel->base, &(frame_t){.type = FRAME_DATA,
                                           .pad = DATA_PAD,
                                           .length = (uint32_t)(DATA_PAD + length),
@@ -197,6 +205,7 @@ static comm_status_t shm_start(channel_t *base, transfer_t *transfer, const void
     (void)key_length;
     if (transfer->way != TRANSFER_FRAMES)
         return COMM_ERR_INVALID;
+    shm_mark_sending(base->iface, transfer->exported);
     transfer->iface = base->iface;
     transfer->channel = base;
     transfer->next = transfer->start;
@@ -240,6 +249,9 @@ static const channel_ops_t ops = {.connect = shm_connect,
                                   .commit = shm_commit,
                                   .flushed = shm_flushed,
                                   .start = shm_start,
+.export = shm_export,
+.export_state = shm_export_state,
+.pull = shm_pull,
                                   .heard = shm_heard,
                                   .lanes = shm_lanes};
 
@@ -257,6 +269,7 @@ channel_t *shm_open_channel(iface_t *iface, proc_t proc)
                                         .copier = &channel->copier,
                                         .ring = channel}};
     list_init(&channel->transfers);
+    list_init(&channel->heap_views);
     task_init(&channel->task, run);
     return &channel->base;
 }

@@ -197,16 +197,17 @@ static const iface_ops_t ops = {.pack = shm_pack,
                                 .tick = shm_tick,
                                 .drain = shm_drain,
                                 .stop = shm_stop_transfer,
+.unexport = shm_unexport,
                                 .hazardous = shm_hazardous};
 
-comm_status_t shm_iface_init(shm_iface_t *shm, const env_t *env, size_t ring_size)
+comm_status_t shm_iface_init(shm_iface_t *shm, const env_t *env, const heap_t *heap, size_t ring_size)
 {
     const int ranks = env->bootstrap->local_size;
 
     /* Deep rings pipeline long messages best, but a crowded node has a ring for each pair that talks. */
     if (!ring_size)
         ring_size = ranks <= 16 ? 256 * KIB : ranks <= 64 ? 128 * KIB : 64 * KIB;
-    *shm = (shm_iface_t){.base = {.ops = &ops, .env = env, .tick_period = NEVER}};
+    *shm = (shm_iface_t){.base = {.ops = &ops, .env = env, .tick_period = NEVER}, .heap = heap};
     const comm_status_t status = arena_create(&shm->arena, env->host, ring_size, (size_t)ranks, LIMIT_LOCAL_GUESTS);
     if (status != COMM_OK)
         return status;

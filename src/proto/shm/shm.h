@@ -1,6 +1,6 @@
 /*
  * The channel through shared memory: a ring in the peer's arena for what we send, and one in ours for what it sends.
- * A transfer is copied through the ring in chunks, with both sides working at once.
+ * A transfer is copied through the ring in chunks, with both sides working at once, or pulled; see export.h.
  */
 #ifndef PROTO_SHM_SHM_H
 #define PROTO_SHM_SHM_H
@@ -29,6 +29,8 @@ typedef struct shm_channel {
     list_t transfers; /* oldest first; only that one moves */
     task_t task;      /* runs while either of those waits, since nothing announces room in a ring */
     uint32_t heartbeat;
+    bool unreadable;   /* the system does not let us read the peer's memory */
+    list_t heap_views; /* of the peer's heap */
     window_t window; /* of `out` */
     struct {
         poll_state_t state;
@@ -42,6 +44,7 @@ typedef struct {
     size_t polled_count;
     unsigned polls;
     arena_t arena;
+    const heap_t *heap;
     shm_channel_t **readers; /* for each ring of the arena, its channel or NULL */
     nanos_t reviewed_at;
     windows_t windows;
@@ -51,7 +54,7 @@ typedef struct {
 } shm_iface_t;
 
 /* A `ring_size` of 0 chooses by the ranks on the node. Failure sets the thread's error line. */
-comm_status_t shm_iface_init(shm_iface_t *shm, const env_t *env, size_t ring_size);
+comm_status_t shm_iface_init(shm_iface_t *shm, const env_t *env, const heap_t *heap, size_t ring_size);
 /* After every channel was closed. */
 void shm_iface_destroy(shm_iface_t *shm);
 

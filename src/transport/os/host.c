@@ -13,9 +13,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/shm.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -155,8 +157,31 @@ static bool doorbell_alive(host_t *host, uint64_t doorbell)
            errno != ECONNREFUSED;
 }
 
+static struct iovec remote_span(uint64_t address, size_t length)
+{
+    return (struct iovec){(void *)(uintptr_t)address, length}; // NOLINT(performance-no-int-to-ptr)
+}
+
+static comm_status_t process_read(host_t *host, const process_t *process, uint64_t address, void *to, size_t length)
+{
+    uint64_t stamp = 0;
+    const struct iovec here[] = {{&stamp, sizeof stamp}, {to, length}};
+    const struct iovec there[] = {remote_span(process->stamp_address, sizeof stamp), remote_span(address, length)};
+    const ssize_t count = process_vm_readv((pid_t)process->pid, here, 2, there, 2, 0);
+
+    (void)host;
+    if (stamp != process->stamp)
+        return COMM_ERR_ACCESS;
+    return (size_t)count == sizeof stamp + length ? COMM_OK : COMM_ERR_IO;
+}
+
+void host_allow_reads(void)
+{
+    prctl(PR_SET_PTRACER, getppid());
+}
+
 static const host_ops_t node_ops = {segment_create,  segment_attach, segment_narrow, segment_detach,
-                                    segment_discard, doorbell_ring,  doorbell_alive};
+                                    segment_discard, doorbell_ring,  doorbell_alive, process_read};
 
 static size_t longest_segment(void)
 {
@@ -199,6 +224,7 @@ comm_status_t host_open(host_t **host)
     comm_status_t status = system_random(&node->host.doorbell, sizeof node->host.doorbell);
     if (status == COMM_OK) {
         node->host.doorbell |= 1;
+        node->host.process = (process_t){(uint64_t)getpid(), node->host.doorbell, (uintptr_t)&node->host.doorbell};
         node->doorbell_fd = open_socket();
         node->probe_fd = open_socket();
         const socklen_t length = doorbell_address(node->host.doorbell, &address);

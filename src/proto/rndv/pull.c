@@ -1,0 +1,136 @@
+#include "proto/rndv/pull.h"
+
+#include <stdlib.h>
+
+#define CHUNK (256 * KIB)
+#define TIMED_FROM (16 * KIB)
+/* A source that has begun to send, and then writes nothing for this long, has left the library. */
+#define SILENCE (50 * MICROSECOND)
+
+enum {
+    LENGTH_CLASSES = 5 /* each four times as long as the one before */
+};
+
+/* For one peer. */
+typedef struct puller {
+    task_t task;
+    peer_t *peer;
+    list_t queue;     /* oldest first, as the source sends them */
+    size_t seen;      /* where the oldest lacked data from, */
+    nanos_t moved_at; /* when that last changed, or a transfer ended */
+    nanos_t ended_at;
+    chooser_t choosers[3][LENGTH_CLASSES]; /* for a source that is not exported, that is, and that is mapped too */
+} puller_t;
+
+static bool source_is_sending(puller_t *puller, size_t from)
+{
+    const nanos_t now = loop_now(puller->peer->peers->env->loop);
+
+    if (from != puller->seen) {
+        puller->seen = from;
+        puller->moved_at = now;
+    }
+    return now - puller->moved_at < SILENCE;
+}
+
+static void dequeue(puller_t *puller, pull_t *pull)
+{
+    list_remove(&pull->link);
+    if (list_empty(&puller->queue))
+        task_stop(&puller->task);
+}
+
+static bool run(task_t *task)
+{
+    puller_t *puller = CONTAINER_OF(task, puller_t, task);
+    peer_t *peer = puller->peer;
+    pull_t *pull = CONTAINER_OF(puller->queue.next, pull_t, link);
+    const uint64_t id = pull->transfer->remote;
+    size_t from, to;
+    bool mapped;
+
+    if (peer->state != PEER_OPEN)
+        return false;
+    channel_t *channel = peer->channel;
+    const export_state_t state = channel->ops->export_state(channel, id, &mapped);
+    pull->events->lacks(pull, &from, &to);
+    if (state == EXPORT_SENDING && source_is_sending(puller, from))
+        return false;
+    const size_t at = to - from > CHUNK ? round_up(to - CHUNK, 4 * KIB) : from;
+    if (state == EXPORT_NONE || !channel->ops->pull(channel, id, at, (char *)pull->transfer->data->base + at, to - at)) {
+        dequeue(puller, pull);
+        if (pull->way == COPY_PULL) {
+            pull->chooser = NULL;
+            pull->events->stalled(pull);
+        }
+        return true;
+    }
+    if (pull->way != COPY_PULL)
+        pull->chooser = NULL;
+    pull->events->pulled(pull, to - at);
+    return true;
+}
+
+static puller_t *puller_of(peer_t *peer)
+{
+    if (!peer->rndv.puller && (peer->rndv.puller = calloc(1, sizeof(puller_t)))) {
+        task_init(&peer->rndv.puller->task, run);
+        list_init(&peer->rndv.puller->queue);
+        peer->rndv.puller->peer = peer;
+    }
+    return peer->rndv.puller;
+}
+
+static size_t class_of(size_t length)
+{
+    size_t index = 0;
+
+    for (size_t limit = 96 * KIB; length >= limit && index < LENGTH_CLASSES - 1; limit *= 4)
+        index++;
+    return index;
+}
+
+void pull_begin(pull_t *pull, peer_t *peer, const transfer_t *transfer, const pull_events_t *events)
+{
+    loop_t *loop = peer->peers->env->loop;
+    channel_t *channel = peer->channel;
+    puller_t *puller = puller_of(peer);
+    bool mapped = false;
+
+    *pull = (pull_t){.transfer = transfer, .began = loop_now(loop), .length = transfer->end};
+    if (!puller)
+        return;
+    pull->events = events;
+    const bool exported =
+        peer->state == PEER_OPEN && channel->ops->export_state(channel, transfer->remote, &mapped) != EXPORT_NONE;
+    if (pull->length >= TIMED_FROM) {
+        pull->chooser = &puller->choosers[exported ? 1 + mapped : 0][class_of(pull->length)];
+        pull->chooser->pulls = exported;
+        pull->way = pull->chooser->way;
+    }
+    if (list_empty(&puller->queue))
+        puller->moved_at = pull->began;
+    list_append(&puller->queue, &pull->link);
+    task_start(loop, &puller->task);
+}
+
+void pull_end(pull_t *pull, peer_t *peer, bool complete)
+{
+    puller_t *puller = peer->rndv.puller;
+
+    if (!pull->events)
+        return;
+    pull->events = NULL;
+    const nanos_t now = loop_now(peer->peers->env->loop);
+    /* Time spent behind an earlier transfer is not its own. */
+    if (complete && pull->chooser)
+        chooser_record(pull->chooser, pull->way, pull->length, now - MAX(pull->began, puller->ended_at));
+    puller->moved_at = puller->ended_at = now;
+    dequeue(puller, pull);
+}
+
+void pull_forget_peer(peer_t *peer)
+{
+    free(peer->rndv.puller);
+    peer->rndv.puller = NULL;
+}
