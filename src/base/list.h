@@ -41,6 +41,17 @@ static inline void list_remove(list_t *node)
     list_init(node);
 }
 
+/* From a list that is not empty. */
+static inline list_t *list_take_last(list_t *head)
+{
+    list_t *node = head->prev;
+
+    head->prev = node->prev;
+    head->prev->next = head;
+    list_init(node);
+    return node;
+}
+
 /* Moves all nodes of `from` to `to`, which need not be initialized. */
 static inline void list_move(list_t *to, list_t *from)
 {

@@ -1,4 +1,4 @@
-/* A peer's card with the link address in it, as first contact reads them, the address of a UCX device, and that of a
+/* A peer's address as first contact reads it, the address of a UCX device, and that of a
  * listener. */
 #include "failure/tour.h"
 #include "fuzz/input.h"
@@ -6,18 +6,18 @@
 #include "transport/listener_address.h"
 #include "transport/ucx/device.h"
 
-static void spoil_card(input_t *input)
+static void spoil_address(input_t *input)
 {
     const sim_config_t config = tour_config(input_byte(input) % TOUR_LAYOUTS);
     sim_t *sim = tour_create(&config);
     rank_t *rank = rank_find(sim, input_byte(input) % TOUR_RANKS);
-    const size_t length = (uint8_t)(rank->card_length + input_byte(input)) | (rank->card_length & ~(size_t)0xff);
-    void *card = exact_copy(rank->card, rank->card_length, length);
+    const size_t length = (uint8_t)(rank->address_length + input_byte(input)) | (rank->address_length & ~(size_t)0xff);
+    void *address = exact_copy(rank->address, rank->address_length, length);
 
-    input_edit(input, card, length);
-    free(rank->card);
-    rank->card = card;
-    rank->card_length = length;
+    input_edit(input, address, length);
+    free(rank->address);
+    rank->address = address;
+    rank->address_length = length;
     tour_run(sim, TOUR_MESSAGES, SECOND / 4);
 }
 
@@ -66,7 +66,7 @@ static void spoil_listener_address(input_t *input)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static void (*const parts[])(input_t *) = {spoil_card, spoil_device_address, spoil_listener_address};
+    static void (*const parts[])(input_t *) = {spoil_address, spoil_device_address, spoil_listener_address};
     input_t input = {data, size};
 
     parts[input_byte(&input) % COUNT_OF(parts)](&input);

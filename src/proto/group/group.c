@@ -366,7 +366,7 @@ comm_status_t groups_start(groups_t *groups)
 void groups_free_all(groups_t *groups)
 {
     while (!list_empty(&groups->all))
-        group_free(CONTAINER_OF(groups->all.prev, comm_group_t, sibling));
+        group_free(CONTAINER_OF(list_take_last(&groups->all), comm_group_t, sibling));
     groups->world = groups->alone = NULL;
 }
 
