@@ -29,8 +29,10 @@ struct comm_context {
     bool in_upcall;         /* some thread is running handlers and callbacks */
     unsigned accesses;      /* counts calls on remote memory */
     nanos_t awake_budget;   /* how much longer than usual waits may stay awake */
-    list_t waiters;         /* those that are past their first polls, for the dump and for finalize */
-    list_t followers;       /* waiters asleep on their own futex */
+    nanos_t no_yield_until; /* see LOST_SLICE in wait.c */
+    uint64_t yields_since_loss;
+    list_t waiters;   /* those that are past their first polls, for the dump and for finalize */
+    list_t followers; /* waiters asleep on their own futex */
     lock_t lock;
     engine_t engine;
 

@@ -12,6 +12,10 @@
 #define AWAKE_TIME_AFTER_SLEEP (60 * MICROSECOND) /* the wait is a long one, and probably a heartbeat woke it */
 #define AWAKE_BUDGET_MAX (32 * MILLISECOND)
 #define SLOW_YIELD (2 * MICROSECOND) /* a yield that takes this long has run another thread */
+/* One that takes this long has given a whole time slice to a thread that does not yield. While that is the rule, waits
+ * sleep instead, since a sleeper that is woken gets its core back at once. */
+#define LOST_SLICE MILLISECOND
+#define NO_YIELD_TIME (200 * MILLISECOND)
 /* A sleep that nobody may be there to end has a time-out, which doubles from the first to the second. */
 #define BACKOFF_MIN (50 * MICROSECOND)
 #define BACKOFF_MAX MILLISECOND
@@ -19,7 +23,8 @@
 enum {
     POLLS_PER_CLOCK = 32,
     CROWDING_STEP = 4, /* for a slow yield; a quick one takes off 1 */
-    CROWDING_MAX = 16
+    CROWDING_MAX = 16,
+    YIELDS_REMEMBERED = 8 /* two lost slices among so many yields make it the rule */
 };
 
 typedef struct {
@@ -47,7 +52,7 @@ static inline void release_briefly(wait_t *wait, bool yield)
     const uint32_t calls = context_calls(context);
     const comm_progress_fn callback = context->callback;
     void *arg = context->callback_arg;
-    bool slow = false;
+    nanos_t took = 0;
 
     if (yield && context->sharing_core)
         lock_unbias(&context->lock); /* spares the next thread the membarrier */
@@ -56,7 +61,7 @@ static inline void release_briefly(wait_t *wait, bool yield)
     if (yield && !context->oversubscribed) {
         const nanos_t before = system_now();
         sched_yield();
-        slow = system_now() - before > SLOW_YIELD;
+        took = system_now() - before;
     } else if (yield || UNLIKELY(lock_contended(&context->lock))) {
         sched_yield(); /* under contention, or we would take the mutex again before its next owner has woken */
     }
@@ -67,10 +72,15 @@ static inline void release_briefly(wait_t *wait, bool yield)
         return;
     /* Another process on this core may be the peer that we wait for. One of our own threads is not. */
     context->sharing_core = others_called;
-    if (slow && !others_called)
+    if (took > SLOW_YIELD && !others_called)
         context->crowding = MIN(context->crowding + CROWDING_STEP, CROWDING_MAX);
     else if (context->crowding && !context->oversubscribed)
         context->crowding--;
+    if (took >= LOST_SLICE && context->yields_since_loss < YIELDS_REMEMBERED) {
+        context->no_yield_until = system_now() + NO_YIELD_TIME;
+        context->crowding = 0;
+    }
+    context->yields_since_loss = took >= LOST_SLICE ? 0 : context->yields_since_loss + 1;
 }
 
 static COLD void report_stall(wait_t *wait, nanos_t now)
@@ -140,13 +150,15 @@ static NOINLINE bool back_off(wait_t *wait, int timeout_ms, bool idle)
     }
     const nanos_t idle_time = idle ? now - wait->idle_since : 0;
     const nanos_t spin_time = context->crowding ? 0 : context->sharing_core ? SPIN_TIME_SHARING_CORE : SPIN_TIME;
-    const bool overdue = idle_time >= (wait->slept ? AWAKE_TIME_AFTER_SLEEP : AWAKE_TIME);
+    const bool may_yield = now >= context->no_yield_until;
+    const bool overdue = idle_time >= (wait->slept || !may_yield ? AWAKE_TIME_AFTER_SLEEP : AWAKE_TIME);
     if (overdue)
-        context->awake_budget -= context->crowding ? context->awake_budget : MIN(context->awake_budget, elapsed);
+        context->awake_budget -=
+            context->crowding || !may_yield ? context->awake_budget : MIN(context->awake_budget, elapsed);
     if (overdue && !context->awake_budget)
         sleep_once(wait, now);
     else
-        release_briefly(wait, idle && idle_time >= spin_time);
+        release_briefly(wait, idle && may_yield && idle_time >= spin_time);
     return true;
 }
 
