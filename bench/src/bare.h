@@ -21,7 +21,7 @@ size_t bare_shared_size(void);
 void bare_attach(void *shared, int rank);
 /* This rank's two buffers in that memory. False if they are shorter than `length`. */
 bool bare_buffers(size_t length, char **in, char **out);
-void bare_choose(bare_way_t way);
+void bare_choose(bare_way_t chosen);
 
 void bare_send(const void *in, size_t length);
 void bare_receive(void *out, size_t length);

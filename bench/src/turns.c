@@ -3,8 +3,8 @@
  *
  *     turns TURNS CASE:SIZE:SIDE,SIDE,... ...
  *
- * For each turn, rank 0 prints a line of: the argument, the nanoseconds that a cache line took from one rank to the other
- * before the turn and after it, and each side's nanoseconds per operation. */
+ * For each turn, rank 0 prints a line of: the argument, the nanoseconds that a cache line took from one rank to the
+ * other before the turn and after it, and each side's nanoseconds per operation. */
 #include "bare.h"
 #include "bench.h"
 
@@ -29,8 +29,8 @@ static const double TURN_SECONDS = 300e-6;
 static const double CROWDED_TURN_SECONDS = 10e-3; /* long enough to span the scheduler's slices */
 static const double LONGEST_TURN = 8;             /* in turns: a far slower side makes fewer steps */
 
-extern const bench_case_t mpi_messages[], mpi_collectives[], mpi_programs[], mpi_remote[], mpi_computing[], bare_messages[],
-    bare_collectives[];
+extern const bench_case_t mpi_messages[], mpi_collectives[], mpi_programs[], mpi_remote[], mpi_computing[],
+    bare_messages[], bare_collectives[];
 
 typedef struct {
     const char *name;
@@ -158,7 +158,8 @@ static void choose_steps(runner_t *runners, size_t count)
     }
     for (size_t i = 0; i < count; i++)
         if (quickest > 0)
-            runners[i].steps = 1 + (size_t)(turn / (step[i] > quickest * LONGEST_TURN ? step[i] / LONGEST_TURN : quickest));
+            runners[i].steps =
+                1 + (size_t)(turn / (step[i] > quickest * LONGEST_TURN ? step[i] / LONGEST_TURN : quickest));
         else
             runners[i].steps = BENCH_PAUSES;
 }

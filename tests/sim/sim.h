@@ -37,11 +37,11 @@ typedef struct {
     bool cross_routed;          /* devices on different rails look REACH_ROUTED, though nothing passes */
     settings_t settings;
     size_t ring_size;
-    size_t segment_max;  /* a longer segment cannot be attached */
+    size_t segment_max;   /* a longer segment cannot be attached */
     bool reads_forbidden; /* no rank may read another's private memory */
-    nanos_t lookup_time; /* the launcher takes up to this long to fetch an address */
-    bool report_deaths;  /* the launcher tells every rank of a kill */
-    const int *present;  /* the only ranks that run, or NULL for all; the others have addresses but never answer */
+    nanos_t lookup_time;  /* the launcher takes up to this long to fetch an address */
+    bool report_deaths;   /* the launcher tells every rank of a kill */
+    const int *present;   /* the only ranks that run, or NULL for all; the others have addresses but never answer */
     int present_count;
 } sim_config_t;
 

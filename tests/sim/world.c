@@ -147,7 +147,11 @@ static rank_t *rank_get(sim_t *sim, int number)
     rank->node = node_get(sim, node_id(config, number));
     rank->wake_at = NEVER;
     rank->bootstrap = (bootstrap_t){&bootstrap_ops, number, config->ranks, rank->node->ranks};
-    rank->host = (host_t){&sim_host_ops, (uint64_t)rank->node->id + 1, (uint64_t)number + 1, config->segment_max, {.stamp = (uint64_t)number + 1}};
+    rank->host = (host_t){&sim_host_ops,
+                          (uint64_t)rank->node->id + 1,
+                          (uint64_t)number + 1,
+                          config->segment_max,
+                          {.stamp = (uint64_t)number + 1}};
     SIM_REQUIRE(map_put(&sim->rank_map, (uint64_t)number, rank), "out of memory");
     pile_push(&sim->ranks, rank);
 

@@ -68,7 +68,8 @@ struct bench {
 };
 
 extern const bench_case_t BENCH_TABLE(messages)[], BENCH_TABLE(collectives)[], BENCH_TABLE(programs)[];
-extern const bench_case_t BENCH_TABLE(computing)[], BENCH_TABLE(remote)[], bench_progress[], bench_joining[], bench_offload[];
+extern const bench_case_t BENCH_TABLE(computing)[],
+    BENCH_TABLE(remote)[], bench_progress[], bench_joining[], bench_offload[];
 
 static inline bool bench_is_for_two(const bench_case_t *what)
 {

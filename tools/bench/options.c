@@ -10,7 +10,7 @@ static const struct {
 } families[] = {
     {"messages", bench_messages}, {"collectives", bench_collectives}, {"programs", bench_programs},
     {"remote", bench_remote},     {"progress", bench_progress},       {"joining", bench_joining},
-    {"offload", bench_offload}, {"computing", bench_computing},
+    {"offload", bench_offload},   {"computing", bench_computing},
 };
 
 enum {

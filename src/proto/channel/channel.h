@@ -99,8 +99,8 @@ typedef struct {
      * After an error, such as COMM_ERR_INVALID for a bad key, `done` does not run. */
     comm_status_t (*start)(channel_t *channel, transfer_t *transfer, const void *key, size_t key_length);
 
-    /* Optional, all three or none; they need data_in_order. Lets the peer pull from a buffer with no help from us, until
-     * `unexport`. `id` is never reused. It may come to nothing, which only the peer learns. */
+    /* Optional, all three or none; they need data_in_order. Lets the peer pull from a buffer with no help from us,
+     * until `unexport`. `id` is never reused. It may come to nothing, which only the peer learns. */
     void (*export)(channel_t *channel, uint64_t id, const void *buffer, size_t length);
     /* Of the peer's export, once connected. `mapped`: pulling from it is a plain copy. */
     export_state_t (*export_state)(channel_t *channel, uint64_t id, bool *mapped);

@@ -11,8 +11,8 @@ typedef struct view {
     size_t references; /* one is its list's */
 } view_t;
 
-/* The view that holds `length` bytes at that place; a new one joins `views`. NULL if it cannot be attached, which leaves
- * the thread's error line alone. */
+/* The view that holds `length` bytes at that place; a new one joins `views`. NULL if it cannot be attached, which
+ * leaves the thread's error line alone. */
 view_t *view_find(list_t *views, host_t *host, const heap_place_t *place, size_t length);
 /* Takes NULL too. */
 void view_release(host_t *host, view_t *view);

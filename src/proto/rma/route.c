@@ -44,7 +44,8 @@ static comm_status_t reach_shared(rma_peer_t *target, route_t *route)
 {
     host_t *host = target->peer->peers->env->host;
     const heap_place_t *at = &route->key.record;
-    const view_t *holder = at->offset % CACHE_LINE == 0 ? view_find(&target->views, host, at, sizeof(region_record_t)) : NULL;
+    const view_t *holder =
+        at->offset % CACHE_LINE == 0 ? view_find(&target->views, host, at, sizeof(region_record_t)) : NULL;
 
     if (!holder)
         return COMM_OK;
@@ -57,7 +58,8 @@ static comm_status_t reach_shared(rma_peer_t *target, route_t *route)
         return route_refusal(route);
     const heap_place_t place = record->place;
     route_unprotect(route);
-    route->view = place.offset % 8 == route->key.skew ? view_find(&target->views, host, &place, route->key.length) : NULL;
+    route->view =
+        place.offset % 8 == route->key.skew ? view_find(&target->views, host, &place, route->key.length) : NULL;
     if (route->view)
         route->base = (char *)route->view->segment.base + place.offset;
     else

@@ -1,7 +1,7 @@
 /*
  * Chooses how long messages from one peer on this node are copied, by timing whole transfers. No way wins everywhere:
- * it depends on the processor, on whether the two cores share a cache, which in a virtual machine changes by the second,
- * and on the length. The bytes that arrive are the same in every way.
+ * it depends on the processor, on whether the two cores share a cache, which in a virtual machine changes by the
+ * second, and on the length. The bytes that arrive are the same in every way.
  */
 #ifndef PROTO_RNDV_CHOOSER_H
 #define PROTO_RNDV_CHOOSER_H

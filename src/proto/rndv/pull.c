@@ -57,7 +57,8 @@ static bool run(task_t *task)
     if (state == EXPORT_SENDING && source_is_sending(puller, from))
         return false;
     const size_t at = to - from > CHUNK ? round_up(to - CHUNK, 4 * KIB) : from;
-    if (state == EXPORT_NONE || !channel->ops->pull(channel, id, at, (char *)pull->transfer->data->base + at, to - at)) {
+    if (state == EXPORT_NONE ||
+        !channel->ops->pull(channel, id, at, (char *)pull->transfer->data->base + at, to - at)) {
         dequeue(puller, pull);
         if (pull->way == COPY_PULL) {
             pull->chooser = NULL;

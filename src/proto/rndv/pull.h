@@ -21,7 +21,7 @@ typedef struct {
 } pull_events_t;
 
 struct pull {
-    list_t link; /* in its peer's queue, while there may be something to pull */
+    list_t link;                 /* in its peer's queue, while there may be something to pull */
     const pull_events_t *events; /* NULL before it begins and after it ends */
     const transfer_t *transfer;
     chooser_t *chooser; /* NULL if its time would not tell how quick its way is */

@@ -61,7 +61,8 @@ static bool owes_fin(const rndv_t *rndv, bool peer_done)
     /* A peer that has ended it waits for us only if its buffer is exposed, or it needs our confirmation. */
     if (peer_done)
         return rndv->transfer.remote && (way == TRANSFER_READ || (way == TRANSFER_WRITE && rndv->source));
-    return rndv->status != COMM_OK || way != TRANSFER_FRAMES || rndv->pulled || (!rndv->source && !rndv->peer->channel->data_in_order);
+    return rndv->status != COMM_OK || way != TRANSFER_FRAMES || rndv->pulled ||
+           (!rndv->source && !rndv->peer->channel->data_in_order);
 }
 
 /* The outcome is known, and our channel moves nothing. */
@@ -160,7 +161,7 @@ static void send_cts(rndv_t *rndv)
     rndv->missing = key_length ? 0 : transfer->end - transfer->start - rndv->pulled;
     peer_post(rndv->peer,
               &(frame_t){.type = FRAME_CTS,
-.kind = (uint8_t)wanted_stores(&rndv->pull),
+                         .kind = (uint8_t)wanted_stores(&rndv->pull),
                          .length = (uint32_t)(sizeof body.id + key_length),
                          .id = transfer->remote,
                          .value = transfer->end},

@@ -249,9 +249,9 @@ static const channel_ops_t ops = {.connect = shm_connect,
                                   .commit = shm_commit,
                                   .flushed = shm_flushed,
                                   .start = shm_start,
-.export = shm_export,
-.export_state = shm_export_state,
-.pull = shm_pull,
+                                  .export = shm_export,
+                                  .export_state = shm_export_state,
+                                  .pull = shm_pull,
                                   .heard = shm_heard,
                                   .lanes = shm_lanes};
 

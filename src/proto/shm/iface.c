@@ -197,7 +197,7 @@ static const iface_ops_t ops = {.pack = shm_pack,
                                 .tick = shm_tick,
                                 .drain = shm_drain,
                                 .stop = shm_stop_transfer,
-.unexport = shm_unexport,
+                                .unexport = shm_unexport,
                                 .hazardous = shm_hazardous};
 
 comm_status_t shm_iface_init(shm_iface_t *shm, const env_t *env, const heap_t *heap, size_t ring_size)

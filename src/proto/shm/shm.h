@@ -31,7 +31,7 @@ typedef struct shm_channel {
     uint32_t heartbeat;
     bool unreadable;   /* the system does not let us read the peer's memory */
     list_t heap_views; /* of the peer's heap */
-    window_t window; /* of `out` */
+    window_t window;   /* of `out` */
     struct {
         poll_state_t state;
         uint64_t head; /* at the last review */
