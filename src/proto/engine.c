@@ -37,7 +37,13 @@ static void on_tick(peers_t *peers)
     notice_watch_successors(&engine_of(peers)->notices);
 }
 
-static const peer_events_t peer_events = {on_peer_closed, on_peer_lost, on_peer_failed, on_tick};
+static void on_survey(peers_t *peers)
+{
+    LIST_EACH (node, &engine_of(peers)->groups.all)
+        messages_watch_sources(CONTAINER_OF(node, comm_group_t, sibling));
+}
+
+static const peer_events_t peer_events = {on_peer_closed, on_peer_lost, on_peer_failed, on_tick, on_survey};
 
 static void on_group_changed(comm_group_t *group)
 {

@@ -66,6 +66,10 @@ typedef struct {
     /* Whether it has stopped taking connections for want of descriptors, so that peers who dial it take this process
      * for dead. NULL if that cannot happen. */
     bool (*deaf)(device_t *device);
+    /* Whether the peer's host is failing to acknowledge what was sent, as when a link is out or loses long packets. A
+     * peer that is merely slow or stopped does not cause that. It may take a second call, some time later, to tell.
+     * With `rdma`, only for an endpoint that has carried a packet. */
+    bool (*stalled)(endpoint_t *endpoint);
     /* COMM_OK when both parts may be reused at once, COMM_PENDING, or an error that means the endpoint is broken. */
     comm_status_t (*send)(endpoint_t *endpoint, const void *header, size_t header_length, const void *data,
                           size_t length, device_op_t *op);
@@ -95,6 +99,7 @@ struct device {
     char name[LIMIT_DEVICE_NAME];
     uint32_t pinned_weight; /* from COMM_LANES; 0 for none */
     bool rdma;              /* it has put and get, which need nothing of the peer's processor */
+    bool reserve;           /* only for peers that no other device reaches */
     size_t packet_max;      /* longest `data` of a packet; at least 8 KiB */
     int fd;
     const void *address;

@@ -109,7 +109,7 @@ static void tick(alarm_t *alarm)
 /* Only end 0 connects; end 1 does when it is asked. */
 static void open_ends(kind_t kind)
 {
-    static const channel_events_t events = {on_incoming, on_connected, on_frame, on_writable, on_failed};
+    static const channel_events_t events = {on_incoming, on_connected, on_frame, on_writable, on_failed, NULL};
     sim_config_t config = sim_config(kind + 1, 2, kind == KIND_SHM ? 2 : 1);
 
     config.rails = 2;

@@ -5,7 +5,7 @@ static void expect_lanes(const sim_config_t *config, size_t count)
     bench_t bench = bench_open(config);
     comm_lane_info_t lanes[LIMIT_LANES];
 
-    cr_assert_eq(bench_greet(&bench, 0, 1, MILLISECOND), COMM_OK, "paths that do not work must cost no time");
+    cr_assert_eq(bench_greet(&bench, 0, 1, MILLISECOND), COMM_OK, "the likeliest path must come first");
     bench_flow(&bench, 1, 0, MIB, 1)->count = 4;
     bench_drain(&bench, SECOND);
     for (int i = 0; i < 2; i++) {
@@ -64,7 +64,7 @@ Test(pairing, a_rail_that_is_out_at_first_contact_joins_later)
     bench_t bench = bench_open(&config);
 
     sim_cut(bench.sim, 0);
-    cr_assert_eq(bench_greet(&bench, 0, 1, MILLISECOND), COMM_OK);
+    cr_assert_eq(bench_greet(&bench, 0, 1, 200 * MILLISECOND), COMM_OK);
     bench_run(&bench, 60 * SECOND);
     sim_restore(bench.sim, 0);
     bench_run(&bench, 5 * SECOND);

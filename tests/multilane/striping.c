@@ -121,6 +121,12 @@ static nanos_t time_taken(const unsigned *rates, nanos_t slow_delay, size_t leng
     bench_t bench = bench_open(&config);
 
     cr_assert_eq(bench_greet(&bench, 0, 1, SECOND), COMM_OK);
+    /* Otherwise the first RTS would have only the far lane to take. */
+    if (slow_delay) {
+        conn_widen(conn_of(bench_peer(&bench, 0, 1)->channel));
+        sim_engine(bench.sim, 0);
+        bench_run(&bench, 2 * CONN_TICK);
+    }
     flow_t *flow = bench_flow(&bench, 0, 1, length, 1);
     flow->count = MIN(32 * MIB / length, gap ? 8 : 200);
     flow->gap = gap;

@@ -146,6 +146,11 @@ static comm_status_t connect_lane(device_t *base, const void *address, size_t le
     return COMM_OK;
 }
 
+static bool stalled(endpoint_t *lane)
+{
+    return lane_stalled(lane_of(lane));
+}
+
 static void close_lane(endpoint_t *base)
 {
     sim_lane_t *lane = lane_of(base);
@@ -279,6 +284,7 @@ static const device_ops_t device_ops = {.progress = progress,
                                         .reach = reach,
                                         .connect = connect_lane,
                                         .close = close_lane,
+                                        .stalled = stalled,
                                         .send = send_packet,
                                         .register_memory = register_memory,
                                         .deregister_memory = deregister_memory,
@@ -296,6 +302,7 @@ device_t *network_add_device(rank_t *rank, int rail)
     device->base = (device_t){.ops = &device_ops,
                               .pinned_weight = config->pinned_weight,
                               .rdma = config->rdma,
+                              .reserve = config->reserve,
                               .packet_max = config->packet_max ? config->packet_max : 64 * KIB,
                               .fd = -1,
                               .address = &device->address,

@@ -70,13 +70,63 @@ void parcel_serve(parcel_t *parcel)
         pipe_push(&lane->back, parcel);
 }
 
-static bool lane_silent(const sim_lane_t *lane)
+static const sim_rail_t *rail_of(const sim_lane_t *lane)
 {
-    const sim_t *sim = lane_sim(lane);
-    const int rail = lane->from->rail;
+    return &lane_sim(lane)->config.rail[lane->from->rail];
+}
 
-    return sim->cut[rail] || sim->config.rail[rail].unroutable || rail != lane->to->rail ||
-           lane->from->rank->node->apart != lane->to->rank->node->apart;
+static bool way_is_blocked(const sim_lane_t *lane)
+{
+    const sim_rail_t *rail = rail_of(lane);
+    const rank_t *from = lane->from->rank;
+    const rank_t *to = lane->to->rank;
+    const int index = lane->from->rail;
+
+    return lane_sim(lane)->cut[index] || from->node->mute[index] || rail->unroutable || index != lane->to->rail ||
+           from->node->apart != to->node->apart || (rail->silent_deaths && rank_dead(to)) ||
+           (!lane->established && rail->backlog && lane->to->unaccepted >= rail->backlog && !rank_dead(to));
+}
+
+/* For a lane that has something to send. */
+static bool lane_silent(sim_lane_t *lane)
+{
+    const nanos_t now = lane_sim(lane)->now;
+    const bool blocked = way_is_blocked(lane);
+
+    if (blocked && !lane->held_at)
+        lane->held_at = now;
+    return blocked || now < lane->resume_at;
+}
+
+static size_t parcel_bytes(const parcel_t *parcel)
+{
+    return parcel->header_length + (parcel->kind == PARCEL_GET ? 0 : parcel->length);
+}
+
+static bool pipe_is_clogged(const pipe_t *pipe)
+{
+    const size_t mtu = rail_of(pipe->lane)->mtu;
+
+    return mtu && !list_empty(&pipe->queue) && parcel_bytes(first(&pipe->queue)) > mtu;
+}
+
+static bool pipe_is_empty(const pipe_t *pipe)
+{
+    return list_empty(&pipe->queue) && list_empty(&pipe->flight);
+}
+
+static bool lane_is_idle(const sim_lane_t *lane)
+{
+    return lane->established && pipe_is_empty(&lane->out) && pipe_is_empty(&lane->back);
+}
+
+bool lane_stalled(const sim_lane_t *lane)
+{
+    /* The acknowledgements of the peer's host need the way back. */
+    if (lane->broken || lane->to->rank->node->mute[lane->to->rail] ||
+        (lane->established && (pipe_is_clogged(&lane->out) || pipe_is_clogged(&lane->back))))
+        return true;
+    return !lane_is_idle(lane) && (way_is_blocked(lane) || lane_sim(lane)->now < lane->resume_at);
 }
 
 static nanos_t lane_delay(const sim_lane_t *lane)
@@ -119,7 +169,7 @@ static nanos_t pipe_transmit(sim_t *sim, pipe_t *pipe)
     const int index = pipe->lane->from->rail;
     const sim_rail_t *rail = &sim->config.rail[index];
     parcel_t *parcel = first(&pipe->queue);
-    const size_t bytes = parcel->header_length + (parcel->kind == PARCEL_GET ? 0 : parcel->length);
+    const size_t bytes = parcel_bytes(parcel);
     nanos_t gone = sim->now;
 
     if (rail->rate) {
@@ -157,7 +207,7 @@ static void port_serve(sim_t *sim, void *arg)
         pipe_t *pipe = CONTAINER_OF(port->pipes.next, pipe_t, link);
 
         list_remove(&pipe->link);
-        if (list_empty(&pipe->queue) || lane_silent(pipe->lane))
+        if (list_empty(&pipe->queue) || lane_silent(pipe->lane) || pipe_is_clogged(pipe))
             continue;
         list_append(&port->pipes, &pipe->link);
         sim_schedule(sim, pipe_transmit(sim, pipe), port_serve, port);
@@ -230,8 +280,20 @@ static void lane_review(sim_t *sim, void *arg)
 {
     sim_lane_t *lane = arg;
 
-    if (lane_silent(lane))
+    const nanos_t retry = rail_of(lane)->retry;
+
+    if ((lane_is_idle(lane) ? way_is_blocked(lane) : lane_silent(lane)) || sim->now < lane->answer_at)
         return;
+    if (lane->held_at && retry) {
+        nanos_t pause = retry;
+
+        for (lane->resume_at = lane->held_at + pause; lane->resume_at <= sim->now; lane->resume_at += pause)
+            pause *= 2;
+        lane->held_at = 0;
+        sim_schedule(sim, lane->resume_at, lane_review, lane);
+        return;
+    }
+    lane->to->unaccepted += !lane->established && !lane->broken && lane->to->rank->paused;
     if (rank_dead(lane->to->rank))
         lane_fail(lane, !lane->established);
     lane->established = true;
@@ -263,7 +325,10 @@ void lane_start(sim_lane_t *lane)
     pipe_init(&lane->out, lane, lane->from);
     pipe_init(&lane->back, lane, lane->to);
     pile_push(&lane_sim(lane)->lanes, lane);
-    lane_review_soon(lane);
+    sim_t *sim = lane_sim(lane);
+    sim->dials[lane->from->rail]++;
+    lane->answer_at = sim->now + 2 * lane_delay(lane) + sim_below(sim, rail_of(lane)->dial_time);
+    sim_schedule(sim, lane->answer_at, lane_review, lane);
 }
 
 static void review_all(sim_t *sim)
@@ -284,6 +349,22 @@ void network_bury(rank_t *rank)
         else if (lane->to->rank == rank && !lane->broken)
             lane_review_soon(lane);
     }
+}
+
+void network_resume(rank_t *rank)
+{
+    bool full = false;
+
+    for (int rail = 0; rail < LIMIT_LANES; rail++) {
+        const size_t backlog = rank->sim->config.rail[rail].backlog;
+
+        if (!rank->devices[rail])
+            continue;
+        full |= backlog && rank->devices[rail]->unaccepted >= backlog;
+        rank->devices[rail]->unaccepted = 0;
+    }
+    if (full)
+        review_all(rank->sim);
 }
 
 void network_destroy(sim_t *sim)
@@ -323,7 +404,22 @@ void sim_cut(sim_t *sim, int rail)
 
 void sim_restore(sim_t *sim, int rail)
 {
+    size_t cursor = 0;
+
     sim->cut[rail] = false;
+    for (node_t *node; (node = map_next(&sim->nodes, &cursor));)
+        node->mute[rail] = false;
+    review_all(sim);
+}
+
+void sim_cut_one_way(sim_t *sim, int rail, int rank)
+{
+    rank_find(sim, rank)->node->mute[rail] = true;
+}
+
+void sim_set_mtu(sim_t *sim, int rail, size_t mtu)
+{
+    sim->config.rail[rail].mtu = mtu;
     review_all(sim);
 }
 
@@ -353,6 +449,11 @@ void sim_heal(sim_t *sim)
 uint64_t sim_rail_bytes(const sim_t *sim, int rail)
 {
     return sim->rail_bytes[rail];
+}
+
+uint64_t sim_dials(const sim_t *sim, int rail)
+{
+    return sim->dials[rail];
 }
 
 uint64_t sim_stray_accesses(const sim_t *sim)

@@ -20,6 +20,7 @@ typedef struct sim_device {
     list_t finished; /* operations whose `done` is due */
     list_t failures; /* lanes whose event is due */
     size_t open_lanes;
+    size_t unaccepted; /* dials that came while its rank was paused */
     bool in_event, destroyed;
 } sim_device_t;
 
@@ -83,6 +84,8 @@ struct sim_lane {
     pipe_t out, back;
     list_t operations, keys;
     list_t failure;
+    nanos_t answer_at;          /* of its dial, at the earliest */
+    nanos_t held_at, resume_at; /* when it found the way blocked, or 0; and when it will try again */
     bool established, broken, refused, closed;
 };
 
@@ -96,6 +99,8 @@ void lane_start(sim_lane_t *lane);
 void lane_break(sim_lane_t *lane, comm_status_t status);
 /* Breaks it, and tells its owner. */
 void lane_fail(sim_lane_t *lane, bool refused);
+/* As the device operation. */
+bool lane_stalled(const sim_lane_t *lane);
 void pipe_push(pipe_t *pipe, parcel_t *parcel);
 
 /* Takes the copy, unless it has been taken. */

@@ -20,6 +20,12 @@ typedef struct {
     size_t packet_max;      /* 0 for 64 KiB */
     uint32_t pinned_weight; /* as if from COMM_LANES */
     bool rdma;              /* it has put and get, which need no progress at their target */
+    bool reserve;           /* its devices are those of the reserve */
+    bool silent_deaths;     /* the end of a process breaks no lane and refuses no dial, as on RDMA */
+    size_t mtu;             /* a longer packet never arrives, and holds up its lane; 0 for no limit */
+    nanos_t dial_time;      /* a dial takes up to this much longer, as when its peer is short of processor time */
+    size_t backlog;         /* dials that a paused rank's device can hold, closed ones too; 0 for any number */
+    nanos_t retry;          /* a held lane tries again after this, and twice as long each time; 0 for at once */
     bool unroutable;        /* looks REACH_ROUTED, and carries nothing */
 } sim_rail_t;
 
@@ -91,6 +97,9 @@ void sim_set_rate(sim_t *sim, int rail, uint64_t rate);
 /* Nothing passes and nobody is told. What a lane held goes on after the restore, perhaps even if it was closed. */
 void sim_cut(sim_t *sim, int rail);
 void sim_restore(sim_t *sim, int rail);
+/* Likewise, but only for what leaves the node of this rank. */
+void sim_cut_one_way(sim_t *sim, int rail, int rank);
+void sim_set_mtu(sim_t *sim, int rail, size_t mtu);
 /* Every lane on the rail fails, and loses some of its packets. New lanes work. */
 void sim_reset(sim_t *sim, int rail);
 /* Silence between the nodes of these ranks and all other nodes, until the heal. */
@@ -99,6 +108,8 @@ void sim_heal(sim_t *sim);
 
 /* Bytes of packets, puts and gets that the rail has carried. */
 uint64_t sim_rail_bytes(const sim_t *sim, int rail);
+/* Endpoints that have been made on the rail. */
+uint64_t sim_dials(const sim_t *sim, int rail);
 /* Puts and gets that reached memory whose registration was withdrawn. They have no effect here. */
 uint64_t sim_stray_accesses(const sim_t *sim);
 

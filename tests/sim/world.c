@@ -305,6 +305,7 @@ void sim_resume(sim_t *sim, int rank)
     rank_t *self = rank_present(sim, rank);
 
     self->paused = false;
+    network_resume(self);
     rank_wake(self);
 }
 

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     int id, ranks;
     bool apart; /* its side of the partition */
+    bool mute[LIMIT_LANES];
     port_t ports[LIMIT_LANES];
 } node_t;
 
@@ -68,6 +69,7 @@ struct sim {
     bool networked;
 
     bool cut[LIMIT_LANES];
+    uint64_t dials[LIMIT_LANES];
     uint64_t rail_bytes[LIMIT_LANES], stray_accesses;
     bool (*tap)(void *arg, const sim_packet_t *packet);
     void *tap_arg;
@@ -95,6 +97,8 @@ extern const host_ops_t sim_host_ops;
 device_t *network_add_device(rank_t *rank, int rail);
 /* The rank has died: its lanes break, and so do those to it. */
 void network_bury(rank_t *rank);
+/* The rank runs again, and accepts the dials that have waited. */
+void network_resume(rank_t *rank);
 void network_destroy(sim_t *sim);
 
 #endif

@@ -29,3 +29,16 @@ void doorbell_ring(const doorbell_t *doorbell)
     if (atomic_exchange(&doorbell->flags->asleep, 0))
         doorbell->host->ops->ring(doorbell->host, doorbell->id);
 }
+
+nanos_t channel_heartbeat(const env_t *env)
+{
+    return env->settings.peer_timeout ? MIN(env->settings.peer_timeout / 8, SECOND) : SECOND;
+}
+
+nanos_t channel_silence_max(const env_t *env)
+{
+    const nanos_t timeout = env->settings.peer_timeout;
+
+    /* The second heartbeat allows for the grain of the ticks, and for the answer's way. */
+    return timeout ? timeout + MIN(2 * channel_heartbeat(env), NEVER - timeout) : NEVER;
+}

@@ -109,10 +109,12 @@ typedef struct {
 
     /* Whether the peer has shown a sign of life since the last call. Called at each liveness tick. */
     bool (*heard)(channel_t *channel);
-    /* Optional. Follows `heard`, once `silence` is up to date. */
-    void (*tick)(channel_t *channel, nanos_t elapsed);
-    /* Optional; needed by a kind that may never connect. Sets the thread's error line to the likely reason. */
-    void (*explain)(const channel_t *channel);
+    /* Optional. Follows `heard`, once `silence` is up to date. True, which needs `may_rest`, if it has no use for
+     * either call until it reports `stirred`. */
+    bool (*tick)(channel_t *channel, nanos_t elapsed);
+    /* Optional; needed by a kind that may never connect. Appends what it knows of the peer's silence: before
+     * `connected` to "rank 3 ", and after it to a whole sentence. */
+    void (*explain)(const channel_t *channel, char *text, size_t capacity);
     /* As comm_lanes. */
     size_t (*lanes)(const channel_t *channel, size_t capacity, comm_lane_info_t *lanes);
 } channel_ops_t;
@@ -127,6 +129,8 @@ struct channel {
     nanos_t silence; /* for how long the peer has not been heard, counting only time in which we listened */
     bool manual;     /* the peer has no service thread, so its silence means nothing */
     bool parting;    /* its end is expected, and worth no warning */
+    bool may_rest;   /* nobody waits for the peer, so it need not be asked for signs of life */
+    bool resting;    /* it gets no ticks */
 
     /* What it can do; written by the channel, and final once it is connected, `rts_data_max` aside. */
     bool data_in_order;       /* DATA frames do not overtake others, and the end of a transfer needs no FIN */
@@ -139,7 +143,7 @@ struct channel {
 };
 
 /* How channels report to their owner. These run inside an interface's `poll` or `drain`, a task or an alarm, except
- * that `connected` and `failed` may also run inside any call on the channel. */
+ * that `connected`, `failed` and `stirred` may also run inside any call on the channel. */
 typedef struct {
     /* A process that knows our secret has opened a channel to us. COMM_OK gives the channel of this interface that
      * it belongs to; COMM_PENDING means not yet; an error turns it away. */
@@ -154,6 +158,8 @@ typedef struct {
     /* It is of no further use, and has to be closed. `reason` completes "rank 3 ...", or is NULL if the peer's process
      * has ended. May come more than once. */
     void (*failed)(channel_t *channel, comm_status_t status, const char *reason);
+    /* It was resting, and needs ticks again. */
+    void (*stirred)(channel_t *channel);
 } channel_events_t;
 
 typedef struct {
@@ -212,7 +218,19 @@ static inline bool channel_is_local(const channel_t *channel)
     return channel->doorbell.flags != NULL;
 }
 
+/* A peer that is being watched is heard at least this often, if it runs. */
+nanos_t channel_heartbeat(const env_t *env);
+/* The silence that shows a peer to have been away for the whole time-out, though it was last heard a while before it
+ * went; NEVER if there is no time-out. */
+nanos_t channel_silence_max(const env_t *env);
+
 /* ---- For the kinds ---- */
+
+static inline void channel_stir(channel_t *channel)
+{
+    if (UNLIKELY(channel->resting))
+        channel->iface->events->stirred(channel);
+}
 
 /* The `frame` and `failed` events. */
 comm_status_t channel_deliver(channel_t *channel, const frame_t *frame, const void *body);

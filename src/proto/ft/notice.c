@@ -2,6 +2,7 @@
 
 #include "proto/peer/foreign.h"
 #include "proto/peer/leave.h"
+#include "proto/peer/liveness.h"
 
 enum {
     SPREAD_NEIGHBOURS = 16
@@ -93,8 +94,10 @@ static void watch_successor(const circle_t *circle, const peer_t *failed)
     peer_t *successor = new_successor(circle, distance);
 
     if (!successor) {
-        successor = failed && *distance > 0 && *distance < circle->size ? neighbour(circle, *distance) : NULL;
-        if (successor) {
+        successor = *distance > 0 && *distance < circle->size ? neighbour(circle, *distance) : NULL;
+        if (successor)
+            liveness_watch(successor);
+        if (successor && failed) {
             const frame_t frame = failure_frame(failed);
             peer_post(successor, &frame, NULL);
         }

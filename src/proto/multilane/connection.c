@@ -1,12 +1,9 @@
-/* A connection's life: pairing devices into lanes, choosing those that carry traffic, and closing. */
+/* A connection's life: pairing devices into lanes, listing them, and closing. */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/text.h"
 #include "proto/multilane/state.h"
-
-/* For so long a lane that has not answered yet keeps its devices from the lesser lanes that have. */
-#define GRACE (4 * CONN_TICK)
 
 static bool parse_address(const char *address, size_t length, remote_device_t *remotes, size_t *count)
 {
@@ -32,7 +29,7 @@ static void append_name(char *text, size_t capacity, const char *name)
     text_append(text, capacity, "%s%s", *text ? ", " : "", name);
 }
 
-static void explain_no_lane(const conn_t *conn, const char *lead)
+static void explain_no_lane(const conn_t *conn, char *text, size_t capacity)
 {
     char ours[160] = "";
     char theirs[160] = "";
@@ -41,21 +38,44 @@ static void explain_no_lane(const conn_t *conn, const char *lead)
         append_name(ours, sizeof ours, conn->net->ports[i].device->name);
     for (size_t i = 0; i < conn->remote_count; i++)
         append_name(theirs, sizeof theirs, conn->remotes[i].header.name);
-    error_format("%sno lane in common: rank %d offers %s and rank %d offers %s; set COMM_LANES to devices that reach "
-                 "each other",
-                 lead, conn_env(conn)->self.rank, *ours ? ours : "no network device", conn->base.proc.rank,
-                 *theirs ? theirs : "no network device");
+    text_append(text, capacity,
+                "no lane in common: rank %d offers %s and rank %d offers %s; set COMM_LANES to devices that reach "
+                "each other",
+                conn_env(conn)->self.rank, *ours ? ours : "no network device", conn->base.proc.rank,
+                *theirs ? theirs : "no network device");
 }
 
-void conn_explain(const channel_t *channel)
+void conn_explain(const channel_t *channel, char *text, size_t capacity)
 {
-    explain_no_lane(conn_of(channel), "does not answer, or there is ");
+    const conn_t *conn = conn_of(channel);
+    char names[160] = "";
+    bool stalled = false;
+
+    if (!conn->met) {
+        text_append(text, capacity, "does not answer, or there is ");
+        explain_no_lane(conn, text, capacity);
+        return;
+    }
+    EACH_LANE (lane, conn) {
+        if (lane->chosen && lane_is_proven(lane)) {
+            append_name(names, sizeof names, lane_device(lane)->name);
+            stalled |= lane->stalled;
+        }
+    }
+    text_append(text, capacity, " on %s%s", names,
+                stalled ? "; if its host is up, check the link in both directions, and the MTU" : "");
 }
 
 typedef struct {
     uint16_t local, remote;
     reach_t reach;
+    bool reserve;
 } pair_t;
+
+static bool is_better(const pair_t *pair, const pair_t *other)
+{
+    return pair->reserve != other->reserve ? other->reserve : pair->reach > other->reach;
+}
 
 static size_t find_pairs(const multilane_t *net, const remote_device_t *remotes, size_t remote_count, pair_t *pairs)
 {
@@ -66,13 +86,14 @@ static size_t find_pairs(const multilane_t *net, const remote_device_t *remotes,
 
         for (size_t j = 0; j < remote_count; j++) {
             const reach_t reach = device->ops->reach(device, remotes[j].address, remotes[j].header.length);
+            const pair_t pair = {(uint16_t)i, (uint16_t)j, reach, device->reserve};
             size_t at = count;
 
             if (reach == REACH_NONE)
                 continue;
-            for (count++; at > 0 && pairs[at - 1].reach < reach; at--)
+            for (count++; at > 0 && is_better(&pair, &pairs[at - 1]); at--)
                 pairs[at] = pairs[at - 1];
-            pairs[at] = (pair_t){.local = (uint16_t)i, .remote = (uint16_t)j, .reach = reach};
+            pairs[at] = pair;
         }
     }
     return count;
@@ -91,6 +112,7 @@ static void init_lanes(conn_t *conn, const pair_t *pairs)
                          .local = pair->local,
                          .remote = pair->remote,
                          .reach = pair->reach,
+                         .reserve = pair->reserve,
                          .rdma = device->rdma && remote->rdma};
         list_init(&lane->packets);
         list_init(&lane->rdma_ops);
@@ -98,6 +120,8 @@ static void init_lanes(conn_t *conn, const pair_t *pairs)
         conn->packet_max = MIN(conn->packet_max, MIN(device->packet_max, remote->packet_max));
         conn->pinned &= device->pinned_weight != 0;
     }
+    /* Pinned weights hold from the first byte. */
+    conn->wide = conn->pinned;
     conn->packet_max &= ~(LAYOUT_GRAIN - 1);
     conn->base.body_max = MIN(conn->packet_max, CONN_BODY_MAX);
 }
@@ -111,8 +135,10 @@ static comm_status_t conn_connect(channel_t *channel, const address_t *address, 
         return error_set(COMM_ERR_INVALID, "the address of rank %d is malformed", channel->proc.rank);
     const size_t count = find_pairs(conn->net, conn->remotes, conn->remote_count, pairs);
     if (!count) {
-        explain_no_lane(conn, "");
-        return COMM_ERR_UNREACHABLE;
+        char text[ERROR_LINE_MAX] = "";
+
+        explain_no_lane(conn, text, sizeof text);
+        return error_set(COMM_ERR_UNREACHABLE, "%s", text);
     }
     conn->lanes = malloc(count * sizeof(lane_t) + length);
     if (!conn->lanes)
@@ -120,9 +146,13 @@ static comm_status_t conn_connect(channel_t *channel, const address_t *address, 
     parse_address(memcpy(&conn->lanes[count], devices, length), length, conn->remotes, &conn->remote_count);
     conn->lane_count = count;
     conn->secret = address->secret;
+    conn->host = address->shm.host;
     init_lanes(conn, pairs);
     multilane_read_clock(conn->net);
-    lanes_mend(conn);
+    conn_choose_lanes(conn);
+    /* Inside a poll it is the peer that has called, and its hello will say by which lane. */
+    if (!conn->net->polling)
+        lanes_mend(conn);
     return COMM_OK;
 }
 
@@ -150,50 +180,12 @@ static void conn_close(channel_t *channel)
         rtx_release(net, conn->reserved);
     conn_orphan_exposures(conn);
     alarm_clear(&conn->overdue);
+    list_remove(&conn->in_line);
+    conn_spend_turn(conn, NEVER);
     list_remove(&conn->dirty);
     map_remove(&net->conns, proc_key(channel->proc));
     free(conn->lanes);
     free(conn);
-}
-
-/* First lanes whose devices are both unused, then direct ones that bring in one more device. A lane that is down
- * keeps its devices, and spares step in only when none is left. The two sides need not choose alike. */
-void conn_choose_lanes(conn_t *conn)
-{
-    unsigned locals = 0;
-    unsigned remotes = 0;
-    size_t chosen = 0;
-
-    EACH_LANE (lane, conn) {
-        lane->chosen = false;
-        lane->striped = 0;
-    }
-    for (int pass = 0; pass < 2; pass++) {
-        EACH_LANE (lane, conn) {
-            const unsigned used = (locals >> lane->local & 1) + (remotes >> lane->remote & 1);
-
-            if (used > (pass && lane->reach == REACH_DIRECT) || chosen == LIMIT_LANES ||
-                !(lane_is_proven(lane) || (conn->age < GRACE && lane->dial == DIAL_UNANSWERED)))
-                continue;
-            lane->chosen = true;
-            locals |= 1U << lane->local;
-            remotes |= 1U << lane->remote;
-            chosen++;
-        }
-    }
-    conn->stripe_count = 0;
-    EACH_LANE (lane, conn)
-        if (lane->chosen && lane_is_up(lane))
-            conn->stripe[conn->stripe_count++] = lane;
-    EACH_LANE (lane, conn) {
-        if (!conn->stripe_count && lane_is_up(lane)) {
-            lane->chosen = true;
-            conn->stripe[conn->stripe_count++] = lane;
-        }
-    }
-    conn->quickest = conn->stripe_count ? conn->stripe[0] : NULL;
-    conn_check_reads(conn);
-    conn_touch(conn);
 }
 
 void conn_serve(conn_t *conn)
@@ -212,10 +204,21 @@ void conn_serve(conn_t *conn)
     }
 }
 
+static bool waits_for_first_turn(const conn_t *conn)
+{
+    if (list_empty(&conn->in_line) || conn->met)
+        return false;
+    EACH_LANE (lane, conn)
+        if (lane->attempts || lane->state != LANE_DOWN)
+            return false;
+    return true;
+}
+
 static bool conn_heard(channel_t *channel)
 {
     conn_t *conn = conn_of(channel);
-    const bool heard = conn->heard;
+    /* A peer that has not been dialled yet cannot be blamed for its silence. */
+    const bool heard = conn->heard || waits_for_first_turn(conn);
 
     conn->heard = false;
     return heard;
@@ -252,7 +255,7 @@ static size_t conn_lanes(const channel_t *channel, size_t capacity, comm_lane_in
         if (!is_listed(lane))
             continue;
 
-        comm_lane_info_t info = {.up = lane_is_up(lane)};
+        comm_lane_info_t info = {.up = lane_is_usable(lane)};
         EACH_LANE (other, conn)
             if (other->bytes_sent && listed_as(other) == lane)
                 info.bytes_sent += other->bytes_sent;
@@ -295,8 +298,8 @@ channel_t *conn_open(iface_t *iface, proc_t proc)
         free(conn);
         return NULL;
     }
-    list_t *const lists[] = {&conn->dirty, &conn->frames,    &conn->frame_queue,    &conn->early,    &conn->transfers,
-                             &conn->uncut, &conn->fragments, &conn->fragment_queue, &conn->exposures};
+    list_t *const lists[] = {&conn->dirty, &conn->frames,    &conn->frame_queue,    &conn->early,     &conn->transfers,
+                             &conn->uncut, &conn->fragments, &conn->fragment_queue, &conn->exposures, &conn->in_line};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         list_init(lists[i]);
     alarm_init(&conn->overdue, on_overdue);

@@ -1,24 +1,27 @@
 /*
- * Heartbeats, and what is concluded from them. A silent lane is to blame only while the peer is heard on another;
- * silence everywhere may just as well be a peer that is busy, stopped or, in manual progress, away.
+ * Whether lanes make progress, and what is concluded if they do not. Health is that what was sent gets acknowledged,
+ * whatever else arrives. A lane that waits for that is to blame only if its device finds it stalled, or the peer is
+ * long heard on another. Otherwise the peer may just as well be busy, stopped or, in manual progress, away, and
+ * nothing is closed or dialled on its account.
  */
 #include "proto/multilane/state.h"
 
 #define SUSPICION_MAX (450 * MILLISECOND) /* outlasts a retransmission of TCP, yet keeps the pause under a second */
 #define REFUSAL_WAIT (500 * MILLISECOND)
+#define CHECK_PERIOD (2 * CONN_TICK) /* the shortest between two questions to a device */
+#define RDMA_DIAL_TIME (300 * MILLISECOND)
+#define RDMA_HEARTBEAT (200 * MILLISECOND) /* the end of a process resets no queue pair, so only silence shows it */
+#define FRAME_WORTH (2 * KIB)              /* a stream of short frames gains from the choice of a quicker lane */
 
 static const char *const losses[] = {
-    [LOSS_SILENT] = "it fell silent",         [LOSS_BROKEN] = "its connection broke",
-    [LOSS_REMOTE] = "the peer gave it up",    [LOSS_GARBLED] = "a packet was missing or malformed",
+    [LOSS_SILENT] = "it fell silent",
+    [LOSS_BROKEN] = "its connection broke",
+    [LOSS_REMOTE] = "the peer gave it up",
+    [LOSS_GARBLED] = "a packet was missing or malformed",
     [LOSS_MEMORY] = "no memory for a packet",
+    [LOSS_LONG] = "short packets pass and long ones vanish; check that hosts and switches agree on the MTU",
+    [LOSS_ONE_WAY] = "packets come by it, but ours do not arrive; check routes and firewalls",
 };
-
-static nanos_t timeout_of(const conn_t *conn)
-{
-    const nanos_t timeout = conn_env(conn)->settings.peer_timeout;
-
-    return timeout ? timeout : 30 * SECOND;
-}
 
 /* Whether anything came in the period that this tick ends. */
 static bool was_heard(const conn_t *conn)
@@ -28,20 +31,26 @@ static bool was_heard(const conn_t *conn)
 
 static nanos_t heartbeat_of(const conn_t *conn)
 {
-    return MIN(timeout_of(conn) / 8, SECOND);
+    const nanos_t usual = channel_heartbeat(conn_env(conn));
+
+    return conn->lanes->rdma && conn->lanes[conn->lane_count - 1].reserve ? MIN(usual, RDMA_HEARTBEAT) : usual;
 }
 
+/* Whether everything waits for some lane to come back. */
+static bool is_urgent(const conn_t *conn)
+{
+    return !conn->stripe_count || conn->outage > CHECK_PERIOD;
+}
+
+/* TCP backs off while a link is out, and might not try again before the time-out; a new connection does. */
 nanos_t lane_dial_timeout(const lane_t *lane)
 {
     const conn_t *conn = lane->conn;
+    const nanos_t doubled = SECOND << MIN(lane->attempts, 6);
 
-    if (conn->base.manual && conn->base.silence > SECOND)
-        return MIN(conn->base.silence, 300 * SECOND); /* past the kernel's own, so that a dead route shows */
-    if (!lane_is_proven(lane) && conn->met)
-        return MIN(SECOND << MIN(lane->attempts, 6), lane->reach == REACH_DIRECT ? 3 * SECOND : NEVER);
-    if (conn->stripe_count || !conn->met || conn->base.manual)
-        return SECOND;
-    return MAX(MAX(heartbeat_of(conn), conn->base.silence / 16), 2 * CONN_TICK) + 8 * lane->meter.latency;
+    if (is_urgent(conn))
+        return MAX(MIN(doubled, conn_timeout(conn) / 16), 2 * CONN_TICK) + 8 * lane->meter.latency;
+    return lane_is_proven(lane) || lane->reach == REACH_DIRECT ? MIN(doubled, 3 * SECOND) : doubled;
 }
 
 static bool worth_logging(const lane_t *lane)
@@ -49,18 +58,28 @@ static bool worth_logging(const lane_t *lane)
     return lane->loss && !lane->conn->base.parting && !lane->conn->parted;
 }
 
-static void log_lane(const lane_t *lane, const char *event)
+static void log_lane(const lane_t *lane, const char *event, const char *reason)
 {
     log_line(&conn_env(lane->conn)->log, LOG_WARN, "lane %s to rank %d %s%s", lane_device(lane)->name,
-             lane->conn->base.proc.rank, event, lane->loss_logged ? "" : losses[lane->loss]);
+             lane->conn->base.proc.rank, event, reason);
 }
 
 void lane_log_return(lane_t *lane)
 {
     if (worth_logging(lane))
-        log_lane(lane, lane->loss_logged ? "is back" : "was down and is back: ");
-    lane->loss = LOSS_NONE;
-    lane->loss_logged = false;
+        log_lane(lane, lane->logged ? "is back" : "was down and is back: ", lane->logged ? "" : losses[lane->loss]);
+    lane->loss = lane->logged = LOSS_NONE;
+}
+
+/* The warning waits a little, in case the peer turns out to have died or left. */
+static void log_loss(lane_t *lane)
+{
+    if (!worth_logging(lane) || lane->logged == lane->loss || lane->logged >= LOSS_LONG ||
+        (lane->loss != LOSS_SILENT && lane->loss < LOSS_LONG &&
+         lane->conn->net->now - lane->changed_at <= 2 * CONN_TICK))
+        return;
+    log_lane(lane, lane->logged ? "stays down: " : "is down: ", losses[lane->loss]);
+    lane->logged = lane->loss;
 }
 
 /* NULL if all of the connection's devices still take connections. */
@@ -75,28 +94,53 @@ static const device_t *deaf_device(conn_t *conn)
     return NULL;
 }
 
+/* A refusal may also come from a firewall or, on a lane that never worked, from some other host. So it counts only
+ * when no lane is left on which the peer's host still answers for the process. */
+static bool is_gone(const conn_t *conn)
+{
+    bool refused = false;
+    bool credible = false;
+    bool all_failed = true;
+
+    EACH_LANE (lane, conn) {
+        refused |= lane->dial == DIAL_REFUSED;
+        credible |=
+            lane->dial == DIAL_REFUSED && (lane_is_proven(lane) || (lane->reserve && lane->reach == REACH_DIRECT));
+        all_failed &= lane->dial != DIAL_UNANSWERED;
+    }
+    if (!conn->met)
+        return refused && all_failed;
+    return credible && !conn_has_promise(conn) && (!conn->stripe_count || conn->base.silence >= REFUSAL_WAIT);
+}
+
+static bool is_hopeless(const conn_t *conn)
+{
+    EACH_LANE (lane, conn)
+        if (lane->dial == DIAL_UNANSWERED || lane->attempts <= 3 ||
+            (lane->reach != REACH_ROUTED && conn->base.silence <= conn_timeout(conn)))
+            return false;
+    return !conn->met;
+}
+
+/* The lane by which the peer is still heard, if nothing has got through to it for the whole time-out. */
+static const lane_t *blocked_lane(const conn_t *conn)
+{
+    const env_t *env = conn_env(conn);
+
+    if (conn->outage <= channel_silence_max(env) || conn->base.silence > env->settings.peer_timeout / 2)
+        return NULL;
+    EACH_LANE (lane, conn)
+        if (lane->loss >= LOSS_LONG)
+            return lane;
+    return NULL;
+}
+
 void conn_judge(conn_t *conn)
 {
     channel_t *channel = &conn->base;
-    bool gone = false;
-    bool refused = false;
-    bool all_failed = true;
-    bool hopeless = true;
-
-    /* A lane that never worked may lead to some other host, whose refusal means nothing. */
-    EACH_LANE (lane, conn) {
-        const bool failed = lane->dial != DIAL_UNANSWERED;
-
-        gone |= lane->dial == DIAL_REFUSED && lane_is_proven(lane);
-        refused |= lane->dial == DIAL_REFUSED;
-        all_failed &= failed;
-        hopeless &=
-            failed && lane->attempts > 3 && (lane->reach == REACH_ROUTED || channel->silence > timeout_of(conn));
-    }
-    if (gone && conn->stripe_count)
-        gone = channel->silence >= (channel->manual ? timeout_of(conn) : REFUSAL_WAIT);
-
     const device_t *deaf = conn->parted || !conn->met ? deaf_device(conn) : NULL;
+    const lane_t *blocked = blocked_lane(conn);
+
     if (deaf) {
         channel_fail(channel, COMM_ERR_LIMIT,
                      "is cut off: %s takes no connections since this process ran out of file descriptors; raise the "
@@ -104,67 +148,126 @@ void conn_judge(conn_t *conn)
                      deaf->name);
     } else if (conn->parted) {
         channel_fail(channel, COMM_ERR_PEER_FAILED, "has closed its link to this rank");
-    } else if (gone || (refused && all_failed && !conn->met)) {
+    } else if (blocked) {
+        channel_fail(channel, COMM_ERR_UNREACHABLE, "cannot be reached by %s: %s", lane_device(blocked)->name,
+                     losses[blocked->loss]);
+    } else if (is_gone(conn)) {
         channel_report_gone(channel);
-    } else if (!conn->met && hopeless) {
-        conn_explain(channel);
-        channel_fail(channel, COMM_ERR_UNREACHABLE, "%s", comm_last_error());
+    } else if (is_hopeless(conn)) {
+        char text[ERROR_LINE_MAX] = "";
+
+        conn_explain(channel, text, sizeof text);
+        channel_fail(channel, COMM_ERR_UNREACHABLE, "%s", text);
     }
 }
 
 /* Whether the lane owes us an answer that should have come by now. */
 static bool is_awaited(const lane_t *lane)
 {
-    const list_t *oldest = list_empty(&lane->packets) ? &lane->rdma_ops : &lane->packets;
+    const list_t *oldest = list_empty(&lane->rdma_ops) ? &lane->packets : &lane->rdma_ops;
 
-    return lane_is_up(lane) && !lane->heard && !list_empty(oldest) &&
+    return lane_is_up(lane) && !lane->advanced && !list_empty(oldest) &&
            lane->conn->net->now - CONTAINER_OF(oldest->next, sent_t, sibling)->time > CONN_TICK / 2;
 }
 
-static void tick_up(lane_t *lane, nanos_t elapsed, bool worried)
+/* Asks the device whose fault the wait is, more and more seldom while that is the peer's. */
+static void keep_waiting(lane_t *lane, nanos_t elapsed)
+{
+    const nanos_t longest = channel_heartbeat(conn_env(lane->conn));
+
+    lane->waited += elapsed;
+    if (lane->waited < MAX(lane->check_at, CHECK_PERIOD))
+        return;
+    /* An RDMA dial needs the peer's processor, so there the two cannot be told apart. */
+    if (lane->rdma && lane->state == LANE_CONNECTING)
+        lane->stalled = lane->waited >= RDMA_DIAL_TIME;
+    else
+        lane->stalled = lane_device(lane)->ops->stalled(lane->endpoint);
+    lane->check_at = lane->waited + (lane->stalled ? CHECK_PERIOD : MAX(MIN(lane->waited / 3, longest), CHECK_PERIOD));
+}
+
+static bool is_lost(const lane_t *lane)
+{
+    const conn_t *conn = lane->conn;
+    const nanos_t enough = SUSPICION_MAX + 4 * lane->meter.latency;
+    bool alternative = false;
+
+    EACH_LANE (other, conn)
+        alternative |= other != lane && lane_is_usable(other);
+    if (!lane->stalled)
+        return alternative && lane->suspicion >= 8 * enough;
+    if (lane->state == LANE_TESTING)
+        return lane->waited >= MIN(conn_timeout(conn) / 8, enough);
+    return (alternative && lane->suspicion >= enough) || lane->waited >= MIN(conn_timeout(conn) / 4, 3 * SECOND);
+}
+
+static void tick_up(lane_t *lane, nanos_t elapsed, bool worried, bool quiet)
 {
     conn_t *conn = lane->conn;
     const nanos_t now = conn->net->now;
     const bool awaited = is_awaited(lane);
 
+    if (awaited) {
+        keep_waiting(lane, elapsed);
+    } else {
+        lane->waited = lane->check_at = 0;
+        lane->stalled = false;
+    }
     lane->silence = lane->heard ? 0 : lane->silence + elapsed;
-    lane->suspicion = awaited ? lane->suspicion + (was_heard(conn) ? elapsed : 0) : 0;
-    /* TCP backs off while a link is out, and might not try again before the time-out; a new connection does. */
-    const bool stale = awaited && !conn->base.manual && conn->base.silence >= MIN(timeout_of(conn) / 2, 3 * SECOND);
+    /* On RDMA a lane that is only very slow looks stalled too. */
+    const bool suspect = awaited && (!lane->heard || (lane->stalled && !lane->rdma));
+    lane->suspicion = suspect ? lane->suspicion + (was_heard(conn) ? elapsed : 0) : 0;
 
-    if (stale || lane->suspicion >= SUSPICION_MAX + 4 * lane->meter.latency) {
+    const bool beat = !quiet && lane->silence + CONN_TICK > heartbeat_of(conn);
+    const bool unmeasured = conn->stripe_count > 1 && !lane->meter.latency;
+    if (awaited && is_lost(lane)) {
         lane_drop(lane, LOSS_SILENT);
-    } else if ((lane->chosen || awaited) && (now >= lane->ping_at || was_heard(conn)) &&
-               (worried || lane->silence + CONN_TICK > heartbeat_of(conn) || !lane->meter.latency)) {
+    } else if (lane_is_usable(lane) && (now >= lane->ping_at || was_heard(conn)) &&
+               (worried || ((lane->chosen || awaited) && (beat || unmeasured)))) {
         lane->ping_at = now + MIN(conn->base.silence / 4, conn->base.manual ? 4 * SECOND : heartbeat_of(conn));
         lane_signal(lane, PACKET_PING, NULL);
     }
 }
 
-static void tick_down(lane_t *lane)
+static void tick_connecting(lane_t *lane, nanos_t elapsed)
 {
     conn_t *conn = lane->conn;
-    const nanos_t now = conn->net->now;
+    const nanos_t heartbeat = channel_heartbeat(conn_env(conn));
 
-    if (lane->dial == DIAL_REFUSED && was_heard(conn) && conn->stripe_count && now - lane->changed_at > 2 * CONN_TICK)
-        lane->dial = DIAL_FIREWALLED;
-    /* The warning waits a little, in case the peer turns out to have died or left. */
-    if (worth_logging(lane) && !lane->loss_logged &&
-        (lane->loss == LOSS_SILENT || now - lane->changed_at > 2 * CONN_TICK)) {
-        log_lane(lane, "is down: ");
-        lane->loss_logged = true;
+    keep_waiting(lane, elapsed);
+    if (lane->stalled && !lane->doubtful && !lane_is_proven(lane) && lane->waited >= lane_patience(lane)) {
+        lane->doubtful = true;
+        conn_choose_lanes(conn);
     }
-    if (lane->state == LANE_CONNECTING && was_heard(conn))
-        lane->deadline = MIN(lane->deadline, now + 2 * lane_dial_timeout(lane));
-    if (lane->state == LANE_CONNECTING && now >= lane->deadline && !lane->heard) {
+    /* An RDMA device keeps trying by itself, and reports it when it gives up. */
+    if (lane->stalled && !lane->rdma && conn->net->now >= lane->deadline) {
         if (lane->dial != DIAL_FIREWALLED)
             lane->dial = DIAL_UNANSWERED;
+        lane->doubtful = !lane_is_proven(lane);
         lane_drop(lane, LOSS_SILENT);
+        return;
     }
-    /* A process of another job ignores our hello until the join has told it of us. */
-    if (!conn->met && conn->age < SECOND && conn->base.proc.job != conn_env(conn)->self.job)
+    /* The peer ignores a hello while it lacks memory or our address, or until a join has told it of us. */
+    if (!conn->met && lane->waited < SECOND && conn->base.proc.job != conn_env(conn)->self.job) {
         lane->hello_owed = true;
-    conn->troubled = true;
+    } else if (lane->waited >= MAX(lane->hello_at, heartbeat)) {
+        lane->hello_at = lane->waited + MIN(lane->waited, conn->base.manual ? NEVER : conn_timeout(conn) / 4);
+        lane->hello_owed = true;
+    }
+}
+
+static void tick_down(lane_t *lane, nanos_t elapsed)
+{
+    const conn_t *conn = lane->conn;
+
+    if (lane->dial == DIAL_REFUSED && was_heard(conn) && conn->stripe_count &&
+        conn->net->now - lane->changed_at > 2 * CONN_TICK)
+        lane->dial = DIAL_FIREWALLED;
+    /* Its deadline may date from a time when other lanes worked. */
+    if (is_urgent(conn))
+        lane->deadline = MIN(lane->deadline, conn->net->now + lane_dial_timeout(lane) / 4 * 5);
+    if (lane->state == LANE_CONNECTING)
+        tick_connecting(lane, elapsed);
 }
 
 /* A lane that is given nothing cannot show that it has recovered, so its estimated rate rises until it is tried. */
@@ -183,33 +286,81 @@ static void age_meters(conn_t *conn)
     }
 }
 
-void conn_tick(channel_t *channel, nanos_t elapsed)
+/* Many short messages are worth more lanes too. */
+static void weigh_traffic(conn_t *conn)
+{
+    uint64_t traffic = conn->next_frame * (uint64_t)FRAME_WORTH;
+
+    EACH_LANE (lane, conn)
+        traffic += lane->bytes_sent;
+    if (traffic - conn->traffic >= CONN_BULK)
+        conn_widen(conn);
+    conn->traffic = traffic;
+}
+
+static bool needs_mending(const lane_t *lane)
+{
+    if (lane->state == LANE_DOWN)
+        return lane->wanted || lane->called;
+    return !lane_is_usable(lane) || lane->stalled || lane->hello_owed;
+}
+
+static bool has_work(const conn_t *conn)
+{
+    return conn->starved || !list_empty(&conn->frames) || !list_empty(&conn->transfers) || !list_empty(&conn->early);
+}
+
+/* Whether it needs no heartbeat. A lane that is down then stays so until the connection is used again. */
+static bool is_quiet(const conn_t *conn)
+{
+    if (!conn->base.may_rest || !conn->stripe_count || conn->search != SEARCH_NONE || conn->turn_left || has_work(conn))
+        return false;
+    EACH_LANE (lane, conn)
+        if (lane->in_flight || lane->dial == DIAL_REFUSED)
+            return false;
+    return true;
+}
+
+bool conn_tick(channel_t *channel, nanos_t elapsed)
 {
     conn_t *conn = conn_of(channel);
     bool worried = false;
+    bool keeping_up = false;
 
     multilane_read_clock(conn->net);
-    if (conn->age < SECOND) {
-        conn->age += elapsed;
-        EACH_LANE (lane, conn)
-            if (lane->chosen && !lane_is_proven(lane))
-                conn_choose_lanes(conn);
-    }
-
+    conn_spend_turn(conn, elapsed);
+    if (!conn->wide)
+        weigh_traffic(conn);
     conn_send_acks(conn, true);
-    EACH_LANE (lane, conn)
-        worried |= (conn->lane_count > 1 && is_awaited(lane)) || (lane->dial == DIAL_REFUSED && lane_is_proven(lane));
+    EACH_LANE (lane, conn) {
+        const bool awaited = is_awaited(lane);
+
+        worried |=
+            (conn->stripe_count > 1 && awaited) || (lane_is_up(lane) && lane->stalled) || lane->dial == DIAL_REFUSED;
+        keeping_up |= lane->chosen && lane_is_usable(lane) && !awaited;
+    }
+    if (keeping_up)
+        conn->outage = 0;
+    else if (list_empty(&conn->in_line))
+        conn->outage += elapsed;
+    if (keeping_up)
+        conn_end_search(conn);
+
+    const bool quiet = is_quiet(conn);
     EACH_LANE (lane, conn) {
         if (lane_is_up(lane))
-            tick_up(lane, elapsed, worried);
+            tick_up(lane, elapsed, worried, quiet);
         else
-            tick_down(lane);
-        conn->troubled |= lane->hello_owed;
-        lane->heard = false;
+            tick_down(lane, elapsed);
+        log_loss(lane);
+        conn->troubled |= needs_mending(lane);
+        lane->heard = lane->advanced = false;
     }
     age_meters(conn);
+    if (quiet && channel->silence + CONN_TICK > heartbeat_of(conn))
+        return true;
     /* Whatever found no memory is tried again. */
-    if (worried || conn->troubled || conn->starved || !list_empty(&conn->frames) || !list_empty(&conn->transfers) ||
-        !list_empty(&conn->early))
+    if (worried || conn->troubled || has_work(conn))
         conn_touch(conn);
+    return false;
 }

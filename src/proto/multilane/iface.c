@@ -4,7 +4,7 @@
 #include "proto/multilane/state.h"
 
 /* Polling a TCP device costs a system call, so one that has long been idle is polled only every IDLE_SKIPS rounds or
- * IDLE_PERIOD, whichever comes first. */
+ * IDLE_PERIOD, whichever comes first. One of the reserve that has no lane waits for a tick or a sleep. */
 enum {
     IDLE_POLLS = 512,
     IDLE_SKIPS = 256,
@@ -50,6 +50,7 @@ void multilane_destroy(iface_t *iface)
     multilane_finish_transfers(net);
     map_destroy(&net->tokens);
     map_destroy(&net->conns);
+    map_destroy(&net->pairs);
     pool_destroy(&net->records);
     for (size_t i = 0; i < RTX_CLASSES; i++)
         pool_destroy(&net->rtx[i]);
@@ -94,6 +95,8 @@ static unsigned poll_ports(multilane_t *net)
 
     for (port_t *port = net->ports; port < net->ports + net->count; port++) {
         if (port->idle >= IDLE_POLLS && !port->device->rdma) {
+            if (port->skips && port->device->reserve && !port->endpoints)
+                continue;
             now = now ? now : loop_now(net->base.env->loop);
             if (port->skips && now - port->polled_at < IDLE_PERIOD) {
                 port->skips--;
@@ -211,6 +214,7 @@ iface_t *multilane_create(const env_t *env)
     list_init(&net->dirty);
     list_init(&net->finished);
     list_init(&net->requests);
+    list_init(&net->line);
     list_init(&net->lingering);
     list_init(&net->registrations);
     pool_init(&net->records, sizeof(sent_t), SIZE_MAX);

@@ -121,6 +121,7 @@ static void sent_track(sent_t *sent, list_t *list, bool urgent)
     lane->bytes_sent += body;
     lane->loaded |= body >= METER_FRAGMENT_MIN;
     list_append(list, &sent->sibling);
+    channel_stir(&lane->conn->base);
 
     sent->due = sent->time + meter_patience(&lane->meter, lane->in_flight) + (urgent && body ? 0 : 2 * CONN_TICK);
 }
@@ -195,6 +196,7 @@ void sent_post_packet(sent_t *sent, const void *body)
 
 bool lane_signal(lane_t *lane, packet_kind_t kind, const hello_t *hello)
 {
+    static char padding[10 * KIB]; /* longer than a jumbo frame */
     sent_t *sent = sent_new(lane, NULL);
 
     if (!sent)
@@ -207,7 +209,10 @@ bool lane_signal(lane_t *lane, packet_kind_t kind, const hello_t *hello)
         sent->lane = NULL;
     if (hello)
         sent->greeting.hello = *hello;
-    transmit(lane, sent, sizeof(packet_t), &sent->greeting.hello, hello ? sizeof *hello : 0);
+    if (kind == PACKET_PING && lane->state == LANE_TESTING)
+        transmit(lane, sent, sizeof(packet_t), padding, MIN(sizeof padding, lane->conn->packet_max));
+    else
+        transmit(lane, sent, sizeof(packet_t), &sent->greeting.hello, hello ? sizeof *hello : 0);
     return true;
 }
 
@@ -227,6 +232,8 @@ static void sent_acknowledge(sent_t *sent, meter_sample_t *sample)
     sample->packets += sent->length >= METER_FRAGMENT_MIN;
     sample->drained = sent->lane->in_flight == sent->length;
     conn->answered = MAX(conn->answered, sent->time);
+    /* Reads and writes have to get somewhere too, if there are any. */
+    sent->lane->advanced |= sent->op.done != on_sent || list_empty(&sent->lane->rdma_ops);
     if (rtx && rtx->transfer) {
         rtx->transfer->failures = 0;
         rtx_retire(conn, rtx);
@@ -253,6 +260,8 @@ bool lane_on_ack(lane_t *lane, const packet_t *packet)
     if (any) {
         meter_record(&lane->meter, &sample);
         lane->unasked = MIN(lane->unasked, lane->in_flight);
+        if (UNLIKELY(lane->state == LANE_TESTING))
+            lane_enter(lane, LANE_UP);
         if (lane->state == LANE_LATE || !list_empty(&conn->transfers))
             conn_touch(conn);
     }

@@ -182,15 +182,17 @@ static comm_status_t on_packet(lane_t *lane, const header_t *header, size_t head
     const bool numbered = framed || packet->kind == PACKET_PING;
 
     if (framed ? header_length != sizeof *header || header->frame.length != length
-               : header_length != sizeof *packet || length || packet->kind < PACKET_ACK || packet->kind > PACKET_BYE)
+               : header_length != sizeof *packet || (length && !numbered) || packet->kind < PACKET_ACK ||
+                     packet->kind > PACKET_BYE)
         return COMM_ERR_INVALID;
     if (packet->sequence != lane->received + numbered || !lane_on_ack(lane, packet) ||
         !conn_on_delivered(conn, packet->delivered))
         return COMM_ERR_INVALID;
     lane->heard = conn->heard = true;
+    channel_stir(&conn->base);
     if (UNLIKELY(packet->kind == PACKET_BYE)) {
-        conn->parted = conn->troubled = true;
-        conn_touch(conn);
+        conn->parted = true;
+        conn_trouble(conn);
     }
     if (!numbered)
         return COMM_OK;

@@ -81,7 +81,7 @@ void conn_check_late(conn_t *conn)
         const nanos_t due = MIN(usual, tail);
         const bool late = due != NEVER && due + grace <= now;
 
-        if (lane_is_up(lane))
+        if (lane_is_usable(lane))
             lane_enter(lane, late ? LANE_LATE : LANE_UP);
         alternative |= lane->chosen && lane->state == LANE_UP;
         if (!late && due != NEVER)

@@ -55,6 +55,7 @@ void *conn_reserve(channel_t *channel, size_t length)
 {
     conn_t *conn = conn_of(channel);
 
+    channel_stir(channel);
     if (UNLIKELY(conn->reserved))
         rtx_release(conn->net, conn->reserved);
     conn->reserved = conn->kept < CONN_KEPT_MAX ? rtx_new(conn->net, length) : NULL;
@@ -85,6 +86,8 @@ void conn_commit(channel_t *channel, const frame_t *frame)
     if (UNLIKELY(!list_empty(&conn->transfers)) && frame->length < METER_FRAGMENT_MIN &&
         (frame->type == FRAME_EAGER || frame->type >= FRAME_COLL))
         conn->mixed_until = conn->net->now + MIXED_TIME;
+    if (UNLIKELY(conn->kept >= CONN_BULK))
+        conn_widen(conn);
     conn_send_frames(conn);
 }
 

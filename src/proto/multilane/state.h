@@ -20,10 +20,12 @@
 #define CONN_KEPT_MAX (256 * KIB)    /* memory of the ordered frames that a peer has not acknowledged */
 #define CONN_BODY_MAX (64 * KIB)
 #define FRAGMENT_MAX MIB
+#define CONN_BULK (64 * KIB) /* so much at once is worth more than one lane */
 
 enum {
     FRAGMENT_SPAN = 4096, /* fragments in flight are numbered within this of each other */
-    RTX_CLASSES = 6
+    RTX_CLASSES = 6,
+    DIAL_TURNS = 32 /* connections that may be dialling at once */
 };
 
 typedef struct conn conn_t;
@@ -43,8 +45,9 @@ typedef struct {
 
 /* Only lane_enter changes it. docs/design.md has the diagram. */
 typedef enum {
-    LANE_DOWN,       /* until `deadline`, when it is dialled */
-    LANE_CONNECTING, /* dialled, and in the handshake; until `deadline`, when that is given up */
+    LANE_DOWN,       /* dialled from `deadline` on, if it is wanted */
+    LANE_CONNECTING, /* dialled, and in the handshake, for as long as the peer's host answers */
+    LANE_TESTING,    /* up again after a loss, but of no use until a long packet has got through */
     LANE_UP,
     LANE_LATE,   /* up, but an acknowledgement is overdue, so other lanes are preferred */
     LANE_CLOSING /* was up; the endpoint is closed once the device's progress has returned */
@@ -71,8 +74,17 @@ typedef enum {
     LOSS_BROKEN,
     LOSS_REMOTE,
     LOSS_GARBLED,
-    LOSS_MEMORY
+    LOSS_MEMORY,
+    LOSS_LONG,   /* it keeps failing its test */
+    LOSS_ONE_WAY /* the peer's hellos keep coming, and ours do not arrive */
 } loss_t;
+
+/* How far a connection looks for a lane that works. */
+typedef enum {
+    SEARCH_NONE,
+    SEARCH_CHOSEN, /* about one lane for each device, those of the reserve too */
+    SEARCH_ALL     /* every pair of devices */
+} search_t;
 
 typedef struct {
     conn_t *conn;
@@ -92,20 +104,25 @@ typedef struct {
 
     uint16_t local, remote; /* the devices */
     reach_t reach;
-    bool rdma;   /* both devices have it */
-    bool chosen; /* it carries traffic when it is up; the others are spares */
+    bool rdma;           /* both devices have it */
+    bool reserve;        /* its device is one of the reserve */
+    bool chosen;         /* it carries traffic when it is up; the others are spares */
+    bool wanted, called; /* either has it dialled: our own choice, or the peer's hello */
+    bool doubtful;       /* it has never worked and has had its chance, so other lanes may have its devices */
     uint32_t epoch;
     bool hello_owed;
     dial_result_t dial;
-    unsigned attempts;
+    unsigned attempts, blocked; /* the latter counts those that got halfway */
     nanos_t deadline;
     nanos_t changed_at; /* when it last came up or went down; 0 if it has never been up */
 
-    bool heard, loaded;         /* since the last tick: a packet came; a large one was sent */
-    nanos_t silence, suspicion; /* the latter counts only while the peer is heard on other lanes */
+    bool heard, advanced, loaded; /* since the last tick: a packet came; one was acknowledged; a large one was sent */
+    nanos_t waited;               /* for an answer to its dial, or to the oldest thing in flight */
+    nanos_t check_at, hello_at;   /* values of `waited` */
+    bool stalled;                 /* the network is to blame for that, and not a slow peer; outlasts a new dial */
+    nanos_t silence, suspicion;   /* the latter counts only while the peer is heard on other lanes */
     nanos_t ping_at;
-    loss_t loss; /* until it is back */
-    bool loss_logged;
+    loss_t loss, logged; /* until it is back */
 } lane_t;
 
 /* A sent record: a packet, a read or a write that was handed to a lane. */
@@ -168,14 +185,22 @@ struct conn {
     size_t stripe_count;
     bool pinned; /* the weights are those of COMM_LANES */
 
+    /* Dialling. */
+    bool wide; /* it wants all its chosen lanes, and not just one */
+    search_t search;
+    nanos_t outage;    /* for how long no lane has kept up with what it was given */
+    nanos_t turn_left; /* 0 unless it has a turn to dial */
+    list_t in_line;    /* in net->line while it waits for one */
+    uint64_t traffic;  /* as of the last tick, while it is not wide */
+    bool on_reserve;
+
     lane_t *lanes; /* best first; followed by the peer's address */
     size_t lane_count;
     remote_device_t remotes[LIMIT_LANES];
     size_t remote_count;
     list_t exposures;
-    uint64_t id, remote_id, secret;
+    uint64_t id, remote_id, secret, host;
     size_t packet_max;
-    nanos_t age;      /* counts up to a second */
     nanos_t lost_at;  /* when a working lane was last given up; 0 for never */
     bool met, parted; /* a lane has been up; the peer has closed its end */
     bool troubled;    /* lanes_mend has work */
@@ -188,6 +213,7 @@ typedef struct {
     device_t *device;
     unsigned idle, skips; /* polls that found nothing; and rounds left before the next */
     nanos_t polled_at;
+    size_t endpoints;
 } port_t;
 
 struct multilane {
@@ -200,6 +226,10 @@ struct multilane {
     list_t finished;     /* transfers whose `done` is due */
     list_t requests;     /* hellos from processes that have no connection yet */
     map_t conns, tokens; /* by proc_key; and the lanes that have one */
+    map_t pairs;         /* a set: the pairs of devices that have worked */
+    size_t turns;        /* connections that have a turn to dial */
+    list_t line;         /* those that wait for one */
+    bool reserve_logged;
     pool_t records, rtx[RTX_CLASSES];
     list_t lingering;     /* exposures that a lost lane may still reach */
     list_t registrations; /* newest first */
@@ -229,8 +259,24 @@ static inline nanos_t multilane_read_clock(multilane_t *net)
 /* Has conn_serve run once the devices' progress has returned. */
 static inline void conn_touch(conn_t *conn)
 {
+    channel_stir(&conn->base);
     if (list_empty(&conn->dirty))
         list_append(&conn->net->dirty, &conn->dirty);
+}
+
+/* Likewise lanes_mend. */
+static inline void conn_trouble(conn_t *conn)
+{
+    conn->troubled = true;
+    conn_touch(conn);
+}
+
+/* What paces dialling, even where peers are never judged. */
+static inline nanos_t conn_timeout(const conn_t *conn)
+{
+    const nanos_t timeout = conn_env(conn)->settings.peer_timeout;
+
+    return timeout ? timeout : 30 * SECOND;
 }
 
 static inline device_t *lane_device(const lane_t *lane)
@@ -238,9 +284,16 @@ static inline device_t *lane_device(const lane_t *lane)
     return lane->conn->net->ports[lane->local].device;
 }
 
-static inline bool lane_is_up(const lane_t *lane)
+/* Whether it may be given frames and fragments. */
+static inline bool lane_is_usable(const lane_t *lane)
 {
     return lane->state == LANE_UP || lane->state == LANE_LATE;
+}
+
+/* Whether its handshake is over. */
+static inline bool lane_is_up(const lane_t *lane)
+{
+    return lane_is_usable(lane) || lane->state == LANE_TESTING;
 }
 
 /* Whether it has ever been up. */
@@ -265,12 +318,29 @@ unsigned multilane_poll_all(multilane_t *net);
 /* ---- connection.c ---- */
 
 channel_t *conn_open(iface_t *iface, proc_t proc);
-/* Sets the thread's error line to what each side offers. */
-void conn_explain(const channel_t *channel);
-/* Decides which lanes carry traffic, after any has come up or gone down. */
-void conn_choose_lanes(conn_t *conn);
+void conn_explain(const channel_t *channel, char *text, size_t capacity);
 /* Does what had to wait for the devices' progress to return. */
 void conn_serve(conn_t *conn);
+
+/* ---- dial.c: which lanes to use, and when to dial them ---- */
+
+/* Decides which lanes carry traffic and which are wanted, after any has come up or gone down. */
+void conn_choose_lanes(conn_t *conn);
+/* There is enough to move for all the chosen lanes. */
+void conn_widen(conn_t *conn);
+/* Whether some lane works or may be about to, for all that we know. */
+bool conn_has_promise(const conn_t *conn);
+/* Wants more lanes, if those so far show no promise. */
+void conn_search(conn_t *conn);
+void conn_end_search(conn_t *conn);
+/* How long a stalled dial has before other pairs of devices are tried. */
+nanos_t lane_patience(const lane_t *lane);
+/* It has come up, so later connections prefer its pair of devices. */
+void lane_remember(const lane_t *lane);
+/* False if it has to wait in line; lanes_mend then runs when its turn has come. */
+bool conn_take_turn(conn_t *conn);
+/* NEVER ends the turn. */
+void conn_spend_turn(conn_t *conn, nanos_t elapsed);
 
 /* ---- lane.c: a lane's states, and the handshake ---- */
 
@@ -285,12 +355,12 @@ void lane_close_endpoint(lane_t *lane);
 /* Closes, dials and sends hellos as is due. */
 void lanes_mend(conn_t *conn);
 
-/* ---- health.c: heartbeats, and what follows from them ---- */
+/* ---- health.c: whether lanes make progress, and what follows if they do not ---- */
 
-void conn_tick(channel_t *channel, nanos_t elapsed);
+bool conn_tick(channel_t *channel, nanos_t elapsed);
 /* Fails the channel if the state of its lanes shows that the peer is gone or out of reach. */
 void conn_judge(conn_t *conn);
-/* How long an attempt to connect may take, and twice the longest pause between two. */
+/* How long a stalled dial is kept, and twice the longest pause between two. */
 nanos_t lane_dial_timeout(const lane_t *lane);
 void lane_log_return(lane_t *lane);
 

@@ -86,6 +86,8 @@ comm_status_t conn_start(channel_t *channel, transfer_t *transfer, const void *k
     list_append(&conn->uncut, &transfer->turn);
     conn->backlog += transfer->end - transfer->start;
     conn_touch(conn);
+    if (conn->backlog >= CONN_BULK)
+        conn_widen(conn);
     if (transfer->way == TRANSFER_READ)
         conn_check_reads(conn);
     /* No progress may follow for a while. */

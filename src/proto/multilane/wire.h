@@ -8,7 +8,7 @@
 typedef enum {
     PACKET_HELLO = 1, /* its data is a hello_t */
     PACKET_ACK,       /* only the header; takes no sequence number, but repeats the last */
-    PACKET_PING,      /* only the header */
+    PACKET_PING,      /* any data is padding */
     PACKET_FRAME,     /* the header goes on with a frame_t, and the data is its body */
     PACKET_BYE        /* the connection is being closed */
 } packet_kind_t;

@@ -106,6 +106,7 @@ void peer_retry(alarm_t *alarm)
     } else if (peer->state == PEER_RESOLVING) {
         peer->state = PEER_OPEN;
         peer->eager_max = MIN(peer->channel->body_max, env->settings.eager_limit);
+        liveness_wake(peer);
         leave_greet(peer);
         peer_resume(peer);
     }
@@ -170,4 +171,9 @@ static void on_failed(channel_t *channel, comm_status_t status, const char *reas
         peer_declare(channel->owner, FATE_GONE);
 }
 
-const channel_events_t peer_channel_events = {on_incoming, on_connected, on_frame, on_writable, on_failed};
+static void on_stirred(channel_t *channel)
+{
+    liveness_wake(channel->owner);
+}
+
+const channel_events_t peer_channel_events = {on_incoming, on_connected, on_frame, on_writable, on_failed, on_stirred};

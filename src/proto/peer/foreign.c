@@ -118,6 +118,8 @@ void foreign_conclude(peer_t *peer, bool succeeded)
 
 void foreign_sweep(peers_t *peers)
 {
+    if (!peers->foreign.count)
+        return;
     LIST_EACH (node, &peers->all) {
         peer_t *peer = CONTAINER_OF(node, peer_t, sibling);
 

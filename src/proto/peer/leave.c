@@ -1,6 +1,7 @@
 #include "proto/peer/leave.h"
 
 #include "proto/peer/foreign.h"
+#include "proto/peer/liveness.h"
 
 static int last_stage(const peers_t *peers)
 {
@@ -51,6 +52,7 @@ static bool have_left(peers_t *peers, int first, int order) /* NOLINT(misc-no-re
         return true;
     if (peer->state == PEER_IDLE)
         peer_resume(peer);
+    liveness_watch(peer);
     if (peer->state != PEER_FAILED)
         return false;
     if (order == 0)

@@ -40,24 +40,86 @@ bool liveness_out_of_touch(const peer_t *peer)
            (timeout && channel && !channel_is_local(channel) && !channel->manual && channel->silence > timeout / 2);
 }
 
+void liveness_wake(peer_t *peer)
+{
+    peer->channel->resting = false;
+    list_remove(&peer->liveness.link);
+    list_append(&peer->peers->liveness.awake, &peer->liveness.link);
+}
+
+void liveness_watch(peer_t *peer)
+{
+    peer->liveness.watched_until = peer->peers->liveness.ticked_at + 2 * channel_heartbeat(peer->peers->env);
+    if (peer->channel && peer->channel->resting)
+        liveness_wake(peer);
+}
+
+static void watch_all(peers_t *peers)
+{
+    LIST_EACH (node, &peers->all)
+        liveness_watch(CONTAINER_OF(node, peer_t, sibling));
+}
+
+/* Failures come together, as a host or a switch goes. Finding them one by one would take a time-out for each. */
+void liveness_on_closed(peer_t *peer)
+{
+    peers_t *peers = peer->peers;
+
+    list_remove(&peer->liveness.link);
+    if (peer->channel)
+        peer->channel->resting = false;
+    peers->liveness.survey_at = 0;
+    peers->liveness.suspicious |= peer->fate == FATE_SILENT;
+}
+
+/* Also watches the peer that has rested longest, so that even a wait that no survey shows comes to an end. */
+static void survey(peers_t *peers)
+{
+    const list_t *resting = &peers->liveness.resting;
+
+    peers->liveness.survey_at = peers->liveness.ticked_at + channel_heartbeat(peers->env);
+    if (peers->liveness.suspicious)
+        watch_all(peers);
+    peers->liveness.suspicious = false;
+    if (!list_empty(resting))
+        peers->events->survey(peers);
+    if (!list_empty(resting))
+        liveness_watch(CONTAINER_OF(resting->next, peer_t, liveness.link));
+}
+
+static bool is_watched(const peer_t *peer)
+{
+    const peers_t *peers = peer->peers;
+
+    return peer->liveness.watched_until > peers->liveness.ticked_at ||
+           peer->liveness.heard_at < peers->liveness.fresh_from || !list_empty(&peer->queue.ordered) ||
+           !list_empty(&peer->rndv.all);
+}
+
 static void check_peer(peer_t *peer, nanos_t listened)
 {
-    const nanos_t timeout = peer->peers->env->settings.peer_timeout;
     channel_t *channel = peer->channel;
     const bool heard = channel->ops->heard(channel);
 
     channel->silence = heard ? 0 : channel->silence + listened;
     if (heard)
         peer->liveness.heard_at = peer->peers->liveness.ticked_at;
-    if (channel->ops->tick)
-        channel->ops->tick(channel, listened);
-    if (!timeout || channel->silence <= timeout || channel->manual)
+    channel->may_rest = !is_watched(peer);
+    if (channel->ops->tick && channel->ops->tick(channel, listened)) {
+        channel->resting = true;
+        channel->silence = 0;
+        list_remove(&peer->liveness.link);
+        list_append(&peer->peers->liveness.resting, &peer->liveness.link);
+    }
+    if (channel->silence <= channel_silence_max(peer->peers->env) || channel->manual)
         return;
     if (peer->liveness.connected) {
         peer_declare(peer, FATE_SILENT);
     } else {
-        channel->ops->explain(channel);
-        peer_fail(peer, COMM_ERR_UNREACHABLE, "%s", comm_last_error());
+        char text[ERROR_LINE_MAX] = "";
+
+        channel->ops->explain(channel, text, sizeof text);
+        peer_fail(peer, COMM_ERR_UNREACHABLE, "%s", text);
     }
 }
 
@@ -83,19 +145,29 @@ static void tick(alarm_t *alarm)
     /* Silence counts only while we were listening, so a job that was suspended does not accuse itself. */
     const nanos_t listened = MIN(now - peers->liveness.ticked_at, 2 * period);
 
-    if (was_paused(peers, now))
+    if (was_paused(peers, now)) {
         peers->liveness.fresh_from = now + 2 * liveness_period(peers->env);
+        peers->liveness.suspicious = true;
+    }
     peers->liveness.ticked_at = now;
     alarm_set(loop, alarm, now + period);
     for (size_t i = 0; i < peers->iface_count; i++)
         peers->ifaces[i]->ops->tick(peers->ifaces[i]);
-    LIST_EACH (node, &peers->all)
-        if (CONTAINER_OF(node, peer_t, sibling)->state == PEER_OPEN)
-            check_peer(CONTAINER_OF(node, peer_t, sibling), listened);
+    if (now >= peers->liveness.survey_at || peers->liveness.suspicious)
+        survey(peers);
+    LIST_EACH (node, &peers->liveness.awake)
+        if (CONTAINER_OF(node, peer_t, liveness.link)->state == PEER_OPEN)
+            check_peer(CONTAINER_OF(node, peer_t, liveness.link), listened);
     take_reported_deaths(peers);
     peers->events->tick(peers);
     foreign_sweep(peers);
     leave_advance(peers); /* in case it ran out of memory */
+}
+
+void liveness_init(peers_t *peers)
+{
+    list_init(&peers->liveness.awake);
+    list_init(&peers->liveness.resting);
 }
 
 void liveness_start(peers_t *peers)

@@ -14,6 +14,7 @@ void peers_init(peers_t *peers, const env_t *env, const peer_events_t *events)
 {
     *peers = (peers_t){.env = env, .events = events};
     list_init(&peers->all);
+    liveness_init(peers);
     credit_init(peers);
     leave_init(peers);
 }
@@ -63,6 +64,7 @@ static void teardown(peer_t *peer)
     else if (!peers->leave.stage)
         log_line(&peers->env->log, LOG_INFO, "%s", peer_cause(peer));
     alarm_clear(&peer->retry);
+    liveness_on_closed(peer);
     credit_reclaim(peer);
     if (peer->channel)
         peer->channel->ops->close(peer->channel);
@@ -109,6 +111,7 @@ static void peer_init(peer_t *peer, peers_t *peers, proc_t proc)
     list_init(&peer->queue.control);
     list_init(&peer->queue.ordered);
     list_init(&peer->rndv.all);
+    list_init(&peer->liveness.link);
     task_init(&peer->task, run);
     alarm_init(&peer->retry, peer_retry);
     list_append(&peers->all, &peer->sibling);
@@ -126,6 +129,7 @@ peer_t *peer_get(peers_t *peers, proc_t proc)
         return NULL;
     }
     peer_init(peer, peers, proc);
+    peers->foreign.count += peer_is_foreign(peer);
     return peer;
 }
 
@@ -153,11 +157,16 @@ void peer_fail(peer_t *peer, comm_status_t status, const char *format, ...)
 
 void peer_declare(peer_t *peer, peer_fate_t fate)
 {
+    const channel_t *channel = peer->channel;
+    char hint[ERROR_LINE_MAX] = "";
+
+    if (fate == FATE_SILENT && peer->liveness.connected && channel && channel->ops->explain)
+        channel->ops->explain(channel, hint, sizeof hint);
     /* One that may have gone on without us before it ended counts against our quorum, as a silent one does. */
     if (peer->state < PEER_FAILING)
         peer->fate = liveness_out_of_touch(peer) ? FATE_SILENT : fate;
-    peer_fail(peer, COMM_ERR_PEER_FAILED, "has failed: %s",
-              fate == FATE_GONE ? "its process has ended" : "it was silent for longer than COMM_PEER_TIMEOUT");
+    peer_fail(peer, COMM_ERR_PEER_FAILED, "has failed: %s%s",
+              fate == FATE_GONE ? "its process has ended" : "it was silent for longer than COMM_PEER_TIMEOUT", hint);
 }
 
 size_t peer_lanes(const peer_t *peer, size_t capacity, comm_lane_info_t *lanes)
@@ -186,6 +195,7 @@ void peer_destroy(peer_t *peer)
 {
     task_stop(&peer->task);
     list_remove(&peer->sibling);
+    peer->peers->foreign.count -= peer_is_foreign(peer);
     map_remove(&peer->peers->by_proc, proc_key(peer->proc));
     free(peer->cause);
     free(peer->foreign.address);

@@ -68,7 +68,8 @@ struct peer {
     list_t sibling;
 
     struct {
-        nanos_t heard_at;
+        list_t link; /* in one of the two lists of `peers`, while it is open */
+        nanos_t heard_at, watched_until;
         bool connected;
     } liveness;
     struct {
@@ -105,6 +106,8 @@ typedef struct {
     /* It has failed: tell whom it concerns. */
     void (*failed)(peer_t *peer);
     void (*tick)(peers_t *peers);
+    /* Call liveness_watch for each peer that an operation is waiting for. */
+    void (*survey)(peers_t *peers);
 } peer_events_t;
 
 /* All the peers of an engine, and the interfaces that lead to them. */
@@ -125,9 +128,14 @@ struct peers {
 
     struct {
         alarm_t tick;
-        nanos_t ticked_at;
+        list_t awake, resting; /* the latter by how long they have been */
+        nanos_t ticked_at, survey_at;
+        bool suspicious;    /* the next survey watches every peer */
         nanos_t fresh_from; /* what was heard before this may date from before a pause of ours */
     } liveness;
+    struct {
+        size_t count;
+    } foreign;
     struct {
         int stage; /* 0 until finalize */
         nanos_t deadline;

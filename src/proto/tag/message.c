@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "proto/peer/liveness.h"
 #include "proto/tag/envelope.h"
 #include "proto/tag/unexpected.h"
 
@@ -131,6 +132,21 @@ void messages_review(comm_group_t *group)
         review_posts(group, space, COMM_OK);
     if (group->wildcard_used && group->matchers[SPACE_USER].posted)
         group_watch_for_senders(group);
+}
+
+static void watch_source(match_post_t *post, void *group)
+{
+    const member_t *member = post->key.source < 0 ? NULL : group_peek(group, post->key.source);
+
+    if (member)
+        liveness_watch(member->peer);
+}
+
+void messages_watch_sources(comm_group_t *group)
+{
+    for (space_t space = 0; space < SPACES; space++)
+        if (group->matchers[space].posted)
+            match_each_post(&group->matchers[space], watch_source, group);
 }
 
 void messages_close(comm_group_t *group)

@@ -63,6 +63,8 @@ void tags_init(tags_t *tags, groups_t *groups);
 void tags_destroy(tags_t *tags);
 /* Ends the operations that can no longer succeed, after the group has changed. */
 void messages_review(comm_group_t *group);
+/* Has the peers watched that its posted receives name. */
+void messages_watch_sources(comm_group_t *group);
 /* Ends them all, and drops the messages that nobody has received. */
 void messages_close(comm_group_t *group);
 /* The `take_short` of the shared-memory interface. */

@@ -1,4 +1,5 @@
 /* The receiving half of tagged messages. */
+#include "proto/peer/liveness.h"
 #include "proto/tag/direct.h"
 #include "proto/tag/envelope.h"
 #include "proto/tag/unexpected.h"
@@ -94,8 +95,8 @@ void message_probe(comm_request_t *request, comm_group_t *group, space_t space, 
     if (unexpected) {
         describe_unexpected(request, unexpected);
         request_succeed(request);
-    } else {
-        may_wait(request, group, source);
+    } else if (may_wait(request, group, source) && source >= 0) {
+        liveness_watch(group_peek(group, source)->peer);
     }
 }
 

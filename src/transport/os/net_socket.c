@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <netinet/tcp.h>
 #include <unistd.h>
 
 enum {
@@ -60,6 +61,16 @@ void net_socket_claim(int fd)
 {
     fcntl(fd, F_SETFD, FD_CLOEXEC);
     fcntl(fd, F_SETSIG, CLAIM_MARK);
+}
+
+bool net_socket_stalled(int fd)
+{
+    struct tcp_info info;
+    socklen_t length = sizeof info;
+
+    /* Probes of a window that a stopped reader has closed are counted elsewhere. */
+    return getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &length) == 0 &&
+           (info.tcpi_state == TCP_SYN_SENT || info.tcpi_retransmits);
 }
 
 void net_socket_reset(int fd)

@@ -23,6 +23,8 @@ int net_socket_claim_dialled(int next, const net_address_t *target, net_address_
 /* In a forked child: closes the sockets that are claimed or at `place`. */
 void net_sockets_disown(net_address_t *place);
 
+/* Whether its connection request, or data, has gone unacknowledged; the latter for so long that it was sent again. */
+bool net_socket_stalled(int fd);
 /* Aborts its connection, and leaves the descriptor to its owner, who gets an error. */
 void net_socket_reset(int fd);
 

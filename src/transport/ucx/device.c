@@ -87,7 +87,7 @@ static void destroy(device_t *base)
     ucx_log = outer;
     quirks_rdma_close(device);
     close(base->fd);
-    map_destroy(&device->sockets.recent);
+    quirks_sockets_close(device);
     pool_destroy(&device->operations);
     free(device);
 }
@@ -99,6 +99,7 @@ static const device_ops_t ucx_ops = {.progress = progress,
                                      .close = ucx_close,
                                      .sever = quirks_sockets_sever,
                                      .deaf = quirks_sockets_deaf,
+                                     .stalled = ucx_stalled,
                                      .send = ucx_send,
                                      .register_memory = ucx_register_memory,
                                      .deregister_memory = ucx_deregister_memory,

@@ -44,6 +44,7 @@ struct ucx_endpoint {
     ucx_address_t peer;
     ucx_endpoint_state_t state;
     size_t operations; /* whose `done` has not run */
+    void *flush;       /* the request by which ucx_stalled watches an RDMA endpoint */
     list_t keys;
     list_t failing;
     quirks_tcp_endpoint_t tcp;
@@ -98,6 +99,7 @@ reach_t ucx_reach(device_t *base, const void *bytes, size_t length);
 
 comm_status_t ucx_connect(device_t *base, const void *address, size_t length, void *owner, endpoint_t **result);
 void ucx_close(endpoint_t *base);
+bool ucx_stalled(endpoint_t *base);
 comm_status_t ucx_send(endpoint_t *base, const void *header, size_t header_length, const void *data, size_t length,
                        device_op_t *op);
 comm_status_t ucx_put(endpoint_t *base, const void *from, size_t length, uint64_t to, remote_key_t *remote,

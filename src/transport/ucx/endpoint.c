@@ -100,6 +100,8 @@ void ucx_close(endpoint_t *base)
     quirks_tcp_drop_backlog(endpoint, COMM_ERR_CANCELED);
     endpoint_end_failing(endpoint);
     quirks_sockets_forget(endpoint);
+    if (endpoint->flush)
+        ucp_request_free(endpoint->flush);
     if (!endpoint->operations)
         endpoint_drop_keys(endpoint);
     if (endpoint->ep) {
@@ -114,6 +116,29 @@ void ucx_close(endpoint_t *base)
     device->maybe_busy = true;
     if (!endpoint->operations)
         free(endpoint);
+}
+
+/* On RDMA a flush ends when the peer's card has acknowledged everything, which takes nothing of its processor. */
+bool ucx_stalled(endpoint_t *base)
+{
+    ucx_endpoint_t *endpoint = ucx_endpoint(base);
+    ucx_device_t *device = ucx_device(base->device);
+
+    if (endpoint->state != UCX_ENDPOINT_OPEN)
+        return true;
+    if (!device->base.rdma)
+        return quirks_sockets_stalled(endpoint);
+    if (endpoint->flush && ucp_request_check_status(endpoint->flush) == UCS_INPROGRESS)
+        return true;
+    if (endpoint->flush)
+        ucp_request_free(endpoint->flush);
+
+    const log_t *outer = ucx_log_divert(&device->log);
+    void *request = ucp_ep_flush_nbx(endpoint->ep, &(ucp_request_param_t){0});
+    ucx_log = outer;
+    endpoint->flush = UCS_PTR_IS_PTR(request) ? request : NULL;
+    device->maybe_busy = true;
+    return false;
 }
 
 static void on_request_done(void *request, ucs_status_t status, void *arg)

@@ -106,8 +106,9 @@ void quirks_tcp_probe_end(ucx_endpoint_t *endpoint);
 /* ---- quirks_sockets.c: finding UCX's sockets ---- */
 
 typedef struct {
-    int listener; /* UCX's socket, if the address has a port */
-    map_t recent; /* the endpoints that have connected since the last sweep, by their peer's address */
+    int listener;   /* UCX's socket, if the address has a port */
+    map_t recent;   /* the endpoints that have connected since the last sweep, by their peer's address */
+    map_t accepted; /* what sweeps have found of the connections that peers made, by descriptor; some are stale */
     nanos_t connected_at, sweep_at, sweep_earliest;
 } quirks_sockets_device_t;
 
@@ -131,7 +132,9 @@ void quirks_sockets_sweep(ucx_device_t *device);
 void quirks_sockets_note(ucx_endpoint_t *endpoint, int next);
 /* Before the endpoint is freed. */
 void quirks_sockets_forget(ucx_endpoint_t *endpoint);
-/* The device operations `deaf` and `sever`. */
+void quirks_sockets_close(ucx_device_t *device);
+/* The device operations `deaf`, `stalled` and `sever`. */
+bool quirks_sockets_stalled(const ucx_endpoint_t *endpoint);
 bool quirks_sockets_deaf(device_t *base);
 void quirks_sockets_sever(endpoint_t *base);
 

@@ -4,6 +4,8 @@
  * UCX: 1.13 to 1.22.
  * Test: quirks/a_forked_child_does_not_hide_a_death, and quirks/sockets_close_on_exec_but_not_those_of_the_program.
  */
+#include <stdlib.h>
+
 #include "base/system.h"
 #include "transport/os/net_socket.h"
 #include "transport/ucx/device.h"
@@ -67,9 +69,27 @@ bool quirks_sockets_deaf(device_t *base)
                                          net_binds(&device->address.net, &local) && !remote.port);
 }
 
+typedef struct {
+    int fd;
+    net_address_t remote;
+} accepted_t;
+
+/* Without memory its endpoint looks stalled whenever it waits, and is dialled anew. */
+static void note_accepted(ucx_device_t *device, int fd, const net_address_t *remote)
+{
+    accepted_t *accepted = map_get(&device->sockets.accepted, (uint64_t)fd);
+
+    if (!accepted)
+        accepted = malloc(sizeof *accepted);
+    if (accepted && map_put(&device->sockets.accepted, (uint64_t)fd, accepted))
+        *accepted = (accepted_t){fd, *remote};
+    else
+        free(accepted);
+}
+
 static void claim_if_ours(int fd, void *arg)
 {
-    const ucx_device_t *device = arg;
+    ucx_device_t *device = arg;
     net_address_t local, remote;
 
     if (net_socket_claimed(fd) || !net_socket_ends(fd, &local, &remote))
@@ -77,6 +97,8 @@ static void claim_if_ours(int fd, void *arg)
     ucx_endpoint_t *endpoint = map_get(&device->sockets.recent, target_key(&remote));
     if (endpoint || net_binds(&device->address.net, &local))
         net_socket_claim(fd);
+    if (net_binds(&device->address.net, &local))
+        note_accepted(device, fd, &remote);
     if (endpoint && endpoint->socket.fd < 0) {
         endpoint->socket.fd = fd;
         endpoint->socket.local = local;
@@ -108,6 +130,52 @@ static bool awaits_sweep(const ucx_endpoint_t *endpoint)
     return map_get(&ucx_device(endpoint->base.device)->sockets.recent, target_key(&endpoint->peer.net)) == endpoint;
 }
 
+static bool has_own_socket(const ucx_endpoint_t *endpoint)
+{
+    net_address_t local;
+
+    return endpoint->socket.fd >= 0 && net_socket_leads_to(endpoint->socket.fd, &endpoint->peer.net, &local) &&
+           local.port == endpoint->socket.local.port;
+}
+
+/* Whether any connection that came from the host is stalled, or none is known. */
+static bool host_is_stalled(ucx_device_t *device, const net_address_t *host)
+{
+    size_t cursor = 0;
+    bool known = false;
+
+    for (accepted_t *accepted; (accepted = map_next(&device->sockets.accepted, &cursor));) {
+        net_address_t local;
+
+        if (!net_same_ip(&accepted->remote, host))
+            continue;
+        const bool stalled = net_socket_stalled(accepted->fd);
+        if ((known && !stalled) || !net_socket_leads_to(accepted->fd, &accepted->remote, &local))
+            continue;
+        if (stalled)
+            return true;
+        known = true;
+    }
+    return !known;
+}
+
+/* UCX says nothing of a connection until it breaks, so we ask the kernel. An endpoint may have taken over any of the
+ * connections that came from its peer's host, but those all share one path.
+ * UCX: 1.13 to 1.22.
+ * Test: the cases stopped and mtu_hole in tests/hosts. */
+bool quirks_sockets_stalled(const ucx_endpoint_t *endpoint)
+{
+    ucx_device_t *device = ucx_device(endpoint->base.device);
+
+    if (!has_own_socket(endpoint)) {
+        if (awaits_sweep(endpoint))
+            sweep(device, system_now());
+        if (!has_own_socket(endpoint))
+            return host_is_stalled(device, &endpoint->peer.net);
+    }
+    return net_socket_stalled(endpoint->socket.fd);
+}
+
 /* A closed endpoint keeps its connection, and goes on writing its backlog. If the peer's closing notice then comes
  * while it can write, UCX frees the endpoint and uses it. A reset connection carries no such notice, either way.
  * UCX: 1.13 to 1.22.
@@ -115,12 +183,10 @@ static bool awaits_sweep(const ucx_endpoint_t *endpoint)
 void quirks_sockets_sever(endpoint_t *base)
 {
     const ucx_endpoint_t *endpoint = ucx_endpoint(base);
-    net_address_t local;
 
     if (endpoint->socket.fd < 0 && awaits_sweep(endpoint))
         sweep(ucx_device(base->device), system_now());
-    if (endpoint->socket.fd >= 0 && net_socket_leads_to(endpoint->socket.fd, &endpoint->peer.net, &local) &&
-        local.port == endpoint->socket.local.port)
+    if (has_own_socket(endpoint))
         net_socket_reset(endpoint->socket.fd);
 }
 
@@ -143,6 +209,16 @@ void quirks_sockets_forget(ucx_endpoint_t *endpoint)
 {
     if (awaits_sweep(endpoint))
         map_remove(&ucx_device(endpoint->base.device)->sockets.recent, target_key(&endpoint->peer.net));
+}
+
+void quirks_sockets_close(ucx_device_t *device)
+{
+    size_t cursor = 0;
+
+    for (accepted_t *accepted; (accepted = map_next(&device->sockets.accepted, &cursor));)
+        free(accepted);
+    map_destroy(&device->sockets.accepted);
+    map_destroy(&device->sockets.recent);
 }
 
 void device_disown(device_t *device)

@@ -18,6 +18,7 @@ static const struct {
     {"", "MAX_EAGER_RAILS", "1", ALWAYS},      /* keeps packets in order */
     {"", "RCACHE_ENABLE", "n", OVER_TCP},      /* it would hook the process's memory calls */
     {"TCP_", "PUT_ENABLE", "n", OVER_TCP},
+    {"TCP_", "KEEPIDLE", "inf", OVER_TCP},     /* or every idle connection sends packets */
     {"TCP_", "TX_SEG_SIZE", "257k", OVER_TCP}, /* a packet with its headers */
     {"TCP_", "RX_SEG_SIZE", "257k", OVER_TCP},
     {"TCP_", "TX_BUFS_GROW", "2", OVER_TCP}, /* an endpoint holds a segment only while it is in mid-packet */
