@@ -46,6 +46,16 @@ static bool redirect(const spawn_params_t *params)
     return dup2(params->output[0], STDOUT_FILENO) >= 0 && dup2(params->output[1], STDERR_FILENO) >= 0;
 }
 
+/* A stop that reached us while we were still in commrun's group would hold us before exec, and commrun with us. It has
+ * had the same signal, and passes it on. Ignoring a signal discards it. */
+static void discard_stops(void)
+{
+    static const int stops[] = {SIGTSTP, SIGTTIN, SIGTTOU};
+
+    for (size_t i = 0; i < sizeof stops / sizeof *stops; i++)
+        signal(stops[i], signal(stops[i], SIG_IGN));
+}
+
 /* The parent has threads, so only async-signal-safe calls may be made here. */
 _Noreturn static void become_rank(const spawn_params_t *params, const int tether[2], int report)
 {
@@ -56,6 +66,7 @@ _Noreturn static void become_rank(const spawn_params_t *params, const int tether
         if (params->cpus)
             sched_setaffinity(0, params->cpus_size, params->cpus);
         setrlimit(RLIMIT_NOFILE, &origin.files);
+        discard_stops();
         sigprocmask(SIG_SETMASK, &origin.mask, NULL);
         environ = params->environment; /* so that the rank's own PATH is searched */
         execvp(params->command[0], params->command);
