@@ -15,7 +15,8 @@ COMM_BEGIN_DECLS
 
 enum {
     COMM_ACCESS_READ = 1,
-    COMM_ACCESS_WRITE = 2
+    COMM_ACCESS_WRITE = 2,
+    COMM_ACCESS_NIC_ATOMICS = 4 /* for comm_region_register */
 };
 
 /* Plain bytes, free to copy. */
@@ -40,8 +41,11 @@ typedef enum {
 
 /* ---- The owner ---- */
 
-/* `access` is what keys permit: either flag or both. The buffer must last until comm_region_deregister or
- * comm_finalize. If it is from comm_alloc, peers on this node reach it with no help from this process. */
+/* `access` is what keys permit: reading, writing or both. The buffer must last until comm_region_deregister or
+ * comm_finalize. If it is from comm_alloc, peers on this node reach it with no help from this process.
+ * Adding COMM_ACCESS_NIC_ATOMICS lets an RDMA card do the region's atomics, the owner's too. They are then atomic among
+ * themselves but not with the processor's own, and one whose lane fails under it is COMM_ERR_IO: applied once or not at
+ * all. */
 comm_status_t comm_region_register(comm_context_t *context, void *buffer, size_t length, unsigned access,
                                    comm_region_t **region);
 

@@ -94,6 +94,7 @@ typedef struct {
 
 struct device {
     const device_ops_t *ops;
+    const struct qp_ops *qp_ops;   /* NULL unless it may have queue pairs; see queue_pair.h */
     const device_events_t *events; /* set, with `arg`, by the user before the first progress */
     void *arg;
     char name[LIMIT_DEVICE_NAME];

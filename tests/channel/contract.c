@@ -28,6 +28,7 @@ typedef struct {
     char bytes[LENGTH];
     layout_t data;
     transfer_t transfer;
+    channel_access_t access;
 } end_t;
 
 static sim_t *sim;
@@ -114,6 +115,7 @@ static void open_ends(kind_t kind)
 
     config.rails = 2;
     config.rail[0].rdma = config.rail[1].rdma = kind >= KIND_READ;
+    config.rail[0].queue_pairs = config.rail[1].queue_pairs = kind == KIND_WRITE;
     config.settings.rndv_mode = kind == KIND_WRITE ? RNDV_PUT : RNDV_GET;
     sim = sim_create(&config);
     memset(ends, 0, sizeof ends);
@@ -283,7 +285,7 @@ Test(contract, a_transfer_moves_just_its_bytes)
         cr_assert(active->done == 1 && active->outcome == COMM_OK, "kind %d", kind);
         cr_assert(ends[1].bytes[LAYOUT_GRAIN - 1] == 0 &&
                   memcmp(ends[0].bytes + LAYOUT_GRAIN, ends[1].bytes + LAYOUT_GRAIN, LENGTH - LAYOUT_GRAIN) == 0);
-        for (size_t i = active->channel->ops->lanes(active->channel, LIMIT_LANES, lanes); i-- > 0;)
+        for (size_t i = ends[0].channel->ops->lanes(ends[0].channel, LIMIT_LANES, lanes); i-- > 0;)
             bytes += lanes[i].bytes_sent;
         cr_assert_geq(bytes, LENGTH - LAYOUT_GRAIN);
         revoke_exposure(&exposure);
@@ -319,6 +321,102 @@ Test(contract, after_stop_or_close_nothing_touches_the_buffer)
             cr_assert(memcmp(active->bytes, active->bytes + 1, LENGTH - 1) == 0);
         cr_assert_eq(active->done, 1);
         revoke_exposure(&exposure);
+        close_ends();
+    }
+}
+
+static void on_access_done(channel_access_t *access, comm_status_t status)
+{
+    end_t *end = CONTAINER_OF(access, end_t, access);
+
+    end->done++;
+    end->outcome = status;
+}
+
+enum {
+    REGION = 77
+};
+
+/* By end 0, on REGION. */
+static void start_access(channel_access_t access)
+{
+    channel_t *channel = ends[0].channel;
+
+    ends[0].done = 0;
+    ends[0].access = access;
+    ends[0].access.region = REGION;
+    ends[0].access.done = on_access_done;
+    if (!channel->ops->access || !channel->ops->access(channel, &ends[0].access))
+        on_access_done(&ends[0].access, COMM_ERR_UNSUPPORTED);
+}
+
+static comm_status_t run_access(channel_access_t access)
+{
+    start_access(access);
+    run(10 * TICK);
+    cr_assert_eq(ends[0].done, 1);
+    return ends[0].outcome;
+}
+
+static exposed_region_t *expose_region(void)
+{
+    iface_t *iface = ends[1].iface;
+
+    return iface->ops->expose_region ? iface->ops->expose_region(iface, REGION, ends[1].bytes, LENGTH, true) : NULL;
+}
+
+Test(contract, an_access_is_declined_or_needs_no_target_until_the_region_is_revoked)
+{
+    const size_t word = 8 - (uintptr_t)ends[1].bytes % 8, rest = word + 8;
+    const channel_access_t put = {.kind = ACCESS_PUT, .offset = rest, .buffer = ends[0].bytes, .length = LENGTH - rest};
+    const channel_access_t add = {.kind = ACCESS_ATOMIC, .offset = word, .atomic = COMM_ATOMIC_ADD, .operand = 5};
+    char got[16];
+
+    EACH_KIND (kind) {
+        open_ends(kind);
+        exposed_region_t *region = expose_region();
+
+        cr_assert_eq(region != NULL, kind == KIND_WRITE);
+        cr_assert_eq(run_access(add), region ? COMM_OK : COMM_ERR_UNSUPPORTED);
+        if (region) {
+            cr_assert(run_access(add) == COMM_OK && ends[0].access.previous == 5);
+            sim_pause(sim, 1);
+            cr_assert(run_access(put) == COMM_OK && memcmp(ends[0].bytes, ends[1].bytes + rest, put.length) == 0);
+            cr_assert_eq(run_access((channel_access_t){
+                             .kind = ACCESS_COMPARE_SWAP, .offset = word, .expected = 10, .operand = 3}),
+                         COMM_OK);
+            cr_assert_eq(
+                run_access((channel_access_t){.kind = ACCESS_GET, .offset = word, .buffer = got, .length = sizeof got}),
+                COMM_OK);
+            cr_assert(got[0] == 3 && memcmp(got + 8, ends[0].bytes, 8) == 0 && ends[0].channel->silence <= 10 * TICK);
+            sim_resume(sim, 1);
+            ends[1].iface->ops->revoke_region(region);
+            memset(ends[1].bytes, 0, LENGTH);
+        }
+        cr_assert_eq(run_access(put), COMM_ERR_UNSUPPORTED);
+        cr_assert(!ends[1].bytes[0] && memcmp(ends[1].bytes, ends[1].bytes + 1, LENGTH - 1) == 0);
+        close_ends();
+    }
+}
+
+Test(contract, a_cancel_or_a_close_ends_an_access_at_once)
+{
+    for (int variant = 0; variant < 8; variant++) {
+        open_ends(KIND_WRITE);
+        exposed_region_t *region = expose_region();
+
+        start_access((channel_access_t){.kind = ACCESS_GET, .buffer = ends[0].bytes, .length = LENGTH});
+        run((nanos_t)variant / 2 * 150 * MICROSECOND);
+        cr_assert_not(ends[0].done);
+        if (variant % 2)
+            close_end(&ends[0]);
+        else
+            ends[0].iface->ops->cancel_accesses(ends[0].iface);
+        cr_assert(ends[0].done == 1 && ends[0].outcome == (variant % 2 ? COMM_ERR_PEER_FAILED : COMM_ERR_CANCELED));
+        memset(ends[0].bytes, 255, LENGTH);
+        run(SECOND);
+        cr_assert(ends[0].done == 1 && !memchr(ends[0].bytes, 0, LENGTH));
+        ends[1].iface->ops->revoke_region(region);
         close_ends();
     }
 }

@@ -166,7 +166,7 @@ Test(striping, pinned_weights_give_the_shares_whatever_the_rates)
 
         bench_flow(&bench, 0, 1, MIB + 1, 1)->count = 8;
         bench_drain(&bench, SECOND);
-        cr_assert_eq(bench_lanes(&bench, mode == RNDV_GET, mode != RNDV_GET, lanes), 2);
+        cr_assert_eq(bench_lanes(&bench, 0, 1, lanes), 2);
         cr_expect(lanes[0].weight == 49152 && lanes[1].weight == 16384);
         cr_expect_float_eq(lanes[0].bytes_sent, 6.0 * MIB, 16.0 * KIB, "%lu", lanes[0].bytes_sent);
         cr_expect_float_eq(lanes[1].bytes_sent, 2.0 * MIB, 16.0 * KIB, "%lu", lanes[1].bytes_sent);

@@ -1,4 +1,5 @@
 comm_job_program(rdma_memory memory.c)
+comm_job_program(rdma_one_sided one_sided.c)
 
 # Few tests with many cases each, since a boot is slow. Emulation and a sanitizer together would be too slow.
 if(NOT COMM_SANITIZE)

@@ -4,7 +4,7 @@
 # Emulated rates are uneven, so status 3, for a slow lane, is as good as 0.
 test_cluster_check() {
     # shellcheck disable=SC2016
-    carries $((16 << 10)) hosts_job -x COMM_RNDV_MODE=am sh -c 'comm-info check || [ $? = 3 ]'
+    carries $((16 << 10)) hosts_job sh -c 'comm-info check || [ $? = 3 ]'
     has '^2 tests: 0 faults'
     has '^host0 +rxe[01]:1 +1 +[0-9.]*[1-9]' 2
     has '^host1 +rxe[23]:1 +1 +[0-9.]*[1-9]' 2

@@ -14,4 +14,4 @@ comm_job_test(remote.killed_visitor 2 job_remote ARGS killed_visitor LAUNCH --ke
 comm_job_test(active.threads 2 job_active ARGS relay LABELS threads)
 comm_job_test(active.tight 3 job_active ARGS order ENV COMM_UNEXPECTED_LIMIT=64k)
 
-comm_unit_test(rma fixture.c accesses.c inbox.c)
+comm_unit_test(rma fixture.c accesses.c hardware.c inbox.c)

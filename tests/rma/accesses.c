@@ -31,17 +31,20 @@ typedef struct {
     char *buffer;
 } job_t;
 
-static bool all_are(const char *bytes, size_t length, char value)
-{
-    return !length || (*bytes == value && memcmp(bytes, bytes + 1, length - 1) == 0);
-}
+typedef enum {
+    NETWORK_TCP,
+    NETWORK_RDMA,
+    NETWORK_CARDS, /* with queue pairs */
+    NETWORKS
+} network_t;
 
-static sim_t *two_nodes(uint64_t seed, int ranks, rndv_mode_t mode, bool rdma)
+static sim_t *two_nodes(uint64_t seed, int ranks, rndv_mode_t mode, network_t network)
 {
     sim_config_t config = sim_config(seed, ranks, ranks / 2);
 
     config.rails = 2;
-    config.rail[0].rdma = rdma;
+    config.rail[0].rdma = network != NETWORK_TCP;
+    config.rail[0].queue_pairs = network == NETWORK_CARDS;
     config.rail[0].jitter = 30 * MICROSECOND;
     config.rail[1] = config.rail[0];
     config.rail[1].rate /= 3;
@@ -84,7 +87,10 @@ static void run_accesses(uint64_t seed)
     static job_t jobs[ACCESSES];
     const upset_t what = (upset_t)(seed % UPSETS);
     uint64_t state = seed;
-    sim_t *sim = two_nodes(seed, RANKS, (rndv_mode_t)sim_draw(&state, 4), sim_draw(&state, 2));
+    const network_t network = (network_t)sim_draw(&state, NETWORKS);
+    sim_t *sim = two_nodes(seed, RANKS, (rndv_mode_t)sim_draw(&state, 4), network);
+    /* A card's atomic may fail with its lane; hardware.c has that case. */
+    const bool flagged = what != UPSET_CUT && what != UPSET_RESET && sim_below(sim, 2);
     const int origin = 1 + (int)sim_below(sim, RANKS - 1);
     const bool crowd = sim_below(sim, 3) == 0; /* one rank makes more than it has slots for */
     size_t end = 8;
@@ -98,13 +104,14 @@ static void run_accesses(uint64_t seed)
                        .buffer = calloc(1, length + 1)};
         end += length;
     }
-    exposed_t exposed = expose(sim, 0, end, sim_below(sim, 2));
+    exposed_t exposed = expose_with(sim, 0, end, sim_below(sim, 2),
+                                    COMM_ACCESS_READ | COMM_ACCESS_WRITE | (flagged ? COMM_ACCESS_NIC_ATOMICS : 0));
     for (job_t *job = jobs; job < jobs + ACCESSES; job++) {
         memset(job->get ? exposed.base + job->offset : job->buffer, 1 + (int)(job - jobs), job->length);
         (job->get ? start_get : start_put)(&job->access, sim, job->rank, &exposed, job->offset, job->buffer,
                                            job->length);
     }
-    for (uint64_t steps = sim_below(sim, 400); steps > 0; steps--)
+    for (uint64_t steps = sim_below(sim, network == NETWORK_CARDS ? 1000 : 400); steps > 0; steps--)
         sim_step(sim);
     upset(sim, what, origin, &exposed, end);
 
@@ -142,7 +149,7 @@ static void run_accesses(uint64_t seed)
 
 Test(accesses, end_once_and_rightly_whatever_happens)
 {
-    SIM_EACH_SEED(seed, 160)
+    SIM_EACH_SEED(seed, 200)
     run_accesses(seed);
 }
 
@@ -157,7 +164,7 @@ Test(accesses, are_striped_and_survive_a_cut_and_signal_last)
     access_t access;
 
     for (rndv_mode_t mode = 0; mode < 4; mode++) {
-        sim_t *sim = two_nodes(mode + 1, 2, mode, true);
+        sim_t *sim = two_nodes(mode + 1, 2, mode, NETWORK_RDMA);
         exposed_t exposed = expose(sim, 0, 8 + SPAN, false);
 
         memset(exposed.base + 8, 1, SPAN);
@@ -191,7 +198,7 @@ Test(accesses, register_once_for_each_lane)
 {
     static char buffer[100000];
     static device_ops_t counting;
-    sim_t *sim = two_nodes(1, 2, RNDV_GET, true);
+    sim_t *sim = two_nodes(1, 2, RNDV_GET, NETWORK_RDMA);
     const multilane_t *net = multilane_of(sim_engine(sim, 0)->network);
     exposed_t exposed = expose(sim, 0, MIB, false);
     access_t access;
@@ -237,7 +244,7 @@ Test(accesses, hold_up_deregistration_until_they_end_or_die)
 Test(accesses, are_checked_by_the_owner)
 {
     static char ones[100000];
-    sim_t *sim = two_nodes(1, 2, RNDV_AUTO, false);
+    sim_t *sim = two_nodes(1, 2, RNDV_AUTO, NETWORK_CARDS);
     exposed_t exposed = expose(sim, 0, 64, false);
     region_key_t key = region_key_read(&exposed.key);
     access_t access;

@@ -5,14 +5,18 @@
 
 exposed_t expose(sim_t *sim, int rank, size_t length, bool shared)
 {
+    return expose_with(sim, rank, length, shared, COMM_ACCESS_READ | COMM_ACCESS_WRITE);
+}
+
+exposed_t expose_with(sim_t *sim, int rank, size_t length, bool shared, unsigned access)
+{
     engine_t *engine = sim_engine(sim, rank);
     exposed_t exposed = {.rank = rank, .shared = shared};
     void *base = shared ? NULL : malloc(length);
 
     cr_assert(shared ? heap_alloc(&engine->heap, length, &base) == COMM_OK : base != NULL);
     exposed.base = memset(base, 0, length);
-    cr_assert(region_register(&engine->rma, base, length, COMM_ACCESS_READ | COMM_ACCESS_WRITE, &exposed.region) ==
-              COMM_OK);
+    cr_assert(region_register(&engine->rma, base, length, access, &exposed.region) == COMM_OK);
     memcpy(&exposed.key, &exposed.region->key, sizeof exposed.key);
     return exposed;
 }
@@ -59,6 +63,24 @@ void start_put(access_t *access, sim_t *sim, int rank, const exposed_t *to, size
                                    .needs = COMM_ACCESS_READ | COMM_ACCESS_WRITE};
 
     start(access, sim_engine(sim, rank), to, (rma_call_t){request, from, &access->previous});
+}
+
+void start_plain_put(access_t *access, sim_t *sim, int rank, const exposed_t *to, size_t offset, void *from,
+                     size_t length)
+{
+    const rma_request_t request = {
+        .offset = offset, .length = length, .atomic = RMA_NO_ATOMIC, .needs = COMM_ACCESS_WRITE};
+
+    start(access, sim_engine(sim, rank), to, (rma_call_t){request, from, NULL});
+}
+
+void start_atomic(access_t *access, sim_t *sim, int rank, const exposed_t *on, uint32_t atomic, uint64_t operand,
+                  uint64_t expected)
+{
+    const rma_request_t request = {
+        .operand = operand, .expected = expected, .atomic = atomic, .needs = COMM_ACCESS_READ | COMM_ACCESS_WRITE};
+
+    start(access, sim_engine(sim, rank), on, (rma_call_t){request, NULL, &access->previous});
 }
 
 void start_get(access_t *access, sim_t *sim, int rank, const exposed_t *from, size_t offset, void *to, size_t length)

@@ -308,6 +308,7 @@ device_t *network_add_device(rank_t *rank, int rail)
                               .address = &device->address,
                               .address_length = sizeof device->address};
     snprintf(device->base.name, sizeof device->base.name, "rail%d", rail);
+    device->base.qp_ops = config->rdma && config->queue_pairs ? cards_ops(rank->sim) : NULL;
     device->rank = rank;
     device->rail = rail;
     device->address = (sim_address_t){rank->bootstrap.rank, rail, sim_random(rank->sim)};

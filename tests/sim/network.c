@@ -425,6 +425,7 @@ void sim_set_mtu(sim_t *sim, int rail, size_t mtu)
 
 void sim_reset(sim_t *sim, int rail)
 {
+    sim->cards.resets[rail]++;
     for (size_t i = 0; i < sim->lanes.count; i++)
         if (((sim_lane_t *)sim->lanes.items[i])->from->rail == rail)
             lane_fail(sim->lanes.items[i], false);

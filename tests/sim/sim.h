@@ -26,6 +26,7 @@ typedef struct {
     nanos_t dial_time;      /* a dial takes up to this much longer, as when its peer is short of processor time */
     size_t backlog;         /* dials that a paused rank's device can hold, closed ones too; 0 for any number */
     nanos_t retry;          /* a held lane tries again after this, and twice as long each time; 0 for at once */
+    bool queue_pairs;       /* with `rdma`: it has those of transport/queue_pair.h too */
     bool unroutable;        /* looks REACH_ROUTED, and carries nothing */
 } sim_rail_t;
 
@@ -112,6 +113,15 @@ uint64_t sim_rail_bytes(const sim_t *sim, int rail);
 uint64_t sim_dials(const sim_t *sim, int rail);
 /* Puts and gets that reached memory whose registration was withdrawn. They have no effect here. */
 uint64_t sim_stray_accesses(const sim_t *sim);
+
+typedef struct {
+    uint64_t copies, atomics; /* writes and reads, and atomics, that have taken effect */
+    uint64_t refused;         /* for their key */
+    uint64_t pairs, regions;  /* that exist now */
+} sim_qp_counts_t;
+
+/* Of all queue pairs. */
+sim_qp_counts_t sim_qp_counts(const sim_t *sim);
 
 typedef struct {
     int from, to, rail; /* `from` is -1 for an injected packet */

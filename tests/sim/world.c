@@ -227,6 +227,7 @@ void sim_destroy(sim_t *sim)
     }
     SIM_REQUIRE(map_count(&sim->segments) == 0, "%zu segments were never detached", map_count(&sim->segments));
     network_destroy(sim);
+    cards_destroy(sim);
     for (size_t i = 0; i < sim->ranks.count; i++) {
         free(((rank_t *)sim->ranks.items[i])->address);
         free(sim->ranks.items[i]);

@@ -71,6 +71,13 @@ struct sim {
     bool cut[LIMIT_LANES];
     uint64_t dials[LIMIT_LANES];
     uint64_t rail_bytes[LIMIT_LANES], stray_accesses;
+    struct {
+        map_t pairs, regions;
+        list_t requests;
+        size_t pins;
+        uint64_t resets[LIMIT_LANES];
+        sim_qp_counts_t counts;
+    } cards; /* queue_pair.c's */
     bool (*tap)(void *arg, const sim_packet_t *packet);
     void *tap_arg;
 };
@@ -100,5 +107,8 @@ void network_bury(rank_t *rank);
 /* The rank runs again, and accepts the dials that have waited. */
 void network_resume(rank_t *rank);
 void network_destroy(sim_t *sim);
+
+const struct qp_ops *cards_ops(sim_t *sim);
+void cards_destroy(sim_t *sim);
 
 #endif

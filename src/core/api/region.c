@@ -23,9 +23,11 @@ void comm_free(comm_context_t *context, void *buffer)
     context_leave(context);
 }
 
-static comm_status_t check_access(const char *call, unsigned access)
+static comm_status_t check_access(const char *call, unsigned access, unsigned options)
 {
-    return access && !(access & ~(unsigned)(COMM_ACCESS_READ | COMM_ACCESS_WRITE))
+    const unsigned rights = access & ~options;
+
+    return rights && !(rights & ~(unsigned)(COMM_ACCESS_READ | COMM_ACCESS_WRITE))
                ? COMM_OK
                : error_set(COMM_ERR_INVALID, "%s: `access` is %u, not COMM_ACCESS_READ, COMM_ACCESS_WRITE or both",
                            call, access);
@@ -38,7 +40,7 @@ comm_status_t comm_region_register(comm_context_t *context, void *buffer, size_t
         return entry_null(__func__, region ? "buffer" : "region");
     if (length > PTRDIFF_MAX)
         return error_set(COMM_ERR_INVALID, "%s: no buffer has %zu bytes; was the length negative?", __func__, length);
-    comm_status_t status = check_access(__func__, access);
+    comm_status_t status = check_access(__func__, access, COMM_ACCESS_NIC_ATOMICS);
     if (status == COMM_OK)
         status = entry_lock(context, __func__);
     if (status != COMM_OK)
@@ -65,8 +67,9 @@ static void describe_deregistering(const waiter_t *waiter, char *text, size_t ca
     const comm_region_t *region = waiter->arg;
 
     snprintf(text, capacity, "comm_region_deregister of %p, %s", (void *)region->base,
-             list_empty(&region->services) ? "which a process on this node is copying; it may have been stopped"
-                                           : "which a peer's transfer can still reach");
+             list_empty(&region->services) && !region->atomics
+                 ? "which a process on this node is copying; it may have been stopped"
+                 : "which a peer's access can still reach");
 }
 
 /* A process that finishes its copy wakes nobody, so the wait must keep polling. */
@@ -141,7 +144,7 @@ comm_status_t comm_region_map(comm_context_t *context, const comm_key_t *key, un
                               size_t *length)
 {
     comm_status_t status =
-        key && pointer ? check_access(__func__, access) : entry_null(__func__, key ? "pointer" : "key");
+        key && pointer ? check_access(__func__, access, 0) : entry_null(__func__, key ? "pointer" : "key");
 
     if (status == COMM_OK)
         status = entry_lock(context, __func__);

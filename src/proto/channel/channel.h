@@ -10,6 +10,7 @@
 
 #include <comm/lanes.h>
 
+#include "proto/channel/access.h"
 #include "proto/channel/address.h"
 #include "proto/channel/doorbell.h"
 #include "proto/channel/frame.h"
@@ -98,6 +99,8 @@ typedef struct {
     /* The caller has filled in the fields up to `done`. `key` is from the peer's `expose`, for a write or a read.
      * After an error, such as COMM_ERR_INVALID for a bad key, `done` does not run. */
     comm_status_t (*start)(channel_t *channel, transfer_t *transfer, const void *key, size_t key_length);
+    /* Optional. The caller has filled in the fields up to `done`. False declines it, and `done` does not run. */
+    bool (*access)(channel_t *channel, channel_access_t *access);
 
     /* Optional, all three or none; they need data_in_order. Lets the peer pull from a buffer with no help from us,
      * until `unexport`. `id` is never reused. It may come to nothing, which only the peer learns. */
@@ -191,12 +194,23 @@ typedef struct {
     void (*unexport)(iface_t *iface, uint64_t id);
     /* Optional. Whether a live peer's hazard pointer holds `id`. */
     bool (*hazardous)(const iface_t *iface, uint64_t id);
+
+    /* The rest is optional, and goes with the channel's `access`. */
+    /* Lets peers access the buffer under a name that is never reused. Cheap until one does. With `atomics` they may do
+     * those too, which then are atomic only with each other and with `own_atomic`. NULL if that cannot be had. */
+    exposed_region_t *(*expose_region)(iface_t *iface, uint64_t name, void *buffer, size_t length, bool atomics);
+    /* Once no `own_atomic` is under way on it. When this returns no peer reaches the buffer, whatever its state. */
+    void (*revoke_region)(exposed_region_t *region);
+    void (*own_atomic)(exposed_region_t *region, channel_access_t *access);
+    /* Ends the accesses of all its channels, and its own atomics, inside this call. */
+    void (*cancel_accesses)(iface_t *iface);
 } iface_ops_t;
 
 struct iface {
     const iface_ops_t *ops;
     const env_t *env;
-    nanos_t tick_period; /* the longest that it allows */
+    nanos_t tick_period;   /* the longest that it allows */
+    size_t silent_writers; /* not 0 while a peer could write to an exposed region without waking us */
 
     /* Written by its owner, before the first poll. */
     const channel_events_t *events;

@@ -162,6 +162,7 @@ static void conn_close(channel_t *channel)
     multilane_t *net = conn->net;
 
     multilane_read_clock(net);
+    one_sided_close(conn);
     EACH_LANE (lane, conn) {
         if (lane_is_up(lane))
             lane_signal(lane, PACKET_BYE, NULL);
@@ -220,8 +221,9 @@ static bool conn_heard(channel_t *channel)
     /* A peer that has not been dialled yet cannot be blamed for its silence. */
     const bool heard = conn->heard || waits_for_first_turn(conn);
 
-    conn->heard = false;
-    return heard;
+    conn->one_sided.only_card = conn->one_sided.completed && !heard;
+    conn->heard = conn->one_sided.completed = false;
+    return heard || conn->one_sided.only_card;
 }
 
 /* Whether comm_lanes shows it. */
@@ -277,6 +279,7 @@ static const channel_ops_t ops = {.connect = conn_connect,
                                   .choose = conn_choose,
                                   .expose = conn_expose,
                                   .start = conn_start,
+                                  .access = conn_access,
                                   .heard = conn_heard,
                                   .tick = conn_tick,
                                   .explain = conn_explain,

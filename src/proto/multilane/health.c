@@ -23,12 +23,6 @@ static const char *const losses[] = {
     [LOSS_ONE_WAY] = "packets come by it, but ours do not arrive; check routes and firewalls",
 };
 
-/* Whether anything came in the period that this tick ends. */
-static bool was_heard(const conn_t *conn)
-{
-    return conn->base.silence == 0;
-}
-
 static nanos_t heartbeat_of(const conn_t *conn)
 {
     const nanos_t usual = channel_heartbeat(conn_env(conn));
@@ -216,13 +210,13 @@ static void tick_up(lane_t *lane, nanos_t elapsed, bool worried, bool quiet)
     lane->silence = lane->heard ? 0 : lane->silence + elapsed;
     /* On RDMA a lane that is only very slow looks stalled too. */
     const bool suspect = awaited && (!lane->heard || (lane->stalled && !lane->rdma));
-    lane->suspicion = suspect ? lane->suspicion + (was_heard(conn) ? elapsed : 0) : 0;
+    lane->suspicion = suspect ? lane->suspicion + (conn_was_heard(conn) ? elapsed : 0) : 0;
 
     const bool beat = !quiet && lane->silence + CONN_TICK > heartbeat_of(conn);
     const bool unmeasured = conn->stripe_count > 1 && !lane->meter.latency;
     if (awaited && is_lost(lane)) {
         lane_drop(lane, LOSS_SILENT);
-    } else if (lane_is_usable(lane) && (now >= lane->ping_at || was_heard(conn)) &&
+    } else if (lane_is_usable(lane) && (now >= lane->ping_at || conn_was_heard(conn)) &&
                (worried || ((lane->chosen || awaited) && (beat || unmeasured)))) {
         lane->ping_at = now + MIN(conn->base.silence / 4, conn->base.manual ? 4 * SECOND : heartbeat_of(conn));
         lane_signal(lane, PACKET_PING, NULL);
@@ -260,7 +254,7 @@ static void tick_down(lane_t *lane, nanos_t elapsed)
 {
     const conn_t *conn = lane->conn;
 
-    if (lane->dial == DIAL_REFUSED && was_heard(conn) && conn->stripe_count &&
+    if (lane->dial == DIAL_REFUSED && conn_was_heard(conn) && conn->stripe_count &&
         conn->net->now - lane->changed_at > 2 * CONN_TICK)
         lane->dial = DIAL_FIREWALLED;
     /* Its deadline may date from a time when other lanes worked. */
@@ -307,7 +301,8 @@ static bool needs_mending(const lane_t *lane)
 
 static bool has_work(const conn_t *conn)
 {
-    return conn->starved || !list_empty(&conn->frames) || !list_empty(&conn->transfers) || !list_empty(&conn->early);
+    return conn->starved || !list_empty(&conn->frames) || !list_empty(&conn->transfers) || !list_empty(&conn->early) ||
+           conn->one_sided.accesses;
 }
 
 /* Whether it needs no heartbeat. A lane that is down then stays so until the connection is used again. */
@@ -345,6 +340,8 @@ bool conn_tick(channel_t *channel, nanos_t elapsed)
         conn->outage += elapsed;
     if (keeping_up)
         conn_end_search(conn);
+    one_sided_tick(conn);
+    conn_tell_reads(conn);
 
     const bool quiet = is_quiet(conn);
     EACH_LANE (lane, conn) {

@@ -44,6 +44,7 @@ void multilane_destroy(iface_t *iface)
 {
     multilane_t *net = multilane_of(iface);
 
+    one_sided_destroy(net);
     multilane_expire_exposures(net, NEVER);
     for (size_t i = 0; i < net->count; i++)
         net->ports[i].device->ops->destroy(net->ports[i].device);
@@ -201,6 +202,10 @@ static const iface_ops_t ops = {.pack = multilane_pack,
                                 .tick = multilane_tick,
                                 .stop = transfer_stop,
                                 .revoke = multilane_revoke,
+                                .expose_region = multilane_expose_region,
+                                .revoke_region = multilane_revoke_region,
+                                .own_atomic = multilane_own_atomic,
+                                .cancel_accesses = multilane_cancel_accesses,
                                 .register_buffer = multilane_register,
                                 .deregister_buffer = multilane_deregister};
 
@@ -219,5 +224,6 @@ iface_t *multilane_create(const env_t *env)
     list_init(&net->registrations);
     pool_init(&net->records, sizeof(sent_t), SIZE_MAX);
     rtx_pools_init(net);
+    one_sided_init(net);
     return &net->base;
 }

@@ -42,7 +42,7 @@ static void announce_loss(const lane_t *lane)
     const frame_t frame = {
         .type = FRAME_LANE_LOST, .kind = (uint8_t)lane->local, .pad = lane->remote, .value = lane->epoch};
 
-    if (conn->lane_count > 1 && !conn_post(conn, &frame) && !list_empty(&conn->transfers))
+    if (conn->lane_count > 1 && !conn_post(conn, &frame, NULL) && !list_empty(&conn->transfers))
         channel_fail(&conn->base, COMM_ERR_NO_MEMORY, "was given up: no memory to move its traffic to another lane");
 }
 

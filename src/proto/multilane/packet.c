@@ -118,7 +118,10 @@ static void sent_track(sent_t *sent, list_t *list, bool urgent)
     sent->alone = lane->in_flight == 0;
     sent->time = sent->net->now;
     lane->in_flight += sent->length;
-    lane->bytes_sent += body;
+    if (sent->rtx && sent->rtx->transfer && sent->rtx->transfer->way == TRANSFER_READ)
+        lane_count_read(lane, body);
+    else
+        lane->bytes_sent += body;
     lane->loaded |= body >= METER_FRAGMENT_MIN;
     list_append(list, &sent->sibling);
     channel_stir(&lane->conn->base);

@@ -89,6 +89,10 @@ static comm_status_t deliver(conn_t *conn, const frame_t *frame, const void *bod
 
     if (UNLIKELY(frame->type == FRAME_LANE_LOST))
         lane_on_lost_frame(conn, frame);
+    else if (UNLIKELY(frame->type == FRAME_LANE_READ))
+        conn_on_read_frame(conn, frame);
+    else if (UNLIKELY(frame->type == FRAME_ONE_SIDED))
+        status = one_sided_on_frame(conn, frame, body);
     else
         status = channel_deliver(&conn->base, frame, body);
     if (LIKELY(status != COMM_ERR_NO_MEMORY)) {

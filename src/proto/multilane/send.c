@@ -91,13 +91,16 @@ void conn_commit(channel_t *channel, const frame_t *frame)
     conn_send_frames(conn);
 }
 
-bool conn_post(conn_t *conn, const frame_t *frame)
+bool conn_post(conn_t *conn, const frame_t *frame, const void *body)
 {
-    rtx_t *rtx = rtx_new(conn->net, 0);
+    rtx_t *rtx = rtx_new(conn->net, frame->length);
 
-    if (rtx)
-        keep(conn, rtx, frame);
-    return rtx != NULL;
+    if (!rtx)
+        return false;
+    if (body)
+        memcpy(rtx->body, body, frame->length);
+    keep(conn, rtx, frame);
+    return true;
 }
 
 bool conn_on_delivered(conn_t *conn, uint32_t delivered)

@@ -21,6 +21,7 @@
 #define CONN_BODY_MAX (64 * KIB)
 #define FRAGMENT_MAX MIB
 #define CONN_BULK (64 * KIB) /* so much at once is worth more than one lane */
+#define TALLY_BATCH MIB      /* reading so much is worth a frame that says so */
 
 enum {
     FRAGMENT_SPAN = 4096, /* fragments in flight are numbered within this of each other */
@@ -99,7 +100,7 @@ typedef struct {
     nanos_t received_at;
     ack_t ack;
     meter_t meter;
-    uint64_t bytes_sent;
+    uint64_t bytes_sent, read_untold;
     size_t striped; /* bytes of fragments since the stripe last changed */
 
     uint16_t local, remote; /* the devices */
@@ -205,6 +206,14 @@ struct conn {
     bool met, parted; /* a lane has been up; the peer has closed its end */
     bool troubled;    /* lanes_mend has work */
 
+    struct {
+        struct origin *origin; /* both are made at first use */
+        struct target *target;
+        size_t accesses; /* under way */
+        bool completed;  /* an access has, since the last tick */
+        bool only_card;  /* and at the last tick, that was the peer's only sign of life */
+    } one_sided;
+
     uint32_t fragments_end; /* one past the highest DATA number that came */
     uint64_t fragments_seen[FRAGMENT_SPAN / 64];
 };
@@ -233,6 +242,12 @@ struct multilane {
     pool_t records, rtx[RTX_CLASSES];
     list_t lingering;     /* exposures that a lost lane may still reach */
     list_t registrations; /* newest first */
+    struct {
+        map_t regions; /* exposed, by name */
+        list_t retired, origins;
+        struct origin *loopback;
+        pool_t pieces;
+    } one_sided;
 };
 
 static inline multilane_t *multilane_of(const iface_t *iface)
@@ -277,6 +292,12 @@ static inline nanos_t conn_timeout(const conn_t *conn)
     const nanos_t timeout = conn_env(conn)->settings.peer_timeout;
 
     return timeout ? timeout : 30 * SECOND;
+}
+
+/* Whether the peer's process sent anything in the period that this tick ends. */
+static inline bool conn_was_heard(const conn_t *conn)
+{
+    return conn->base.silence == 0 && !conn->one_sided.only_card;
 }
 
 static inline device_t *lane_device(const lane_t *lane)
@@ -404,7 +425,7 @@ void conn_send_frames(conn_t *conn);
 /* False if it counts frames that were never sent. */
 bool conn_on_delivered(conn_t *conn, uint32_t delivered);
 /* Queues a frame of the connection's own, whatever the limit. False when out of memory. */
-bool conn_post(conn_t *conn, const frame_t *frame);
+bool conn_post(conn_t *conn, const frame_t *frame, const void *body);
 
 /* ---- receive.c ---- */
 
@@ -431,6 +452,27 @@ void transfer_check(transfer_t *transfer);
 void transfer_end(transfer_t *transfer, comm_status_t status);
 void transfer_stop(transfer_t *transfer);
 void multilane_finish_transfers(multilane_t *net);
+
+/* ---- tally.c: counting the bytes that the peer reads ---- */
+
+/* We have read so many by RDMA. */
+void lane_count_read(lane_t *lane, size_t length);
+void conn_tell_reads(conn_t *conn);
+void conn_on_read_frame(conn_t *conn, const frame_t *frame);
+
+/* ---- one_sided*.c: puts, gets and atomics by the cards ---- */
+
+void one_sided_init(multilane_t *net);
+/* After every region was revoked and every connection closed, and before the devices go. */
+void one_sided_destroy(multilane_t *net);
+void one_sided_close(conn_t *conn);
+void one_sided_tick(conn_t *conn);
+comm_status_t one_sided_on_frame(conn_t *conn, const frame_t *frame, const void *body);
+bool conn_access(channel_t *channel, channel_access_t *access);
+exposed_region_t *multilane_expose_region(iface_t *iface, uint64_t name, void *buffer, size_t length, bool atomics);
+void multilane_revoke_region(exposed_region_t *region);
+void multilane_own_atomic(exposed_region_t *region, channel_access_t *access);
+void multilane_cancel_accesses(iface_t *iface);
 
 /* ---- exposure.c ---- */
 

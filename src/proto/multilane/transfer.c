@@ -101,6 +101,8 @@ comm_status_t conn_start(channel_t *channel, transfer_t *transfer, const void *k
 void transfer_check(transfer_t *transfer)
 {
     if (transfer->channel && !transfer->unacked && transfer->next == transfer->end) {
+        if (transfer->way == TRANSFER_READ && transfer->end >= TALLY_BATCH && transfer->status == COMM_OK)
+            conn_tell_reads(conn_of(transfer->channel));
         transfer->channel = NULL;
         list_remove(&transfer->sibling);
     }

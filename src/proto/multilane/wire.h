@@ -40,6 +40,12 @@ enum {
     FRAME_LANE_LOST = 0
 };
 
+/* The connections' other ordered frames. */
+enum {
+    FRAME_LANE_READ = 254, /* the sender has read `value` bytes more by RDMA, on a lane that is named as above */
+    FRAME_ONE_SIDED = 255  /* see one_sided.h */
+};
+
 typedef struct {
     proc_t from, to;
     uint64_t secret;        /* from the receiver's address */

@@ -23,8 +23,8 @@ typedef struct {
 typedef struct {
     uint64_t job;
     int32_t rank;
-    uint16_t access;
-    uint16_t skew; /* the buffer's address modulo 8 */
+    uint16_t access; /* with COMM_ACCESS_NIC_ATOMICS only if a card does them */
+    uint16_t skew;   /* the buffer's address modulo 8 */
     uint64_t id, length;
     heap_place_t record; /* its offset is 0 unless the buffer is in the heap */
     uint64_t check;

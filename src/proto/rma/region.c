@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "proto/rma/hardware.h"
 #include "proto/rma/state.h"
 
 /* A long put or get that a peer has asked for. */
@@ -16,11 +17,23 @@ typedef struct {
     rndv_t rndv;
 } service_t;
 
+/* A peer's atomic, while our own card does it. */
+typedef struct {
+    list_t sibling;
+    comm_region_t *region;
+    peer_t *peer; /* NULL once that is lost */
+    uint64_t slot;
+    bool fetches;
+    channel_access_t access;
+} card_atomic_t;
+
 void regions_init(rma_t *rma)
 {
     list_init(&rma->region_list);
     list_init(&rma->spare_regions);
+    list_init(&rma->atomic_list);
     pool_init(&rma->services, sizeof(service_t), LIMIT_REQUESTS);
+    pool_init(&rma->atomics, sizeof(card_atomic_t), LIMIT_REQUESTS);
 }
 
 static comm_region_t *spare_region(rma_t *rma)
@@ -56,6 +69,46 @@ static bool choose_record(comm_region_t *region)
     return heap_locate(heap, region->record, sizeof *region->record, &region->key.record);
 }
 
+/* If this fails, peers send requests instead. */
+static bool expose_on(comm_region_t *region, iface_t *iface, bool atomics)
+{
+    exposed_region_t **exposed = &region->exposed[iface->index];
+
+    if (!*exposed && iface->ops->expose_region)
+        *exposed =
+            iface->ops->expose_region(iface, hardware_name(&region->key), region->base, region->key.length, atomics);
+    return *exposed != NULL;
+}
+
+/* Seals the key, which keeps COMM_ACCESS_NIC_ATOMICS only if some card will do them. */
+static void expose(comm_region_t *region)
+{
+    const peers_t *peers = region->rma->peers;
+    region_key_t *key = &region->key;
+    size_t i = 0;
+
+    key->check = region_key_check(key);
+    if (key->access & COMM_ACCESS_NIC_ATOMICS) {
+        while (i < peers->iface_count && !expose_on(region, peers->ifaces[i], true))
+            i++;
+        region->atomic_iface = i;
+        if (i == peers->iface_count)
+            key->access &= (uint16_t)~COMM_ACCESS_NIC_ATOMICS;
+        key->check = region_key_check(key);
+    }
+    for (i = 0; i < peers->iface_count; i++)
+        expose_on(region, peers->ifaces[i], false);
+}
+
+static void withdraw(comm_region_t *region)
+{
+    for (size_t i = 0; i < IFACES_MAX; i++) {
+        if (region->exposed[i])
+            region->rma->peers->ifaces[i]->ops->revoke_region(region->exposed[i]);
+        region->exposed[i] = NULL;
+    }
+}
+
 comm_status_t region_register(rma_t *rma, void *buffer, size_t length, unsigned access, comm_region_t **region)
 {
     comm_region_t *made = spare_region(rma);
@@ -73,7 +126,7 @@ comm_status_t region_register(rma_t *rma, void *buffer, size_t length, unsigned 
     }
     if (!made || !choose_record(made) || !map_put(&rma->regions, key.id, made))
         return error_set(COMM_ERR_NO_MEMORY, "out of memory for a region");
-    made->key.check = region_key_check(&made->key);
+    expose(made);
     atomic_store(&made->record->id, key.id);
     list_remove(&made->sibling);
     list_append(&rma->region_list, &made->sibling);
@@ -103,9 +156,54 @@ static void refuse(peer_t *peer, uint64_t slot, comm_status_t status)
     reply(peer, slot, status, 0, layout_of(NULL, 0));
 }
 
-/* The data of a put is in place. */
-static void finish_put(peer_t *peer, uint64_t slot, const comm_region_t *region, const rma_request_t *access)
+static void card_atomic_done(channel_access_t *access, comm_status_t status)
 {
+    card_atomic_t *atomic = CONTAINER_OF(access, card_atomic_t, access);
+
+    if (atomic->peer && status == COMM_OK)
+        reply(atomic->peer, atomic->slot, COMM_OK, atomic->fetches ? access->previous : 0, layout_of(NULL, 0));
+    else if (atomic->peer)
+        refuse(atomic->peer, atomic->slot, status == COMM_ERR_CANCELED ? COMM_ERR_PEER_CLOSED : COMM_ERR_IO);
+    atomic->region->atomics--;
+    list_remove(&atomic->sibling);
+    pool_put(&atomic->region->rma->atomics, atomic);
+}
+
+static void start_card_atomic(peer_t *peer, uint64_t slot, comm_region_t *region, const rma_request_t *access)
+{
+    rma_t *rma = region->rma;
+    exposed_region_t *exposed = region->exposed[region->atomic_iface];
+    card_atomic_t *atomic = exposed ? pool_get(&rma->atomics) : NULL;
+
+    if (!atomic) {
+        refuse(peer, slot, exposed ? COMM_ERR_NO_MEMORY : COMM_ERR_PEER_CLOSED);
+        return;
+    }
+    *atomic = (card_atomic_t){.region = region,
+                              .peer = peer,
+                              .slot = slot,
+                              .fetches = access->needs & COMM_ACCESS_READ,
+                              .access.done = card_atomic_done};
+    hardware_set_atomic(&atomic->access, access, &region->key);
+    list_append(&rma->atomic_list, &atomic->sibling);
+    region->atomics++;
+    rma->peers->ifaces[region->atomic_iface]->ops->own_atomic(exposed, &atomic->access);
+}
+
+void regions_lose_peer(rma_t *rma, const peer_t *peer)
+{
+    LIST_EACH (node, &rma->atomic_list)
+        if (CONTAINER_OF(node, card_atomic_t, sibling)->peer == peer)
+            CONTAINER_OF(node, card_atomic_t, sibling)->peer = NULL;
+}
+
+/* The data of a put is in place. */
+static void finish_put(peer_t *peer, uint64_t slot, comm_region_t *region, const rma_request_t *access)
+{
+    if (UNLIKELY(rma_needs_card(access, &region->key))) {
+        start_card_atomic(peer, slot, region, access);
+        return;
+    }
     const uint64_t old = rma_apply_atomic(access, region->base);
 
     reply(peer, slot, COMM_OK, access->needs & COMM_ACCESS_READ ? old : 0, layout_of(NULL, 0));
@@ -215,6 +313,9 @@ comm_status_t region_on_request(rma_t *rma, peer_t *peer, const frame_t *frame, 
         refuse(peer, frame->id, status);
         return COMM_OK;
     }
+    /* A join may have opened the first devices since the region was registered. */
+    if (UNLIKELY(peer->channel && peer->channel->iface->ops->expose_region))
+        expose_on(region, peer->channel->iface, false);
     if (rts.id || (rma_is_get(&access) && access.length > peer->eager_max))
         return serve(peer, frame->id, region, &access, rts.id ? &rts : NULL);
     char *bytes = access.length ? region->base + access.offset : NULL;
@@ -259,11 +360,12 @@ bool region_idle(const comm_region_t *region)
     for (size_t i = 0; region->record != &region->own && i < peers->iface_count; i++)
         if (peers->ifaces[i]->ops->hazardous && peers->ifaces[i]->ops->hazardous(peers->ifaces[i], region->key.id))
             return false;
-    return list_empty(&region->services);
+    return list_empty(&region->services) && !region->atomics;
 }
 
 void region_free(comm_region_t *region)
 {
+    withdraw(region);
     list_remove(&region->sibling);
     list_append(&region->rma->spare_regions, &region->sibling);
 }
@@ -271,8 +373,10 @@ void region_free(comm_region_t *region)
 /* Nobody waits for direct accesses here: they touch only the heap, which the program gives up as well. */
 void regions_close(rma_t *rma)
 {
-    LIST_EACH (node, &rma->region_list)
+    LIST_EACH (node, &rma->region_list) {
+        withdraw(CONTAINER_OF(node, comm_region_t, sibling));
         revoke_region(CONTAINER_OF(node, comm_region_t, sibling), REGION_CLOSED, COMM_ERR_PEER_CLOSED);
+    }
 }
 
 void regions_destroy(rma_t *rma)
@@ -283,4 +387,5 @@ void regions_destroy(rma_t *rma)
         free(CONTAINER_OF(node, comm_region_t, sibling));
     map_destroy(&rma->regions);
     pool_destroy(&rma->services);
+    pool_destroy(&rma->atomics);
 }

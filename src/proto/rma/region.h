@@ -13,6 +13,8 @@ struct comm_region {
     region_record_t *shared; /* made at first need, and kept through recycling */
     region_record_t own;
     registration_t *registrations[IFACES_MAX]; /* each made for the first long transfer on that interface */
+    exposed_region_t *exposed[IFACES_MAX];     /* for peers' hardware */
+    size_t atomic_iface, atomics;              /* with COMM_ACCESS_NIC_ATOMICS: whose card does them; those under way */
     list_t services;                           /* long puts and gets under way */
     list_t sibling;
 };
@@ -30,9 +32,10 @@ void region_free(comm_region_t *region);
 /* NULL unless it is registered. */
 comm_region_t *region_find(const rma_t *rma, uint64_t id);
 void regions_init(rma_t *rma);
-/* Revokes them all, for finalize. */
+/* Revokes them all, for finalize, once the interfaces have canceled their accesses. */
 void regions_close(rma_t *rma);
 void regions_destroy(rma_t *rma);
+void regions_lose_peer(rma_t *rma, const peer_t *peer);
 comm_status_t region_on_request(rma_t *rma, peer_t *peer, const frame_t *frame, const void *body);
 
 #endif

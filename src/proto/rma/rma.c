@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "proto/rma/hardware.h"
 #include "proto/rma/region.h"
 #include "proto/rma/route.h"
 
@@ -20,8 +21,10 @@ struct rma_op {
     unsigned slot;
     bool moving;          /* its rendezvous is under way */
     comm_status_t status; /* COMM_PENDING until the outcome is known */
+    bool in_doubt;        /* its atomic was lost in hardware, and its request only asks whether the region is there */
     layout_t data;
     rndv_t rndv;
+    channel_access_t hardware;
 };
 
 _Static_assert(RMA_SLOTS == 64, "the slots are the bits of one word");
@@ -71,7 +74,7 @@ static void conclude(rma_op_t *op, comm_status_t status)
         op->status = status;
     if (op->status == COMM_PENDING || op->moving)
         return;
-    status = op->status;
+    status = op->in_doubt && op->status == COMM_OK ? COMM_ERR_IO : op->status;
     list_remove(&op->outgoing.link);
     free_slot(op);
     pool_put(&op->rma->ops, op);
@@ -186,6 +189,50 @@ static bool fill_slots(task_t *task)
     return any;
 }
 
+static void send_request(rma_op_t *op)
+{
+    rma_peer_t *target = op->route.peer->rma;
+
+    list_append(&target->waiting, &op->outgoing.link);
+    fill_slots(&target->task);
+}
+
+static void try_hardware(rma_op_t *op)
+{
+    channel_t *channel = op->route.peer->channel;
+
+    if (!channel->ops->access(channel, &op->hardware))
+        send_request(op);
+}
+
+static void hardware_done(channel_access_t *access, comm_status_t status)
+{
+    rma_op_t *op = CONTAINER_OF(access, rma_op_t, hardware);
+    const peer_t *peer = op->route.peer;
+    const bool signal_next = status == COMM_OK && access->kind == ACCESS_PUT && op->call.access.atomic != RMA_NO_ATOMIC;
+
+    if (status == COMM_OK && !signal_next) {
+        if (op->call.previous)
+            *op->call.previous = access->previous;
+        conclude(op, COMM_OK);
+    } else if (status == COMM_ERR_CANCELED || peer->state != PEER_OPEN) {
+        conclude(op, status == COMM_ERR_CANCELED ? status : peer->failure);
+    } else if (signal_next) {
+        op->call.access.length = 0;
+        hardware_set_atomic(access, &op->call.access, &op->route.key);
+        try_hardware(op);
+    } else {
+        /* An atomic must not be repeated. The owner's answer tells a stale key from a failed lane, and comes only when
+         * the atomic can no longer arrive. */
+        if (status == COMM_ERR_IO) {
+            op->in_doubt = true;
+            op->call.access.atomic = RMA_NO_ATOMIC;
+            op->call.previous = NULL;
+        }
+        send_request(op);
+    }
+}
+
 static COLD void reject(comm_request_t *request, const region_key_t *key, const rma_request_t *access)
 {
     const bool copy_fits = access->offset <= key->length && access->length <= key->length - access->offset;
@@ -202,7 +249,7 @@ static COLD void reject(comm_request_t *request, const region_key_t *key, const 
                      access->word);
 }
 
-static void launch(rma_t *rma, comm_request_t *request, const route_t *route, const rma_call_t *call)
+static void launch(rma_t *rma, comm_request_t *request, const route_t *route, const rma_call_t *call, bool direct)
 {
     rma_op_t *op = pool_get(&rma->ops);
 
@@ -217,21 +264,30 @@ static void launch(rma_t *rma, comm_request_t *request, const route_t *route, co
     op->call.buffer = ((const volatile rma_call_t *)call)->buffer;
     op->call.previous = call->previous;
     op->route = *route;
+    if (!direct)
+        op->route.live = NULL;
     op->copied = 0;
     op->outgoing.emit = emit;
     op->outgoing.drop = drop;
     op->target = NULL;
-    op->moving = false;
+    op->moving = op->in_doubt = false;
     op->status = COMM_PENDING;
     request->access = op;
     op->data = (layout_t){.base = op->call.buffer, .length = op->call.access.length};
     rndv_prepare(&op->rndv, &op->data, moved);
-    if (route->live || route->peer->state == PEER_RESOLVING) {
-        list_append(route->live ? &rma->copies : &rma->unrouted, &op->outgoing.link);
+    if (direct || route->peer->state == PEER_RESOLVING) {
+        list_append(direct ? &rma->copies : &rma->unrouted, &op->outgoing.link);
         task_start(rma->env->loop, &rma->task);
+    } else if (route->peer->channel->ops->access && hardware_may_serve(&op->call.access, &route->key)) {
+        if (op->call.access.length)
+            hardware_set_copy(&op->hardware, &op->call.access, &route->key, op->call.buffer);
+        else
+            hardware_set_atomic(&op->hardware, &op->call.access, &route->key);
+        op->hardware.done = hardware_done;
+        list_init(&op->outgoing.link);
+        try_hardware(op);
     } else {
-        list_append(&route->peer->rma->waiting, &op->outgoing.link);
-        fill_slots(&route->peer->rma->task);
+        send_request(op);
     }
 }
 
@@ -242,6 +298,7 @@ void rma_start(rma_t *rma, comm_request_t *request, const comm_key_t *key, const
     const route_t *route;
     const char *why;
     const comm_status_t status = route_find(rma, &read, &route, &why);
+    const bool direct = route->live && !rma_needs_card(&call->access, &read);
 
     rma_begin(request, rma->env, &read, &call->access);
     if (status < COMM_OK) {
@@ -250,10 +307,10 @@ void rma_start(rma_t *rma, comm_request_t *request, const comm_key_t *key, const
         request_fail(request, status, "%s", why);
     } else if (!rma_allowed(&call->access, &read)) {
         reject(request, &read, &call->access);
-    } else if (route->live && length <= RMA_CHUNK) {
+    } else if (direct && length <= RMA_CHUNK) {
         end_request(request, route->peer, route_access(route, call, 0, length) ? COMM_OK : route_refusal(route));
     } else {
-        launch(rma, request, route, call);
+        launch(rma, request, route, call, direct);
     }
 }
 
@@ -331,6 +388,7 @@ static void abandon(rma_t *rma, peer_t *peer, comm_status_t status)
 
 void rma_lose_peer(rma_t *rma, peer_t *peer)
 {
+    regions_lose_peer(rma, peer);
     if (!peer->rma)
         return;
     abandon(rma, peer, peer->failure);
@@ -352,6 +410,9 @@ rma_peer_t *rma_peer_of(peer_t *peer)
 
 void rma_close(rma_t *rma)
 {
+    for (size_t i = 0; i < rma->peers->iface_count; i++)
+        if (rma->peers->ifaces[i]->ops->cancel_accesses)
+            rma->peers->ifaces[i]->ops->cancel_accesses(rma->peers->ifaces[i]);
     LIST_EACH (node, &rma->peers->all)
         abandon(rma, CONTAINER_OF(node, peer_t, sibling), COMM_ERR_CANCELED);
     rma_cancel_signals(rma);
@@ -376,5 +437,6 @@ void rma_init(rma_t *rma, peers_t *peers, heap_t *heap, const doorbell_t *doorbe
     pool_init(&rma->ops, sizeof(rma_op_t), LIMIT_REQUESTS);
     task_init(&rma->task, run);
     task_init(&rma->signal_task, rma_check_signals);
+    alarm_init(&rma->signal_alarm, rma_on_signal_alarm);
     peers_handle(peers, FRAME_RMA, on_frame, rma);
 }

@@ -1,7 +1,7 @@
 /*
- * Remote memory, as its users see it. An access goes straight to the memory if this process can map the region, and
- * otherwise as an RMA request to its owner. Every failure is the request's, which may end inside the call that starts
- * it.
+ * Remote memory, as its users see it. An access goes straight to the memory if this process can map the region, to the
+ * channel's hardware if that takes it, and otherwise as an RMA request to its owner. Every failure is the request's,
+ * which may end inside the call that starts it.
  */
 #ifndef PROTO_RMA_RMA_H
 #define PROTO_RMA_RMA_H

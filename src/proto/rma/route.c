@@ -22,7 +22,10 @@ const char *route_explain(const peer_t *peer, comm_status_t status)
         return "the key is stale: its region has been deregistered";
     if (status == COMM_ERR_PEER_CLOSED)
         return "the region's owner has finalized";
-    return peer && peer->state >= PEER_FAILING && status == peer->failure ? peer_cause(peer) : comm_strerror(status);
+    if (peer && peer->state >= PEER_FAILING && status == peer->failure)
+        return peer_cause(peer);
+    return status == COMM_ERR_IO ? "the network failed under it, and it may or may not have taken effect"
+                                 : comm_strerror(status);
 }
 
 static comm_status_t reach_own(rma_t *rma, route_t *route)
@@ -77,8 +80,10 @@ static comm_status_t peer_refusal(const peer_t *peer)
 static comm_status_t reach(rma_t *rma, route_t *route)
 {
     peer_t *peer = route->peer;
+    const bool own = proc_equal(peer->proc, rma->env->self);
 
-    if (proc_equal(peer->proc, rma->env->self))
+    /* Atomics that a card must do go to the owner as requests, even when that is us. */
+    if (own && !(route->key.access & COMM_ACCESS_NIC_ATOMICS))
         return reach_own(rma, route);
     peer_connect(peer);
     if (peer_refusal(peer) != COMM_OK)
@@ -88,6 +93,8 @@ static comm_status_t reach(rma_t *rma, route_t *route)
         return COMM_ERR_NO_MEMORY;
     if (peer->state == PEER_RESOLVING)
         return COMM_PENDING;
+    if (own)
+        return reach_own(rma, route);
     return peer->channel->hazard && route->key.record.offset ? reach_shared(target, route) : COMM_OK;
 }
 

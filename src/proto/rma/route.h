@@ -65,7 +65,8 @@ static ALWAYS_INLINE const route_t *rma_try(const rma_t *rma, const comm_key_t *
     const route_t *route = &rma->routes[key->opaque[COUNT_OF(key->opaque) - 1] % RMA_ROUTES];
 
     return LIKELY(route->live && memcmp(&route->key, key, sizeof *key) == 0 && call->access.length <= RMA_CHUNK &&
-                  rma_allowed(&call->access, &route->key) && route_access(route, call, 0, call->access.length))
+                  rma_allowed(&call->access, &route->key) && !rma_needs_card(&call->access, &route->key) &&
+                  route_access(route, call, 0, call->access.length))
                ? route
                : NULL;
 }

@@ -1,11 +1,15 @@
 /*
  * Waiting for a signal word. A task looks at a few of the words in turn, and at all of them before a sleep. Peers that
- * write directly ring the doorbell only while its `watching` flag is set.
+ * write directly ring the doorbell only while its `watching` flag is set. A network card rings nothing, so where one
+ * may write, an alarm ends each sleep.
  */
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "proto/rma/state.h"
+
+#define PAUSE_MIN (50 * MICROSECOND)
+#define PAUSE_MAX (5 * MILLISECOND)
 
 enum {
     MISSES_PER_TURN = 64
@@ -42,6 +46,7 @@ void rma_forget_signal(comm_request_t *request)
     if (list_empty(&rma->signals)) {
         atomic_store_explicit(&rma->doorbell->flags->watching, 0, memory_order_relaxed);
         task_stop(&rma->signal_task);
+        alarm_clear(&rma->signal_alarm);
     }
 }
 
@@ -51,6 +56,28 @@ void rma_hurry_signal(comm_request_t *request)
         return;
     list_remove(&request->signal.sibling);
     list_append(request->signal.rma->signals.next, &request->signal.sibling);
+}
+
+/* It only has to wake us: the task looks at the words. */
+void rma_on_signal_alarm(alarm_t *alarm)
+{
+    (void)alarm;
+}
+
+/* A signal is seen at most an eighth of the wait too late. */
+static void set_alarm(rma_t *rma)
+{
+    size_t writers = 0;
+
+    for (size_t i = 0; i < rma->peers->iface_count; i++)
+        writers += rma->peers->ifaces[i]->silent_writers;
+    if (!writers || list_empty(&rma->signals) || (rma->signals_since && !list_empty(&rma->signal_alarm.link)))
+        return;
+
+    const nanos_t now = loop_now(rma->env->loop);
+    if (!rma->signals_since)
+        rma->signals_since = now;
+    alarm_set(rma->env->loop, &rma->signal_alarm, now + MIN(MAX((now - rma->signals_since) / 8, PAUSE_MIN), PAUSE_MAX));
 }
 
 bool rma_check_signals(task_t *task)
@@ -75,6 +102,7 @@ bool rma_check_signals(task_t *task)
             misses_left--;
         }
     }
+    set_alarm(rma);
     return any;
 }
 
@@ -114,6 +142,7 @@ void rma_wait_signal(rma_t *rma, comm_request_t *request, const uint64_t *word, 
         return;
     }
     list_append(&rma->signals, &request->signal.sibling);
+    rma->signals_since = 0;
     atomic_store(&rma->doorbell->flags->watching, 1);
     task_start(rma->env->loop, &rma->signal_task);
 }

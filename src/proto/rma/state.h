@@ -49,12 +49,15 @@ struct rma {
 
     map_t regions;
     list_t region_list, spare_regions;
-    pool_t ops, services;
-    list_t unrouted; /* accesses whose peer is resolving */
-    list_t copies;   /* long direct accesses, in turn */
-    task_t task;     /* for both */
-    list_t signals;  /* requests that wait for a word */
+    pool_t ops, services, atomics;
+    list_t atomic_list; /* requests whose atomic is with our card */
+    list_t unrouted;    /* accesses whose peer is resolving */
+    list_t copies;      /* long direct accesses, in turn */
+    task_t task;        /* for both */
+    list_t signals;     /* requests that wait for a word */
     task_t signal_task;
+    alarm_t signal_alarm;
+    nanos_t signals_since; /* the start of the latest wait, or 0 if it has not been noted */
     list_t mappings;
 };
 
@@ -62,6 +65,7 @@ struct rma {
 rma_peer_t *rma_peer_of(peer_t *peer);
 
 bool rma_check_signals(task_t *task);
+void rma_on_signal_alarm(alarm_t *alarm);
 void rma_cancel_signals(rma_t *rma);
 
 #endif

@@ -66,6 +66,12 @@ static inline bool rma_allowed(const rma_request_t *access, const region_key_t *
     return rma_permitted(access, key) && rma_in_bounds(access, key) && rma_aligned(access, key);
 }
 
+/* Whether it has an atomic that the processor must leave to the owner's network card. */
+static inline bool rma_needs_card(const rma_request_t *access, const region_key_t *key)
+{
+    return access->atomic != RMA_NO_ATOMIC && key->access & COMM_ACCESS_NIC_ATOMICS;
+}
+
 /* Returns the word's old value. Sequentially consistent, so whoever sees the change sees the copy before it. */
 static ALWAYS_INLINE uint64_t rma_apply_atomic(const rma_request_t *access, char *base)
 {

@@ -6,6 +6,8 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include "transport/ucx/card.h"
+
 #define PACKET_MIN (8 * KIB)
 #define PACKET_MAX (256 * KIB)
 
@@ -49,6 +51,8 @@ static unsigned progress(device_t *base)
     ucx_log = outer;
     if (!list_empty(&device->finished) || !list_empty(&device->failing))
         events += ucx_device_report(device);
+    if (device->card)
+        events += ucx_card_progress(device->card);
     if (events) {
         device->rdma.pause = 0;
         quirks_sockets_sweep(device);
@@ -61,6 +65,8 @@ static bool arm(device_t *base)
     ucx_device_t *device = ucx_device(base);
 
     if (device->maybe_busy || !list_empty(&device->finished))
+        return false;
+    if (device->card && !ucx_card_arm(device->card))
         return false;
     quirks_sockets_sweep(device);
     quirks_rdma_arm(device);
@@ -80,6 +86,7 @@ static void destroy(device_t *base)
                 break;
         ucx_device_report(device);
     }
+    ucx_card_close(device->card);
     ucx_worker_close(&device->ucx);
     LIST_EACH (node, &device->pending)
         ucx_operation_finish(CONTAINER_OF(node, ucx_operation_t, link), COMM_ERR_CANCELED);
@@ -147,6 +154,7 @@ comm_status_t ucx_device_open(const nic_t *nic, const log_t *log, int size, int 
         return error_set(COMM_ERR_NO_MEMORY, "no memory for the device %s", nic->name);
     }
     device->base = (device_t){.ops = &ucx_ops, .rdma = nic->fabric != FABRIC_TCP, .fd = fd};
+    device->base.qp_ops = device->base.rdma ? &ucx_qp_ops : NULL;
     memcpy(device->base.name, nic->name, sizeof nic->name);
     device->log = *log;
     device->rdma.timer = -1;

@@ -24,6 +24,7 @@ struct ucx_device {
     list_t pending, finished; /* operations that UCX holds, and those whose `done` is due */
     list_t failing;           /* endpoints whose `failed` event is due, once their probe has an answer */
     quirks_rdma_device_t rdma;
+    struct ucx_card *card; /* made at the first use of a queue pair or a region */
     quirks_tcp_device_t tcp;
     quirks_sockets_device_t sockets;
     union {

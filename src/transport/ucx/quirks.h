@@ -8,6 +8,7 @@
 
 #include <signal.h>
 #include <ucs/debug/log_def.h>
+#include <uct/api/uct.h>
 
 #include "base/list.h"
 #include "base/map.h"
@@ -44,6 +45,8 @@ quirks_log_t quirks_log_classify(const char *function, ucs_log_level_t level);
 ucs_status_t quirks_config_suggest(ucp_config_t *config, const char *transport, const char *key, const char *value);
 /* Whether the user has narrowed UCX's choice of transports or network devices. */
 bool quirks_config_is_narrowed(void);
+/* Whether the user has chosen how memory is registered. */
+bool quirks_config_names_cache(void);
 /* For a context that only shows what the user's choice allows. */
 ucs_status_t quirks_config_survey(ucp_config_t *config);
 /* Removes the devices on which that context, which may be NULL, has no transport. The loopback stays. */
@@ -69,7 +72,13 @@ void quirks_rdma_arm(ucx_device_t *device);
 ucs_status_ptr_t quirks_rdma_send(const ucx_operation_t *packet, ucp_request_param_t *param);
 /* Before registering so many bytes, and after deregistering them. */
 comm_status_t quirks_rdma_lock(const ucx_device_t *device, size_t length);
+/* The same, but it leaves the thread's error line alone. */
+bool quirks_rdma_try_lock(const ucx_device_t *device, size_t length);
 void quirks_rdma_unlock(size_t length);
+/* Makes a memory domain register and deregister when it is asked to. */
+void quirks_rdma_uncache(uct_md_config_t *config);
+/* Whether we may keep a registration cache of our own. */
+bool quirks_rdma_may_cache(void);
 
 /* ---- quirks_tcp.c: sending, connecting and failing on TCP ---- */
 

@@ -151,6 +151,11 @@ ucs_status_t quirks_config_survey(ucp_config_t *config)
     return status == UCS_OK ? quirks_config_tcp(config, &short_only) : status;
 }
 
+bool quirks_config_names_cache(void)
+{
+    return user_value("", "RCACHE_ENABLE") || user_value("IB_", "REG_METHODS");
+}
+
 /* No call lists the transports and devices of a context. Its description has a line for each, which ends in
  * TRANSPORT/DEVICE.
  * UCX: 1.13 to 1.22.

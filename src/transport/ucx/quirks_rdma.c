@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -88,6 +89,17 @@ comm_status_t quirks_rdma_lock(const ucx_device_t *device, size_t length)
     return status;
 }
 
+bool quirks_rdma_try_lock(const ucx_device_t *device, size_t length)
+{
+    char earlier[ERROR_LINE_MAX];
+
+    snprintf(earlier, sizeof earlier, "%s", comm_last_error());
+    if (quirks_rdma_lock(device, length) == COMM_OK)
+        return true;
+    error_format("%s", earlier);
+    return false;
+}
+
 void quirks_rdma_unlock(size_t length)
 {
     locked -= length + PAGE_SLACK;
@@ -103,6 +115,26 @@ ucs_status_t quirks_rdma_configure(ucp_config_t *config)
     /* Older versions have a second cache, in the transport. Newer ones do not know the key. */
     (void)quirks_config_suggest(config, "IB_", "REG_METHODS", "direct");
     return quirks_config_suggest(config, "", "RCACHE_ENABLE", "n");
+}
+
+/* The transport's cache would keep a deregistered key valid. Newer versions have no such cache, nor the key.
+ * UCX: 1.13.
+ * Test: one_sided in tests/rdma. */
+void quirks_rdma_uncache(uct_md_config_t *config)
+{
+    (void)uct_config_modify(config, "REG_METHODS", "direct");
+}
+
+/* The cache's calls and structs change without a new name for the library, so only the version that we were built with
+ * will do. What it keeps would also escape our count of locked memory.
+ * UCX: changed in 1.17 and in 1.18.
+ * Test: one_sided in tests/rdma. */
+bool quirks_rdma_may_cache(void)
+{
+    unsigned major, minor, release;
+
+    ucp_get_version(&major, &minor, &release);
+    return major == UCP_API_MAJOR && minor == UCP_API_MINOR && lock_limit == SIZE_MAX && !quirks_config_names_cache();
 }
 
 static void *copy_start(void *arg, const void *packet, size_t count)
