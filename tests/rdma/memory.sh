@@ -49,7 +49,7 @@ test_locked_memory_too_little() {
     lock_limit 8192
     hosts_job "${limited[@]}" job_rdma_memory growing
     has 'warning: this host uses TCP.*ulimit -l' 2
-    only_says '^growing$|ulimit -l'
+    only_says '^growing$|ulimit -l|eth[1-3] is not used: it is on the same subnet'
 }
 
 # Enough for the queues of two devices, and 4 MiB more.
