@@ -18,6 +18,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -110,7 +111,8 @@ static void segment_narrow(host_t *host, segment_t *segment, size_t offset, size
         munmap(whole, offset);
     if (offset + length < segment->length)
         munmap(part + length, segment->length - offset - length);
-    if (place != MAP_FAILED && mremap(part, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, place) == place)
+    /* Not by libc's mremap: UCX 1.13 hooks that, and passes on a stray value in place of the target. */
+    if (place != MAP_FAILED && syscall(SYS_mremap, part, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, place) != -1)
         part = place;
     segment->base = part;
     segment->length = length;
