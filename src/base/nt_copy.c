@@ -66,11 +66,25 @@ void nt_copy_streaming(void *to, const void *from, size_t length)
     stream(to, from, length);
 }
 
+bool nt_copy_skip(nt_copier_t *copier)
+{
+    const bool skip = !copier->streams && (copier->copies + 1) % TIME_EVERY;
+
+    copier->copies += skip;
+    return skip;
+}
+
 #else
 
 void nt_copy_streaming(void *to, const void *from, size_t length)
 {
     memcpy(to, from, length);
+}
+
+bool nt_copy_skip(nt_copier_t *copier)
+{
+    (void)copier;
+    return true;
 }
 
 void nt_copy(nt_copier_t *copier, void *to, const void *from, size_t length)

@@ -3,6 +3,21 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+/* Streaming stores need whole lines, so where they win, the pieces are put together in the cache first. */
+void channel_gather(channel_t *channel, layout_t *data, size_t offset, char *to, size_t length)
+{
+    _Alignas(CACHE_LINE) char staged[16 * KIB];
+
+    for (size_t at = 0; at < length; at += sizeof staged) {
+        const size_t part = MIN(sizeof staged, length - at);
+        const bool in_place = part < NT_COPY_FROM || nt_copy_skip(channel->copier);
+
+        layout_read(data, offset + at, in_place ? to + at : staged, part);
+        if (!in_place)
+            nt_copy(channel->copier, to + at, staged, part);
+    }
+}
+
 comm_status_t channel_deliver(channel_t *channel, const frame_t *frame, const void *body)
 {
     return channel->iface->events->frame(channel, frame, body);

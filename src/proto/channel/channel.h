@@ -218,13 +218,18 @@ struct iface {
     size_t index; /* below IFACES_MAX */
 };
 
+/* The part of channel_fill for scattered data and a channel with a copier. */
+void channel_gather(channel_t *channel, layout_t *data, size_t offset, char *to, size_t length);
+
 /* Reads data into a body that `reserve` gave. */
 static inline void channel_fill(channel_t *channel, layout_t *data, size_t offset, void *to, size_t length)
 {
-    if (length >= NT_COPY_FROM && !data->ops && channel->copier)
+    if (length < NT_COPY_FROM || !channel->copier)
+        layout_read(data, offset, to, length);
+    else if (!data->ops)
         nt_copy(channel->copier, to, (const char *)data->base + offset, length);
     else
-        layout_read(data, offset, to, length);
+        channel_gather(channel, data, offset, to, length);
 }
 
 static inline bool channel_is_local(const channel_t *channel)

@@ -161,9 +161,9 @@ static bool write_chunk(shm_channel_t *channel, transfer_t *transfer)
         return false;
     }
     char *body = (char *)(slot + 1) + DATA_PAD;
-    if (transfer->stores == STORES_ANY)
+    if (transfer->stores == STORES_ANY || transfer->data->ops)
         channel_fill(&channel->base, transfer->data, transfer->next, body, length);
-    else if (transfer->stores == STORES_STREAMING && length >= NT_COPY_FROM && !transfer->data->ops)
+    else if (transfer->stores == STORES_STREAMING && length >= NT_COPY_FROM)
         nt_copy_streaming(body, (const char *)transfer->data->base + transfer->next, length);
     else
         layout_read(transfer->data, transfer->next, body, length);
