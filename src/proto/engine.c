@@ -159,9 +159,11 @@ void engine_destroy(engine_t *engine)
     shm_iface_destroy(&engine->shm);
 }
 
-void engine_sweep(engine_t *engine)
+comm_status_t engine_prepare_join(engine_t *engine)
 {
+    /* They may come and go faster than the periodic sweep frees their rings. */
     arena_sweep(&engine->shm.arena);
+    return arena_complete(&engine->shm.arena);
 }
 
 unsigned engine_progress(engine_t *engine)

@@ -48,8 +48,8 @@ comm_status_t engine_start(engine_t *engine);
 /* Starts finalize: frees every group and region, and enters the barrier of peer/leave.h. */
 void engine_leave(engine_t *engine);
 void engine_destroy(engine_t *engine);
-/* Frees what departed peers still hold in our shared memory, ahead of the periodic sweep. */
-void engine_sweep(engine_t *engine);
+/* Makes room in our shared memory for peers of other jobs. Failure sets the thread's error line. */
+comm_status_t engine_prepare_join(engine_t *engine);
 
 /* One bounded round of work; nonzero if anything happened, alarms aside. It looks at those only now and then. */
 unsigned engine_progress(engine_t *engine);

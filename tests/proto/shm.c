@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
+#include "proto/memory/scatter.h"
 #include "traffic.h"
 
 static void pass(sim_t *sim, int from, int to, size_t length)
@@ -123,7 +124,9 @@ Test(shm, a_writer_maps_one_ring_and_the_table_and_a_ring_is_used_again)
 
     cr_assert_eq(host_open(&host), COMM_OK);
     host->segment_max = MIN(host->segment_max, MIB);
-    cr_assert_eq(arena_create(&arena, host, 256 * KIB, 4, RINGS - 4), COMM_OK);
+    cr_assert_eq(arena_create(&arena, host, 256 * KIB, 4, RINGS - 4, 1), COMM_OK);
+    cr_assert_leq(arena.segments[0].length, 384 * KIB);
+    cr_assert_eq(arena_complete(&arena), COMM_OK);
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; i < RINGS; i++) {
             cr_assert_eq(arena_view_open(&views[i], host, arena.segments[0].name, host->doorbell, note), COMM_OK);
@@ -143,4 +146,30 @@ Test(shm, a_writer_maps_one_ring_and_the_table_and_a_ring_is_used_again)
     }
     arena_destroy(&arena);
     host_close(host);
+}
+
+Test(shm, gathers_scattered_bytes_with_either_kind_of_store)
+{
+    enum {
+        LENGTH = 40000
+    };
+    static char field[3 * LENGTH], body[LENGTH + 1];
+    const comm_strided_t blocks = {.base = field, .length = 8, .levels = 1, .counts = {LENGTH / 8}, .strides = {24}};
+    nt_copier_t copier = {0};
+    scatter_t scatter;
+    layout_t data;
+
+    for (size_t i = 0; i < sizeof field; i++)
+        field[i] = (char)(1 + i % 127);
+    cr_assert_eq(scatter_strided(&scatter, &blocks, &data), COMM_OK);
+    for (size_t offset = 0; offset < LENGTH; offset += 7 * LAYOUT_GRAIN) {
+        size_t right = 0;
+
+        copier.streams = offset / LAYOUT_GRAIN % 2;
+        memset(body, 0, sizeof body);
+        channel_fill(&(channel_t){.copier = &copier}, &data, offset, body, LENGTH - offset);
+        for (size_t at = offset; at < LENGTH; at++)
+            right += body[at - offset] == field[at / 8 * 24 + at % 8];
+        cr_assert(right == LENGTH - offset && !body[right]);
+    }
 }

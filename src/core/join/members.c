@@ -82,9 +82,9 @@ comm_status_t member_list_open(member_list_t *list, const comm_group_t *side, bo
         if (!address_shares_memory(&engine->env, &address))
             *(entry->stack == stack ? &near : &far) = true;
     }
-    /* Peers of other jobs may come and go faster than the periodic sweep frees their rings. */
-    engine_sweep(engine);
-    const comm_status_t status = open_devices(context_of(engine), near, far, list->size);
+    comm_status_t status = engine_prepare_join(engine);
+    if (status == COMM_OK)
+        status = open_devices(context_of(engine), near, far, list->size);
     return status == COMM_OK ? group_create(&engine->groups, message->id, &list->group) : status;
 }
 

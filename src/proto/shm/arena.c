@@ -94,24 +94,25 @@ static char *own_ring(const arena_t *arena, const claim_t *claim)
     return (char *)arena->segments[claim->segment_index].base + claim->offset;
 }
 
-static size_t size_at(size_t index, size_t ring_size, size_t ranks)
+static size_t size_at(const arena_t *arena, size_t index)
 {
-    return index < ranks + GUESTS_AT_FULL_SIZE ? ring_size : MIN(ring_size, SMALL_RING);
+    return index < arena->full_count ? arena->ring_size : MIN(arena->ring_size, SMALL_RING);
 }
 
-/* Makes one more segment, with as many rings from `*next` on as fit, and advances `*next`. */
-static comm_status_t add_segment(arena_t *arena, host_t *host, size_t ring_size, size_t ranks, size_t *next)
+/* Makes one more segment, with as many of the rings before `wanted` as fit. */
+static comm_status_t add_segment(arena_t *arena, size_t wanted)
 {
+    host_t *host = arena->doorbell.host;
     const size_t table = table_size(arena->ring_count);
     /* Where not even this fits, nothing can be shared, and one segment serves as well as many. */
-    const bool shareable = host->segment_max >= MAX(table, block_size(ring_size));
+    const bool shareable = host->segment_max >= MAX(table, block_size(arena->ring_size));
     const size_t longest = MIN(shareable ? host->segment_max : SIZE_MAX, LONGEST_SEGMENT);
     size_t offset = arena->segment_count ? 0 : table;
     size_t length = offset;
-    size_t end = *next;
+    size_t end = arena->ready;
 
-    while (end < arena->ring_count && length + block_size(size_at(end, ring_size, ranks)) <= longest)
-        length += block_size(size_at(end++, ring_size, ranks));
+    while (end < wanted && length + block_size(size_at(arena, end)) <= longest)
+        length += block_size(size_at(arena, end++));
     segment_t *segments = realloc(arena->segments, (arena->segment_count + 1) * sizeof *segments);
     if (!segments)
         return error_set(COMM_ERR_NO_MEMORY, "out of memory");
@@ -120,30 +121,45 @@ static comm_status_t add_segment(arena_t *arena, host_t *host, size_t ring_size,
     if (status != COMM_OK)
         return status;
     arena->header = segments[0].base;
-    for (; *next < end; ++*next) {
-        claim_t *claim = own_claim(arena, *next);
-        claim->ring_size = (uint32_t)size_at(*next, ring_size, ranks);
+    for (; arena->ready < end; arena->ready++) {
+        claim_t *claim = own_claim(arena, arena->ready);
+        claim->ring_size = (uint32_t)size_at(arena, arena->ready);
         claim->offset = (uint32_t)offset;
         claim->segment_index = (uint32_t)arena->segment_count;
         claim->segment_name = segments[arena->segment_count].name;
         offset += block_size(claim->ring_size);
     }
     arena->segment_count++;
+    atomic_store(&arena->header->ready, (uint32_t)arena->ready);
     return COMM_OK;
 }
 
-comm_status_t arena_create(arena_t *arena, host_t *host, size_t ring_size, size_t ranks, size_t guests)
+static comm_status_t add_rings(arena_t *arena, size_t wanted)
 {
-    size_t next = 0;
+    comm_status_t status = COMM_OK;
 
-    *arena = (arena_t){.ring_count = ranks + guests, .doorbell = {NULL, host, host->doorbell}};
-    do {
-        const comm_status_t status = add_segment(arena, host, ring_size, ranks, &next);
-        if (status != COMM_OK) {
-            arena_destroy(arena);
-            return status;
-        }
-    } while (next < arena->ring_count);
+    while (status == COMM_OK && arena->ready < wanted)
+        status = add_segment(arena, wanted);
+    return status;
+}
+
+comm_status_t arena_complete(arena_t *arena)
+{
+    return add_rings(arena, arena->ring_count);
+}
+
+comm_status_t arena_create(arena_t *arena, host_t *host, size_t ring_size, size_t ranks, size_t guests, size_t ready)
+{
+    *arena = (arena_t){.ring_count = ranks + guests,
+                       .ring_size = ring_size,
+                       .full_count = ranks + GUESTS_AT_FULL_SIZE,
+                       .doorbell = {NULL, host, host->doorbell}};
+    const comm_status_t status = add_rings(arena, MAX(1, MIN(ready, arena->ring_count)));
+
+    if (status != COMM_OK) {
+        arena_destroy(arena);
+        return status;
+    }
     arena->header->doorbell = host->doorbell;
     arena->header->exports.owner = host->process;
     arena->header->ring_count = (uint32_t)arena->ring_count;
@@ -170,7 +186,7 @@ void arena_take_announcements(arena_t *arena, bool (*visit)(void *arg, size_t in
 
         for (; bits; bits &= bits - 1) {
             const size_t index = word * 64 + (size_t)__builtin_ctzll(bits);
-            if (index < arena->ring_count && !visit(arg, index))
+            if (index < arena->ready && !visit(arg, index))
                 announce(header, index);
         }
     }
@@ -231,7 +247,7 @@ void arena_dismiss(arena_t *arena, size_t index)
 
 void arena_sweep(arena_t *arena)
 {
-    for (size_t i = 0; i < arena->ring_count; i++)
+    for (size_t i = 0; i < arena->ready; i++)
         sweep_ring(arena, i);
 }
 
@@ -239,13 +255,13 @@ void arena_sweep_some(arena_t *arena)
 {
     for (size_t i = 0; i < SWEPT_AT_ONCE; i++) {
         sweep_ring(arena, arena->swept);
-        arena->swept = (arena->swept + 1) % arena->ring_count;
+        arena->swept = (arena->swept + 1) % arena->ready;
     }
 }
 
 bool arena_hazardous(const arena_t *arena, uint64_t id)
 {
-    for (size_t i = 0; i < arena->ring_count; i++) {
+    for (size_t i = 0; i < arena->ready; i++) {
         const uint64_t writer = atomic_load(&own_claim(arena, i)->writer);
         if (writer && atomic_load(&own_slot(arena, i)->control.hazard) == id &&
             arena->doorbell.host->ops->alive(arena->doorbell.host, writer))
@@ -268,7 +284,9 @@ static comm_status_t not_an_arena(void)
 
 static comm_status_t claim_ring(arena_view_t *view)
 {
-    for (view->index = 0; view->index < view->ring_count; view->index++) {
+    const size_t ready = atomic_load(&view->header->ready);
+
+    for (view->index = 0; view->index < MIN(ready, view->ring_count); view->index++) {
         claim_t *claim = view_claim(view);
         uint64_t nobody = 0;
         if (!atomic_load(&claim->writer) &&
@@ -277,7 +295,7 @@ static comm_status_t claim_ring(arena_view_t *view)
             return COMM_OK;
         }
     }
-    return error_set(COMM_ERR_LIMIT, "all %zu of its rings are taken", view->ring_count);
+    return error_set(COMM_ERR_LIMIT, "all %zu of its rings are taken", ready);
 }
 
 static void open_ring(const arena_view_t *view, const void *note)

@@ -1,7 +1,7 @@
 /*
  * Each context owns an arena: shared memory with a ring for every peer that writes to it. A peer claims its ring
- * without help from the owner, and maps only that ring and the arena's table. An arena is one segment, or several where
- * the system allows none that long.
+ * without help from the owner, and maps only that ring and the arena's table. Rings are added a segment at a time, or
+ * several where the system allows none that long.
  */
 #ifndef PROTO_SHM_ARENA_H
 #define PROTO_SHM_ARENA_H
@@ -19,6 +19,7 @@ enum {
 typedef struct {
     uint64_t doorbell; /* also tells this arena from a later segment of the same name */
     uint32_t ring_count;
+    _Atomic uint32_t ready; /* so many of the rings exist */
     doorbell_flags_t flags;
     _Alignas(128) _Atomic uint32_t heartbeat; /* the owner raises it at each tick */
     exports_t exports;
@@ -31,15 +32,19 @@ typedef struct {
 
 typedef struct {
     arena_header_t *header;
-    size_t ring_count;
-    size_t swept; /* the ring that the sweep comes to next */
+    size_t ring_count, ready;
+    size_t ring_size, full_count; /* the first so many rings have this size, and the others are small */
+    size_t swept;                 /* the ring that the sweep comes to next */
     doorbell_t doorbell;
     segment_t *segments; /* the first starts with the header */
     size_t segment_count;
 } arena_t;
 
-/* With a ring of `ring_size` for each of `ranks` and for the first few `guests`. The other guests get small ones. */
-comm_status_t arena_create(arena_t *arena, host_t *host, size_t ring_size, size_t ranks, size_t guests);
+/* With a place for a ring of `ring_size` for each of `ranks` and for the first few `guests`, and for a small one for
+ * the other guests. The first `ready` rings are made now. */
+comm_status_t arena_create(arena_t *arena, host_t *host, size_t ring_size, size_t ranks, size_t guests, size_t ready);
+/* Makes the rest. Failure sets the thread's error line. */
+comm_status_t arena_complete(arena_t *arena);
 void arena_destroy(arena_t *arena);
 
 static inline bool arena_has_announcements(const arena_t *arena)

@@ -106,7 +106,7 @@ void shm_notify(const shm_channel_t *channel)
 static NOINLINE frame_t *make_room(shm_channel_t *channel, size_t length, bool bulk)
 {
     const uint64_t tail = channel->out.tail;
-    frame_t *slot = window_reserve(&channel->window, length, bulk, channel->bytes_sent);
+    frame_t *slot = window_reserve(&channel->window, length, bulk);
 
     size_rts_data(channel);
     /* The reader has to follow a jump even if no record comes after it. */

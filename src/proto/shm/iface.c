@@ -164,7 +164,7 @@ static void shm_drain(iface_t *iface, proc_t proc)
 
     arena_take_announcements(&shm->arena, on_announced, shm);
     /* Parked rings too, since the writer may have died between a record and its announcement. */
-    for (size_t i = 0; i < shm->arena.ring_count; i++) {
+    for (size_t i = 0; i < shm->arena.ready; i++) {
         shm_channel_t *channel = shm->readers[i];
         if (!channel || !proc_equal(channel->base.proc, proc))
             continue;
@@ -208,7 +208,9 @@ comm_status_t shm_iface_init(shm_iface_t *shm, const env_t *env, const heap_t *h
     if (!ring_size)
         ring_size = ranks <= 16 ? 256 * KIB : ranks <= 64 ? 128 * KIB : 64 * KIB;
     *shm = (shm_iface_t){.base = {.ops = &ops, .env = env, .tick_period = NEVER}, .heap = heap};
-    const comm_status_t status = arena_create(&shm->arena, env->host, ring_size, (size_t)ranks, LIMIT_LOCAL_GUESTS);
+    /* Any rank of the job may turn out to share our memory, whichever node the launcher says that it is on. */
+    const comm_status_t status = arena_create(&shm->arena, env->host, ring_size, (size_t)ranks, LIMIT_LOCAL_GUESTS,
+                                              (size_t)env->bootstrap->size);
     if (status != COMM_OK)
         return status;
     windows_init(&shm->windows, env->host, ring_size, (size_t)ranks);

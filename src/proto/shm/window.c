@@ -66,17 +66,20 @@ void window_close(window_t *window)
     narrow(window);
 }
 
-void *window_reserve(window_t *window, size_t length, bool bulk, uint64_t sent)
+void *window_reserve(window_t *window, size_t length, bool bulk)
 {
     ring_writer_t *ring = window->ring;
+    const uint64_t tail = ring->tail;
 
     if (bulk && ring->window < BULK_WINDOW)
         ring_set_window(ring, BULK_WINDOW);
-    if (sent - window->sent >= BUSY_LAPS * ring->window) {
-        window->sent = sent;
+    if (window->carried >= BUSY_LAPS * ring->window) {
+        window->carried = 0;
         grant(window, 2 * ring->window);
     }
     void *room = ring_reserve_within(ring, length);
+    if (ring->tail != tail)
+        window->carried += tail & ring->mask;
     if (!room && !bulk)
         room = ring_reserve_beyond(ring, length);
     recount(window);

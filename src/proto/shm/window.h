@@ -24,7 +24,7 @@ typedef struct {
     ring_writer_t *ring;
     list_t link;
     size_t granted, counted; /* its parts of `granted` and `total` */
-    uint64_t sent;           /* when it last doubled */
+    size_t carried;          /* in the laps since it last doubled */
     uint64_t idle_tail;      /* where the ring's tail has been since `idle_since` */
     nanos_t idle_since;
 } window_t;
@@ -36,7 +36,7 @@ void windows_reclaim(windows_t *windows, nanos_t now);
 void window_open(window_t *window, windows_t *windows, ring_writer_t *ring);
 void window_close(window_t *window);
 /* After ring_reserve has failed; it may write a jump. A `bulk` record, of at most a page or a quarter of the window and
- * its header, waits for room rather than widen it. `sent` counts the bytes that the ring has carried. */
-void *window_reserve(window_t *window, size_t length, bool bulk, uint64_t sent);
+ * its header, waits for room rather than widen it. */
+void *window_reserve(window_t *window, size_t length, bool bulk);
 
 #endif
