@@ -132,14 +132,15 @@ class Check:
         return [self.probe] + ([self.baseline] if self.baseline else [])
 
 
-def matching(title, name):
-    return Check(title, Probe(name, 30000), "ns", "{:.0f} ns", "within 3 times the cost at 100",
+def matching(title, name, peers=True):
+    return Check(title, Probe(name, 30000, peers=peers), "ns", "{:.0f} ns", "within 3 times the cost at 100",
                  lambda ours, peer, base: ours <= 3 * base, Probe(name, 100, peers=False))
 
 
 CHECKS = [
     matching("30,000 receives matched in reverse", "match"),
     matching("the same, from any source", "match-any"),
+    matching("the same, under a mask", "match-masked", peers=False),
     Check("CPU used by a blocked receive", Probe("idle"), "percent", "{:.1f}%", "under 2%", lambda ours, *_: ours < 2),
     # Starting and testing take some time even if they do none of the work.
     Check("16 MiB iallreduce done while away", Probe("overlap", 16 * MIB), "percent", "{:.1f}%",

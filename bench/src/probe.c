@@ -78,8 +78,19 @@ static void launch(void)
 {
 }
 
+static void post(int source, bool masked, uint64_t tag, uint64_t *value, bench_request_t *request)
+{
+#ifndef BENCH_RIVAL
+    if (masked) {
+        bench_try(comm_irecv_masked(job.group, source, tag, UINT32_MAX, value, sizeof *value, request));
+        return;
+    }
+#endif
+    bench_try(comm_irecv(job.group, source, tag, value, sizeof *value, request));
+}
+
 /* Rank 0 posts `number` receives, and gets their messages last first. Returns the seconds from then on. */
-static double match_once(int source, uint64_t *values, bench_request_t *requests)
+static double match_once(int source, bool masked, uint64_t *values, bench_request_t *requests)
 {
     if (job.rank != 0) {
         await_partner();
@@ -89,7 +100,7 @@ static double match_once(int source, uint64_t *values, bench_request_t *requests
     }
     for (size_t i = 0; i < number; i++) {
         values[i] = number;
-        bench_try(comm_irecv(job.group, source, TAG_FIRST_FREE + i, &values[i], sizeof *values, &requests[i]));
+        post(source, masked, TAG_FIRST_FREE + i, &values[i], &requests[i]);
     }
     const double start = bench_now();
     signal_partner();
@@ -101,7 +112,7 @@ static double match_once(int source, uint64_t *values, bench_request_t *requests
 }
 
 /* Repeats for a fixed time, since a library with a list takes seconds for what a hash does in milliseconds. */
-static void match_from(int source)
+static void match_from(int source, bool masked)
 {
     uint64_t *values = bench_allocate(number * sizeof *values);
     bench_request_t *requests = bench_allocate(number * sizeof(bench_request_t));
@@ -110,7 +121,7 @@ static void match_from(int source)
     size_t rounds = 0;
 
     for (bool more = true; more;) {
-        times[rounds++] = match_once(source, values, requests);
+        times[rounds++] = match_once(source, masked, values, requests);
         more = rounds < sizeof times / sizeof *times && bench_now() - start < 0.1;
         bench_try(job.rank == 0 ? comm_send(job.group, 1, TAG_DATA, &more, sizeof more)
                                 : comm_recv(job.group, 0, TAG_DATA, &more, sizeof more, NULL));
@@ -125,12 +136,17 @@ static void match_from(int source)
 
 static void match(void)
 {
-    match_from(job.partner);
+    match_from(job.partner, false);
 }
 
 static void match_any(void)
 {
-    match_from(COMM_ANY_SOURCE);
+    match_from(COMM_ANY_SOURCE, false);
+}
+
+static void match_masked(void)
+{
+    match_from(job.partner, true);
 }
 
 static void idle(void)
@@ -297,10 +313,12 @@ static const struct {
     const char *name;
     void (*run)(void);
 } probes[] = {
-    {"launch", launch},     {"match", match},       {"match-any", match_any},
-    {"idle", idle},         {"flood", flood},       {"overlap", overlap},
-    {"mismatch", mismatch}, {"kill", kill_one},     {"messages", scale_messages},
-    {"size", scale_size},   {"ranks", scale_ranks},
+    {"launch", launch},       {"match", match},
+    {"match-any", match_any}, {"match-masked", match_masked},
+    {"idle", idle},           {"flood", flood},
+    {"overlap", overlap},     {"mismatch", mismatch},
+    {"kill", kill_one},       {"messages", scale_messages},
+    {"size", scale_size},     {"ranks", scale_ranks},
 };
 
 int main(int argc, char **argv)

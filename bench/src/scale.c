@@ -11,7 +11,7 @@
 enum {
     ROUNDS = 16,
     LENGTH = 4096,
-    BATCHES = 101,
+    BATCHES = 401,
     BATCH = 2000,
     SETTLE_SECONDS = 2,
     MEASURE_SECONDS = 2
