@@ -29,7 +29,7 @@ provided() {
     libc6-dev) echo '#include <stdio.h>' | "${CC:-cc}" -E - ;;
     ninja-build) command -v ninja || command -v make ;;
     libucx-dev) pkg-config --exists 'ucx >= 1.13' ;;
-    libpmix-dev) pkg-config --exists 'pmix >= 4.2' ;;
+    libpmix-dev) pkg-config --exists 'pmix >= 4.2.2' ;;
     libhwloc-dev) pkg-config --exists 'hwloc >= 2.1' ;;
     libcriterion-dev) pkg-config --exists criterion ;;
     libopenmpi-dev) pkg-config --exists ompi-c ;;
@@ -66,7 +66,7 @@ need() {
     "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
         die "could not install: ${missing[*]}"
     find_missing "$@"
-    ((${#missing[@]} == 0)) || die "still missing, or too old (UCX 1.13 and PMIx 4.2 are needed): ${missing[*]}"
+    ((${#missing[@]} == 0)) || die "still missing, or too old (UCX 1.13 and PMIx 4.2.2 are needed): ${missing[*]}"
 }
 
 # configure [CMAKE ARGUMENT...]

@@ -34,6 +34,23 @@ int system_start_thread(pthread_t *thread, void *(*run)(void *arg), void *arg)
     return error;
 }
 
+void system_cond_init(pthread_cond_t *cond)
+{
+    pthread_condattr_t attributes;
+
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(cond, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+bool system_cond_wait(pthread_cond_t *cond, pthread_mutex_t *lock, nanos_t deadline)
+{
+    const struct timespec until = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
+
+    return pthread_cond_timedwait(cond, lock, &until) == 0;
+}
+
 bool system_cpus_of_other_threads(cpu_set_t *cpus)
 {
     const long self = syscall(SYS_gettid);

@@ -13,6 +13,9 @@ nanos_t system_now(void);
 comm_status_t system_random(void *bytes, size_t length);
 /* As pthread_create. The thread, and those that it starts, take none of the program's signals. */
 int system_start_thread(pthread_t *thread, void *(*run)(void *arg), void *arg);
+/* A condition variable whose waits go by system_now. The wait returns false once the deadline has passed. */
+void system_cond_init(pthread_cond_t *cond);
+bool system_cond_wait(pthread_cond_t *cond, pthread_mutex_t *lock, nanos_t deadline);
 /* The CPUs that any other thread of this process may use. False if there is none, or they cannot be told. */
 bool system_cpus_of_other_threads(cpu_set_t *cpus);
 

@@ -1,5 +1,6 @@
 #include "offload/spawn.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -67,17 +68,30 @@ static int describe_child(launch_t *launch, int socket)
     int error = posix_spawn_file_actions_adddup2(&launch->actions, socket, WIRE_PARENT_FD);
     if (!error)
         error = posix_spawn_file_actions_addopen(&launch->actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-#if __GLIBC_PREREQ(2, 34)
-    if (!error)
-        error = posix_spawn_file_actions_addclosefrom_np(&launch->actions, WIRE_PARENT_FD + 1);
-#endif
     return error;
+}
+
+/* It does no harm to name a descriptor that is closed by the time of the spawn, as the listing's own is. */
+static void close_others_in_child(posix_spawn_file_actions_t *actions)
+{
+    DIR *open_now = opendir("/proc/self/fd");
+
+    if (!open_now)
+        return;
+    for (const struct dirent *entry; (entry = readdir(open_now));) {
+        const int fd = (int)strtol(entry->d_name, NULL, 10);
+
+        if (fd > WIRE_PARENT_FD)
+            posix_spawn_file_actions_addclose(actions, fd);
+    }
+    closedir(open_now);
 }
 
 static int start_child(void *arg)
 {
     launch_t *launch = arg;
 
+    close_others_in_child(&launch->actions);
     launch->error = posix_spawn(&launch->pid, launch->spawn->path, &launch->actions, &launch->attributes,
                                 launch->spawn->arguments, launch->environment);
     return 0;

@@ -30,16 +30,13 @@ static struct {
     call_t query;
     nanos_t next_query;
 } events = {.lock = PTHREAD_MUTEX_INITIALIZER,
-            .changed = PTHREAD_COND_INITIALIZER,
             .first_ended = -1,
             .watches = {&events.watches, &events.watches}};
 
 /* With the lock held. False once the deadline has passed or nothing more can come. */
 static bool wait_for_change(nanos_t deadline)
 {
-    const struct timespec until = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
-
-    return !events.lost && pthread_cond_clockwait(&events.changed, &events.lock, CLOCK_MONOTONIC, &until) == 0;
+    return !events.lost && system_cond_wait(&events.changed, &events.lock, deadline);
 }
 
 /* With the lock held. */
@@ -157,6 +154,7 @@ void events_open(const pmix_proc_t *self, int size, nanos_t deadline)
         PMIX_ERR_PROC_REQUESTED_ABORT, PMIX_ERR_EXIT_NONZERO_TERM,  PMIX_EVENT_PROC_TERMINATED,
     };
 
+    system_cond_init(&events.changed);
     events.self = *self;
     events.size = size;
     events.undelivered = getenv("OMPI_MCA_orte_enable_recovery") != NULL;

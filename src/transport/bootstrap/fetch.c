@@ -41,15 +41,17 @@ static struct {
     list_t queued, issued;
     bool thread_running;
 } fetches = {.lock = PTHREAD_MUTEX_INITIALIZER,
-             .changed = PTHREAD_COND_INITIALIZER,
              .queued = {&fetches.queued, &fetches.queued},
              .issued = {&fetches.issued, &fetches.issued}};
 
+void fetch_open(void)
+{
+    system_cond_init(&fetches.changed);
+}
+
 static bool wait_for_change(nanos_t deadline)
 {
-    const struct timespec until = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
-
-    return pthread_cond_clockwait(&fetches.changed, &fetches.lock, CLOCK_MONOTONIC, &until) == 0;
+    return system_cond_wait(&fetches.changed, &fetches.lock, deadline);
 }
 
 /* With the lock held. */

@@ -17,6 +17,8 @@ typedef struct {
     nanos_t patience; /* for the answer; NEVER has no limit */
 } fetch_params_t;
 
+/* Once, before the first request. */
+void fetch_open(void);
 /* NULL when out of memory or threads. Never blocks, unless told that it may, which is quicker. */
 fetch_t *fetch_start(const fetch_params_t *params, bool may_block);
 /* PMIX_OPERATION_IN_PROGRESS, unless told to `wait`. Any other result frees the request, and after PMIX_SUCCESS the

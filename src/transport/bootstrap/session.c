@@ -1,9 +1,7 @@
 #include "transport/bootstrap/session.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <semaphore.h>
 
 #include "base/error.h"
 #include "base/system.h"
@@ -22,9 +20,14 @@ static struct {
     uint64_t *nodes; /* by rank; NULL if there is one node */
     uint32_t rounds, users;
     bool unreachable;
-    sem_t answered; /* these two are for the thread in PMIx_Init, which may outlast its caller */
-    pmix_status_t answer;
 } session = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* For the thread in PMIx_Init, which may outlast its caller. */
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t answered;
+    pmix_status_t answer; /* PMIX_OPERATION_IN_PROGRESS until then */
+} init = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 const char *bootstrap_version(void)
 {
@@ -136,28 +139,35 @@ uint64_t session_node_of(int rank)
 
 static void *call_init(void *unused)
 {
-    session.answer = PMIx_Init(&session.self, NULL, 0);
-    sem_post(&session.answered);
+    const pmix_status_t answer = PMIx_Init(&session.self, NULL, 0);
+
+    pthread_mutex_lock(&init.lock);
+    init.answer = answer;
+    pthread_cond_signal(&init.answered);
+    pthread_mutex_unlock(&init.lock);
     return unused;
 }
 
 /* PMIx_Init has no time-out, and Open MPI 4.1 can lose its request. So it runs on a thread that we can leave behind. */
 static pmix_status_t init_by(nanos_t deadline)
 {
-    const struct timespec until = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
     pthread_t thread;
 
-    sem_init(&session.answered, 0, 0);
+    system_cond_init(&init.answered);
+    init.answer = PMIX_OPERATION_IN_PROGRESS;
     if (system_start_thread(&thread, call_init, NULL))
         return PMIX_ERR_OUT_OF_RESOURCE;
-    while (sem_clockwait(&session.answered, CLOCK_MONOTONIC, &until)) {
-        if (errno != EINTR) {
-            pthread_detach(thread);
-            return PMIX_ERR_TIMEOUT;
-        }
+    pthread_mutex_lock(&init.lock);
+    while (init.answer == PMIX_OPERATION_IN_PROGRESS && system_cond_wait(&init.answered, &init.lock, deadline))
+        continue;
+    const pmix_status_t answer = init.answer;
+    pthread_mutex_unlock(&init.lock);
+    if (answer == PMIX_OPERATION_IN_PROGRESS) {
+        pthread_detach(thread);
+        return PMIX_ERR_TIMEOUT;
     }
     pthread_join(thread, NULL);
-    return session.answer;
+    return answer;
 }
 
 static void close_on_exec_if_to(int fd, void *port)
@@ -189,6 +199,7 @@ static comm_status_t connect_to_launcher(nanos_t deadline)
         return session_error(code, "cannot connect to the launcher");
 
     keep_socket_from_children();
+    fetch_open();
     code = get_count(PMIX_JOB_SIZE, &session.job.size);
     if (code == PMIX_SUCCESS)
         code = get_count(PMIX_LOCAL_SIZE, &session.job.local_size);

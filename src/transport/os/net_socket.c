@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <netinet/tcp.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -26,7 +27,7 @@ void net_each_descriptor(void (*visit)(int fd, void *arg), void *arg)
 
     if (folder < 0)
         return;
-    for (ssize_t length; (length = getdents64(folder, entries, sizeof entries)) > 0;) {
+    for (ssize_t length; (length = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;) {
         for (ssize_t at = 0; at < length;) {
             const struct dirent64 *entry = (const void *)(entries + at);
             int fd = 0;
