@@ -1,3 +1,4 @@
+comm_job_program(rdma_killed killed.c)
 comm_job_program(rdma_memory memory.c)
 comm_job_program(rdma_one_sided one_sided.c)
 

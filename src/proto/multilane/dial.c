@@ -8,6 +8,9 @@
 
 /* A connection needs a turn to dial. One that gets no answer passes its turn on, and leaves its dials open. */
 #define TURN_TIME (500 * MILLISECOND)
+/* How long a stalled dial has, if nothing is known of its devices and if they have worked before. */
+#define PATIENCE_MIN (2 * SECOND)
+#define PATIENCE_MAX (7 * SECOND)
 
 /* ---- What earlier connections have shown of a pair of devices ---- */
 
@@ -216,9 +219,7 @@ bool conn_has_promise(const conn_t *conn)
 
 nanos_t lane_patience(const lane_t *lane)
 {
-    const nanos_t longest = conn_timeout(lane->conn) / 4;
-
-    return standing_of(lane) == PAIR_UNKNOWN ? MIN(2 * SECOND, longest) : longest;
+    return MIN(standing_of(lane) == PAIR_UNKNOWN ? PATIENCE_MIN : PATIENCE_MAX, conn_timeout(lane->conn) / 4);
 }
 
 static void set_search(conn_t *conn, search_t search)
@@ -240,7 +241,7 @@ static bool is_worth_waiting(const conn_t *conn)
 /* Something that is not the peer, such as a proxy, may accept a dial and then say nothing. */
 static bool may_be_misled(const conn_t *conn)
 {
-    if (conn->met || conn->outage < conn_timeout(conn) / 4)
+    if (conn->met || conn->outage < MIN(PATIENCE_MAX, conn_timeout(conn) / 4))
         return false;
     EACH_LANE (lane, conn)
         if (lane->state == LANE_CONNECTING && !lane->stalled && standing_of(lane) != PAIR_UNKNOWN)

@@ -32,6 +32,7 @@ typedef struct {
     int size, local_size, local_rank;
     device_t **devices;
     size_t count;
+    bool reserve; /* those that are opened from here on */
     char passed_over[ERROR_LINE_MAX]; /* why the first device that did not open is not used */
 } choice_t;
 
@@ -58,7 +59,7 @@ static bool choice_shadows(const choice_t *choice, const nic_t *nic)
     for (size_t i = 0; holder && i < choice->lanes->count; i++)
         chosen |= strcmp(choice->lanes->network[i].name, holder->name) == 0;
     if (chosen)
-        log_line(choice->log, choice->log->rank > 0 ? LOG_INFO : LOG_WARN,
+        log_line(choice->log, choice->log->rank > 0 || choice->reserve ? LOG_INFO : LOG_WARN,
                  "%s is not used: it is on the same subnet as %s, which the kernel sends all of that traffic through; "
                  "give each a subnet of its own",
                  nic->name, holder->name);
@@ -124,6 +125,13 @@ static void warn_of_unused_network(const choice_t *choice, bool rdma_failed)
         log_line(choice->log, level, "this host uses TCP, since UCX cannot drive Slingshot (%s)", card);
 }
 
+/* A job does without whatever of the reserve it cannot open. One place is left for the loopback, which a join adds. */
+static void choose_reserve(choice_t *choice)
+{
+    choice->reserve = true;
+    (void)choose_tier(choice, TIER_TCP, LIMIT_LANES - 1);
+}
+
 static comm_status_t choose_between_hosts(choice_t *choice)
 {
     comm_status_t status = ucx_keep_allowed(&choice->nics, choice->log);
@@ -131,6 +139,8 @@ static comm_status_t choose_between_hosts(choice_t *choice)
     nic_list_order(&choice->nics, AUTO_RDMA_DEVICES, choice->local_rank);
     if (status == COMM_OK)
         status = choose_tier(choice, TIER_RDMA, AUTO_RDMA_DEVICES);
+    if (status == COMM_OK && choice->count)
+        choose_reserve(choice);
     if (status != COMM_OK || choice->count)
         return status;
 

@@ -162,7 +162,7 @@ static bool host_is_stalled(ucx_device_t *device, const net_address_t *host)
 /* UCX says nothing of a connection until it breaks, so we ask the kernel. An endpoint may have taken over any of the
  * connections that came from its peer's host, but those all share one path.
  * UCX: 1.13 to 1.22.
- * Test: the cases stopped and mtu_hole in tests/hosts. */
+ * Test: the cases stopped and mtu_hole in tests/hosts/many. */
 bool quirks_sockets_stalled(const ucx_endpoint_t *endpoint)
 {
     ucx_device_t *device = ucx_device(endpoint->base.device);
