@@ -8,7 +8,8 @@ BUILD_DIR=${BUILD_DIR:-build}
 PATH=$PATH:/usr/sbin:/sbin
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libucx-dev libpmix-dev libhwloc-dev)
 # shellcheck disable=SC2034 # for the scripts that source this one
-TEST_PACKAGES=("${BUILD_PACKAGES[@]}" g++ libcriterion-dev openmpi-bin libopenmpi-dev iproute2 nftables valgrind strace)
+TEST_PACKAGES=("${BUILD_PACKAGES[@]}" g++ libcriterion-dev openmpi-bin libopenmpi-dev mpich iproute2 nftables
+    valgrind strace)
 # shellcheck disable=SC2034
 GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio kmod iproute2 ibverbs-providers libibverbs-dev)
 
@@ -34,6 +35,7 @@ provided() {
     libcriterion-dev) pkg-config --exists criterion ;;
     libopenmpi-dev) pkg-config --exists ompi-c ;;
     openmpi-bin) command -v ompi_info ;;
+    mpich) command -v mpiexec.mpich ;; # Debian goes on preferring Open MPI for mpirun and mpicc
     iproute2) command -v ip && command -v tc ;;
     nftables) command -v nft ;;
     qemu-system-x86) command -v qemu-system-x86_64 ;;

@@ -1,4 +1,4 @@
-/* How the ranks of a job find each other: through PMIx, the caller's allgather, or not at all. */
+/* How the ranks of a job find each other: through PMIx, PMI-1, the caller's allgather, or not at all. */
 #ifndef TRANSPORT_BOOTSTRAP_H
 #define TRANSPORT_BOOTSTRAP_H
 
@@ -32,7 +32,7 @@ struct bootstrap {
     int local_size; /* ranks on this node */
 };
 
-/* Collective. Takes `oob` if it is not NULL, else PMIx under a launcher, else a job of one.
+/* Collective. Takes `oob` if it is not NULL, else what the launcher serves, else a job of one.
  * `host_id` tells nodes apart where no launcher does. */
 comm_status_t bootstrap_open(const oob_t *oob, const settings_t *settings, uint64_t host_id, bootstrap_t **bootstrap);
 /* Of the PMIx library in use, such as "4.2.2". */

@@ -1,4 +1,4 @@
-comm_unit_test(bootstrap_oob oob.c)
+comm_unit_test(bootstrap oob.c pmi.c)
 comm_job_program(life life.c)
 foreach(program addresses lookups)
   add_executable(job_${program} ${program}.c)

@@ -1,4 +1,4 @@
-/* The PMIx bootstrap without an engine above it: addresses [death]. */
+/* A launcher's bootstrap without an engine above it: addresses [death]. */
 #include "rank.h"
 
 #include <dirent.h>

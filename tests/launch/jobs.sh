@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The same programs alone, under commrun and under Open MPI's mpirun.
+# The same programs alone, under commrun, under Open MPI's mpirun and under MPICH's mpiexec.
 # shellcheck source=tests/launch/harness.sh
 source "$(dirname "$0")/harness.sh"
 
@@ -104,8 +104,19 @@ test_descriptors() {
     expect 0 sh -c "$COMMAND"
     local ours
     ours=$(<out)
-    passes 12 -n 12 sh -c "$COMMAND; exec job_life parent"
-    has out "^$ours\$" 36
+    passes 6 -n 6 sh -c "$COMMAND; exec job_life parent"
+    has out "^$ours\$" 18
+}
+
+# The shell is a wrapper, which leaves the rank to its child.
+children_are_alone() {
+    COMMAND="job_life $1" passes 6 -n 2 sh -c 'job_life parent; exit'
+    has err . 0
+}
+
+test_children() {
+    children_are_alone alone
+    COMMAND='commrun --no-bind -n 2 job_life plain' passes 5 -n 1 job_life parent
 }
 
 # with_stopped_launcher SIGNAL RANKS SCENARIO: stops the launcher for the first part of a scenario of lookups.c, and
@@ -242,6 +253,40 @@ test_two_hosts() {
     expect 1 "${run[@]}" -x COMM_INIT_TIMEOUT=200ms -n 3 \
         sh -c '[ $PMIX_RANK = 0 ] || exec sleep 100; exec "$0" plain' "$(command -v job_life)"
     has err 'ranks 1, 2 did not reach'
+}
+
+# Sets $run. MPICH's own connections stay on the loopback.
+use_mpiexec() {
+    command -v mpiexec.mpich >/dev/null || skip "Debian's MPICH is not installed"
+    run=(mpiexec.mpich -launcher fork -localhost 127.0.0.1 -hosts 127.0.0.1)
+}
+
+test_mpiexec() {
+    use_mpiexec
+    passes 3 -n 3 job_addresses
+    passes 3 -n 3 job_life bad_setting
+    passes 2 -n 2 job_life finalizes_at_exit
+    expect 42 "${run[@]}" -n 3 job_life aborts
+    # As when it has started its proxies through srun.
+    PMIX_NAMESPACE=outer PMIX_RANK=0 passes 2 -n 2 job_life contexts
+    # shellcheck disable=SC2016
+    expect 1 "${run[@]}" -n 2 bash -c 'exec job_life plain {PMI_FD}>&-'
+    grep -q 'PMI_FD has been closed' err || die "no word of the descriptor"
+}
+
+test_mpiexec_children() {
+    use_mpiexec
+    children_are_alone alone_with_socket
+    # The inner launcher gives its ranks the very values that the outer one gave.
+    COMMAND="${run[*]} -n 2 job_life plain </dev/null" passes 10 -n 2 job_life parent
+}
+
+test_mpiexec_two_hosts() {
+    use_mpiexec
+    "$scripts/two-hosts" 0 true || exit
+    run=("$scripts/two-hosts" 0 mpiexec.mpich)
+    passes 5 -hosts hostA:2,hostB:1 -n 5 job_life plain
+    COMMAND='job_life alone' passes 9 -pmi-port -hosts hostA,hostB -n 3 job_life parent
 }
 
 test_inside_mpi() {

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 static comm_context_t *start(void)
@@ -224,18 +225,52 @@ static void quick_exit_after_finalize(void)
     _exit(passed());
 }
 
+/* Twice, since a job of one must not claim its parent's place for the next time. */
+static void alone(void)
+{
+    for (int round = 0; round < 2; round++) {
+        comm_context_t *context;
+
+        OK(comm_init(NULL, &context));
+        CHECK(comm_size(comm_world(context)) == 1);
+        OK(comm_finalize(context));
+    }
+}
+
+/* A socket of the program's own lies where its parent had the launcher's. */
+static void alone_with_socket(void)
+{
+    const char *number = getenv("PMI_FD");
+    int ends[2];
+
+    CHECK(number && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && dup2(ends[0], (int)strtol(number, NULL, 10)) > 0);
+    alone();
+}
+
 static void forks(void)
 {
-    comm_context_t *context = start();
     int status;
 
-    OK(comm_finalize(context));
+    plain();
     if (fork() == 0) {
-        start_fails(COMM_ERR_INVALID, "forked child");
+        alone();
         exit(0);
     }
     CHECK(wait(&status) > 0 && status == 0);
     plain();
+}
+
+static comm_context_t *open_at_exit;
+
+static void finalize_now(void)
+{
+    OK(comm_finalize(open_at_exit));
+}
+
+static void finalizes_at_exit(void)
+{
+    CHECK(atexit(finalize_now) == 0);
+    open_at_exit = start();
 }
 
 /* The script kills rank 1 while it waits for the answer to its greeting. */
@@ -330,16 +365,29 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } scenarios[] = {
-        {SCENARIO(plain)},          {SCENARIO(contexts)},
-        {SCENARIO(bad_setting)},    {SCENARIO(killed_before_init)},
-        {SCENARIO(killed_in_init)}, {SCENARIO(one_init_too_few)},
-        {SCENARIO(late)},           {SCENARIO(aborts)},
-        {SCENARIO(no_finalize)},    {SCENARIO(quick_exit_after_finalize)},
-        {SCENARIO(forks)},          {SCENARIO(hold)},
-        {SCENARIO(orphaned)},       {SCENARIO(unanswered)},
-        {SCENARIO(busy)},           {SCENARIO(late_after_many)},
-        {SCENARIO(repeated)},       {SCENARIO(exit_setting_has_ended)},
-        {SCENARIO(greets_late)},    {SCENARIO(parent)},
+        {SCENARIO(plain)},
+        {SCENARIO(contexts)},
+        {SCENARIO(bad_setting)},
+        {SCENARIO(killed_before_init)},
+        {SCENARIO(killed_in_init)},
+        {SCENARIO(one_init_too_few)},
+        {SCENARIO(late)},
+        {SCENARIO(aborts)},
+        {SCENARIO(no_finalize)},
+        {SCENARIO(quick_exit_after_finalize)},
+        {SCENARIO(forks)},
+        {SCENARIO(hold)},
+        {SCENARIO(orphaned)},
+        {SCENARIO(unanswered)},
+        {SCENARIO(busy)},
+        {SCENARIO(late_after_many)},
+        {SCENARIO(repeated)},
+        {SCENARIO(exit_setting_has_ended)},
+        {SCENARIO(greets_late)},
+        {SCENARIO(parent)},
+        {SCENARIO(alone)},
+        {SCENARIO(alone_with_socket)},
+        {SCENARIO(finalizes_at_exit)},
     };
 
     for (size_t i = 0; argc == 2 && i < JOB_COUNT(scenarios); i++) {

@@ -118,13 +118,3 @@ Test(oob, each_failing_allgather_is_reported)
         cr_assert(members[0].status == COMM_ERR_IO && strstr(members[0].error, "returned 17"));
     }
 }
-
-Test(single, a_launcher_without_pmix_is_refused)
-{
-    bootstrap_t *bootstrap;
-
-    unsetenv("PMIX_NAMESPACE");
-    setenv("SLURM_STEP_NUM_TASKS", "4", 1);
-    cr_assert(bootstrap_open(NULL, &(settings_t){0}, 0, &bootstrap) == COMM_ERR_UNREACHABLE);
-    cr_assert(strstr(comm_last_error(), "--mpi=pmix"));
-}

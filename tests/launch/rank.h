@@ -10,7 +10,7 @@
 /* Known before comm_init. */
 static inline int launched_rank(void)
 {
-    const char *rank = getenv("PMIX_RANK");
+    const char *rank = getenv(getenv("PMI_RANK") ? "PMI_RANK" : getenv("PMI_ID") ? "PMI_ID" : "PMIX_RANK");
 
     return rank ? (int)strtol(rank, NULL, 10) : 0;
 }

@@ -94,6 +94,14 @@ void events_unwatch_launcher(launcher_watch_t *watch)
     pthread_mutex_unlock(&events.lock);
 }
 
+void events_note_launcher_lost(void)
+{
+    pthread_mutex_lock(&events.lock);
+    events.lost = true;
+    act_on_loss();
+    pthread_mutex_unlock(&events.lock);
+}
+
 bool events_launcher_lost(void)
 {
     pthread_mutex_lock(&events.lock);

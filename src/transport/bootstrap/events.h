@@ -22,8 +22,10 @@ typedef struct {
 void events_open(const pmix_proc_t *self, int size, nanos_t deadline);
 /* Whether the connection to the launcher has broken. */
 bool events_launcher_lost(void);
+/* For a connection that is not PMIx's. */
+void events_note_launcher_lost(void);
 /* If the launcher goes, or has gone, before events_unwatch_launcher: ends the process if the watch says so, and
- * otherwise warns, once for the process. PMIx's thread does this, so it needs no call from the program. */
+ * otherwise warns, once for the process. The connection's thread does this, so it needs no call from the program. */
 void events_watch_launcher(launcher_watch_t *watch);
 void events_unwatch_launcher(launcher_watch_t *watch);
 

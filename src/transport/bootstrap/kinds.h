@@ -4,6 +4,9 @@
 
 #include "transport/bootstrap.h"
 
+/* However short COMM_INIT_TIMEOUT is, a busy launcher gets so long to answer. */
+#define BOOTSTRAP_LEAST_PATIENCE (5 * SECOND)
+
 /* Which addresses the PMIx kind fetches during the exchange. */
 typedef enum {
     PREFETCH_AUTO, /* all in a small job or on one node, and otherwise those of this node */
@@ -13,7 +16,11 @@ typedef enum {
 comm_status_t bootstrap_single_open(bootstrap_t **bootstrap);
 comm_status_t bootstrap_oob_open(const oob_t *oob, uint64_t host_id, bootstrap_t **bootstrap);
 comm_status_t bootstrap_pmix_open(const settings_t *settings, prefetch_t prefetch, bootstrap_t **bootstrap);
+/* Through PMI_PORT if `dials`, and otherwise PMI_FD. */
+comm_status_t bootstrap_pmi_open(const settings_t *settings, bool dials, bootstrap_t **bootstrap);
 
+/* When COMM_INIT_TIMEOUT runs out, counted from now. */
+nanos_t bootstrap_deadline(const settings_t *settings);
 comm_status_t bootstrap_copy_address(const void *address, size_t length, void **copy, size_t *copy_length);
 /* Reports that `rank` gave up, quoting its error line, which needs no terminator. Returns `status`. */
 comm_status_t bootstrap_peer_error(comm_status_t status, int rank, const char *line, size_t length);

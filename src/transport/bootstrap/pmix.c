@@ -286,11 +286,10 @@ static const bootstrap_ops_t client_ops = {
 
 comm_status_t bootstrap_pmix_open(const settings_t *settings, prefetch_t prefetch, bootstrap_t **bootstrap)
 {
-    const nanos_t now = system_now(), timeout = settings->init_timeout;
     client_t draft = {.prefetch = prefetch,
-                      .timeout = timeout,
+                      .timeout = settings->init_timeout,
                       .lookup_patience = settings->peer_timeout ? MAX(settings->peer_timeout, SHORTEST_LOOKUP) : NEVER,
-                      .deadline = timeout && timeout < NEVER - now ? now + timeout : NEVER};
+                      .deadline = bootstrap_deadline(settings)};
     comm_status_t status = session_join(draft.deadline, &draft.base, &draft.round);
     if (status != COMM_OK)
         return status;

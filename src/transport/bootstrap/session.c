@@ -6,10 +6,8 @@
 #include "base/error.h"
 #include "base/system.h"
 #include "transport/bootstrap/events.h"
+#include "transport/bootstrap/kinds.h"
 #include "transport/os/net_socket.h"
-
-/* However short COMM_INIT_TIMEOUT is, a busy launcher gets so long to answer. */
-#define SHORTEST_CONNECT (5 * SECOND)
 
 /* Held across blocking PMIx calls, so never taken on PMIx's thread. */
 static struct {
@@ -191,7 +189,7 @@ static void keep_socket_from_children(void)
 static comm_status_t connect_to_launcher(nanos_t deadline)
 {
     pmix_status_t code =
-        session.unreachable ? PMIX_ERR_UNREACH : init_by(MAX(deadline, system_now() + SHORTEST_CONNECT));
+        session.unreachable ? PMIX_ERR_UNREACH : init_by(MAX(deadline, system_now() + BOOTSTRAP_LEAST_PATIENCE));
 
     /* Those leave PMIx half started: finalizing it crashes, and a second init would pass for a job of one. */
     session.unreachable = code == PMIX_ERR_UNREACH || code == PMIX_ERR_TIMEOUT;

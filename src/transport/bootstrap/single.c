@@ -51,30 +51,10 @@ static const bootstrap_ops_t single_ops = {
     .close = single_close,
 };
 
-/* Other kinds of launcher would start N jobs of one rank each, which looks like success. */
-static comm_status_t refuse_foreign_launcher(void)
-{
-    static const char *const sizes[] = {"SLURM_STEP_NUM_TASKS", "PMI_SIZE"};
-
-    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        const char *size = getenv(sizes[i]);
-
-        if (size && strtol(size, NULL, 10) > 1)
-            return error_set(COMM_ERR_UNREACHABLE,
-                             "started as one of %s processes by a launcher without PMIx; use srun --mpi=pmix, Open "
-                             "MPI's mpirun or comm_config_set_oob, or unset %s to run alone",
-                             size, sizes[i]);
-    }
-    return COMM_OK;
-}
-
 comm_status_t bootstrap_single_open(bootstrap_t **bootstrap)
 {
-    comm_status_t status = refuse_foreign_launcher();
-    if (status != COMM_OK)
-        return status;
-
     single_t *self = malloc(sizeof *self);
+
     if (!self)
         return error_set(COMM_ERR_NO_MEMORY, "no memory to start");
     *self = (single_t){.base = {.ops = &single_ops, .size = 1, .local_size = 1}};
