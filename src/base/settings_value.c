@@ -32,6 +32,29 @@ static const unit_t time_units[] = {
     {1, {"ns", "nsec"}},
 };
 
+static const char *const unlimited_words[] = {"inf", "infinite", "infinity", "unlimited", NULL};
+/* Not for a size, where they might mean 0 or no limit. */
+static const char *const never_words[] = {"never", "off", "none", "no", "false", "disabled", NULL};
+
+/* Other runtimes' words for a choice. */
+static const struct {
+    const char *choice, *words[7];
+} synonyms[] = {
+    {"none", {"off", "no", "false", "quiet", "silent", "disabled"}},
+    {"error", {"errors", "err", "fatal"}},
+    {"warn", {"warning", "warnings"}},
+    {"debug", {"trace"}},
+    {"manual", {"off"}},
+    {"auto", {"automatic", "on"}},
+};
+
+static bool is_one_of(text_t text, const char *const *words)
+{
+    while (*words && !text_is(text, *words))
+        words++;
+    return *words != NULL;
+}
+
 static bool take_digit(text_t *text, uint64_t *digit)
 {
     if (text->length == 0 || text->at[0] < '0' || text->at[0] > '9')
@@ -100,18 +123,34 @@ static uint64_t quantity_format(const unit_t *unit, uint64_t value, char *text)
 
 static comm_status_t size_parse(text_t text, size_t *size)
 {
-    uint64_t value;
-    const comm_status_t status = quantity_parse(size_units, COUNT_OF(size_units), text, &value);
+    uint64_t value = QUANTITY_MAX;
+    const comm_status_t status =
+        is_one_of(text, unlimited_words) ? COMM_OK : quantity_parse(size_units, COUNT_OF(size_units), text, &value);
 
     if (status == COMM_OK)
         *size = (size_t)MIN(value, SIZE_MAX / 2);
     return status;
 }
 
+static comm_status_t time_parse(text_t text, nanos_t *time)
+{
+    const bool never = is_one_of(text, never_words) || is_one_of(text, unlimited_words);
+
+    return quantity_parse(time_units, COUNT_OF(time_units), never ? text_of("0") : text, time);
+}
+
+static bool names_choice(text_t text, const char *choice)
+{
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++)
+        if (strcmp(synonyms[i].choice, choice) == 0 && is_one_of(text, synonyms[i].words))
+            return true;
+    return text_is(text, choice);
+}
+
 static comm_status_t choice_parse(const setting_t *setting, text_t text, void *field)
 {
     for (unsigned i = 0; setting->choices[i]; i++) {
-        if (text_is(text, setting->choices[i])) {
+        if (names_choice(text, setting->choices[i])) {
             memcpy(field, &i, sizeof i);
             return COMM_OK;
         }
@@ -196,11 +235,13 @@ static comm_status_t string_parse(text_t text, char *string)
 
 comm_status_t value_parse(const setting_t *setting, text_t text, void *field)
 {
+    if (setting->kind != VALUE_PATH && (text_is(text, "auto") || text_is(text, "default")))
+        text = text_of(setting->fallback);
     switch (setting->kind) {
     case VALUE_SIZE:
         return size_parse(text, field);
     case VALUE_TIME:
-        return quantity_parse(time_units, COUNT_OF(time_units), text_is(text, "never") ? text_of("0") : text, field);
+        return time_parse(text, field);
     case VALUE_CHOICE:
         return choice_parse(setting, text, field);
     case VALUE_LANES:
@@ -212,6 +253,10 @@ comm_status_t value_parse(const setting_t *setting, text_t text, void *field)
 
 uint64_t value_format(const setting_t *setting, const void *field, char *text)
 {
+    if (setting->kind == VALUE_SIZE && *(const size_t *)field == QUANTITY_MAX) {
+        text_append(text, SETTING_TEXT_MAX, "%s", unlimited_words[0]);
+        return QUANTITY_MAX;
+    }
     if (setting->kind == VALUE_SIZE)
         return quantity_format(size_units, *(const size_t *)field, text);
     if (setting->kind == VALUE_TIME)
@@ -227,7 +272,7 @@ uint64_t value_format(const setting_t *setting, const void *field, char *text)
 void value_allowed(const setting_t *setting, char *text)
 {
     static const char *const examples[] = {
-        [VALUE_SIZE] = "a size such as 4096, 8k or 64 MiB",
+        [VALUE_SIZE] = "a size such as 4096, 8k or 64 MiB, or inf",
         [VALUE_TIME] = "a time such as 500ms, 30s or 5min, or 0 for never",
         [VALUE_LANES] = "auto, or a list such as shm,eth0,mlx5_0:1 or, with weights, eth0=3,eth1=1",
         [VALUE_PATH] = "the path of a file",

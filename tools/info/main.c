@@ -13,7 +13,8 @@ enum {
 
 typedef struct {
     bool verbose;
-    char topic[32]; /* the latest heading printed */
+    comm_config_t *config; /* the settings printed, if any */
+    char topic[32];        /* the latest heading printed */
 } printer_t;
 
 static const char usage[] =
@@ -33,6 +34,8 @@ static void print_fact(const comm_fact_t *fact, void *arg)
     const bool setting = fact->origin[0] != '\0';
     const char *note = setting ? fact->origin : fact->help;
 
+    if (setting && (printer->config || comm_config_create(&printer->config) == COMM_OK))
+        (void)comm_config_set(printer->config, fact->name, fact->value);
     if (strcmp(printer->topic, fact->topic) != 0) {
         printf("%s%s:\n", printer->topic[0] ? "\n" : "", fact->topic);
         snprintf(printer->topic, sizeof printer->topic, "%s", fact->topic);
@@ -56,6 +59,27 @@ static int print_topic(printer_t *printer, const char *topic)
         return 0;
     fprintf(stderr, "comm-info: %s\n", comm_last_error());
     return status == COMM_ERR_UNSUPPORTED ? EXIT_USAGE : EXIT_ERROR;
+}
+
+static int gather_alone(const void *mine, void *all, size_t length, void *arg)
+{
+    (void)arg;
+    memcpy(all, mine, length);
+    return 0;
+}
+
+/* Only comm_init knows all that it refuses, such as a device that is not here. It runs as a job of one whatever the
+ * launcher, repeats no warning, and does not read the file again, which may be a pipe. */
+static int try_settings(comm_config_t *config)
+{
+    comm_context_t *context;
+
+    if (comm_config_set(config, "LOG", "none") == COMM_OK && comm_config_set(config, "CONFIG_FILE", "") == COMM_OK &&
+        comm_config_set_oob(config, 0, 1, gather_alone, NULL) == COMM_OK && comm_init(config, &context) == COMM_OK &&
+        comm_finalize(context) == COMM_OK)
+        return 0;
+    fprintf(stderr, "comm-info: %s\n", comm_last_error());
+    return EXIT_ERROR;
 }
 
 static bool is_flag(const char *word, const char *brief, const char *full)
@@ -88,5 +112,8 @@ int main(int argc, char **argv)
     int status = topics ? 0 : print_topic(&printer, NULL);
     for (int i = 0; i < topics && status == 0; i++)
         status = print_topic(&printer, argv[i]);
+    if (status == 0 && printer.config)
+        status = try_settings(printer.config);
+    comm_config_destroy(printer.config);
     return status;
 }
