@@ -11,7 +11,7 @@ BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libucx-dev libpmix-de
 TEST_PACKAGES=("${BUILD_PACKAGES[@]}" g++ libcriterion-dev openmpi-bin libopenmpi-dev mpich iproute2 nftables
     valgrind strace)
 # shellcheck disable=SC2034
-GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio kmod iproute2 ibverbs-providers libibverbs-dev)
+GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio kmod iproute2 ibverbs-providers libibverbs-dev ucx-utils)
 
 say() {
     printf '\n== %s\n' "$*"

@@ -74,21 +74,31 @@ typedef struct {
     comm_status_t (*send)(endpoint_t *endpoint, const void *header, size_t header_length, const void *data,
                           size_t length, device_op_t *op);
 
-    /* `key` has room for DEVICE_KEY_MAX bytes. */
+    /* `key` has room for DEVICE_KEY_MAX bytes, or is NULL if no peer needs one. Cheap for a buffer seen before. */
     comm_status_t (*register_memory)(device_t *device, void *buffer, size_t length, memory_handle_t **handle, void *key,
                                      size_t *key_length);
-    /* Without `rdma` this revokes nothing: a put or get that is on its way still reaches the buffer. */
+    /* This revokes nothing: the device may cache the registration, and its key then still reaches the buffer. */
     void (*deregister_memory)(device_t *device, memory_handle_t *handle);
     comm_status_t (*key_unpack)(endpoint_t *endpoint, const void *key, size_t length, remote_key_t **remote);
     /* Only while the endpoint is open, and once no operation uses the key. */
     void (*key_release)(endpoint_t *endpoint, remote_key_t *remote);
-    /* Results as for send. Success means that the bytes are in place at their destination. */
-    comm_status_t (*put)(endpoint_t *endpoint, const void *from, size_t length, uint64_t to, remote_key_t *remote,
-                         device_op_t *op);
-    comm_status_t (*get)(endpoint_t *endpoint, void *to, size_t length, uint64_t from, remote_key_t *remote,
-                         device_op_t *op);
+    /* Results as for send. Success means that the bytes are in place at their destination; after a failure, a put
+     * may still arrive at any time. `local` covers our buffer until the operation ends. With NULL, the device copies
+     * or registers those bytes itself. */
+    comm_status_t (*put)(endpoint_t *endpoint, const void *from, size_t length, memory_handle_t *local, uint64_t to,
+                         remote_key_t *remote, device_op_t *op);
+    comm_status_t (*get)(endpoint_t *endpoint, void *to, size_t length, memory_handle_t *local, uint64_t from,
+                         remote_key_t *remote, device_op_t *op);
+    /* Only inside `receive`. True if the packet shows that its sender's endpoint ends in the queue pair of ours. Then
+     * `op` ends, some time after our endpoint's close, once no put or get of the sender's endpoint can reach our memory
+     * any more. The first packets without data show it, though on some transports none does. Succeeds at most once for
+     * an endpoint. */
+    bool (*guard)(endpoint_t *endpoint, device_op_t *op);
 
-    /* After every endpoint was closed. Ends the operations that are still pending. */
+    /* After every endpoint was closed. Ends all traffic and the operations that are still pending. Only
+     * deregister_memory and destroy may follow. */
+    void (*stop)(device_t *device);
+    /* Stops it, if that has not been done. */
     void (*destroy)(device_t *device);
 } device_ops_t;
 

@@ -2,6 +2,10 @@ comm_job_program(rdma_killed killed.c)
 comm_job_program(rdma_memory memory.c)
 comm_job_program(rdma_one_sided one_sided.c)
 
+# A program that links this can ask for its own counts; see verbs_counts.h.
+add_library(verbs_counts SHARED verbs_counts.c)
+target_link_libraries(verbs_counts PRIVATE ${CMAKE_DL_LIBS})
+
 # Few tests with many cases each, since a boot is slow. Emulation and a sanitizer together would be too slow.
 if(NOT COMM_SANITIZE)
   set(run ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE_DIR:commrun>)

@@ -39,6 +39,7 @@ static void take_parcel(sim_device_t *device)
 
     switch (parcel->kind) {
     case PARCEL_PACKET:
+        device->arrived_by = parcel->lane;
         deliver(device, parcel);
         break;
     default:
@@ -151,6 +152,36 @@ static bool stalled(endpoint_t *lane)
     return lane_stalled(lane_of(lane));
 }
 
+static bool guard(endpoint_t *base, device_op_t *op)
+{
+    sim_lane_t *lane = lane_of(base);
+    const sim_device_t *device = lane->from;
+
+    SIM_REQUIRE(device->in_event && !lane->guarded, "guard was called outside an event, or after it had succeeded");
+    if (lane_sim(lane)->config.rail[device->rail].unguarded || !device->arrived_by ||
+        device->arrived_by->from != lane->to)
+        return false;
+    lane->guarded = device->arrived_by;
+    lane->guard = op;
+    return true;
+}
+
+/* From here on, the puts and gets of the peer's lane find no queue pair. */
+static void end_guard(sim_t *sim, void *arg)
+{
+    sim_lane_t *lane = arg;
+
+    (void)sim;
+    if (!lane->guard)
+        return;
+    operation_t *operation = sim_alloc(sizeof *operation);
+    *operation = (operation_t){.op = lane->guard};
+    list_append(&lane->from->finished, &operation->link);
+    lane->guard = NULL;
+    lane->guarded->shut_out = true;
+    rank_wake(lane->from->rank);
+}
+
 static void close_lane(endpoint_t *base)
 {
     sim_lane_t *lane = lane_of(base);
@@ -163,6 +194,9 @@ static void close_lane(endpoint_t *base)
     lane->base.owner = NULL;
     lane->closed = true;
     lane->from->open_lanes--;
+    if (lane->guard)
+        sim_schedule(lane_sim(lane), lane_sim(lane)->now + lane_sim(lane)->config.rail[lane->from->rail].closing,
+                     end_guard, lane);
 }
 
 static comm_status_t post(endpoint_t *base, parcel_t model, device_op_t *op)
@@ -209,8 +243,10 @@ static comm_status_t register_memory(device_t *base, void *buffer, size_t length
     *registration = (memory_handle_t){++sim->serial, buffer, length, device_of(base), 0};
     registration->check = check_of(registration);
     SIM_REQUIRE(map_put(&sim->registrations, registration->id, registration), "out of memory");
-    memcpy(key, registration, sizeof *registration);
-    *key_length = sizeof *registration;
+    if (key) {
+        memcpy(key, registration, sizeof *registration);
+        *key_length = sizeof *registration;
+    }
     *result = registration;
     return COMM_OK;
 }
@@ -244,11 +280,15 @@ static void key_release(endpoint_t *lane, remote_key_t *remote)
     free(remote);
 }
 
-static comm_status_t post_access(endpoint_t *lane, parcel_t model, uint64_t address, const remote_key_t *remote,
-                                 device_op_t *op)
+static comm_status_t post_access(endpoint_t *lane, parcel_t model, const memory_handle_t *local, uint64_t address,
+                                 const remote_key_t *remote, device_op_t *op)
 {
     const uint64_t offset = address - (uintptr_t)remote->region.buffer;
+    const char *ours = model.to ? model.to : model.from;
 
+    SIM_REQUIRE(!local || (local->device == device_of(lane->device) && ours >= local->buffer &&
+                           ours + model.length <= local->buffer + local->length),
+                "a put or get lies outside its local memory handle");
     SIM_REQUIRE(lane_of(lane) == remote->lane, "a key was used on another lane");
     SIM_REQUIRE(offset <= remote->region.length && model.length <= remote->region.length - offset,
                 "a put or get lies outside its registration");
@@ -257,26 +297,35 @@ static comm_status_t post_access(endpoint_t *lane, parcel_t model, uint64_t addr
     return post(lane, model, op);
 }
 
-static comm_status_t put(endpoint_t *lane, const void *from, size_t length, uint64_t to, remote_key_t *remote,
-                         device_op_t *op)
+static comm_status_t put(endpoint_t *lane, const void *from, size_t length, memory_handle_t *local, uint64_t to,
+                         remote_key_t *remote, device_op_t *op)
 {
-    return post_access(lane, (parcel_t){.kind = PARCEL_PUT, .from = from, .length = length}, to, remote, op);
+    return post_access(lane, (parcel_t){.kind = PARCEL_PUT, .from = from, .length = length}, local, to, remote, op);
 }
 
-static comm_status_t get(endpoint_t *lane, void *to, size_t length, uint64_t from, remote_key_t *remote,
-                         device_op_t *op)
+static comm_status_t get(endpoint_t *lane, void *to, size_t length, memory_handle_t *local, uint64_t from,
+                         remote_key_t *remote, device_op_t *op)
 {
-    return post_access(lane, (parcel_t){.kind = PARCEL_GET, .to = to, .length = length}, from, remote, op);
+    return post_access(lane, (parcel_t){.kind = PARCEL_GET, .to = to, .length = length}, local, from, remote, op);
+}
+
+static void stop(device_t *base)
+{
+    sim_device_t *device = device_of(base);
+    sim_t *sim = device->rank->sim;
+
+    SIM_REQUIRE(!device->open_lanes, "a device was stopped with %zu lanes open", device->open_lanes);
+    for (size_t i = 0; base->rdma && i < sim->lanes.count; i++)
+        if (((sim_lane_t *)sim->lanes.items[i])->from == device)
+            end_guard(sim, sim->lanes.items[i]);
+    while (!list_empty(&device->finished))
+        take_operation(device);
 }
 
 static void destroy(device_t *base)
 {
-    sim_device_t *device = device_of(base);
-
-    SIM_REQUIRE(!device->open_lanes, "a device was destroyed with %zu lanes open", device->open_lanes);
-    while (!list_empty(&device->finished))
-        take_operation(device);
-    device->destroyed = true;
+    stop(base);
+    device_of(base)->destroyed = true;
 }
 
 static const device_ops_t device_ops = {.progress = progress,
@@ -292,6 +341,8 @@ static const device_ops_t device_ops = {.progress = progress,
                                         .key_release = key_release,
                                         .put = put,
                                         .get = get,
+                                        .guard = guard,
+                                        .stop = stop,
                                         .destroy = destroy};
 
 device_t *network_add_device(rank_t *rank, int rail)

@@ -52,9 +52,13 @@ void parcel_serve(parcel_t *parcel)
     sim_lane_t *lane = parcel->lane;
     sim_t *sim = lane_sim(lane);
 
-    if (!map_get(&sim->registrations, parcel->region)) {
+    if (lane->shut_out) {
+        parcel->status = COMM_ERR_UNREACHABLE;
+    } else if (!map_get(&sim->registrations, parcel->region)) {
+        /* A cached key stays valid, so the access succeeds, on memory that has been put to other uses. */
         sim->stray_accesses++;
-        parcel->status = COMM_ERR_IO;
+        sim->stray_writes += parcel->kind == PARCEL_PUT;
+        memset(parcel->copy + 1, 0xee, parcel->length);
     } else if (parcel->kind == PARCEL_PUT) {
         copy_bytes(parcel->remote, parcel->copy + 1, parcel->length);
     } else {
@@ -397,6 +401,11 @@ void sim_set_rate(sim_t *sim, int rail, uint64_t rate)
     sim->config.rail[rail].rate = rate;
 }
 
+void sim_set_delay(sim_t *sim, int rail, nanos_t delay)
+{
+    sim->config.rail[rail].delay = delay;
+}
+
 void sim_cut(sim_t *sim, int rail)
 {
     sim->cut[rail] = true;
@@ -460,6 +469,11 @@ uint64_t sim_dials(const sim_t *sim, int rail)
 uint64_t sim_stray_accesses(const sim_t *sim)
 {
     return sim->stray_accesses;
+}
+
+uint64_t sim_stray_writes(const sim_t *sim)
+{
+    return sim->stray_writes;
 }
 
 void sim_tap(sim_t *sim, bool (*tap)(void *arg, const sim_packet_t *packet), void *arg)

@@ -21,6 +21,7 @@ typedef struct sim_device {
     list_t failures; /* lanes whose event is due */
     size_t open_lanes;
     size_t unaccepted; /* dials that came while its rank was paused */
+    sim_lane_t *arrived_by; /* of the packet that is being delivered */
     bool in_event, destroyed;
 } sim_device_t;
 
@@ -87,6 +88,9 @@ struct sim_lane {
     nanos_t answer_at;          /* of its dial, at the earliest */
     nanos_t held_at, resume_at; /* when it found the way blocked, or 0; and when it will try again */
     bool established, broken, refused, closed;
+    device_op_t *guard;
+    sim_lane_t *guarded; /* the peer's lane, which ends in this one's queue pair */
+    bool shut_out;       /* the queue pair that it ends in is gone */
 };
 
 static inline sim_t *lane_sim(const sim_lane_t *lane)

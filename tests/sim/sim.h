@@ -20,6 +20,8 @@ typedef struct {
     size_t packet_max;      /* 0 for 64 KiB */
     uint32_t pinned_weight; /* as if from COMM_LANES */
     bool rdma;              /* it has put and get, which need no progress at their target */
+    bool unguarded;         /* closing an endpoint does not stop the peer's puts and gets, as with DC */
+    nanos_t closing;        /* otherwise it does after so long */
     bool reserve;           /* its devices are those of the reserve */
     bool silent_deaths;     /* the end of a process breaks no lane and refuses no dial, as on RDMA */
     size_t mtu;             /* a longer packet never arrives, and holds up its lane; 0 for no limit */
@@ -95,6 +97,8 @@ bool sim_wait_all(sim_t *sim, const comm_request_t *requests, size_t count, nano
 /* ---- The network ---- */
 
 void sim_set_rate(sim_t *sim, int rail, uint64_t rate);
+/* For what is sent from now on. */
+void sim_set_delay(sim_t *sim, int rail, nanos_t delay);
 /* Nothing passes and nobody is told. What a lane held goes on after the restore, perhaps even if it was closed. */
 void sim_cut(sim_t *sim, int rail);
 void sim_restore(sim_t *sim, int rail);
@@ -111,8 +115,11 @@ void sim_heal(sim_t *sim);
 uint64_t sim_rail_bytes(const sim_t *sim, int rail);
 /* Endpoints that have been made on the rail. */
 uint64_t sim_dials(const sim_t *sim, int rail);
-/* Puts and gets that reached memory whose registration was withdrawn. They have no effect here. */
+/* Puts and gets that reached memory whose registration was withdrawn. Such a put has no effect here, and such a get
+ * succeeds with garbage. */
 uint64_t sim_stray_accesses(const sim_t *sim);
+/* The puts among them. */
+uint64_t sim_stray_writes(const sim_t *sim);
 
 typedef struct {
     uint64_t copies, atomics; /* writes and reads, and atomics, that have taken effect */

@@ -70,7 +70,7 @@ struct sim {
 
     bool cut[LIMIT_LANES];
     uint64_t dials[LIMIT_LANES];
-    uint64_t rail_bytes[LIMIT_LANES], stray_accesses;
+    uint64_t rail_bytes[LIMIT_LANES], stray_accesses, stray_writes;
     struct {
         map_t pairs, regions;
         list_t requests;

@@ -72,28 +72,30 @@ Test(device, closing_a_full_endpoint_ends_each_send_later_and_a_new_endpoint_wor
 Test(device, put_and_get_move_bytes_and_a_closed_put_does_not_succeed)
 {
     endpoint_t *endpoint = end_connect(&a, &b);
-    memory_handle_t *handle;
+    memory_handle_t *handle, *own;
     remote_key_t *key;
     char packed[DEVICE_KEY_MAX];
     size_t length;
 
     cr_assert(ops->register_memory(b.device, remote, sizeof remote, &handle, packed, &length) == COMM_OK);
+    cr_assert(ops->register_memory(a.device, local, sizeof local, &own, NULL, NULL) == COMM_OK);
     cr_assert(ops->key_unpack(endpoint, packed, length - 1, &key) == COMM_ERR_INVALID);
     cr_assert(ops->key_unpack(endpoint, packed, 0, &key) == COMM_ERR_INVALID);
     cr_assert(ops->key_unpack(endpoint, packed, length, &key) == COMM_OK);
     for (size_t size = 1; size <= sizeof remote; size *= 4) {
-        cr_assert(ops->put(endpoint, pattern, size, (uintptr_t)remote, key, track(sent)) == COMM_PENDING);
+        cr_assert(ops->put(endpoint, pattern, size, NULL, (uintptr_t)remote, key, track(sent)) == COMM_PENDING);
         RUN_UNTIL(sent->calls);
         cr_assert(sent->status == COMM_OK && memcmp(remote, pattern, size) == 0);
-        cr_assert(ops->get(endpoint, local, size, (uintptr_t)remote, key, track(sent)) == COMM_PENDING);
+        cr_assert(ops->get(endpoint, local, size, own, (uintptr_t)remote, key, track(sent)) == COMM_PENDING);
         RUN_UNTIL(sent->calls);
         cr_assert(sent->status == COMM_OK && memcmp(local, pattern, size) == 0);
     }
-    cr_assert(ops->put(endpoint, pattern, 8, (uintptr_t)remote, key, track(&sent[0])) == COMM_PENDING);
-    cr_assert(ops->get(endpoint, local, 8, (uintptr_t)remote, key, track(&sent[1])) == COMM_PENDING);
+    cr_assert(ops->put(endpoint, pattern, 8, NULL, (uintptr_t)remote, key, track(&sent[0])) == COMM_PENDING);
+    cr_assert(ops->get(endpoint, local, 8, NULL, (uintptr_t)remote, key, track(&sent[1])) == COMM_PENDING);
     ops->close(endpoint);
     RUN_UNTIL(sent[0].calls && sent[1].calls);
     cr_assert(sent[0].status != COMM_OK && sent[1].status != COMM_OK);
+    ops->deregister_memory(a.device, own);
     ops->deregister_memory(b.device, handle);
 }
 

@@ -319,9 +319,9 @@ void sent_post_rdma(sent_t *sent, uint64_t address, const void *key, size_t key_
     if (status != COMM_OK)
         sent->key = NULL;
     else if (transfer->way == TRANSFER_WRITE)
-        status = ops->put(lane->endpoint, local, frame->length, address, sent->key, &sent->op);
+        status = ops->put(lane->endpoint, local, frame->length, NULL, address, sent->key, &sent->op);
     else
-        status = ops->get(lane->endpoint, local, frame->length, address, sent->key, &sent->op);
+        status = ops->get(lane->endpoint, local, frame->length, NULL, address, sent->key, &sent->op);
     if (status != COMM_PENDING)
         on_rdma_done(&sent->op, status);
 }

@@ -18,6 +18,7 @@ static ucs_status_t on_packet(void *arg, const void *header, size_t header_lengt
 
     if (UNLIKELY(!device->events || (param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV)))
         return UCS_OK;
+    ucx_device(device)->guards.arrived_by = param->recv_attr & UCP_AM_RECV_ATTR_FIELD_REPLY_EP ? param->reply_ep : NULL;
     if (UNLIKELY(ucx_device(device)->tcp.holding))
         quirks_tcp_hold(ucx_device(device), header, header_length, data, length);
     else
@@ -53,6 +54,8 @@ static unsigned progress(device_t *base)
         events += ucx_device_report(device);
     if (device->card)
         events += ucx_card_progress(device->card);
+    if (UNLIKELY(!list_empty(&device->guards.closing)))
+        events += quirks_guard_report(device);
     if (events) {
         device->rdma.pause = 0;
         quirks_sockets_sweep(device);
@@ -73,7 +76,7 @@ static bool arm(device_t *base)
     return ucp_worker_arm(device->ucx.worker) == UCS_OK;
 }
 
-static void destroy(device_t *base)
+static void stop(device_t *base)
 {
     ucx_device_t *device = ucx_device(base);
     const log_t *outer = ucx_log_divert(&device->log);
@@ -85,12 +88,24 @@ static void destroy(device_t *base)
             if (!ucp_worker_progress(device->ucx.worker) && list_empty(&device->pending))
                 break;
         ucx_device_report(device);
+        ucp_worker_destroy(device->ucx.worker);
+        device->ucx.worker = NULL;
     }
-    ucx_card_close(device->card);
-    ucx_worker_close(&device->ucx);
     LIST_EACH (node, &device->pending)
         ucx_operation_finish(CONTAINER_OF(node, ucx_operation_t, link), COMM_ERR_CANCELED);
     ucx_device_report(device);
+    quirks_guard_report(device);
+    ucx_log = outer;
+}
+
+static void destroy(device_t *base)
+{
+    ucx_device_t *device = ucx_device(base);
+    const log_t *outer = ucx_log_divert(&device->log);
+
+    stop(base);
+    ucx_card_close(device->card);
+    ucx_worker_close(&device->ucx);
     ucx_log = outer;
     quirks_rdma_close(device);
     close(base->fd);
@@ -114,6 +129,8 @@ static const device_ops_t ucx_ops = {.progress = progress,
                                      .key_release = ucx_key_release,
                                      .put = ucx_put,
                                      .get = ucx_get,
+                                     .guard = quirks_guard_start,
+                                     .stop = stop,
                                      .destroy = destroy};
 
 static comm_status_t start(ucx_device_t *device, const nic_t *nic, int size, int local_size)
@@ -163,6 +180,7 @@ comm_status_t ucx_device_open(const nic_t *nic, const log_t *log, int size, int 
     pool_init(&device->operations, sizeof(ucx_operation_t), LIMIT_REQUESTS);
     list_init(&device->tcp.held);
     list_init(&device->tcp.backlogged);
+    list_init(&device->guards.closing);
     list_init(&device->pending);
     list_init(&device->finished);
     list_init(&device->failing);

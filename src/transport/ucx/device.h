@@ -27,6 +27,7 @@ struct ucx_device {
     struct ucx_card *card; /* made at the first use of a queue pair or a region */
     quirks_tcp_device_t tcp;
     quirks_sockets_device_t sockets;
+    quirks_guard_device_t guards;
     union {
         ucx_address_t address;
         char address_bytes[DEVICE_ADDRESS_MAX];
@@ -50,6 +51,7 @@ struct ucx_endpoint {
     list_t failing;
     quirks_tcp_endpoint_t tcp;
     quirks_sockets_endpoint_t socket;
+    quirks_guard_endpoint_t guard;
 };
 
 struct ucx_operation {
@@ -103,9 +105,10 @@ void ucx_close(endpoint_t *base);
 bool ucx_stalled(endpoint_t *base);
 comm_status_t ucx_send(endpoint_t *base, const void *header, size_t header_length, const void *data, size_t length,
                        device_op_t *op);
-comm_status_t ucx_put(endpoint_t *base, const void *from, size_t length, uint64_t to, remote_key_t *remote,
-                      device_op_t *op);
-comm_status_t ucx_get(endpoint_t *base, void *to, size_t length, uint64_t from, remote_key_t *remote, device_op_t *op);
+comm_status_t ucx_put(endpoint_t *base, const void *from, size_t length, memory_handle_t *local, uint64_t to,
+                      remote_key_t *remote, device_op_t *op);
+comm_status_t ucx_get(endpoint_t *base, void *to, size_t length, memory_handle_t *local, uint64_t from,
+                      remote_key_t *remote, device_op_t *op);
 
 /* Marks an open endpoint as failed. Its owner is told in a later progress. */
 COLD void ucx_endpoint_fail(ucx_endpoint_t *endpoint);

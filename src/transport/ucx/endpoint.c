@@ -113,6 +113,7 @@ void ucx_close(endpoint_t *base)
             ucp_request_free(request);
         ucx_log = outer;
     }
+    quirks_guard_close(endpoint);
     device->maybe_busy = true;
     if (!endpoint->operations)
         free(endpoint);
@@ -237,7 +238,7 @@ comm_status_t ucx_send(endpoint_t *base, const void *header, size_t header_lengt
     if (UNLIKELY(status != COMM_OK))
         return status;
     call.param.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
-    call.param.flags = UCP_AM_SEND_FLAG_EAGER;
+    call.param.flags = UCP_AM_SEND_FLAG_EAGER | (base->device->rdma && !length ? quirks_guard_send_flags(endpoint) : 0);
     call.operation->header = header;
     call.operation->header_length = header_length;
     call.operation->data = data;
@@ -248,8 +249,18 @@ comm_status_t ucx_send(endpoint_t *base, const void *header, size_t header_lengt
     return call_end(&call);
 }
 
-comm_status_t ucx_put(endpoint_t *base, const void *from, size_t length, uint64_t to, remote_key_t *remote,
-                      device_op_t *op)
+/* UCX 1.13 ignores the handle, and finds the same registration in its cache. */
+static ucp_request_param_t with_handle(ucp_request_param_t param, const memory_handle_t *local)
+{
+    if (local) {
+        param.op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
+        param.memh = local->memh;
+    }
+    return param;
+}
+
+comm_status_t ucx_put(endpoint_t *base, const void *from, size_t length, memory_handle_t *local, uint64_t to,
+                      remote_key_t *remote, device_op_t *op)
 {
     ucx_endpoint_t *endpoint = ucx_endpoint(base);
     call_t call;
@@ -257,13 +268,15 @@ comm_status_t ucx_put(endpoint_t *base, const void *from, size_t length, uint64_
 
     if (status != COMM_OK)
         return status;
+    const ucp_request_param_t param = with_handle(call.param, local);
     /* A put's completion only means that its source may be reused; the flush waits for the data to arrive. */
-    if (call_add(&call, ucp_put_nbx(endpoint->ep, from, length, to, remote->rkey, &call.param)))
+    if (call_add(&call, ucp_put_nbx(endpoint->ep, from, length, to, remote->rkey, &param)))
         call_add(&call, ucp_ep_flush_nbx(endpoint->ep, &call.param));
     return call_end(&call);
 }
 
-comm_status_t ucx_get(endpoint_t *base, void *to, size_t length, uint64_t from, remote_key_t *remote, device_op_t *op)
+comm_status_t ucx_get(endpoint_t *base, void *to, size_t length, memory_handle_t *local, uint64_t from,
+                      remote_key_t *remote, device_op_t *op)
 {
     ucx_endpoint_t *endpoint = ucx_endpoint(base);
     call_t call;
@@ -271,7 +284,8 @@ comm_status_t ucx_get(endpoint_t *base, void *to, size_t length, uint64_t from, 
 
     if (status != COMM_OK)
         return status;
-    call_add(&call, ucp_get_nbx(endpoint->ep, to, length, from, remote->rkey, &call.param));
+    const ucp_request_param_t param = with_handle(call.param, local);
+    call_add(&call, ucp_get_nbx(endpoint->ep, to, length, from, remote->rkey, &param));
     return call_end(&call);
 }
 

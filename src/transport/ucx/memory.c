@@ -38,7 +38,7 @@ comm_status_t ucx_register_memory(device_t *base, void *buffer, size_t length, m
     memory_handle_t *handle = malloc(sizeof *handle);
     const log_t *outer = ucx_log_divert(&device->log);
     ucs_status_t status = handle ? ucp_mem_map(device->ucx.context, &params, &handle->memh) : UCS_ERR_NO_MEMORY;
-    if (status == UCS_OK && (status = pack_key(device, handle->memh, key, key_length)) != UCS_OK)
+    if (status == UCS_OK && key && (status = pack_key(device, handle->memh, key, key_length)) != UCS_OK)
         ucp_mem_unmap(device->ucx.context, handle->memh);
     ucx_log = outer;
     if (status != UCS_OK) {

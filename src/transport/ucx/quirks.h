@@ -112,6 +112,27 @@ void quirks_tcp_probe_start(ucx_endpoint_t *endpoint);
 int quirks_tcp_probe_result(const ucx_endpoint_t *endpoint);
 void quirks_tcp_probe_end(ucx_endpoint_t *endpoint);
 
+/* ---- quirks_guard.c: knowing when a queue pair is gone ---- */
+
+typedef struct {
+    ucp_ep_h arrived_by; /* of the packet that is being delivered; NULL if it does not say */
+    list_t closing;      /* guards of closed endpoints that UCX has not destroyed yet */
+} quirks_guard_device_t;
+
+typedef struct {
+    struct ucx_guard *record;
+    unsigned packets; /* flagged so far */
+    bool examined, connected_transport;
+} quirks_guard_endpoint_t;
+
+/* For a packet without data, on an RDMA device. */
+uint32_t quirks_guard_send_flags(ucx_endpoint_t *endpoint);
+/* The device operation `guard`. */
+bool quirks_guard_start(endpoint_t *base, device_op_t *op);
+void quirks_guard_close(ucx_endpoint_t *endpoint);
+/* Ends the guards whose queue pairs are gone, and returns their number. */
+unsigned quirks_guard_report(ucx_device_t *device);
+
 /* ---- quirks_sockets.c: finding UCX's sockets ---- */
 
 typedef struct {

@@ -170,7 +170,8 @@ static void copy_finish(void *packet)
  * Test: read_only_buffer in tests/rdma. */
 ucs_status_ptr_t quirks_rdma_send(const ucx_operation_t *packet, ucp_request_param_t *param)
 {
-    static const ucp_request_param_t at_once = {.op_attr_mask = UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL};
+    const ucp_request_param_t at_once = {.op_attr_mask = UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL | UCP_OP_ATTR_FIELD_FLAGS,
+                                         .flags = param->flags & UCP_AM_SEND_FLAG_REPLY};
     const ucx_endpoint_t *endpoint = packet->endpoint;
     ucs_status_ptr_t result = ucp_am_send_nbx(endpoint->ep, UCX_MESSAGE_ID, packet->header, packet->header_length,
                                               packet->data, packet->length, &at_once);
