@@ -254,8 +254,10 @@ static end_t *start_transfer(kind_t kind, size_t start, exposure_t **exposure)
 
     cr_assert_eq(way, kind == KIND_READ ? TRANSFER_READ : kind == KIND_WRITE ? TRANSFER_WRITE : TRANSFER_FRAMES);
     *exposure = NULL;
-    if (way != TRANSFER_FRAMES)
+    if (way != TRANSFER_FRAMES) {
         cr_assert((key_length = ops->expose(passive->channel, passive->bytes, LENGTH, key, exposure)));
+        (*exposure)->written = way == TRANSFER_WRITE;
+    }
     active->transfer = (transfer_t){.way = way, .data = &active->data, .start = start, .end = LENGTH, .done = on_done};
     cr_assert_eq(ops->start(active->channel, &active->transfer, key, key_length), COMM_OK);
     return active;

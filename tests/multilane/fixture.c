@@ -113,6 +113,23 @@ static void tend_sends(sim_t *sim, flow_t *flow, uint64_t tag)
     }
 }
 
+static void add_bytes(layout_t *layout, size_t offset, const void *from, size_t length)
+{
+    char *restrict to = (char *)layout->base + offset;
+
+    for (size_t i = 0; i < length; i++)
+        to[i] += ((const char *)from)[i];
+}
+
+static layout_t sink_of(const flow_t *flow, const slot_t *slot)
+{
+    static const layout_ops_t adding = {.write = add_bytes};
+
+    if (flow->combined)
+        memset(slot->buffer, 0, length_of(flow, slot->number));
+    return (layout_t){.base = slot->buffer, .length = flow->length, .ops = flow->combined ? &adding : NULL};
+}
+
 static void tend_receives(sim_t *sim, flow_t *flow, uint64_t tag)
 {
     for (;;) {
@@ -122,7 +139,7 @@ static void tend_receives(sim_t *sim, flow_t *flow, uint64_t tag)
             slot->number = flow->posted++;
             request_init(&slot->request, &sim_engine(sim, flow->to)->requests);
             message_receive(&slot->request, sim_world(sim, flow->to), SPACE_USER, flow->from, tag, TAG_EXACT,
-                            layout_of(slot->buffer, flow->length));
+                            sink_of(flow, slot));
             continue;
         }
         slot = &flow->receives[flow->received % flow->depth];

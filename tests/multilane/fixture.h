@@ -25,6 +25,7 @@ typedef struct {
     int from, to, depth;
     size_t length;
     bool varied;    /* lengths are anything up to `length` */
+    bool combined;  /* it is received as a reduction is, where a byte that comes twice is wrong */
     uint64_t count; /* 0 for no end */
     nanos_t gap;    /* between sends */
 

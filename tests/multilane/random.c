@@ -22,7 +22,9 @@ static sim_config_t draw_config(uint64_t seed)
                                       .jitter = MICROSECOND << sim_draw(&state, 10),
                                       .packet_max = 8 * KIB << sim_draw(&state, 6),
                                       .pinned_weight = pinned ? 1 + sim_draw(&state, 5) : 0,
-                                      .rdma = sim_draw(&state, 4) < rdma_odds};
+                                      .rdma = sim_draw(&state, 4) < rdma_odds,
+                                      .unguarded = sim_draw(&state, 4) == 0,
+                                      .closing = sim_draw(&state, 3) * 400 * MILLISECOND};
     return config;
 }
 
@@ -68,6 +70,7 @@ Test(random, traffic_survives_cuts_resets_and_pauses)
             flow_t *flow = bench_flow(&bench, from, to, i % 2 ? 12 * KIB : 400 * KIB, 1 + (int)sim_below(sim, 6));
 
             flow->varied = true;
+            flow->combined = i == 2;
             flow->count = 1;
         }
         for (int round = 0; round < 12; round++) {
@@ -82,6 +85,7 @@ Test(random, traffic_survives_cuts_resets_and_pauses)
         bench_drain(&bench, 20 * SECOND);
         bench_run(&bench, 5 * SECOND);
         cr_assert_eq(bench_lanes_up(&bench, 0, 1), (size_t)config.rails);
+        cr_assert_eq(sim_stray_writes(sim), 0);
         cr_assert(sim_finalize(sim, 5 * SECOND));
         bench_close(&bench);
     }

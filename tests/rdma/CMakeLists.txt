@@ -6,6 +6,9 @@ comm_job_program(rdma_one_sided one_sided.c)
 add_library(verbs_counts SHARED verbs_counts.c)
 target_link_libraries(verbs_counts PRIVATE ${CMAKE_DL_LIBS})
 
+comm_job_program(rdma_transfers transfers.c)
+target_link_libraries(job_rdma_transfers PRIVATE verbs_counts)
+
 # Few tests with many cases each, since a boot is slow. Emulation and a sanitizer together would be too slow.
 if(NOT COMM_SANITIZE)
   set(run ${CMAKE_CURRENT_SOURCE_DIR}/run $<TARGET_FILE_DIR:commrun>)

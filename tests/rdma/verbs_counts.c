@@ -14,11 +14,18 @@
 #define VERBS(function) ORIGINAL("libibverbs.so.1", function)
 
 static verbs_counts_t counts;
+static uintptr_t watched_start, watched_end;
 static struct ibv_context_ops provider; /* all devices of the guest have the same */
 
 verbs_counts_t verbs_counts(void)
 {
     return counts;
+}
+
+void verbs_watch(const void *buffer, size_t length)
+{
+    watched_start = (uintptr_t)buffer;
+    watched_end = watched_start + length;
 }
 
 struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, unsigned access)
@@ -28,6 +35,7 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
     if (region) {
         COUNT(registrations, 1);
         COUNT(registered_bytes, length);
+        COUNT(watched_registrations, (uintptr_t)addr < watched_end && (uintptr_t)addr + length > watched_start);
     }
     return region;
 }

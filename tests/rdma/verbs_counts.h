@@ -5,8 +5,11 @@
 #ifndef TESTS_RDMA_VERBS_COUNTS_H
 #define TESTS_RDMA_VERBS_COUNTS_H
 
+#include <stddef.h>
+
 typedef struct {
     long registrations, registered_bytes; /* so far, whether or not they still exist */
+    long watched_registrations;           /* those that overlap the watched buffer */
     long queue_pairs, queue_pairs_made;   /* reliable connected ones: now, and so far */
     long keys_unpacked;
 
@@ -17,5 +20,6 @@ typedef struct {
 } verbs_counts_t;
 
 verbs_counts_t verbs_counts(void);
+void verbs_watch(const void *buffer, size_t length);
 
 #endif

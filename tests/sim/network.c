@@ -130,6 +130,9 @@ bool lane_stalled(const sim_lane_t *lane)
     if (lane->broken || lane->to->rank->node->mute[lane->to->rail] ||
         (lane->established && (pipe_is_clogged(&lane->out) || pipe_is_clogged(&lane->back))))
         return true;
+    /* An RDMA device only sees that an acknowledgement is missing, so to it a very slow way looks blocked. */
+    if (lane->from->base.rdma && lane_sim(lane)->config.rail[lane->from->rail].delay >= SECOND)
+        return !lane_is_idle(lane);
     return !lane_is_idle(lane) && (way_is_blocked(lane) || lane_sim(lane)->now < lane->resume_at);
 }
 

@@ -25,16 +25,10 @@ static bool reduces_message(step_kind_t kind)
     return kind == STEP_RECEIVE_LEFT || kind == STEP_RECEIVE_RIGHT;
 }
 
-/* Whether an operand must land whole before it is combined: because channels cut messages at multiples of
- * LAYOUT_GRAIN, which may split an element, or because a NIC can then move it with no copy at either end. */
+/* Channels cut messages at multiples of LAYOUT_GRAIN. If that may split an element, the operand lands whole first. */
 static bool needs_staging(const executor_message_t *message)
 {
-    const member_t *member = group_peek(message->executor->sequence->group, message->peer);
-    const channel_t *channel = member ? member->peer->channel : NULL;
-
-    return LAYOUT_GRAIN % message->executor->call.kernel->size != 0 ||
-           (channel && !channel_is_local(channel) && channel->ops->choose &&
-            channel->ops->choose(channel, message->length) != TRANSFER_FRAMES);
+    return LAYOUT_GRAIN % message->executor->call.kernel->size != 0;
 }
 
 static void build(executor_t *executor, size_t pass)

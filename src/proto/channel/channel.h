@@ -49,7 +49,7 @@ typedef enum {
 /* The movement of bytes [start, end) of `data`, by whichever side is active. */
 typedef struct transfer {
     transfer_way_t way;
-    layout_t *data;    /* in one piece, for a read */
+    layout_t *data;    /* in one piece for a read, unless the channel `reads_scattered` */
     size_t start, end; /* start < end */
     uint64_t remote;   /* the `id` of its DATA frames */
     uint64_t exported; /* the id under which `data` is exported, or 0 */
@@ -58,6 +58,10 @@ typedef struct transfer {
      * the channel fails. COMM_ERR_UNSUPPORTED: the channel can no longer read, so ask for the data instead. */
     void (*done)(struct transfer *transfer, comm_status_t status);
 
+    /* What a read has to add to its status. */
+    bool conclusive; /* it could not have succeeded after the source had taken its buffer back */
+    size_t landed;   /* data that is not in one piece has had the bytes before this, and no others */
+
     /* The rest is the channel's. */
     iface_t *iface;
     channel_t *channel; /* NULL once it has ended, though a device may still hold the buffer */
@@ -65,13 +69,15 @@ typedef struct transfer {
     size_t next; /* the first byte that has not been sent */
     uint32_t unacked, holds, failures;
     comm_status_t status;
-    void *keys;
+    struct rdma_transfer *rdma;
 } transfer_t;
 
 /* A local buffer that the peer may write to or read from. */
 typedef struct {
     iface_t *iface;
-    void (*revoked)(void *arg); /* set by the owner; see iface_ops_t.revoke */
+    /* Set by the owner. */
+    bool written;               /* the peer writes to it */
+    void (*revoked)(void *arg); /* see iface_ops_t.revoke */
     void *arg;
 } exposure_t;
 
@@ -137,6 +143,7 @@ struct channel {
 
     /* What it can do; written by the channel, and final once it is connected, `rts_data_max` aside. */
     bool data_in_order;       /* DATA frames do not overtake others, and the end of a transfer needs no FIN */
+    bool reads_scattered;     /* it can read into data that is not in one piece */
     size_t body_max;          /* at least FRAME_BODY_MIN */
     size_t rts_data_max;      /* how much data is worth sending with an RTS */
     nt_copier_t *copier;      /* set if the peer reads a reserved body where it lies */

@@ -116,6 +116,7 @@ static void init_lanes(conn_t *conn, const pair_t *pairs)
                          .rdma = device->rdma && remote->rdma};
         list_init(&lane->packets);
         list_init(&lane->rdma_ops);
+        list_init(&lane->keys);
         /* Any packet may have to be sent again on any other lane. */
         conn->packet_max = MIN(conn->packet_max, MIN(device->packet_max, remote->packet_max));
         conn->pinned &= device->pinned_weight != 0;
@@ -306,7 +307,8 @@ channel_t *conn_open(iface_t *iface, proc_t proc)
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         list_init(lists[i]);
     alarm_init(&conn->overdue, on_overdue);
-    conn->base = (channel_t){.ops = &ops, .iface = iface, .proc = proc, .body_max = FRAME_BODY_MIN};
+    conn->base =
+        (channel_t){.ops = &ops, .iface = iface, .proc = proc, .body_max = FRAME_BODY_MIN, .reads_scattered = true};
     conn->net = multilane_of(iface);
     conn->id = loop_random(iface->env->loop) | 1;
     return &conn->base;

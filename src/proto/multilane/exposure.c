@@ -1,99 +1,28 @@
 /*
- * Buffers that a peer reads or writes by RDMA. Such an access carries no token, so after the loss of a lane an exposure
- * stays until our endpoint of that lane is closed and the device has worked off what had come by it.
+ * Buffers that a peer reads or writes by RDMA, and when they may be given back.
+ *
+ * Such an access carries no token, may spend any time in the network, and finds its key valid in the device's cache.
+ * Only the end of the queue pair stops it. A lane has a guard if its device will tell us of that end, and each packet
+ * says whether it has. The peer writes only by such lanes, and believes a read by any other only on our word.
  */
 #include <stdlib.h>
 
 #include "proto/multilane/state.h"
 
-#define LINGER CONN_TICK
-
-/* Each device makes its memory handle for the first exposure that needs it. */
-struct registration {
-    list_t sibling; /* in net->registrations, unless it is one exposure's own */
+typedef struct guard {
+    device_op_t op;
+    list_t sibling; /* in net->closing, from the lane's loss until its queue pair is gone */
     multilane_t *net;
-    char *base;
-    size_t length, references;
-    struct {
-        memory_handle_t *handle;
-        size_t key_length;
-        char key[DEVICE_KEY_MAX];
-    } devices[LIMIT_LANES]; /* as net->ports */
-};
+    uint64_t conn_id, loss; /* the latter is its number among net->losses */
+} guard_t;
 
 typedef struct {
     exposure_t base;
     list_t sibling; /* in conn->exposures, then in net->lingering */
-    conn_t *conn;   /* NULL once that is closed */
     registration_t *registration;
-    nanos_t opened_at, safe_at;
+    uint64_t conn_id, losses; /* the latter is net->losses as of its revocation */
+    bool orphaned;            /* the connection is closed */
 } exposed_t;
-
-static registration_t *registration_new(multilane_t *net, void *buffer, size_t length)
-{
-    registration_t *registration = malloc(sizeof *registration);
-
-    if (registration) {
-        *registration = (registration_t){.net = net, .base = buffer, .length = length, .references = 1};
-        list_init(&registration->sibling);
-    }
-    return registration;
-}
-
-static void registration_release(registration_t *registration)
-{
-    if (--registration->references)
-        return;
-    for (size_t i = 0; i < registration->net->count; i++) {
-        device_t *device = registration->net->ports[i].device;
-
-        if (registration->devices[i].handle)
-            device->ops->deregister_memory(device, registration->devices[i].handle);
-    }
-    free(registration);
-}
-
-registration_t *multilane_register(iface_t *iface, void *buffer, size_t length)
-{
-    registration_t *registration = registration_new(multilane_of(iface), buffer, length);
-
-    if (registration)
-        list_append(multilane_of(iface)->registrations.next, &registration->sibling);
-    return registration;
-}
-
-void multilane_deregister(registration_t *registration)
-{
-    list_remove(&registration->sibling);
-    registration_release(registration);
-}
-
-static registration_t *registration_for(multilane_t *net, void *buffer, size_t length)
-{
-    LIST_EACH (node, &net->registrations) {
-        registration_t *registration = CONTAINER_OF(node, registration_t, sibling);
-        const size_t offset = (uintptr_t)buffer - (uintptr_t)registration->base;
-
-        if (offset < registration->length && length <= registration->length - offset) {
-            registration->references++;
-            return registration;
-        }
-    }
-    return registration_new(net, buffer, length);
-}
-
-static bool register_with(registration_t *registration, size_t port)
-{
-    device_t *device = registration->net->ports[port].device;
-    memory_handle_t *handle = registration->devices[port].handle;
-
-    if (!handle && device->ops->register_memory(device, registration->base, registration->length, &handle,
-                                                registration->devices[port].key,
-                                                &registration->devices[port].key_length) != COMM_OK)
-        return false;
-    registration->devices[port].handle = handle;
-    return true;
-}
 
 static void exposed_free(exposed_t *exposed)
 {
@@ -107,7 +36,7 @@ size_t conn_expose(channel_t *channel, void *buffer, size_t length, void *key, e
     conn_t *conn = conn_of(channel);
     key_header_t header = {.address = (uintptr_t)buffer, .length = length};
     exposed_t *exposed = malloc(sizeof *exposed);
-    registration_t *registration = exposed ? registration_for(conn->net, buffer, length) : NULL;
+    registration_t *registration = exposed ? registration_get(conn->net, buffer, length, true) : NULL;
     size_t used = sizeof header;
     unsigned devices = 0;
 
@@ -115,22 +44,18 @@ size_t conn_expose(channel_t *channel, void *buffer, size_t length, void *key, e
         free(exposed);
         return 0;
     }
-    *exposed = (exposed_t){.base.iface = channel->iface,
-                           .conn = conn,
-                           .registration = registration,
-                           .opened_at = multilane_read_clock(conn->net)};
+    *exposed = (exposed_t){.base.iface = channel->iface, .registration = registration, .conn_id = conn->id};
     list_append(&conn->exposures, &exposed->sibling);
     EACH_LANE (lane, conn)
         devices |= (unsigned)lane->rdma << lane->local;
     for (size_t i = 0; i < conn->net->count; i++) {
         if (!(devices >> i & 1))
             continue;
-        if (!register_with(registration, i)) {
+        header.key_lengths[i] = (uint16_t)registration_pack(registration, i, (char *)key + used);
+        if (!header.key_lengths[i]) {
             exposed_free(exposed);
             return 0;
         }
-        header.key_lengths[i] = (uint16_t)registration->devices[i].key_length;
-        memcpy((char *)key + used, registration->devices[i].key, header.key_lengths[i]);
         used += header.key_lengths[i];
     }
     header.check = key_header_check(&header);
@@ -142,24 +67,32 @@ size_t conn_expose(channel_t *channel, void *buffer, size_t length, void *key, e
 void conn_orphan_exposures(conn_t *conn)
 {
     LIST_EACH (node, &conn->exposures) {
-        exposed_t *exposed = CONTAINER_OF(node, exposed_t, sibling);
-
-        exposed->conn = NULL;
-        exposed->safe_at = conn->net->now + LINGER;
+        CONTAINER_OF(node, exposed_t, sibling)->orphaned = true;
         list_remove(node);
     }
 }
 
+/* Whether a lane that was lost before its revocation still has a queue pair. */
+static bool is_reachable(const multilane_t *net, const exposed_t *exposed)
+{
+    LIST_EACH (node, &net->closing) {
+        const guard_t *guard = CONTAINER_OF(node, guard_t, sibling);
+
+        if (guard->conn_id == exposed->conn_id && guard->loss <= exposed->losses)
+            return true;
+    }
+    return false;
+}
+
+/* The peer's word covers its reads, since it believes none that come later. It covers the writes that succeeded, but
+ * one that failed may still land; then the lane was given up at both ends before the word came. */
 bool multilane_revoke(exposure_t *exposure)
 {
     exposed_t *exposed = CONTAINER_OF(exposure, exposed_t, base);
     multilane_t *net = multilane_of(exposure->iface);
-    const conn_t *conn = exposed->conn;
-    const nanos_t now = multilane_read_clock(net);
 
-    if (conn && conn->lost_at && conn->lost_at >= exposed->opened_at)
-        exposed->safe_at = (conn->troubled ? now : conn->lost_at) + LINGER;
-    if (exposed->safe_at <= now) {
+    exposed->losses = net->losses;
+    if (!(exposure->written || exposed->orphaned) || !is_reachable(net, exposed)) {
         exposed_free(exposed);
         return true;
     }
@@ -168,15 +101,50 @@ bool multilane_revoke(exposure_t *exposure)
     return false;
 }
 
-void multilane_expire_exposures(multilane_t *net, nanos_t now)
+static void on_queue_pair_gone(device_op_t *op, comm_status_t status)
 {
+    guard_t *guard = CONTAINER_OF(op, guard_t, op);
+    multilane_t *net = guard->net;
+
+    (void)status;
+    list_remove(&guard->sibling);
+    free(guard);
     LIST_EACH (node, &net->lingering) {
         exposed_t *exposed = CONTAINER_OF(node, exposed_t, sibling);
         const exposure_t exposure = exposed->base;
 
-        if (exposed->safe_at <= now) {
+        if (!is_reachable(net, exposed)) {
             exposed_free(exposed);
             exposure.revoked(exposure.arg);
         }
+    }
+}
+
+void lane_try_guard(lane_t *lane)
+{
+    conn_t *conn = lane->conn;
+    guard_t *guard = malloc(sizeof *guard);
+
+    if (!guard)
+        return;
+    *guard = (guard_t){.op.done = on_queue_pair_gone, .net = conn->net, .conn_id = conn->id};
+    if (!lane_device(lane)->ops->guard(lane->endpoint, &guard->op)) {
+        free(guard);
+        return;
+    }
+    lane->guard = guard;
+    lane->ack = ACK_NOW;
+    conn_touch(conn);
+}
+
+void lane_retire_guard(lane_t *lane)
+{
+    guard_t *guard = lane->guard;
+
+    lane->guard = NULL;
+    lane->peer_guards = false;
+    if (guard) {
+        guard->loss = ++guard->net->losses;
+        list_append(&guard->net->closing, &guard->sibling);
     }
 }

@@ -4,7 +4,8 @@
 #include "proto/multilane/state.h"
 
 /* Polling a TCP device costs a system call, so one that has long been idle is polled only every IDLE_SKIPS rounds or
- * IDLE_PERIOD, whichever comes first. One of the reserve that has no lane waits for a tick or a sleep. */
+ * IDLE_PERIOD, whichever comes first. One of the reserve that has no lane waits for a tick or a sleep.
+ * Polling an RDMA device only reads memory, and is never skipped. */
 enum {
     IDLE_POLLS = 512,
     IDLE_SKIPS = 256,
@@ -45,10 +46,13 @@ void multilane_destroy(iface_t *iface)
     multilane_t *net = multilane_of(iface);
 
     one_sided_destroy(net);
-    multilane_expire_exposures(net, NEVER);
+    /* That ends the last transfers and exposures, whose registrations may be with any of the devices. */
+    for (size_t i = 0; i < net->count; i++)
+        net->ports[i].device->ops->stop(net->ports[i].device);
+    multilane_finish_transfers(net);
+    multilane_free_stages(net);
     for (size_t i = 0; i < net->count; i++)
         net->ports[i].device->ops->destroy(net->ports[i].device);
-    multilane_finish_transfers(net);
     map_destroy(&net->tokens);
     map_destroy(&net->conns);
     map_destroy(&net->pairs);
@@ -183,7 +187,6 @@ static void multilane_tick(iface_t *iface)
 
     for (int i = 0; i < DRAIN_POLLS && multilane_poll_all(net); i++)
         continue;
-    multilane_expire_exposures(net, multilane_read_clock(net));
 }
 
 static bool multilane_reaches(const iface_t *iface, proc_t proc, const address_t *address, size_t length)
@@ -220,6 +223,8 @@ iface_t *multilane_create(const env_t *env)
     list_init(&net->finished);
     list_init(&net->requests);
     list_init(&net->line);
+    list_init(&net->stages);
+    list_init(&net->closing);
     list_init(&net->lingering);
     list_init(&net->registrations);
     pool_init(&net->records, sizeof(sent_t), SIZE_MAX);

@@ -109,7 +109,7 @@ void lane_enter(lane_t *lane, lane_state_t state)
         lane_abandon(lane);
         forget_tokens(lane);
         lane->epoch++;
-        lane->changed_at = conn->lost_at = now;
+        lane->changed_at = now;
         break;
     case LANE_LATE:
     case LANE_DOWN:
@@ -165,8 +165,6 @@ static void adopt_epoch(lane_t *lane, uint32_t epoch)
         return;
     if (lane_is_up(lane))
         lane_drop(lane, LOSS_REMOTE);
-    else if (lane->remote_token)
-        lane->conn->lost_at = lane->conn->net->now; /* it may have been up for the peer */
     forget_tokens(lane);
     lane->epoch = epoch;
     lane->hello_owed = true;

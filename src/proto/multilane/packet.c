@@ -1,8 +1,9 @@
 /* Handing packets, reads and writes to a lane, and what follows when they arrive or do not. */
 #include "proto/multilane/state.h"
 
-#define PACKET_COST ((size_t)128) /* what a packet takes on the wire besides its body, roughly */
-#define UNASKED_MAX (16 * KIB)    /* small packets are acknowledged in batches of this */
+#define PACKET_COST ((size_t)128)            /* what a packet takes on the wire besides its body, roughly */
+#define UNASKED_MAX (16 * KIB)               /* small packets are acknowledged in batches of this */
+#define RDMA_UNASKED_MAX (CONN_KEPT_MAX / 4) /* there an acknowledgement costs as much as any packet */
 
 enum {
     FAILURES_MAX = 32 /* RDMA errors in a row; by then the key is at fault, and not the lanes */
@@ -86,6 +87,9 @@ static void sent_release_data(sent_t *sent)
     if (sent->copy)
         rtx_release(sent->net, sent->copy);
     sent->copy = NULL;
+    if (sent->stage)
+        stage_release(sent->net, sent->stage);
+    sent->stage = NULL;
     if (holder && --holder->holds == 0)
         transfer_check(holder);
 }
@@ -150,7 +154,7 @@ static void fill_packet(lane_t *lane, packet_t *packet, packet_kind_t kind, bool
 {
     *packet = (packet_t){.version = WIRE_VERSION,
                          .kind = (uint8_t)kind,
-                         .flags = urgent ? PACKET_URGENT : 0,
+                         .flags = (urgent ? PACKET_URGENT : 0) | (lane->guard ? PACKET_GUARDED : 0),
                          .sequence = lane->sent,
                          .token = lane->remote_token,
                          .ack = lane->received,
@@ -188,7 +192,7 @@ void sent_post_packet(sent_t *sent, const void *body)
     lane_t *lane = sent->lane;
 
     lane->unasked += frame->length + PACKET_COST;
-    const bool urgent = sent->rtx->transfer || lane->unasked >= UNASKED_MAX;
+    const bool urgent = sent->rtx->transfer || lane->unasked >= (lane->rdma ? RDMA_UNASKED_MAX : UNASKED_MAX);
 
     lane->sent++;
     fill_packet(lane, &sent->header.packet, PACKET_FRAME, urgent);
@@ -278,9 +282,11 @@ static void on_rdma_done(device_op_t *op, comm_status_t status)
     rtx_t *rtx = sent->rtx;
     meter_sample_t sample = {.now = multilane_read_clock(sent->net)};
 
-    if (lane && sent->key)
-        lane_device(lane)->ops->key_release(lane->endpoint, sent->key);
     if (lane && status == COMM_OK) {
+        if (sent->stage && rtx->transfer) {
+            transfer_land(rtx->transfer, sent->stage);
+            sent->stage = NULL;
+        }
         sent->pending = false;
         sent_acknowledge(sent, &sample);
         meter_record(&lane->meter, &sample);
@@ -298,32 +304,29 @@ static void on_rdma_done(device_op_t *op, comm_status_t status)
     sent_free(sent);
 }
 
-void sent_post_rdma(sent_t *sent, uint64_t address, const void *key, size_t key_length)
+bool sent_post_rdma(sent_t *sent, const rdma_work_t *work)
 {
     lane_t *lane = sent->lane;
     const device_ops_t *ops = lane_device(lane)->ops;
-    const frame_t *frame = &sent->rtx->frame;
+    const size_t length = sent->rtx->frame.length;
     transfer_t *transfer = sent->rtx->transfer;
-    char *local = (char *)transfer->data->base + frame->value;
-    comm_status_t status = ops->key_unpack(lane->endpoint, key, key_length, &sent->key);
 
-    if (status == COMM_ERR_INVALID || status == COMM_ERR_NO_MEMORY) {
-        sent_free(sent);
-        transfer_end(transfer, status);
-        return;
-    }
+    list_remove(&sent->rtx->queued);
+    sent->holder = transfer;
+    transfer->holds++;
     sent->op.done = on_rdma_done;
     sent->pending = true;
     sent_track(sent, &lane->rdma_ops, true);
-    lane->conn->net->ports[lane->local].idle = 0;
-    if (status != COMM_OK)
-        sent->key = NULL;
-    else if (transfer->way == TRANSFER_WRITE)
-        status = ops->put(lane->endpoint, local, frame->length, NULL, address, sent->key, &sent->op);
-    else
-        status = ops->get(lane->endpoint, local, frame->length, NULL, address, sent->key, &sent->op);
+
+    const comm_status_t status =
+        transfer->way == TRANSFER_WRITE
+            ? ops->put(lane->endpoint, work->local, length, work->handle, work->remote, work->key, &sent->op)
+            : ops->get(lane->endpoint, work->local, length, work->handle, work->remote, work->key, &sent->op);
+    if (status < COMM_OK)
+        transfer->failures = 0; /* this one is the caller's to deal with */
     if (status != COMM_PENDING)
         on_rdma_done(&sent->op, status);
+    return status >= COMM_OK;
 }
 
 void lane_abandon(lane_t *lane)
@@ -333,4 +336,6 @@ void lane_abandon(lane_t *lane)
         sent_detach(CONTAINER_OF(node, sent_t, sibling));
     LIST_EACH (node, &lane->rdma_ops)
         sent_detach(CONTAINER_OF(node, sent_t, sibling));
+    lane_forget_keys(lane);
+    lane_retire_guard(lane);
 }

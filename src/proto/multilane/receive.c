@@ -198,6 +198,9 @@ static comm_status_t on_packet(lane_t *lane, const header_t *header, size_t head
         conn->parted = true;
         conn_trouble(conn);
     }
+    lane->peer_guards |= (packet->flags & PACKET_GUARDED) != 0;
+    if (UNLIKELY(lane->rdma && !lane->guard) && !length)
+        lane_try_guard(lane);
     if (!numbered)
         return COMM_OK;
 

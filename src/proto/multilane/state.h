@@ -20,8 +20,9 @@
 #define CONN_KEPT_MAX (256 * KIB)    /* memory of the ordered frames that a peer has not acknowledged */
 #define CONN_BODY_MAX (64 * KIB)
 #define FRAGMENT_MAX MIB
-#define CONN_BULK (64 * KIB) /* so much at once is worth more than one lane */
-#define TALLY_BATCH MIB      /* reading so much is worth a frame that says so */
+#define TALLY_BATCH MIB        /* reading so much is worth a frame that says so */
+#define CONN_BULK (64 * KIB)   /* so much at once is worth more than one lane */
+#define STAGE_SIZE (256 * KIB) /* see rdma.c */
 
 enum {
     FRAGMENT_SPAN = 4096, /* fragments in flight are numbered within this of each other */
@@ -103,6 +104,10 @@ typedef struct {
     uint64_t bytes_sent, read_untold;
     size_t striped; /* bytes of fragments since the stripe last changed */
 
+    struct guard *guard; /* see exposure.c */
+    bool peer_guards;
+    list_t keys; /* that transfers have unpacked on its endpoint */
+
     uint16_t local, remote; /* the devices */
     reach_t reach;
     bool rdma;           /* both devices have it */
@@ -133,9 +138,9 @@ typedef struct {
     multilane_t *net;
     lane_t *lane; /* NULL once nothing more is expected from the peer */
     rtx_t *rtx;
-    rtx_t *copy;        /* holds a fragment's bytes, in place of the user's buffer */
-    transfer_t *holder; /* whose buffer the device is using */
-    remote_key_t *key;
+    rtx_t *copy;         /* holds a fragment's bytes, in place of the user's buffer */
+    transfer_t *holder;  /* whose buffer the device is using */
+    struct stage *stage; /* that a read goes into */
     nanos_t time, due;
     size_t length;
     bool pending;    /* the device has it */
@@ -149,6 +154,14 @@ typedef struct {
         } greeting;
     };
 } sent_t;
+
+/* The two ends of a read or a write. */
+typedef struct {
+    char *local;
+    memory_handle_t *handle;
+    uint64_t remote;
+    remote_key_t *key;
+} rdma_work_t;
 
 typedef struct {
     device_header_t header;
@@ -202,7 +215,6 @@ struct conn {
     list_t exposures;
     uint64_t id, remote_id, secret, host;
     size_t packet_max;
-    nanos_t lost_at;  /* when a working lane was last given up; 0 for never */
     bool met, parted; /* a lane has been up; the peer has closed its end */
     bool troubled;    /* lanes_mend has work */
 
@@ -240,7 +252,11 @@ struct multilane {
     list_t line;         /* those that wait for one */
     bool reserve_logged;
     pool_t records, rtx[RTX_CLASSES];
-    list_t lingering;     /* exposures that a lost lane may still reach */
+    list_t stages; /* spare ones */
+    size_t stage_count;
+    uint64_t losses;      /* of lanes that had a guard */
+    list_t closing;       /* the guards of those whose queue pairs are not gone yet */
+    list_t lingering;     /* exposures that those may still reach */
     list_t registrations; /* newest first */
     struct {
         map_t regions; /* exposed, by name */
@@ -399,13 +415,13 @@ sent_t *sent_new(lane_t *lane, rtx_t *rtx);
 void sent_free(sent_t *sent);
 /* Sends the retransmit buffer's frame with `body`. A failure drops the lane. */
 void sent_post_packet(sent_t *sent, const void *body);
-/* Has the device read or write the fragment, at `address` of the peer's. */
-void sent_post_rdma(sent_t *sent, uint64_t address, const void *key, size_t key_length);
+/* Has the device read or write the fragment. False if it refused at once, which drops the lane. */
+bool sent_post_rdma(sent_t *sent, const rdma_work_t *work);
 /* A packet with no frame; `hello` only for that kind. False when out of memory. */
 bool lane_signal(lane_t *lane, packet_kind_t kind, const hello_t *hello);
 /* False if it acknowledges what was never sent. */
 bool lane_on_ack(lane_t *lane, const packet_t *packet);
-/* Reinjects its packets, and expects nothing more of its sent records. */
+/* Before its endpoint is closed. Reinjects its packets, and expects nothing more of its sent records. */
 void lane_abandon(lane_t *lane);
 
 /* ---- reinject.c ---- */
@@ -474,14 +490,44 @@ void multilane_revoke_region(exposed_region_t *region);
 void multilane_own_atomic(exposed_region_t *region, channel_access_t *access);
 void multilane_cancel_accesses(iface_t *iface);
 
-/* ---- exposure.c ---- */
+/* ---- registration.c ---- */
 
 registration_t *multilane_register(iface_t *iface, void *buffer, size_t length);
 void multilane_deregister(registration_t *registration);
+/* A long-lived one that covers the buffer, or else a new one. NULL when out of memory. */
+registration_t *registration_get(multilane_t *net, void *buffer, size_t length, bool keyed);
+void registration_release(registration_t *registration);
+/* NULL if that device cannot register it. */
+memory_handle_t *registration_handle(registration_t *registration, size_t port);
+/* For a keyed one. Writes that device's key and returns its length, or 0. */
+size_t registration_pack(registration_t *registration, size_t port, void *key);
+
+/* ---- rdma.c: the side of a transfer that reads or writes ---- */
+
+comm_status_t transfer_open_rdma(conn_t *conn, transfer_t *transfer, const void *key, size_t length);
+/* Once no device has an operation of it. */
+void transfer_close_rdma(transfer_t *transfer);
+/* The longest read or write of it on that lane; 0 if the lane has to carry frames. */
+size_t transfer_rdma_max(const transfer_t *transfer, const lane_t *lane);
+/* Whether its next fragment has to wait until earlier ones have landed. */
+bool transfer_awaits_stages(const transfer_t *transfer);
+/* Takes a stage that has been read into. */
+void transfer_land(transfer_t *transfer, struct stage *stage);
+/* Posts a queued fragment, or else changes the lane or the transfer so that it is not asked again. False when out of
+ * memory. */
+bool lane_post_rdma(lane_t *lane, rtx_t *rtx);
+void lane_forget_keys(lane_t *lane);
+void stage_release(multilane_t *net, struct stage *stage);
+/* As the interface is destroyed. */
+void multilane_free_stages(multilane_t *net);
+
+/* ---- exposure.c: the side that is read or written ---- */
+
 size_t conn_expose(channel_t *channel, void *buffer, size_t length, void *key, exposure_t **exposure);
 bool multilane_revoke(exposure_t *exposure);
 void conn_orphan_exposures(conn_t *conn);
-/* Ends the exposures that no lost lane can reach any more by `now`. */
-void multilane_expire_exposures(multilane_t *net, nanos_t now);
+/* While a packet without data is being received on it. */
+void lane_try_guard(lane_t *lane);
+void lane_retire_guard(lane_t *lane);
 
 #endif

@@ -7,6 +7,8 @@
 #define FRAGMENT_TIME (250 * MICROSECOND)      /* how long a fragment should take */
 #define MIXED_FRAGMENT_TIME (40 * MICROSECOND) /* on a lane that small messages share */
 #define UNTRUSTED_MAX (32 * KIB)               /* so that a lane that proves very slow is still heard from */
+#define RDMA_FRAGMENT_MIN (64 * KIB)           /* less is not worth a work request of its own */
+#define RDMA_FRAGMENT (256 * KIB)              /* need not be cut further, however slow the lane seems */
 #define TURN (4 * MIB)                         /* of one transfer, while others wait */
 
 static bool carries_small(const lane_t *lane)
@@ -18,10 +20,12 @@ static weight_input_t weigh(const lane_t *lane)
 {
     const nanos_t time = carries_small(lane) ? MIXED_FRAGMENT_TIME : FRAGMENT_TIME;
     const size_t largest = (size_t)(lane->meter.rate * (double)time) & ~(LAYOUT_GRAIN - 1);
+    const size_t smallest = lane->rdma ? RDMA_FRAGMENT_MIN : METER_FRAGMENT_MIN;
+    const size_t whole = lane->rdma && !carries_small(lane) ? RDMA_FRAGMENT : smallest;
 
     return (weight_input_t){.rate = lane->conn->pinned ? lane_device(lane)->pinned_weight : lane->meter.rate,
-                            .smallest = METER_FRAGMENT_MIN,
-                            .largest = MIN(MAX(largest, METER_FRAGMENT_MIN), FRAGMENT_MAX)};
+                            .smallest = smallest,
+                            .largest = MIN(MAX(largest, whole), FRAGMENT_MAX)};
 }
 
 static void weigh_lanes(lane_t *const *lanes, size_t count, weights_t *weights)
@@ -100,57 +104,65 @@ static size_t pick_lane(const plan_t *plan)
     return best;
 }
 
-static bool uses_rdma(const lane_t *lane, const transfer_t *transfer)
-{
-    return transfer->keys && lane->rdma;
-}
-
 /* A lane that may prove slow gets a copy, so that another lane can finish the transfer and free the user's buffer. */
 static bool needs_copy(const lane_t *lane, const transfer_t *transfer)
 {
     const conn_t *conn = lane->conn;
 
-    return !uses_rdma(lane, transfer) &&
-           (transfer->data->ops || (conn->stripe_count > 1 && !conn->pinned && !meter_trusted(&lane->meter)));
+    return transfer->data->ops || (conn->stripe_count > 1 && !conn->pinned && !meter_trusted(&lane->meter));
 }
 
-/* The longest fragment. Any lane may have to carry it again, as a frame if that has no RDMA. */
-static size_t fragment_max(const conn_t *conn, const transfer_t *transfer)
+static size_t fragment_max(const lane_t *lane, const transfer_t *transfer)
 {
-    EACH_LANE (lane, conn)
-        if (transfer->way != TRANSFER_READ && !uses_rdma(lane, transfer))
-            return conn->packet_max;
-    return FRAGMENT_MAX;
+    const size_t rdma_max = transfer_rdma_max(transfer, lane);
+
+    if (rdma_max)
+        return rdma_max;
+    if (needs_copy(lane, transfer))
+        return MIN(lane->conn->packet_max, transfer->data->ops ? CONN_BODY_MAX : UNTRUSTED_MAX);
+    return lane->conn->packet_max;
+}
+
+static bool is_within_span(const conn_t *conn, uint32_t number)
+{
+    return list_empty(&conn->fragments) ||
+           number - CONTAINER_OF(conn->fragments.next, rtx_t, kept)->frame.sequence < FRAGMENT_SPAN;
+}
+
+/* Numbers and queues it. NULL when out of memory. */
+static rtx_t *add_fragment(conn_t *conn, transfer_t *transfer, size_t offset, size_t length)
+{
+    rtx_t *rtx = rtx_new(conn->net, 0);
+
+    if (!rtx)
+        return NULL;
+    rtx->transfer = transfer;
+    rtx->frame = (frame_t){.sequence = conn->next_fragment++,
+                           .type = FRAME_DATA,
+                           .length = (uint32_t)length,
+                           .id = transfer->remote,
+                           .value = offset};
+    list_append(&conn->fragments, &rtx->kept);
+    list_append(&conn->fragment_queue, &rtx->queued);
+    transfer->unacked++;
+    return rtx;
 }
 
 static rtx_t *cut(conn_t *conn, const lane_t *lane, const weight_t *share, size_t allowance)
 {
     transfer_t *transfer = CONTAINER_OF(conn->uncut.next, transfer_t, turn);
     const size_t left = transfer->end - transfer->next;
-    size_t most = fragment_max(conn, transfer);
+    const size_t most = fragment_max(lane, transfer);
 
-    if (!list_empty(&conn->fragments) &&
-        conn->next_fragment - CONTAINER_OF(conn->fragments.next, rtx_t, kept)->frame.sequence >= FRAGMENT_SPAN)
+    if (!is_within_span(conn, conn->next_fragment) || transfer_awaits_stages(transfer))
         return NULL;
-    rtx_t *rtx = rtx_new(conn->net, 0);
-    if (!rtx)
-        return NULL;
-
-    if (needs_copy(lane, transfer))
-        most = MIN(most, transfer->data->ops ? CONN_BODY_MAX : UNTRUSTED_MAX);
     size_t length = MIN(MIN(round_up(MAX(allowance, share->smallest), LAYOUT_GRAIN), share->largest), most);
     if (left < length + share->smallest && left <= most)
         length = left;
 
-    rtx->transfer = transfer;
-    rtx->frame = (frame_t){.sequence = conn->next_fragment++,
-                           .type = FRAME_DATA,
-                           .length = (uint32_t)length,
-                           .id = transfer->remote,
-                           .value = transfer->next};
-    list_append(&conn->fragments, &rtx->kept);
-    list_append(&conn->fragment_queue, &rtx->queued);
-    transfer->unacked++;
+    rtx_t *rtx = add_fragment(conn, transfer, transfer->next, length);
+    if (!rtx)
+        return NULL;
     transfer->next += length;
     conn->backlog -= length;
     if (length == left || transfer->next % TURN < length)
@@ -160,13 +172,21 @@ static rtx_t *cut(conn_t *conn, const lane_t *lane, const weight_t *share, size_
     return rtx;
 }
 
-/* False when out of memory. */
-static bool post_fragment(lane_t *lane, rtx_t *rtx)
+/* False if it has to wait, for memory or for earlier fragments. */
+static bool post_frame(lane_t *lane, rtx_t *rtx)
 {
+    conn_t *conn = lane->conn;
     transfer_t *transfer = rtx->transfer;
-    const size_t length = rtx->frame.length;
-    sent_t *sent = sent_new(lane, rtx);
+    const size_t length = MIN(rtx->frame.length, conn->packet_max);
 
+    /* One that was cut to be written leaves its rest to a new fragment, which may lie beyond the span. */
+    if (!is_within_span(conn, rtx->frame.sequence) ||
+        (length < rtx->frame.length &&
+         !add_fragment(conn, transfer, rtx->frame.value + length, rtx->frame.length - length)))
+        return false;
+    rtx->frame.length = (uint32_t)length;
+
+    sent_t *sent = sent_new(lane, rtx);
     if (!sent)
         return false;
     if (needs_copy(lane, transfer) && length <= CONN_BODY_MAX) {
@@ -181,16 +201,7 @@ static bool post_fragment(lane_t *lane, rtx_t *rtx)
         transfer->holds++;
     }
     list_remove(&rtx->queued);
-    lane->striped += length;
-    if (!uses_rdma(lane, transfer)) {
-        sent_post_packet(sent, sent->copy ? sent->copy->body : (char *)transfer->data->base + rtx->frame.value);
-        return true;
-    }
-    const key_header_t *header = transfer->keys;
-    const char *key = (const char *)(header + 1);
-    for (size_t i = 0; i < lane->remote; i++)
-        key += header->key_lengths[i];
-    sent_post_rdma(sent, header->address + rtx->frame.value, key, header->key_lengths[lane->remote]);
+    sent_post_packet(sent, sent->copy ? sent->copy->body : (char *)transfer->data->base + rtx->frame.value);
     return true;
 }
 
@@ -214,8 +225,14 @@ void conn_send_fragments(conn_t *conn)
                          : CONTAINER_OF(conn->fragment_queue.next, rtx_t, queued);
         if (!rtx)
             break;
-        bytes += rtx->frame.length;
-        if (!post_fragment(plan.lanes[i], rtx))
+
+        lane_t *lane = plan.lanes[i];
+        const bool by_rdma = transfer_rdma_max(rtx->transfer, lane) != 0;
+        const size_t length = by_rdma ? rtx->frame.length : MIN(rtx->frame.length, conn->packet_max);
+
+        bytes += length;
+        lane->striped += length;
+        if (!(by_rdma ? lane_post_rdma(lane, rtx) : post_frame(lane, rtx)))
             break;
         multilane_read_clock(conn->net);
     }

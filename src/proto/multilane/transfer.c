@@ -1,9 +1,5 @@
 /* The life of a transfer on a connection: which way it takes, its start and its end. */
-#include <stdlib.h>
-
 #include "proto/multilane/state.h"
-
-#define RDMA_MIN (64 * KIB) /* below this, registering costs more than copying */
 
 /* Of the lanes that carry traffic or, before any does, of all. */
 static void count_rdma(const conn_t *conn, size_t *rdma, size_t *all)
@@ -17,19 +13,20 @@ static void count_rdma(const conn_t *conn, size_t *rdma, size_t *all)
     }
 }
 
-/* A fragment of a write can go as a frame where a lane has no RDMA. One of a read cannot. */
+/* A fragment of a write can go as a frame where a lane has no RDMA. One of a read cannot, so the sink may turn a read
+ * down. What does not fit in one packet takes fewer work requests as a read, and no copy. */
 transfer_way_t conn_choose(const channel_t *channel, size_t length)
 {
     const conn_t *conn = conn_of(channel);
     const rndv_mode_t mode = conn_env(conn)->settings.rndv_mode;
     size_t rdma, all;
 
-    if (mode == RNDV_AM || (mode == RNDV_AUTO && (length < RDMA_MIN || !conn->stripe_count)))
+    if (mode == RNDV_AM || (mode == RNDV_AUTO && length <= conn->packet_max))
         return TRANSFER_FRAMES;
     count_rdma(conn, &rdma, &all);
     if (mode == RNDV_PUT)
         return rdma ? TRANSFER_WRITE : TRANSFER_FRAMES;
-    return rdma && rdma == all ? TRANSFER_READ : TRANSFER_FRAMES;
+    return rdma && (rdma == all || !conn->stripe_count) ? TRANSFER_READ : TRANSFER_FRAMES;
 }
 
 void conn_check_reads(conn_t *conn)
@@ -45,41 +42,20 @@ void conn_check_reads(conn_t *conn)
             transfer_end(CONTAINER_OF(node, transfer_t, sibling), COMM_ERR_UNSUPPORTED);
 }
 
-static comm_status_t copy_key(transfer_t *transfer, const void *key, size_t length)
-{
-    key_header_t header;
-    size_t expected = sizeof header;
-
-    if (length < sizeof header)
-        return COMM_ERR_INVALID;
-    memcpy(&header, key, sizeof header);
-    for (size_t i = 0; i < LIMIT_LANES; i++) {
-        if (header.key_lengths[i] > DEVICE_KEY_MAX)
-            return COMM_ERR_INVALID;
-        expected += header.key_lengths[i];
-    }
-    if (length != expected || transfer->end > header.length || header.check != key_header_check(&header))
-        return COMM_ERR_INVALID;
-    transfer->keys = malloc(length);
-    if (!transfer->keys)
-        return COMM_ERR_NO_MEMORY;
-    memcpy(transfer->keys, key, length);
-    return COMM_OK;
-}
-
 comm_status_t conn_start(channel_t *channel, transfer_t *transfer, const void *key, size_t key_length)
 {
     conn_t *conn = conn_of(channel);
 
-    transfer->keys = NULL;
+    transfer->rdma = NULL;
     /* Scattered data cannot be written, and goes as frames. */
-    const comm_status_t status =
-        transfer->way == TRANSFER_FRAMES || transfer->data->ops ? COMM_OK : copy_key(transfer, key, key_length);
+    const bool by_rdma = transfer->way == TRANSFER_READ || (transfer->way == TRANSFER_WRITE && !transfer->data->ops);
+    const comm_status_t status = by_rdma ? transfer_open_rdma(conn, transfer, key, key_length) : COMM_OK;
     if (status != COMM_OK)
         return status;
     transfer->iface = channel->iface;
     transfer->channel = channel;
-    transfer->next = transfer->start;
+    transfer->next = transfer->landed = transfer->start;
+    transfer->conclusive = true;
     transfer->unacked = transfer->holds = transfer->failures = 0;
     transfer->status = COMM_OK;
     list_append(&conn->transfers, &transfer->sibling);
@@ -137,7 +113,8 @@ void multilane_finish_transfers(multilane_t *net)
         transfer_t *transfer = CONTAINER_OF(net->finished.next, transfer_t, sibling);
 
         list_remove(&transfer->sibling);
-        free(transfer->keys);
+        if (transfer->rdma)
+            transfer_close_rdma(transfer);
         transfer->done(transfer, transfer->status);
     }
 }

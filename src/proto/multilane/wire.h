@@ -14,7 +14,8 @@ typedef enum {
 } packet_kind_t;
 
 enum {
-    PACKET_URGENT = 1 /* answer at once */
+    PACKET_URGENT = 1, /* answer at once */
+    PACKET_GUARDED = 2 /* the sender's end of this lane has a guard; see exposure.c */
 };
 
 typedef struct {

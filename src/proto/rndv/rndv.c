@@ -1,7 +1,7 @@
 /*
  * frames  sink: CTS                      source: DATA ...     sink: FIN, unless DATA is in order with other frames
  * write   sink: CTS with its key         source: writes, FIN
- * read    source: RTS with its key       sink: reads, FIN     source: FIN, to confirm that it had not given up
+ * read    source: RTS with its key       sink: reads, FIN     source: FIN, unless the reads were conclusive
  * pull    source: RTS, having exported   sink: pulls, FIN; it may mix with frames, see pull.h
  *
  * Without the sink's FIN after frames, its next frame, such as FRAME_LEAVE, could reach the source before the last
@@ -130,6 +130,7 @@ static size_t expose(rndv_t *rndv, transfer_way_t way, size_t length, void *key)
     const size_t key_length = channel->ops->expose(channel, rndv->transfer.data->base, length, key, &rndv->exposure);
 
     if (key_length) {
+        rndv->exposure->written = way == TRANSFER_WRITE;
         rndv->exposure->revoked = finish;
         rndv->exposure->arg = rndv;
         rndv->transfer.way = way;
@@ -214,6 +215,13 @@ static void on_moved(transfer_t *transfer, comm_status_t status)
         send_cts(rndv);
         return;
     }
+    /* A FIN without our name asks for no answer. */
+    if (rndv->state == RNDV_MOVING && status == COMM_OK && transfer->way == TRANSFER_READ && transfer->conclusive) {
+        rndv->status = COMM_OK;
+        send_fin(rndv->peer, transfer->remote, 0, COMM_OK);
+        release(rndv);
+        return;
+    }
     if (rndv->state == RNDV_MOVING)
         rndv->status = status != COMM_OK && peer->state == PEER_FAILED ? peer->failure : status;
     close_our_side(rndv, rndv->state == RNDV_DRAINING);
@@ -244,6 +252,8 @@ static bool enlist(rndv_t *rndv, peer_t *peer, bool source)
     rndv->transfer.exported = 0;
     rndv->transfer.way = TRANSFER_FRAMES;
     rndv->transfer.remote = 0;
+    rndv->transfer.landed = 0;
+    rndv->transfer.conclusive = false;
     if (!map_put(&peer->peers->rndv.by_id, rndv->id, rndv))
         return false;
     list_append(&peer->rndv.all, &rndv->sibling);
@@ -336,7 +346,7 @@ void rndv_accept(rndv_t *rndv, peer_t *peer, const rts_t *rts)
     rndv->transfer.remote = rts->id;
     rndv->transfer.start = prefix;
     rndv->transfer.end = length;
-    const bool by_read = rts->key_length && peer->state == PEER_OPEN && !data->ops;
+    const bool by_read = rts->key_length && peer->state == PEER_OPEN && (!data->ops || peer->channel->reads_scattered);
     /* The source gets going while we copy the prefix. */
     if (!by_read && !begin_pull(rndv))
         send_cts(rndv);
@@ -388,7 +398,9 @@ static comm_status_t on_data(void *arg, peer_t *peer, const frame_t *frame, cons
     if (rndv->state != RNDV_RECEIVING || frame->value < transfer->start || frame->value > transfer->end ||
         length > transfer->end - frame->value || (counted && length > rndv->missing))
         return COMM_ERR_INVALID;
-    layout_write(transfer->data, frame->value, (const char *)body + frame->pad, length);
+    /* A read that was given up has left some bytes already. */
+    const size_t known = transfer->landed > frame->value ? MIN(transfer->landed - frame->value, length) : 0;
+    layout_write(transfer->data, frame->value + known, (const char *)body + frame->pad + known, length - known);
     if (counted && (rndv->missing -= length) == 0)
         end(rndv, COMM_OK, false);
     return COMM_OK;

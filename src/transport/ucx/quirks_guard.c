@@ -40,7 +40,7 @@ static bool has_own_queue_pair(ucx_endpoint_t *endpoint)
  * often than the other, each ends in a hidden endpoint instead, which cannot be closed. A packet with this flag tells
  * its receiver which it is. It costs 8 bytes, so only the first few packets without data have it.
  * UCX: 1.13 to 1.22.
- * Test: guard in tests/rdma. */
+ * Test: counts in tests/rdma. */
 uint32_t quirks_guard_send_flags(ucx_endpoint_t *endpoint)
 {
     if (endpoint->guard.packets == FLAGGED_PACKETS)
@@ -53,7 +53,7 @@ uint32_t quirks_guard_send_flags(ucx_endpoint_t *endpoint)
  * send queue is full. UCX takes an endpoint out of its tree of objects only after it has put all of its queue pairs
  * into the error state, so we enter the endpoint there and watch for that.
  * UCX: 1.13 to 1.22.
- * Test: guard in tests/rdma. */
+ * Test: delayed_writes in tests/rdma. */
 bool quirks_guard_start(endpoint_t *base, device_op_t *op)
 {
     ucx_endpoint_t *endpoint = ucx_endpoint(base);

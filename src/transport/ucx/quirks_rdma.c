@@ -112,6 +112,9 @@ ucs_status_t quirks_rdma_configure(ucp_config_t *config)
     /* Send buffers are bounded too, and so each has to be freed as soon as it has arrived. */
     (void)quirks_config_suggest(config, "IB_", "TX_MAX_BUFS", "128");
     (void)quirks_config_suggest(config, "RC_", "TX_CQ_MODERATION", "0");
+    /* The queues must run out first: a send that finds no buffer while others wait fails an assertion of UCX's. */
+    (void)quirks_config_suggest(config, "RC_", "TX_CQ_LEN", "128");
+    (void)quirks_config_suggest(config, "RC_", "TX_QUEUE_LEN", "64");
     /* Older versions have a second cache, in the transport. Newer ones do not know the key. */
     (void)quirks_config_suggest(config, "IB_", "REG_METHODS", "direct");
     return quirks_config_suggest(config, "", "RCACHE_ENABLE", "n");

@@ -23,6 +23,7 @@ static const struct {
     {"TCP_", "RX_SEG_SIZE", "257k", OVER_TCP},
     {"TCP_", "TX_BUFS_GROW", "2", OVER_TCP}, /* an endpoint holds a segment only while it is in mid-packet */
     {"TCP_", "RX_BUFS_GROW", "2", OVER_TCP},
+    {"IB_", "SEG_SIZE", "8320", OVER_RDMA}, /* so that 8 KiB with its headers is one work request */
     /* Queues are locked memory, and a node may run a hundred ranks. These keep within UCX_RDMA_QUEUE_BYTES. */
     {"IB_", "RX_QUEUE_LEN", "720", OVER_RDMA},
     {"IB_", "RX_BUFS_GROW", "240", OVER_RDMA}, /* 8 KiB each, to fill a huge page */

@@ -44,6 +44,7 @@ static sim_t *create(void)
     sim_config_t config = sim_config(1, RANKS, 1);
 
     config.rail[0].rdma = true;
+    config.rail[0].packet_max = 8 * KIB;
     return sim_create(&config);
 }
 
