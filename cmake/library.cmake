@@ -37,7 +37,8 @@ function(comm_add_library target)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file} EXPORT_NAME ${arg_EXPORT_NAME}
                                              VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                              LINK_DEPENDS ${symbols})
-  target_link_options(${target} PRIVATE LINKER:--version-script=${symbols})
+  # It stays loaded after dlclose, since UCX, PMIx and sanitizers keep pointers to its functions.
+  target_link_options(${target} PRIVATE LINKER:--version-script=${symbols},-z,nodelete)
   target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE ${private_targets})
 
   # Hidden names are still global in an archive, and would clash with a program's own.

@@ -14,10 +14,15 @@ void pool_init(pool_t *pool, size_t object_size, size_t limit)
 
 void pool_destroy(pool_t *pool)
 {
+    pool_destroy_into(pool, NULL);
+}
+
+void pool_destroy_into(pool_t *pool, remains_t *remains)
+{
     while (pool->blocks) {
         pool_link_t *block = pool->blocks;
         pool->blocks = block->next;
-        free(block);
+        remains_add(pool->used ? remains : NULL, block);
     }
     pool->free = NULL;
     pool->capacity = pool->used = 0;

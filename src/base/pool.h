@@ -2,6 +2,7 @@
 #ifndef BASE_POOL_H
 #define BASE_POOL_H
 
+#include "base/remains.h"
 #include "base/util.h"
 
 typedef struct pool_link {
@@ -17,6 +18,8 @@ typedef struct {
 
 void pool_init(pool_t *pool, size_t object_size, size_t limit);
 void pool_destroy(pool_t *pool);
+/* The same, but if any object is still in use, the memory goes to `remains`. */
+void pool_destroy_into(pool_t *pool, remains_t *remains);
 bool pool_grow(pool_t *pool);
 /* Visits every object, in use or not. Apart from its first word, a free one keeps its last contents, or zeros. */
 void pool_each(const pool_t *pool, void (*visit)(void *object, void *arg), void *arg);

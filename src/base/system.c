@@ -3,7 +3,9 @@
 #include <dirent.h>
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -68,4 +70,32 @@ bool system_cpus_of_other_threads(cpu_set_t *cpus)
     }
     closedir(threads);
     return CPU_COUNT(cpus) != 0;
+}
+
+/* The first letter of a field, such as "State:\t", in a process's status file; 0 if that cannot be read. */
+static char read_status(const char *path, const char *field)
+{
+    FILE *file = fopen(path, "re");
+    char line[128], letter = 0;
+
+    if (!file)
+        return 0;
+    while (!letter && fgets(line, sizeof line, file))
+        if (strncmp(line, field, strlen(field)) == 0)
+            letter = line[strlen(field)];
+    fclose(file);
+    return letter;
+}
+
+bool system_is_traced(void)
+{
+    return read_status("/proc/self/status", "TracerPid:\t") > '0';
+}
+
+bool system_is_held(pid_t pid)
+{
+    char path[32];
+
+    snprintf(path, sizeof path, "/proc/%d/status", (int)pid);
+    return read_status(path, "State:\t") == 't';
 }

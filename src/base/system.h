@@ -18,5 +18,9 @@ void system_cond_init(pthread_cond_t *cond);
 bool system_cond_wait(pthread_cond_t *cond, pthread_mutex_t *lock, nanos_t deadline);
 /* The CPUs that any other thread of this process may use. False if there is none, or they cannot be told. */
 bool system_cpus_of_other_threads(cpu_set_t *cpus);
+/* Whether a debugger, or another tracer, is attached to this process. */
+bool system_is_traced(void);
+/* Whether a tracer has that process stopped. */
+bool system_is_held(pid_t pid);
 
 #endif

@@ -139,6 +139,7 @@ static void end_operations(engine_t *engine)
 
 void engine_leave(engine_t *engine)
 {
+    unreceived_begin(&engine->tags.unreceived, &engine->groups);
     end_operations(engine);
     leave_begin(&engine->peers);
 }
@@ -154,7 +155,7 @@ void engine_destroy(engine_t *engine)
     rma_destroy(&engine->rma);
     tags_destroy(&engine->tags);
     rndv_destroy(&engine->peers);
-    pool_destroy(&engine->requests.pool);
+    pool_destroy_into(&engine->requests.pool, engine->env.remains);
     heap_destroy(&engine->heap);
     shm_iface_destroy(&engine->shm);
 }

@@ -40,6 +40,8 @@ typedef struct {
     /* Copies from another process, and leaves the error line alone. COMM_ERR_ACCESS if no read of it can succeed. After
      * any error `to` may hold anything. */
     comm_status_t (*read)(host_t *host, const process_t *process, uint64_t address, void *to, size_t length);
+    /* Whether a debugger has that process stopped. */
+    bool (*held)(host_t *host, const process_t *process);
 } host_ops_t;
 
 struct host {

@@ -177,6 +177,18 @@ static comm_status_t start(const char *lanes, comm_context_t **context)
     return status;
 }
 
+/* What is kept to refuse stale handles is no leak. */
+static comm_status_t finalize(comm_context_t *context)
+{
+    const comm_status_t status = comm_finalize(context);
+
+    for (size_t i = 0; i < context->remains.count; i++)
+        forget(context->remains.blocks[i]);
+    forget((const void *)context->remains.blocks);
+    forget(context);
+    return status;
+}
+
 static comm_status_t live_a_life(const char *lanes)
 {
     comm_context_t *context;
@@ -194,7 +206,7 @@ static comm_status_t live_a_life(const char *lanes)
         status = comm_wait(&request, NULL);
     if (status == COMM_OK)
         status = comm_recv_alloc(group, 0, 1, -1, &buffer, NULL);
-    return comm_finalize(context) == COMM_OK ? status : COMM_ERR_INVALID;
+    return finalize(context) == COMM_OK ? status : COMM_ERR_INVALID;
 }
 
 /* The acceptor goes on to the next client if this one runs short, so it has its turns only while the client waits. */
@@ -229,7 +241,7 @@ static comm_status_t join_two(const char *lanes)
     if (status == COMM_OK)
         status = meet(contexts);
     for (size_t i = 0; i < 2; i++)
-        if (contexts[i] && comm_finalize(contexts[i]) != COMM_OK)
+        if (contexts[i] && finalize(contexts[i]) != COMM_OK)
             status = COMM_ERR_INVALID;
     return status;
 }

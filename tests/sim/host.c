@@ -101,4 +101,10 @@ static comm_status_t read_process(host_t *host, const process_t *process, uint64
     return COMM_OK;
 }
 
-const host_ops_t sim_host_ops = {create, attach, narrow, detach, discard, ring, alive, read_process};
+static bool held(host_t *host, const process_t *process)
+{
+    (void)host, (void)process;
+    return false;
+}
+
+const host_ops_t sim_host_ops = {create, attach, narrow, detach, discard, ring, alive, read_process, held};

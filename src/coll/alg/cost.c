@@ -159,18 +159,20 @@ double cost_reduce_binomial(const cost_model_t *model, int members, double lengt
     return rounds(members) * (hop(model, length) + model->compute * length);
 }
 
+/* In this and the next all members send at once, where a tree has at most half of them sending. */
 double cost_reduce_halving(const cost_model_t *model, int members, double length)
 {
     const double count = passes(length, REDUCE_SLICE), slice = length / count;
 
     return count * (folds(members) * (hop(model, slice) + model->compute * slice) +
-                    2 * halving(model, levels(members), slice) + model->compute * slice * (1 - 1.0 / members));
+                    2 * halving(model, levels(members), slice) + model->compute * slice * (1 - 1.0 / members)) +
+           model->crowding * length / 2;
 }
 
 double cost_reduce_direct(const cost_model_t *model, int members, double length)
 {
     return cost_reduce_scatter_ring(model, members, length / members) +
-           cost_gather_linear(model, members, length / members);
+           cost_gather_linear(model, members, length / members) + model->crowding * length / 2;
 }
 
 double cost_allreduce_doubling(const cost_model_t *model, int members, double length)

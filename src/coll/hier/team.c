@@ -1,6 +1,7 @@
 #include "coll/hier/team.h"
 
-#define NO_SEGMENT UINT64_MAX
+/* Not UINT64_MAX, which the host gives to a segment that cannot be attached: trying that tells why. */
+#define NO_SEGMENT (UINT64_MAX - 1)
 
 /* The word of offers counts them in its low byte. The rest counts changes, so that a release fails if any member has
  * made a call since the word was read. */
@@ -198,6 +199,10 @@ static bool map_segment(team_t *team)
 {
     host_t *host = team->pool->engine->env.host;
 
+    if (segment_length(team) > host->segment_max) {
+        warn_once(team, "kernel.shmmax is too small for their segment");
+        return false;
+    }
     if (!make_room(team)) {
         /* A first refusal may only mean that another member has yet to notice that a segment is idle. */
         if (team->refused)

@@ -1,7 +1,7 @@
 /*
  * Reduction kernels. A reduction widens each contribution, combines the wide values, and finishes the result once.
  * For most types and operators the first and last steps are plain copies, which a caller may skip.
- * Pointers need no alignment, and every instruction set gives the same bits.
+ * Pointers need no alignment, and every instruction set gives the same bits, in any floating-point modes.
  */
 #ifndef COLL_OP_KERNEL_H
 #define COLL_OP_KERNEL_H
@@ -9,7 +9,7 @@
 #include <comm/reduction.h>
 #include <string.h>
 
-#include "base/util.h"
+#include "coll/op/float_modes.h"
 
 enum {
     KERNEL_ELEMENT_MAX = 4096, /* bytes; those of the built-in types are powers of two up to 16 */
@@ -43,25 +43,34 @@ comm_status_t kernel_select(comm_type_t type, comm_op_t op, kernel_t *kernel);
 /* out = a op b on wide elements, `a` being from the lower ranks. `out` may be `a` or `b`, but no other overlap. */
 static inline void kernel_combine(const kernel_t *kernel, void *out, const void *a, const void *b, size_t count)
 {
+    const float_modes_t modes = float_modes_enter();
+
     kernel->combine(out, a, b, count, kernel);
+    float_modes_leave(modes);
 }
 
 /* The two buffers may be the same if the sizes are equal; otherwise they do not overlap. */
 static inline void kernel_widen(const kernel_t *kernel, void *wide, const void *in, size_t count)
 {
+    const float_modes_t modes = float_modes_enter();
+
     if (kernel->widen)
         kernel->widen(wide, in, count);
     else if (wide != in && count)
         memcpy(wide, in, count * kernel->size);
+    float_modes_leave(modes);
 }
 
 /* `members` contributed to `wide`. `out` may be `wide`. */
 static inline void kernel_finish(const kernel_t *kernel, void *out, const void *wide, size_t count, int members)
 {
+    const float_modes_t modes = float_modes_enter();
+
     if (kernel->finish)
         kernel->finish(out, wide, count, kernel->averages ? members : 1);
     else if (out != wide && count)
         memcpy(out, wide, count * kernel->size);
+    float_modes_leave(modes);
 }
 
 /* For error lines; any value is safe. The second names an operator by its signature, and may return `text`. */

@@ -21,9 +21,16 @@ int comm_size(const comm_group_t *group)
     return group ? group->size : 0;
 }
 
+static bool has_members(const comm_group_t *group)
+{
+    return group && context_of(group->engine)->state != CONTEXT_FINALIZED;
+}
+
 int comm_group_translate(const comm_group_t *from, int rank, const comm_group_t *to)
 {
-    return from && to && rank >= 0 && rank < from->size ? group_rank_of(to, group_proc(from, rank)) : COMM_NO_RANK;
+    return has_members(from) && has_members(to) && rank >= 0 && rank < from->size
+               ? group_rank_of(to, group_proc(from, rank))
+               : COMM_NO_RANK;
 }
 
 comm_status_t comm_group_free(comm_group_t *group)

@@ -15,6 +15,10 @@
 #include "core/progress/wait.h"
 #include "proto/peer/leave.h"
 
+enum {
+    FINALIZED_KEPT = 16
+};
+
 /* Every live context, for fork and for comm_abort(NULL). */
 static pthread_mutex_t contexts_mutex = PTHREAD_MUTEX_INITIALIZER;
 static list_t contexts = {&contexts, &contexts};
@@ -34,7 +38,7 @@ static void disown_contexts(void)
 {
     LIST_EACH (node, &contexts) {
         comm_context_t *context = CONTAINER_OF(node, comm_context_t, sibling);
-        context->forked = true;
+        context->state = CONTEXT_INHERITED;
         lock_unbias(&context->lock);
         host_disown(context->engine.env.host);
         for (size_t i = 0; i < context->device_count; i++)
@@ -79,6 +83,22 @@ static comm_status_t open_devices(comm_context_t *context)
     return context_open_devices(context, bootstrap->size, bootstrap->local_size);
 }
 
+/* The latest finalized contexts stay in memory with their handles, so that a late call is refused. Keeping all would
+ * make a program that calls comm_init again and again grow. */
+static void keep_remains(comm_context_t *context)
+{
+    static comm_context_t *kept[FINALIZED_KEPT];
+    static size_t count;
+
+    lock_contexts();
+    comm_context_t *oldest = kept[count % FINALIZED_KEPT];
+    kept[count++ % FINALIZED_KEPT] = context;
+    unlock_contexts();
+    if (oldest)
+        remains_free(&oldest->remains);
+    free(oldest);
+}
+
 /* Leaves the bootstrap open. */
 static void destroy(comm_context_t *context)
 {
@@ -93,7 +113,10 @@ static void destroy(comm_context_t *context)
     joins_destroy(context->joins);
     sleep_close(context);
     host_close(host);
-    free(context);
+    if (context->state == CONTEXT_FINALIZED)
+        keep_remains(context);
+    else
+        free(context);
 }
 
 /* Does all that can fail on this rank alone. It comes before the exchange, which tells the others of a failure. */
@@ -117,6 +140,7 @@ static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, 
 
     if (bootstrap->local_size > 1)
         host_allow_reads();
+    context->engine.env.traced = system_is_traced();
     lock_init(&context->lock);
     pool_init(&context->attachments, ATTACHMENT_SIZE, SIZE_MAX);
     list_init(&context->waiters);
@@ -218,13 +242,16 @@ comm_status_t comm_finalize(comm_context_t *context)
 {
     if (!context)
         return error_set(COMM_ERR_INVALID, "comm_finalize: `context` is NULL");
-    if (context->forked)
-        return context_enter_slowly(context, "comm_finalize");
+    if (context->state != CONTEXT_OPEN)
+        return context_refuse(context, "comm_finalize");
     service_stop(context);
     context_enter_slowly(context, "comm_finalize");
+    context->engine.env.remains = &context->remains;
     engine_leave(&context->engine);
     wait_until(context, &(waiter_t){.ready = finalize_done, .describe = describe_finalize, .arg = &context->engine},
                -1);
+    context->state = CONTEXT_FINALIZED;
+    lock_unbias(&context->lock);
     context_leave(context);
 
     bootstrap_t *bootstrap = context->engine.env.bootstrap;
@@ -236,11 +263,11 @@ comm_status_t comm_finalize(comm_context_t *context)
 void comm_abort(comm_context_t *context, int exit_code)
 {
     lock_contexts();
-    if (!context && !list_empty(&contexts))
-        context = CONTAINER_OF(contexts.next, comm_context_t, sibling);
-    if (!context || !context->forked)
+    if (!context || context->state == CONTEXT_FINALIZED)
+        context = list_empty(&contexts) ? NULL : CONTAINER_OF(contexts.next, comm_context_t, sibling);
+    if (!context || context->state == CONTEXT_OPEN)
         fflush(NULL);
-    if (context && !context->forked)
+    if (context && context->state == CONTEXT_OPEN)
         context->engine.env.bootstrap->ops->abort(context->engine.env.bootstrap, exit_code);
     _exit(exit_code);
 }

@@ -123,7 +123,9 @@ comm_status_t comm_service_set_affinity(comm_context_t *context, size_t count, c
 {
     cpu_set_t set;
 
-    if (!context || context->forked || !cpus || count == 0)
+    if (context && context->state != CONTEXT_OPEN)
+        return context_refuse(context, __func__);
+    if (!context || !cpus || count == 0)
         return error_set(COMM_ERR_INVALID, "comm_service_set_affinity: it takes a context and at least one CPU");
     if (!context->service.running)
         return error_set(COMM_ERR_UNSUPPORTED,

@@ -162,8 +162,8 @@ comm_status_t comm_query(comm_context_t *context, const char *topic, comm_fact_f
 
     if (!visit)
         return error_set(COMM_ERR_INVALID, "comm_query: visit is NULL");
-    if (context && context->forked)
-        return error_set(COMM_ERR_INVALID, "comm_query: this context was inherited through fork");
+    if (context && context->state != CONTEXT_OPEN)
+        return context_refuse(context, __func__);
     for (size_t i = 0; i < COUNT_OF(topics); i++) {
         text_append(known, sizeof known, "%s%s", i ? ", " : "", topics[i].name);
         if (topic && strcmp(topic, topics[i].name) != 0)

@@ -56,7 +56,7 @@ static void destroy_listener(comm_listener_t *listener)
 {
     listener_close(listener->listener);
     list_remove(&listener->sibling);
-    free(listener);
+    remains_add(listener->context->engine.env.remains, listener);
 }
 
 void joins_destroy(joins_t *joins)

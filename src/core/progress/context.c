@@ -2,10 +2,17 @@
 
 #include "core/progress/sleep.h"
 
+comm_status_t context_refuse(const comm_context_t *context, const char *call)
+{
+    return error_set(COMM_ERR_INVALID, "%s: the context %s", call,
+                     context->state == CONTEXT_INHERITED ? "was inherited through fork; a child needs its own"
+                                                         : "has been finalized, which ended all its handles");
+}
+
 comm_status_t context_enter_slowly(comm_context_t *context, const char *call)
 {
-    if (context->forked)
-        return error_set(COMM_ERR_INVALID, "%s: the context was inherited through fork; a child needs its own", call);
+    if (context->state != CONTEXT_OPEN)
+        return context_refuse(context, call);
     lock_acquire(&context->lock);
     lock_consider_bias(&context->lock);
     context_count_call(context);

@@ -20,6 +20,13 @@ enum {
     CALLS_PER_PROGRESS = 256 /* so that a program that only takes the direct paths still drives everything else */
 };
 
+/* In any state but the first the lock has no bias, so every call comes to context_enter_slowly, which refuses it. */
+typedef enum {
+    CONTEXT_OPEN,
+    CONTEXT_INHERITED, /* a forked child's copy */
+    CONTEXT_FINALIZED
+} context_state_t;
+
 struct comm_context {
     _Atomic uint32_t calls; /* counts public calls, so that a waiter can tell whether other threads make any */
     unsigned crowding;      /* not 0 if oversubscribed, or while yields run another process on this core */
@@ -62,7 +69,8 @@ struct comm_context {
     device_t *devices[LIMIT_LANES];
     size_t device_count;
     struct joins *joins; /* NULL until it listens or connects */
-    bool forked;         /* this is the child's copy */
+    context_state_t state;
+    remains_t remains;
     list_t sibling;
 };
 
@@ -82,9 +90,11 @@ static ALWAYS_INLINE void context_count_call(comm_context_t *context)
     atomic_store_explicit(&context->calls, context_calls(context) + 1, memory_order_relaxed);
 }
 
+/* The error for a call on a context that is not open. */
+COLD comm_status_t context_refuse(const comm_context_t *context, const char *call);
 NOINLINE comm_status_t context_enter_slowly(comm_context_t *context, const char *call);
 
-/* Takes the lock for a public call. Fails, with the error line set, only in a forked child. */
+/* Takes the lock for a public call. Fails, with the error line set, only if the context is not open. */
 static ALWAYS_INLINE comm_status_t context_enter(comm_context_t *context, const char *call)
 {
     if (UNLIKELY(!lock_acquire_biased(&context->lock)))

@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/sanitizer.h"
+
 enum {
     STREAK_FOR_BIAS = 32, /* this many biased acquisitions save about what one revocation costs */
     SPINS_BEFORE_YIELD = 64
@@ -19,7 +21,8 @@ void lock_init(lock_t *lock)
 {
     *lock =
         (lock_t){.bias = &lock->slots[0], .slot = &lock->slots[0], .mutex = PTHREAD_MUTEX_INITIALIZER, .last_cpu = -1};
-    lock->biasable = lock_prepare();
+    /* ThreadSanitizer sees the mutex, but would not see the bias. */
+    lock->biasable = lock_prepare() && !sanitizer_checks_threads();
 }
 
 void lock_acquire(lock_t *lock)

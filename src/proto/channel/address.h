@@ -7,7 +7,7 @@
 
 enum {
     ADDRESS_SHM = 1,   /* it takes channels through shared memory */
-    ADDRESS_MANUAL = 2 /* it has no service thread */
+    ADDRESS_MANUAL = 2 /* it has no service thread, or is under a debugger */
 };
 
 typedef struct {

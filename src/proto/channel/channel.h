@@ -136,7 +136,7 @@ struct channel {
     /* Written by its owner. */
     void *owner;
     nanos_t silence; /* for how long the peer has not been heard, counting only time in which we listened */
-    bool manual;     /* the peer has no service thread, so its silence means nothing */
+    bool manual;     /* the peer has no service thread, or has a debugger, so its silence means nothing */
     bool parting;    /* its end is expected, and worth no warning */
     bool may_rest;   /* nobody waits for the peer, so it need not be asked for signs of life */
     bool resting;    /* it gets no ticks */

@@ -288,7 +288,7 @@ void group_free(comm_group_t *group)
     free(group->procs);
     free(group->ranks);
     free(group->watchers);
-    free(group);
+    remains_add(groups->peers->env->remains, group);
 }
 
 static comm_status_t on_watch(void *groups, peer_t *peer, const frame_t *frame, const void *body)

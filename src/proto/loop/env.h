@@ -4,6 +4,7 @@
 #define PROTO_LOOP_ENV_H
 
 #include "base/error.h"
+#include "base/remains.h"
 #include "proto/loop/loop.h"
 #include "transport/bootstrap.h"
 #include "transport/host.h"
@@ -23,6 +24,8 @@ typedef struct {
     host_t *host;
     log_t log;
     settings_t settings;
+    bool traced;        /* we were started under a debugger, which may hold us for any time */
+    remains_t *remains; /* takes the memory of handles that end; NULL until finalize */
 } env_t;
 
 static inline bool proc_equal(proc_t a, proc_t b)

@@ -18,7 +18,7 @@ size_t peers_pack_address(const peers_t *peers, void *bytes)
 {
     const env_t *env = peers->env;
     address_t address = {.version = WIRE_VERSION,
-                         .flags = env->settings.progress == PROGRESS_MANUAL ? ADDRESS_MANUAL : 0U,
+                         .flags = env->settings.progress == PROGRESS_MANUAL || env->traced ? ADDRESS_MANUAL : 0U,
                          .proc = env->self,
                          .secret = env->secret,
                          .credit = peers->credit.initial};

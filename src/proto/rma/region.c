@@ -384,7 +384,7 @@ void regions_destroy(rma_t *rma)
     LIST_EACH (node, &rma->region_list)
         region_free(CONTAINER_OF(node, comm_region_t, sibling));
     LIST_EACH (node, &rma->spare_regions)
-        free(CONTAINER_OF(node, comm_region_t, sibling));
+        remains_add(rma->env->remains, CONTAINER_OF(node, comm_region_t, sibling));
     map_destroy(&rma->regions);
     pool_destroy(&rma->services);
     pool_destroy(&rma->atomics);

@@ -219,6 +219,15 @@ void shm_stop_transfer(transfer_t *transfer)
     end_transfer(transfer, COMM_ERR_CANCELED);
 }
 
+/* A debugger that was attached after start-up gave the peer no chance to say so. */
+static bool is_held(const shm_channel_t *channel)
+{
+    const env_t *env = channel->base.iface->env;
+
+    return env->settings.peer_timeout && channel->base.silence > env->settings.peer_timeout / 4 &&
+           env->host->ops->held(env->host, &channel->view.header->exports.owner);
+}
+
 static bool shm_heard(channel_t *base)
 {
     shm_channel_t *channel = self(base);
@@ -232,7 +241,7 @@ static bool shm_heard(channel_t *base)
         channel_fail(base, COMM_ERR_PEER_FAILED, "has cut this process off");
     else if (!heard && !host->ops->alive(host, base->doorbell.id))
         channel_report_gone(base);
-    return heard;
+    return heard || is_held(channel);
 }
 
 static size_t shm_lanes(const channel_t *base, size_t capacity, comm_lane_info_t *lanes)

@@ -6,6 +6,7 @@
 #define PROTO_TAG_MESSAGE_H
 
 #include "proto/request/request.h"
+#include "proto/tag/unreceived.h"
 
 #define TAG_EXACT UINT64_MAX /* as a mask */
 
@@ -57,6 +58,7 @@ static inline void message_post_receive(comm_request_t *request, uint64_t mask)
 typedef struct {
     groups_t *groups;
     pool_t unexpected;
+    unreceived_t unreceived;
 } tags_t;
 
 void tags_init(tags_t *tags, groups_t *groups);

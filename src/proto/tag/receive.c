@@ -146,6 +146,8 @@ static ALWAYS_INLINE comm_status_t deliver_eager(tags_t *tags, peer_t *peer, con
             take_eager(request, body);
         else if (!unexpected_hold(tags, group, peer, frame, body, NULL, cost))
             return COMM_ERR_NO_MEMORY;
+    } else {
+        unreceived_note(&tags->unreceived, frame);
     }
     credit_charge(peer, cost, held);
     return COMM_OK;
@@ -191,6 +193,7 @@ static comm_status_t on_rts(void *tags, peer_t *peer, const frame_t *frame, cons
         else if (!unexpected_hold(tags, group, peer, frame, body, &rts, cost))
             return COMM_ERR_NO_MEMORY;
     } else {
+        unreceived_note(&((tags_t *)tags)->unreceived, frame);
         rndv_refuse(peer, rts.id, group ? COMM_ERR_REVOKED : COMM_ERR_PEER_CLOSED);
     }
     credit_charge(peer, cost, held);
@@ -229,5 +232,6 @@ void tags_init(tags_t *tags, groups_t *groups)
 
 void tags_destroy(tags_t *tags)
 {
+    unreceived_end(&tags->unreceived, &tags->groups->peers->env->log);
     pool_destroy(&tags->unexpected);
 }

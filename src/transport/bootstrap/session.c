@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "base/error.h"
+#include "base/sanitizer.h"
 #include "base/system.h"
 #include "transport/bootstrap/events.h"
 #include "transport/bootstrap/kinds.h"
@@ -18,6 +19,7 @@ static struct {
     uint64_t *nodes; /* by rank; NULL if there is one node */
     uint32_t rounds, users;
     bool unreachable;
+    bool exiting; /* our exit handler has run */
 } session = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* For the thread in PMIx_Init, which may outlast its caller. */
@@ -57,15 +59,23 @@ comm_status_t session_error(pmix_status_t code, const char *what)
     }
 }
 
-/* With a context still open the launcher is to see an unclean exit. A forked child must not touch the connection. */
-static void disconnect(void)
+/* With the lock held. While a context is open the launcher is to see an unclean exit; a later exit handler or a
+ * destructor may still finalize it. */
+static void disconnect_if_over(void)
 {
-    if (session.owner != getpid() || pthread_mutex_trylock(&session.lock) != 0)
-        return;
-    if (session.users == 0 && fetch_quiesce()) {
+    if (session.exiting && session.users == 0 && fetch_quiesce()) {
         PMIx_Finalize(NULL, 0);
         session.owner = 0;
     }
+}
+
+/* A forked child must not touch the connection. */
+static void on_exit_begun(void)
+{
+    if (session.owner != getpid() || pthread_mutex_trylock(&session.lock) != 0)
+        return;
+    session.exiting = true;
+    disconnect_if_over();
     pthread_mutex_unlock(&session.lock);
 }
 
@@ -137,7 +147,10 @@ uint64_t session_node_of(int rank)
 
 static void *call_init(void *unused)
 {
+    /* PMIx 4.2 leaks a little, here and on the thread that it starts. */
+    sanitizer_excuse_begin("comm-pmix");
     const pmix_status_t answer = PMIx_Init(&session.self, NULL, 0);
+    sanitizer_excuse_end();
 
     pthread_mutex_lock(&init.lock);
     init.answer = answer;
@@ -203,7 +216,7 @@ static comm_status_t connect_to_launcher(nanos_t deadline)
         code = get_count(PMIX_LOCAL_SIZE, &session.job.local_size);
     if (code == PMIX_SUCCESS)
         code = map_nodes();
-    if (code == PMIX_SUCCESS && atexit(disconnect) != 0)
+    if (code == PMIX_SUCCESS && atexit(on_exit_begun) != 0)
         code = PMIX_ERR_NOMEM;
     if (code != PMIX_SUCCESS) {
         PMIx_Finalize(NULL, 0);
@@ -247,6 +260,7 @@ void session_leave(void)
     if (--session.users == 0 && session.owner == getpid()) {
         mark_idle(true);
         PMIx_Commit();
+        disconnect_if_over();
     }
     pthread_mutex_unlock(&session.lock);
 }

@@ -177,13 +177,19 @@ static comm_status_t process_read(host_t *host, const process_t *process, uint64
     return (size_t)count == sizeof stamp + length ? COMM_OK : COMM_ERR_IO;
 }
 
+static bool process_held(host_t *host, const process_t *process)
+{
+    (void)host;
+    return system_is_held((pid_t)process->pid);
+}
+
 void host_allow_reads(void)
 {
     prctl(PR_SET_PTRACER, getppid());
 }
 
-static const host_ops_t node_ops = {segment_create,  segment_attach, segment_narrow, segment_detach,
-                                    segment_discard, doorbell_ring,  doorbell_alive, process_read};
+static const host_ops_t node_ops = {segment_create, segment_attach, segment_narrow, segment_detach, segment_discard,
+                                    doorbell_ring,  doorbell_alive, process_read,   process_held};
 
 static size_t longest_segment(void)
 {

@@ -1,11 +1,16 @@
 /* Workarounds for what UCX does to the whole process: its signals, its thread, its log and its limits. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <gnu/lib-names.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <ucm/api/ucm.h>
 #include <ucs/debug/debug.h>
 #include <unistd.h>
 
+#include "base/sanitizer.h"
 #include "transport/ucx/quirks.h"
 
 enum {
@@ -38,6 +43,29 @@ __attribute__((constructor)) static void return_signals(void)
     for (size_t i = 0; i < COUNT_OF(faults); i++)
         if (handled_by_ucs(faults[i]))
             ucs_debug_disable_signal(faults[i]);
+}
+
+/* UCM rewrites the start of libc's memory calls as it loads, just before us. An ending thread makes such calls after
+ * ThreadSanitizer has let go of it, and crashes on the hook's lock. UCM cannot undo the hooks, so we drop the rewritten
+ * pages, which the kernel then reads from libc's file again. The result is that of UCX_MEM_EVENTS=no.
+ * UCX: 1.13 to 1.22.
+ * Test: thread in tests/guest/sanitized.sh. */
+__attribute__((constructor)) static void unhook_for_thread_sanitizer(void)
+{
+    static const char *const hooked[] = {"mmap", "munmap", "mremap", "shmat", "shmdt", "sbrk", "brk", "madvise"};
+    const size_t patch_max = 32, page = (size_t)sysconf(_SC_PAGESIZE);
+    void *libc = sanitizer_checks_threads() && ucm_global_opts.enable_events ? dlopen(LIBC_SO, RTLD_LAZY) : NULL;
+
+    if (!libc)
+        return;
+    ucm_global_opts.enable_events = 0;
+    for (size_t i = 0; i < COUNT_OF(hooked); i++) {
+        const uintptr_t start = (uintptr_t)dlsym(libc, hooked[i]);
+
+        if (start)
+            syscall(SYS_madvise, start - start % page, start % page + patch_max, MADV_DONTNEED);
+    }
+    dlclose(libc);
 }
 
 /* Out of descriptors, UCX blames the device or aborts, and has no status that names the limit.

@@ -198,6 +198,19 @@ Test(team, members_agree_when_one_cannot_map_the_segment)
     sim_destroy(sim);
 }
 
+Test(team, a_small_shmmax_costs_only_the_teams_that_exceed_it)
+{
+    for (int size = 3; size <= 4; size++) {
+        sim_config_t config = sim_config(1, size, size);
+
+        config.segment_max = MIB;
+        sim_t *sim = sim_create(&config);
+        rig_run(sim, &(trial_plan_t){COLL_ALLREDUCE, size, .length = 100 * KIB, TRIAL_DOUBLES}, 1, true, "small");
+        cr_assert_eq(in_slots(sim_world(sim, 1)), size * RING < MIB);
+        sim_destroy(sim);
+    }
+}
+
 Test(team, slots_outlast_their_writer)
 {
     sim_t *sim = rig_create(0, 2);

@@ -1,0 +1,20 @@
+comm_job_program(guest guest.c)
+comm_job_program(ending ending.c)
+comm_job_program(debugger debugger.c)
+comm_script_tests(guest jobs.sh)
+
+# Programs with a sanitizer, on the library without one.
+if(NOT COMM_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  include(CheckCSourceCompiles)
+  foreach(sanitizer address thread)
+    set(CMAKE_REQUIRED_FLAGS -fsanitize=${sanitizer})
+    check_c_source_compiles("int main(void) { return 0; }" has_${sanitizer}_sanitizer)
+    if(has_${sanitizer}_sanitizer)
+      comm_job_program(${sanitizer}_sanitizer sanitized.c)
+      target_compile_options(job_${sanitizer}_sanitizer PRIVATE -g -fsanitize=${sanitizer})
+      target_link_options(job_${sanitizer}_sanitizer PRIVATE -fsanitize=${sanitizer})
+      comm_test(guest.${sanitizer}_sanitizer LABELS job network
+                COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/sanitized.sh $<TARGET_FILE_DIR:commrun> ${sanitizer})
+    endif()
+  endforeach()
+endif()
