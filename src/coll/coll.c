@@ -184,6 +184,8 @@ static ALWAYS_INLINE comm_request_t *end_call(coll_group_t *state)
 /* Ends the running call with the sequence's failure. False while a lane still holds one of its buffers. */
 static COLD bool abort_call(coll_group_t *state)
 {
+    if (state->stage == STAGE_PROVIDER)
+        provider->stop(state->provided);
     if (!executor_stop(&state->executor))
         return false;
     scratch_release(&state->coll->executors.spares, &state->widened);

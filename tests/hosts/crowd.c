@@ -76,7 +76,8 @@ static void stream(const job_t *job)
 
 int main(int argc, char **argv)
 {
-    static const job_case_t cases[] = {{"contact", contact, true}, {"stopped", stopped, true}, {"stream", stream, true}};
+    static const job_case_t cases[] = {
+        {"contact", contact, true}, {"stopped", stopped, true}, {"stream", stream, true}};
 
     return job_main(argc, argv, cases, JOB_COUNT(cases));
 }

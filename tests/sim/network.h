@@ -20,7 +20,7 @@ typedef struct sim_device {
     list_t finished; /* operations whose `done` is due */
     list_t failures; /* lanes whose event is due */
     size_t open_lanes;
-    size_t unaccepted; /* dials that came while its rank was paused */
+    size_t unaccepted;      /* dials that came while its rank was paused */
     sim_lane_t *arrived_by; /* of the packet that is being delivered */
     bool in_event, destroyed;
 } sim_device_t;

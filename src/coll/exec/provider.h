@@ -28,6 +28,8 @@ typedef struct {
     advance_t (*advance)(void *self, unsigned spins);
     /* The members that block it, other than by the executor's messages. Returns their number. */
     size_t (*awaited)(const void *self, int ranks[AWAITED_MAX]);
+    /* The call has failed, and its buffers go back to the program. */
+    void (*stop)(void *self);
     /* Local, and at any stage once no message is under way. The group may be gone. */
     void (*close)(void *self);
 } provider_t;

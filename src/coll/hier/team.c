@@ -237,7 +237,7 @@ static bool join_segment(team_t *team)
         return false;
     if (team->segment.length < segment_length(team) || shared_of(team)->stamp != stamp_of(team))
         return false;
-    slots_init(&team->slots, shared_of(team)->rings, team->members.rank, team->members.size);
+    slots_init(&team->slots, shared_of(team)->rings, &team->pool->engine->heap, team->members.rank, team->members.size);
     for (int i = 0; i < team->members.size; i++) {
         if (i == team->members.rank)
             continue;
@@ -364,6 +364,7 @@ void team_init(team_t *team, provider_pool_t *pool, executor_t *executor, subgro
 
 void team_destroy(team_t *team)
 {
+    direct_end(&team->slots.direct);
     offer(team);
     if (team->state != SEGMENT_NONE)
         detach(team);

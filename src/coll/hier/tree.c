@@ -238,6 +238,15 @@ static size_t awaited(const void *self, int ranks[AWAITED_MAX])
     return team ? team_awaited(team, ranks) : 0;
 }
 
+static void stop(void *self)
+{
+    tree_t *tree = self;
+    team_t *team = tree->flat ? &tree->whole : tree->running;
+
+    if (team)
+        direct_end(&team->slots.direct);
+}
+
 static void close_tree(void *self)
 {
     tree_t *tree = self;
@@ -362,4 +371,4 @@ static const char *query(const void *self, comm_group_t *group, const coll_call_
     return name;
 }
 
-const provider_t tree_provider = {"tree", open_tree, query, begin, advance, awaited, close_tree};
+const provider_t tree_provider = {"tree", open_tree, query, begin, advance, awaited, stop, close_tree};

@@ -19,6 +19,11 @@ typedef enum {
     FLAG_SHARED = CACHE_LINE
 } flag_t;
 
+static inline uint64_t bit(int member)
+{
+    return (uint64_t)1 << member;
+}
+
 static inline uint64_t position_of(const slots_t *slots, size_t round)
 {
     return slots->position + round * slots->span;
@@ -143,7 +148,7 @@ static NOINLINE void post_labelled(slots_t *slots)
         char *piece = piece_at(slots, slots->rank, slots->position, reader);
         memcpy(piece - sizeof label, &label, sizeof label);
         if (block.length > slots->chunk)
-            slots->unsent |= (uint64_t)1 << reader;
+            slots->unsent |= bit(reader);
         else if (block.length)
             copy_across(&slots->copier, piece, slots->in + block.offset, block.length);
     }
@@ -162,13 +167,71 @@ static NOINLINE void take_labelled(slots_t *slots, int member)
         slots->theirs = label;
         slots->ours = block.length;
     } else if (block.length > slots->chunk) {
-        slots->unreceived |= (uint64_t)1 << member;
+        slots->unreceived |= bit(member);
     } else if (block.length) {
         copy_unless_same(slots->out + block.offset,
                          member == slots->rank ? slots->in + block_to(slots->call, member).offset : piece,
                          block.length);
     }
 }
+
+/* ---- With the labels of direct.h ---- */
+
+static inline direct_label_t *label_at(const slots_t *slots, int member, size_t round, flag_t flag)
+{
+    return (direct_label_t *)(void *)(flag_at(slots, member, position_of(slots, round), flag) + 1);
+}
+
+static inline bool all_read_directly(const slots_t *slots)
+{
+    return (slots->direct.readers | bit(slots->rank)) == UINT64_MAX >> (64 - slots->size);
+}
+
+static void write_label(slots_t *slots, size_t round, flag_t flag, uint64_t omitted)
+{
+    slots->direct.own.omitted = omitted;
+    *label_at(slots, slots->rank, round, flag) = slots->direct.own;
+}
+
+/* The member's `in` for FLAG_POSTED and its `out` for FLAG_SHARED, if that is where our data of the round is. NULL if
+ * it is in the slot, or is lost. A second call tells whether what was read meanwhile counts. */
+static const char *map_omitted(slots_t *slots, int member, size_t round, flag_t flag)
+{
+    const direct_label_t *label = label_at(slots, member, round, flag);
+
+    if (member == slots->rank || !(label->omitted & bit(slots->rank)))
+        return NULL;
+    const char *buffer = direct_map(slots->peers[member], label->id + (flag == FLAG_SHARED), slots->total);
+    if (!buffer)
+        slots->lost |= bit(member);
+    return buffer;
+}
+
+static NOINLINE void map_operands(slots_t *slots, size_t round)
+{
+    for (int member = 0; member < slots->size; member++) {
+        const uint64_t id = member == slots->rank ? 0 : label_at(slots, member, round, FLAG_POSTED)->id;
+        const char *in = map_omitted(slots, member, round, FLAG_POSTED);
+
+        slots->operands[member] = in ? in + part_of(slots, slots->rank, round).offset : NULL;
+        if (round == 0 && id && direct_map(slots->peers[member], id, slots->total) &&
+            direct_map(slots->peers[member], id + 1, slots->total))
+            slots->direct.own.mapped |= bit(member);
+    }
+}
+
+/* Those that may still be reading our `out`. */
+static uint64_t late_readers(const slots_t *slots)
+{
+    uint64_t members = 0;
+
+    for (int member = 0; member < slots->size && all_read_directly(slots); member++)
+        if (done_by(slots, member) < position_of(slots, slots->rounds))
+            members |= bit(member);
+    return members;
+}
+
+/* ---- A round ---- */
 
 static ALWAYS_INLINE bool post(slots_t *slots)
 {
@@ -183,10 +246,12 @@ static ALWAYS_INLINE bool post(slots_t *slots)
         for (int reader = 0; reader < slots->size; reader++) {
             const span_t part = part_of(slots, reader, round);
 
-            if (reader != slots->rank && part.length)
+            if (reader != slots->rank && part.length && !(slots->direct.readers & bit(reader)))
                 copy_across(&slots->copier, piece_at(slots, slots->rank, position, reader), slots->in + part.offset,
                             part.length);
         }
+        if (UNLIKELY(slots->may_be_direct))
+            write_label(slots, round, FLAG_POSTED, slots->direct.readers);
     } else {
         const size_t length = part_of(slots, slots->rank, round).length;
 
@@ -204,6 +269,8 @@ static ALWAYS_INLINE bool post(slots_t *slots)
 /* What `member` has for us in a round that is not empty. */
 static ALWAYS_INLINE const char *operand(const slots_t *slots, int member, size_t round)
 {
+    if (UNLIKELY(slots->may_be_direct) && slots->operands[member])
+        return slots->operands[member];
     if (member != slots->rank)
         return piece_at(slots, member, position_of(slots, round), slots->rank);
     return slots->in + (slots->each ? part_of(slots, member, round).offset : round * slots->chunk);
@@ -251,8 +318,21 @@ static void reduce(slots_t *slots, size_t round)
         reduce_many(slots, round, to, part.length);
     /* Reduce into `out` and copy: a long copy overwrites shared lines without fetching them, unlike a kernel's stores.
      */
-    if (share && slots->call->kind == COLL_ALLREDUCE)
+    if (share && slots->call->kind == COLL_ALLREDUCE && !all_read_directly(slots))
         copy_across(&slots->copier, share, to, part.length);
+}
+
+/* False if an operand was lost. */
+static NOINLINE bool reduce_directly(slots_t *slots, size_t round)
+{
+    map_operands(slots, round);
+    if (slots->lost)
+        return false;
+    reduce(slots, round);
+    for (int member = 0; member < slots->size; member++)
+        map_omitted(slots, member, round, FLAG_POSTED);
+    write_label(slots, round, FLAG_SHARED, all_read_directly(slots) ? slots->direct.readers : 0);
+    return !slots->lost;
 }
 
 static ALWAYS_INLINE void copy_from(const slots_t *slots, int member, size_t round)
@@ -310,12 +390,32 @@ static ALWAYS_INLINE bool take(slots_t *slots, unsigned *spins)
         else if (!slots->kernel)
             copy_from(slots, member, round);
     }
-    if (slots->kernel)
+    if (UNLIKELY(slots->may_be_direct)) {
+        if (!reduce_directly(slots, round))
+            return false;
+    } else if (slots->kernel) {
         reduce(slots, round);
+    }
     if (slots->shares)
         set_flag(slots, position, FLAG_SHARED);
     end_round(slots, cursor, !slots->collects);
     return true;
+}
+
+/* False if the share was lost. */
+static bool collect_from(slots_t *slots, int member, size_t round)
+{
+    const span_t part = part_of(slots, member, round);
+    const char *out = slots->may_be_direct ? map_omitted(slots, member, round, FLAG_SHARED) : NULL;
+
+    if (part.length && !slots->lost)
+        memcpy(slots->out + part.offset,
+               out ? out + part.offset : piece_at(slots, member, position_of(slots, round), member), part.length);
+    if (out)
+        map_omitted(slots, member, round, FLAG_SHARED);
+    if (slots->may_be_direct && label_at(slots, member, round, FLAG_SHARED)->mapped & bit(slots->rank))
+        slots->direct.readers |= bit(member);
+    return !slots->lost;
 }
 
 static NOINLINE bool collect(slots_t *slots)
@@ -327,12 +427,10 @@ static NOINLINE bool collect(slots_t *slots)
         return false;
     for (; cursor->ready < slots->size; cursor->ready++) {
         const int member = source_at(slots, cursor->ready);
-        const span_t part = part_of(slots, member, cursor->round);
 
-        if (!flag_is_set(slots, member, position, FLAG_SHARED))
+        if (!flag_is_set(slots, member, position, FLAG_SHARED) ||
+            (member != slots->rank && !collect_from(slots, member, cursor->round)))
             return false;
-        if (part.length && member != slots->rank)
-            memcpy(slots->out + part.offset, piece_at(slots, member, position, member), part.length);
     }
     end_round(slots, cursor, true);
     return true;
@@ -343,6 +441,8 @@ static NOINLINE advance_t advance_rounds(slots_t *slots, unsigned spins)
     const slots_cursor_t *last = slots->collects ? &slots->collected : &slots->taken;
 
     for (size_t spent = 0; spent < ADVANCE_BUDGET; spent += slots->span) {
+        if (UNLIKELY(slots->lost))
+            return ADVANCE_POLLING;
         bool moved = post(slots);
 
         /* Staying a round ahead means that the others' chunks are there when we turn to them. */
@@ -351,7 +451,9 @@ static NOINLINE advance_t advance_rounds(slots_t *slots, unsigned spins)
         moved |= take(slots, &spins);
         if (slots->collects)
             moved |= collect(slots);
-        if (last->round == slots->rounds) {
+        if (last->round == slots->rounds && !late_readers(slots)) {
+            if (UNLIKELY(slots->may_be_direct))
+                direct_end(&slots->direct);
             slots->position = position_of(slots, slots->rounds);
             return ADVANCE_DONE;
         }
@@ -419,7 +521,7 @@ uint64_t slots_awaited(const slots_t *slots)
 {
     const bool taking = slots->taken.round < slots->posted;
     const bool collecting = slots->collects && slots->collected.round < slots->taken.round;
-    uint64_t members = 0;
+    uint64_t members = slots->lost | (slots->collected.round == slots->rounds ? late_readers(slots) : 0);
 
     for (int member = 0; member < slots->size; member++) {
         const bool source = member >= slots->first && member < slots->first + slots->sources;
@@ -429,7 +531,7 @@ uint64_t slots_awaited(const slots_t *slots)
         if ((taking && source && !flag_is_set(slots, member, position_of(slots, slots->taken.round), FLAG_POSTED)) ||
             (collecting && !flag_is_set(slots, member, position_of(slots, slots->collected.round), FLAG_SHARED)) ||
             (slots->posted < slots->rounds && !has_room(slots, done_by(slots, member))))
-            members |= (uint64_t)1 << member;
+            members |= bit(member);
     }
     return members;
 }

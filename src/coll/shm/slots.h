@@ -19,6 +19,7 @@
 #include "coll/alg/algorithm.h"
 #include "coll/sched/advance.h"
 #include "coll/sched/pattern.h"
+#include "coll/shm/direct.h"
 #include "proto/group/group.h"
 
 enum {
@@ -68,12 +69,18 @@ typedef struct {
     bool is_short;               /* it is one short round of whole blocks, and has not advanced yet */
     bool shares, collects;       /* we reduce only our share; we collect the others' shares */
     bool labelled;
+    bool may_be_direct; /* its slots carry the labels of direct.h */
     slots_order_t order;
     int first, sources; /* those we take from */
     size_t chunk;       /* of each block, in a round */
     size_t header, piece, span, rounds;
     size_t posted;
     slots_cursor_t taken, collected;
+
+    const heap_t *heap;
+    direct_t direct;
+    uint64_t lost; /* a bit for each member that took its buffers back under us, so that the call cannot end well */
+    const char *operands[SLOTS_MEMBERS]; /* in the round being reduced, those that are not in slots; else NULL */
 
     /* After a labelled call. */
     uint64_t unsent, unreceived; /* a bit for each member whose block did not fit, ourselves included */
@@ -87,7 +94,7 @@ typedef struct {
 } slots_t;
 
 /* The caller then fills in `peers`. There are at least two members. */
-void slots_init(slots_t *slots, slots_ring_t *rings, int rank, int size);
+void slots_init(slots_t *slots, slots_ring_t *rings, const heap_t *heap, int rank, int size);
 /* The name of the algorithm by which a team of `size` would run the call, or NULL if messages do better. */
 const char *slots_algorithm(const coll_call_t *call, int size);
 /* False where that is NULL. The call's root is a rank in the team, and the call is not copied. */

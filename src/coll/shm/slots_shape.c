@@ -11,6 +11,8 @@
 /* What a labelled piece and all those of a slot may hold. They take that much of the ring, however short they are. */
 #define LABELLED_MAX (8 * KIB)
 #define LABELLED_SLOT (32 * KIB)
+/* The first few rounds go through slots in any case. */
+#define MAPPED_FROM (4 * CHUNK_MAX)
 /* Shorter blocks are packed in behind the flag. */
 #define ALIGNED_FROM ((size_t)512)
 
@@ -42,9 +44,9 @@ static void order_prefix(uint8_t *merges, int count)
     }
 }
 
-void slots_init(slots_t *slots, slots_ring_t *rings, int rank, int size)
+void slots_init(slots_t *slots, slots_ring_t *rings, const heap_t *heap, int rank, int size)
 {
-    *slots = (slots_t){.rings = rings, .rank = rank, .size = size};
+    *slots = (slots_t){.rings = rings, .heap = heap, .rank = rank, .size = size};
     slots->swap = size == 2; /* a line that a core has just read is the cheapest for it to write */
     order_common(slots->merges[SLOTS_ORDER_COMMON], size);
     order_prefix(slots->merges[SLOTS_ORDER_SCAN], rank + 1);
@@ -118,6 +120,10 @@ static NOINLINE void plan_shares(slots_t *slots, const coll_call_t *call)
     slots->total = call->length;
     slots->each = slots->shares = true;
     slots->collects = call->kind == COLL_ALLREDUCE || slots->rank == call->root;
+    slots->may_be_direct = call->kind == COLL_ALLREDUCE && slots->block >= MAPPED_FROM;
+    /* Between cores so far apart that streaming stores pay, a line of the other's buffer costs more than a copy. */
+    if (slots->may_be_direct && !slots->copier.streams)
+        direct_begin(&slots->direct, slots->peers[!slots->rank], slots->heap, call->in, call->out, call->length);
 }
 
 static NOINLINE void cut_into_rounds(slots_t *slots, size_t pieces)
@@ -206,8 +212,8 @@ bool slots_begin(slots_t *slots, const coll_call_t *call, uint64_t hash)
     slots->block = call->length;
     slots->stride = 0;
     slots->total = SIZE_MAX;
-    slots->uneven = slots->each = slots->spreads = slots->shares = slots->collects = slots->labelled = slots->is_short =
-        false;
+    slots->uneven = slots->each = slots->spreads = slots->shares = slots->collects = slots->labelled =
+        slots->may_be_direct = slots->is_short = false;
     slots->order = SLOTS_ORDER_COMMON;
     slots->first = 0;
     slots->sources = slots->size;

@@ -108,13 +108,16 @@ typedef struct {
     /* Optional. The caller has filled in the fields up to `done`. False declines it, and `done` does not run. */
     bool (*access)(channel_t *channel, channel_access_t *access);
 
-    /* Optional, all three or none; they need data_in_order. Lets the peer pull from a buffer with no help from us,
+    /* Optional, all four or none; they need data_in_order. Lets the peer pull from a buffer with no help from us,
      * until `unexport`. `id` is never reused. It may come to nothing, which only the peer learns. */
     void (*export)(channel_t *channel, uint64_t id, const void *buffer, size_t length);
     /* Of the peer's export, once connected. `mapped`: pulling from it is a plain copy. */
     export_state_t (*export_state)(channel_t *channel, uint64_t id, bool *mapped);
     /* Copies from it. After false, `to` may hold anything. */
     bool (*pull)(channel_t *channel, uint64_t id, size_t offset, void *to, size_t length);
+    /* Where its first `length` bytes lie here until the next progress, or NULL. What was read from there counts only if
+     * a later call still finds it. */
+    const void *(*map)(channel_t *channel, uint64_t id, size_t length);
 
     /* Whether the peer has shown a sign of life since the last call. Called at each liveness tick. */
     bool (*heard)(channel_t *channel);

@@ -24,7 +24,7 @@ typedef struct {
     unsigned trial;            /* transfers left in its trial, if it is on one */
 } chooser_t;
 
-/* For a transfer that went that way from start to end. May change the way in use. */
+/* For a transfer that has succeeded. May change the way in use. */
 void chooser_record(chooser_t *chooser, copy_way_t way, size_t length, nanos_t time);
 
 #endif

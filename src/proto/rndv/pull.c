@@ -4,7 +4,8 @@
 
 #define CHUNK (256 * KIB)
 #define TIMED_FROM (16 * KIB)
-/* A source that has begun to send, and then writes nothing for this long, has left the library. */
+/* A source that is in the library answers a CTS within the first, and goes on writing within the second. */
+#define ANSWER_TIME (3 * MICROSECOND)
 #define SILENCE (50 * MICROSECOND)
 
 enum {
@@ -14,6 +15,7 @@ enum {
 /* For one peer. */
 typedef struct puller {
     task_t task;
+    alarm_t alarm; /* only ends a sleep, for the task to run */
     peer_t *peer;
     list_t queue;     /* oldest first, as the source sends them */
     size_t seen;      /* where the oldest lacked data from, */
@@ -22,22 +24,35 @@ typedef struct puller {
     chooser_t choosers[3][LENGTH_CLASSES]; /* for a source that is not exported, that is, and that is mapped too */
 } puller_t;
 
-static bool source_is_sending(puller_t *puller, size_t from)
+static void wake(alarm_t *alarm)
 {
-    const nanos_t now = loop_now(puller->peer->peers->env->loop);
+    (void)alarm;
+}
+
+/* Whether the source may yet send what is lacking from `from` on. */
+static bool await_source(puller_t *puller, size_t from, nanos_t patience)
+{
+    loop_t *loop = puller->peer->peers->env->loop;
+    const nanos_t now = loop_now(loop);
 
     if (from != puller->seen) {
         puller->seen = from;
         puller->moved_at = now;
     }
-    return now - puller->moved_at < SILENCE;
+    if (now - puller->moved_at >= patience)
+        return false;
+    if (list_empty(&puller->alarm.link))
+        alarm_set(loop, &puller->alarm, puller->moved_at + patience);
+    return true;
 }
 
 static void dequeue(puller_t *puller, pull_t *pull)
 {
     list_remove(&pull->link);
-    if (list_empty(&puller->queue))
+    if (list_empty(&puller->queue)) {
         task_stop(&puller->task);
+        alarm_clear(&puller->alarm);
+    }
 }
 
 static bool run(task_t *task)
@@ -54,7 +69,8 @@ static bool run(task_t *task)
     channel_t *channel = peer->channel;
     const export_state_t state = channel->ops->export_state(channel, id, &mapped);
     pull->events->lacks(pull, &from, &to);
-    if (state == EXPORT_SENDING && source_is_sending(puller, from))
+    if (state != EXPORT_NONE && pull->way != COPY_PULL && !pull->pulled &&
+        await_source(puller, from, state == EXPORT_SENDING ? SILENCE : ANSWER_TIME))
         return false;
     const size_t at = to - from > CHUNK ? round_up(to - CHUNK, 4 * KIB) : from;
     if (state == EXPORT_NONE ||
@@ -66,8 +82,7 @@ static bool run(task_t *task)
         }
         return true;
     }
-    if (pull->way != COPY_PULL)
-        pull->chooser = NULL;
+    pull->pulled += to - at;
     pull->events->pulled(pull, to - at);
     return true;
 }
@@ -76,6 +91,7 @@ static puller_t *puller_of(peer_t *peer)
 {
     if (!peer->rndv.puller && (peer->rndv.puller = calloc(1, sizeof(puller_t)))) {
         task_init(&peer->rndv.puller->task, run);
+        alarm_init(&peer->rndv.puller->alarm, wake);
         list_init(&peer->rndv.puller->queue);
         peer->rndv.puller->peer = peer;
     }
@@ -109,8 +125,10 @@ void pull_begin(pull_t *pull, peer_t *peer, const transfer_t *transfer, const pu
         pull->chooser->pulls = exported;
         pull->way = pull->chooser->way;
     }
-    if (list_empty(&puller->queue))
+    if (list_empty(&puller->queue)) {
+        puller->seen = transfer->start;
         puller->moved_at = pull->began;
+    }
     list_append(&puller->queue, &pull->link);
     task_start(loop, &puller->task);
 }
@@ -124,8 +142,10 @@ void pull_end(pull_t *pull, peer_t *peer, bool complete)
     pull->events = NULL;
     const nanos_t now = loop_now(peer->peers->env->loop);
     /* Time spent behind an earlier transfer is not its own. */
+    const nanos_t time = now - MAX(pull->began, puller->ended_at);
+    /* A pull has a cost that comes later, when the source takes its buffer's lines back from our cache. */
     if (complete && pull->chooser)
-        chooser_record(pull->chooser, pull->way, pull->length, now - MAX(pull->began, puller->ended_at));
+        chooser_record(pull->chooser, pull->way, pull->length, time + time * (16 * pull->pulled / pull->length) / 32);
     puller->moved_at = puller->ended_at = now;
     dequeue(puller, pull);
 }

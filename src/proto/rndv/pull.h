@@ -24,9 +24,9 @@ struct pull {
     list_t link;                 /* in its peer's queue, while there may be something to pull */
     const pull_events_t *events; /* NULL before it begins and after it ends */
     const transfer_t *transfer;
-    chooser_t *chooser; /* NULL if its time would not tell how quick its way is */
+    chooser_t *chooser; /* NULL if it is not timed */
     nanos_t began;
-    size_t length;
+    size_t length, pulled; /* of the whole, and of its end that has been pulled */
     copy_way_t way;
 };
 

@@ -61,7 +61,7 @@ static bool owes_fin(const rndv_t *rndv, bool peer_done)
     /* A peer that has ended it waits for us only if its buffer is exposed, or it needs our confirmation. */
     if (peer_done)
         return rndv->transfer.remote && (way == TRANSFER_READ || (way == TRANSFER_WRITE && rndv->source));
-    return rndv->status != COMM_OK || way != TRANSFER_FRAMES || rndv->pulled ||
+    return rndv->status != COMM_OK || way != TRANSFER_FRAMES || rndv->pull.pulled ||
            (!rndv->source && !rndv->peer->channel->data_in_order);
 }
 
@@ -159,7 +159,7 @@ static void send_cts(rndv_t *rndv)
         key_length = expose(rndv, TRANSFER_WRITE, transfer->end, body.key);
     body.id = rndv->id;
     rndv->state = RNDV_RECEIVING;
-    rndv->missing = key_length ? 0 : transfer->end - transfer->start - rndv->pulled;
+    rndv->missing = key_length ? 0 : transfer->end - transfer->start - rndv->pull.pulled;
     peer_post(rndv->peer,
               &(frame_t){.type = FRAME_CTS,
                          .kind = (uint8_t)wanted_stores(&rndv->pull),
@@ -173,7 +173,7 @@ static void pull_lacks(const pull_t *pull, size_t *from, size_t *to)
 {
     const rndv_t *rndv = CONTAINER_OF(pull, const rndv_t, pull);
 
-    *to = rndv->transfer.end - rndv->pulled;
+    *to = rndv->transfer.end - rndv->pull.pulled;
     *from = *to - rndv->missing;
 }
 
@@ -181,7 +181,6 @@ static void on_pulled(pull_t *pull, size_t length)
 {
     rndv_t *rndv = CONTAINER_OF(pull, rndv_t, pull);
 
-    rndv->pulled += length;
     if ((rndv->missing -= length) == 0)
         end(rndv, COMM_OK, false);
 }
@@ -242,10 +241,10 @@ static void start(rndv_t *rndv, transfer_way_t way, const void *key, size_t key_
 static bool enlist(rndv_t *rndv, peer_t *peer, bool source)
 {
     rndv->peer = peer;
-    rndv->id = ++peer->peers->rndv.last_id;
+    rndv->id = rndv_take_ids(peer->peers, 1);
     rndv->status = COMM_PENDING;
     rndv->source = source;
-    rndv->missing = rndv->pulled = 0;
+    rndv->missing = rndv->pull.pulled = 0;
     rndv->exposure = NULL;
     rndv->exporter = NULL;
     rndv->pull.events = NULL;
@@ -393,7 +392,7 @@ static comm_status_t on_data(void *arg, peer_t *peer, const frame_t *frame, cons
         return COMM_OK;
     const transfer_t *transfer = &rndv->transfer;
     const size_t sent = frame->length - frame->pad;
-    const size_t length = rndv->pulled ? MIN(sent, rndv->missing) : sent;
+    const size_t length = rndv->pull.pulled ? MIN(sent, rndv->missing) : sent;
     const bool counted = transfer->way == TRANSFER_FRAMES; /* a write ends with the source's FIN */
     if (rndv->state != RNDV_RECEIVING || frame->value < transfer->start || frame->value > transfer->end ||
         length > transfer->end - frame->value || (counted && length > rndv->missing))

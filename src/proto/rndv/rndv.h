@@ -28,7 +28,6 @@ typedef struct rndv {
     comm_status_t status; /* COMM_PENDING until the outcome is known */
     bool source;
     size_t missing; /* bytes that a sink still expects as DATA frames */
-    size_t pulled;  /* bytes at the end that it has pulled instead */
     exposure_t *exposure;
     iface_t *exporter; /* set if a source has exported its buffer */
     pull_t pull;
@@ -65,6 +64,12 @@ void rndv_refuse(peer_t *peer, uint64_t id, comm_status_t status);
 /* Gives up, on either side; both end with an error, unless the peer has ended it already. `done` may run before this
  * returns. */
 void rndv_abort(rndv_t *rndv, comm_status_t status);
+
+/* The first of `count` ids in a row that no transfer has, for exports of the caller's own. */
+static inline uint64_t rndv_take_ids(peers_t *peers, unsigned count)
+{
+    return (peers->rndv.last_id += count) - count + 1;
+}
 
 /* ---- For the engine ---- */
 

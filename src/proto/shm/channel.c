@@ -261,6 +261,7 @@ static const channel_ops_t ops = {.connect = shm_connect,
                                   .export = shm_export,
                                   .export_state = shm_export_state,
                                   .pull = shm_pull,
+                                  .map = shm_map,
                                   .heard = shm_heard,
                                   .lanes = shm_lanes};
 

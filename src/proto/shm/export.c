@@ -66,24 +66,36 @@ static bool still_holds(const export_t *entry, uint64_t id)
     return holds(entry, id);
 }
 
+const void *shm_map(channel_t *channel, uint64_t id, size_t length)
+{
+    shm_channel_t *ring = channel->ring;
+    const export_t *entry = entry_of(ring->view.header, id);
+
+    if (!holds(entry, id))
+        return NULL;
+    const uint64_t whole = entry->length;
+    const heap_place_t place = entry->place;
+    if (!still_holds(entry, id) || !place.offset || length > whole)
+        return NULL;
+    const view_t *view = view_find(&ring->heap_views, channel->iface->env->host, &place, whole);
+    return view ? (const char *)view->segment.base + place.offset : NULL;
+}
+
 bool shm_pull(channel_t *channel, uint64_t id, size_t offset, void *to, size_t length)
 {
     shm_channel_t *ring = channel->ring;
     host_t *host = channel->iface->env->host;
     const export_t *entry = entry_of(ring->view.header, id);
+    const char *mapped = shm_map(channel, id, offset + length);
 
-    if (!holds(entry, id))
-        return false;
-    const uint64_t address = entry->address, whole = entry->length;
-    const heap_place_t place = entry->place;
-    if (!still_holds(entry, id) || offset > whole || length > whole - offset)
-        return false;
-    const view_t *view = place.offset ? view_find(&ring->heap_views, host, &place, whole) : NULL;
-    if (view) {
-        memcpy(to, (const char *)view->segment.base + place.offset + offset, length);
+    if (mapped) {
+        memcpy(to, mapped + offset, length);
         return still_holds(entry, id);
     }
-    const comm_status_t status = host->ops->read(host, &ring->view.header->exports.owner, address + offset, to, length);
+    if (!holds(entry, id) || offset + length > entry->length)
+        return false;
+    const comm_status_t status =
+        host->ops->read(host, &ring->view.header->exports.owner, entry->address + offset, to, length);
     ring->unreadable |= status == COMM_ERR_ACCESS;
     return status == COMM_OK && still_holds(entry, id);
 }

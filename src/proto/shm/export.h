@@ -30,6 +30,7 @@ void shm_export(channel_t *channel, uint64_t id, const void *buffer, size_t leng
 void shm_unexport(iface_t *iface, uint64_t id);
 export_state_t shm_export_state(channel_t *channel, uint64_t id, bool *mapped);
 bool shm_pull(channel_t *channel, uint64_t id, size_t offset, void *to, size_t length);
+const void *shm_map(channel_t *channel, uint64_t id, size_t length);
 /* Tells the sink that DATA frames are on their way. */
 void shm_mark_sending(iface_t *iface, uint64_t id);
 

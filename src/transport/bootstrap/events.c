@@ -29,9 +29,7 @@ static struct {
     call_t fence, subscription;
     call_t query;
     nanos_t next_query;
-} events = {.lock = PTHREAD_MUTEX_INITIALIZER,
-            .first_ended = -1,
-            .watches = {&events.watches, &events.watches}};
+} events = {.lock = PTHREAD_MUTEX_INITIALIZER, .first_ended = -1, .watches = {&events.watches, &events.watches}};
 
 /* With the lock held. False once the deadline has passed or nothing more can come. */
 static bool wait_for_change(nanos_t deadline)

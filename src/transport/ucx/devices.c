@@ -32,7 +32,7 @@ typedef struct {
     int size, local_size, local_rank;
     device_t **devices;
     size_t count;
-    bool reserve; /* those that are opened from here on */
+    bool reserve;                     /* those that are opened from here on */
     char passed_over[ERROR_LINE_MAX]; /* why the first device that did not open is not used */
 } choice_t;
 
