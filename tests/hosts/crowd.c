@@ -1,4 +1,4 @@
-/* Jobs of many hosts, for many.sh. */
+/* Jobs of many hosts, for the script `many`. */
 #include <signal.h>
 
 #include "job.h"

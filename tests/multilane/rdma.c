@@ -143,7 +143,7 @@ Test(rdma, a_reduction_reads_into_stages_that_stay_registered)
     bench_t bench = open_counted(&config);
 
     pass(&bench, 4 * MIB, 8, true);
-    cr_assert_leq(counts.packets, 8 * 3);
+    cr_assert_leq(counts.packets, 8 * (2 + 5)); /* RTS and FIN, and the tallies of what was read */
     cr_assert_leq(counts.registered, 8 * (2 * (4 * MIB)) + 2 * (4 * MIB));
     bench_close(&bench);
 }

@@ -36,6 +36,7 @@ Test(reserve, is_not_dialled_while_an_rdma_lane_works)
     sim_pause(bench.sim, 1);
     bench_run(&bench, 20 * SECOND);
     sim_resume(bench.sim, 1);
+    bench_run(&bench, SECOND);
     sim_reset(bench.sim, 0);
     sim_reset(bench.sim, 1);
     bench_run(&bench, 2 * SECOND);
