@@ -40,12 +40,14 @@ static inline comm_status_t entry_leave(comm_context_t *context, const char *cal
 /* Makes progress once, for a call that does not block. True if anything happened. */
 bool entry_poll(comm_context_t *context);
 
-/* Releases the lock. With more ranks than cores, a call that found nothing also yields, since the program may be
- * polling for a rank that needs this core. */
+/* Releases the lock. A call that found nothing also yields if the program may be polling for a rank that needs this
+ * core, or beside a thread of its own that waits. */
 static inline void entry_leave_idle(comm_context_t *context, bool idle)
 {
+    const bool yield = idle && (context->oversubscribed || !list_empty(&context->waiters));
+
     context_leave(context);
-    if (idle && context->oversubscribed)
+    if (yield)
         sched_yield();
 }
 
