@@ -124,8 +124,8 @@ comm_status_t devices_open(const settings_t *settings, const log_t *log, int siz
                            device_t *devices[LIMIT_LANES], size_t *count);
 /* The same check of the names, for a job that needs no device yet. Opens nothing. */
 comm_status_t devices_check(const settings_t *settings);
-/* One device, at any time. `size` and `local_size` are estimates of the peers in all and on this node. */
-comm_status_t device_open(const char *name, const log_t *log, int size, int local_size, device_t **device);
+/* One device, at any time. */
+comm_status_t device_open(const char *name, const log_t *log, device_t **device);
 /* In a forked child, for a device from these calls: lets go of its sockets, which would otherwise hide the parent's
  * death. Async-signal-safe. The device is of no further use there. */
 void device_disown(device_t *device);

@@ -52,15 +52,20 @@ typedef struct qp_ops {
     qp_region_t *(*open_region)(device_t *device, void *buffer, size_t length, bool atomics, uint64_t *key);
     /* From now on work with its key fails, until the card gives that key to another region. */
     void (*close_region)(device_t *device, qp_region_t *region);
-    /* After a `create`. Cheap for a buffer seen before. NULL if it has to be copied. */
+    /* After a `create`. Cheap for a buffer seen before. NULL if it has to be copied. Peers can reach it too, and
+     * its key may be that of a closed region. */
     qp_pin_t *(*pin)(device_t *device, void *buffer, size_t length);
     void (*unpin)(device_t *device, qp_pin_t *pin);
 } qp_ops_t;
 
-/* The card goes by the lower half. */
+/* Whether work with one key might get through with the other. Atomics may have a key of their own, in the upper half.
+ */
 static inline bool qp_keys_match(uint64_t a, uint64_t b)
 {
-    return (uint32_t)a == (uint32_t)b;
+    const uint32_t low_a = (uint32_t)a, low_b = (uint32_t)b, high_a = (uint32_t)(a >> 32), high_b = (uint32_t)(b >> 32);
+    const bool two_a = high_a && high_a != UINT32_MAX, two_b = high_b && high_b != UINT32_MAX;
+
+    return low_a == low_b || (two_a && (high_a == high_b || high_a == low_b)) || (two_b && high_b == low_a);
 }
 
 #endif

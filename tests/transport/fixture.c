@@ -65,7 +65,7 @@ void end_open(end_t *end)
     for (size_t i = pattern[1] ? sizeof pattern : 0; i < sizeof pattern; i++)
         pattern[i] = (uint8_t)(i + i / 251);
     *end = (end_t){0};
-    cr_assert(device_open("lo", &log, 2, 2, &end->device) == COMM_OK, "%s", comm_last_error());
+    cr_assert(device_open("lo", &log, &end->device) == COMM_OK, "%s", comm_last_error());
     end->device->events = &events;
     end->device->arg = end;
     *slot_of(NULL) = end;

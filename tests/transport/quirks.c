@@ -267,7 +267,7 @@ Test(quirks, a_child_forked_with_a_device_open_is_told_why_it_gets_none)
 
     const pid_t child = fork();
     if (child == 0)
-        _exit(device_open("lo", &(log_t){LOG_WARN, 0}, 2, 2, &device) != COMM_ERR_UNSUPPORTED ||
+        _exit(device_open("lo", &(log_t){LOG_WARN, 0}, &device) != COMM_ERR_UNSUPPORTED ||
               !strstr(comm_last_error(), "forked"));
     expect_success(child);
     end_close(&end);
@@ -296,7 +296,7 @@ Test(quirks, a_caller_that_left_before_it_was_accepted_is_not_reported)
         device_t *device;
         char byte;
 
-        if (device_open("lo", &log, 2, 2, &device) != COMM_OK)
+        if (device_open("lo", &log, &device) != COMM_OK)
             _exit(1);
         place = ucx_device(device)->address.net;
         if (write(ready[1], &place, sizeof place) != sizeof place || raise(SIGSTOP))
@@ -391,7 +391,7 @@ Test(quirks, a_device_without_events_wakes_a_sleeper_by_itself)
     nic_t nic = *nic_list_find(&nics, "lo");
     strcpy(nic.driver, "efa");
     free(nics.items);
-    cr_assert(ucx_device_open(&nic, &(log_t){LOG_WARN, 0}, 2, 2, &device) == COMM_OK);
+    cr_assert(ucx_device_open(&nic, &(log_t){LOG_WARN, 0}, &device) == COMM_OK);
     for (int sleeps = 0; sleeps < 10;) {
         device->ops->progress(device);
         if (device->ops->arm(device))

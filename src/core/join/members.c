@@ -30,7 +30,7 @@ static comm_status_t open_devices(comm_context_t *context, bool near, bool far, 
     if (!lanes->automatic)
         return context->device_count ? COMM_OK : context_open_devices(context, size, 1);
     if (near && !has_device(context, true)) {
-        status = device_open("lo", &engine->env.log, size, size, &device);
+        status = device_open("lo", &engine->env.log, &device);
         if (status == COMM_OK)
             status = context_add_device(context, device);
     }

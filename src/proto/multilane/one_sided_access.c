@@ -113,8 +113,10 @@ static qp_pin_t *pin_for(const pair_t *pair, channel_access_t *access)
 
     if (access->length < PIN_FROM)
         return NULL;
+    /* A pin might get the key of a region of ours that some origin does not yet know to be revoked. */
+    const bool safe = list_empty(&pair->origin->net->one_sided.retired);
     if (!(access->pins_tried >> pair->local & 1))
-        access->pins[pair->local] = device->qp_ops->pin(device, access->buffer, access->length);
+        access->pins[pair->local] = safe ? device->qp_ops->pin(device, access->buffer, access->length) : NULL;
     access->pins_tried |= 1U << pair->local;
     return access->pins[pair->local];
 }

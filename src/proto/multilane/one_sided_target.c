@@ -3,6 +3,10 @@
 
 #include "proto/multilane/one_sided.h"
 
+enum {
+    KEY_TRIES = 8
+};
+
 struct exposed_region {
     multilane_t *net;
     uint64_t name;
@@ -57,19 +61,28 @@ static void close_on(exposed_region_t *region, size_t port)
     region->keys.devices &= ~(1U << port);
 }
 
+/* A card is apt to give out the key that it got back last, so those that will not do are kept until the end. */
 static bool open_on(exposed_region_t *region, size_t port, bool atomics)
 {
     device_t *device = region->net->ports[port].device;
     uint64_t *key = &region->keys.keys[port];
+    qp_region_t *unfit[KEY_TRIES];
+    size_t count = 0;
 
-    for (int tries = 0; device->qp_ops && !region->handles[port] && tries < 2; tries++) {
-        region->handles[port] = device->qp_ops->open_region(device, region->base, region->length, atomics, key);
-        if (!region->handles[port])
+    while (device->qp_ops && !region->handles[port] && count < KEY_TRIES) {
+        qp_region_t *handle = device->qp_ops->open_region(device, region->base, region->length, atomics, key);
+
+        if (!handle)
             break;
-        region->keys.devices |= 1U << port;
-        if (is_retired_key(region->net, port, *key))
-            close_on(region, port);
+        if (is_retired_key(region->net, port, *key)) {
+            unfit[count++] = handle;
+        } else {
+            region->handles[port] = handle;
+            region->keys.devices |= 1U << port;
+        }
     }
+    while (count)
+        device->qp_ops->close_region(device, unfit[--count]);
     return region->handles[port] != NULL;
 }
 

@@ -4,14 +4,14 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 
-#define CARD_LOCKED_BYTES (CARD_DEPTH * QP_COPY_MAX + MIB)
+#define CARD_LOCKED_BYTES (2 * QP_COPY_MAX * CARD_DEPTH + MIB)
 
 /* Every card that has reliable queue pairs has this transport. */
 static const char transport[] = "rc_verbs";
 
 /* Nothing is ever received, and each request is watched for its completion. The rest is the user's, as for UCP. */
 static const char *const tuning[][2] = {
-    {"IB_RX_QUEUE_LEN", "16"}, {"IB_RX_BUFS_GROW", "16"}, {"IB_TX_BUFS_GROW", "32"}, {"IB_TX_QUEUE_LEN", "128"},
+    {"IB_RX_QUEUE_LEN", "16"}, {"IB_RX_BUFS_GROW", "16"}, {"IB_TX_BUFS_GROW", "32"}, {"IB_TX_QUEUE_LEN", "256"},
     {"IB_SEG_SIZE", "8256"},   {"RC_FC_ENABLE", "n"},     {"IB_ALLOC", "mmap"},      {"RC_TX_CQ_MODERATION", "0"}};
 
 struct qp_region {
@@ -47,7 +47,7 @@ static ucs_status_t open_domain(ucx_card_t *card)
         return status;
     memcpy(name, card->device->base.name, sizeof name);
     name[strcspn(name, ":")] = '\0';
-    quirks_rdma_uncache(config);
+    quirks_rdma_configure_card(config);
     status = uct_md_open(card->component, name, config, &card->md);
     uct_config_release(config);
     return status;

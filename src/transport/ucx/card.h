@@ -13,7 +13,7 @@
 #include "transport/ucx/device.h"
 
 enum {
-    CARD_DEPTH = 256 /* with so much work under way, only an idle queue pair may post; this bounds the copy buffers */
+    CARD_DEPTH = 128 /* with so much work under way, only an idle queue pair may post; this bounds the copy buffers */
 };
 
 typedef struct ucx_card {

@@ -133,7 +133,7 @@ static const device_ops_t ucx_ops = {.progress = progress,
                                      .stop = stop,
                                      .destroy = destroy};
 
-static comm_status_t start(ucx_device_t *device, const nic_t *nic, int size, int local_size)
+static comm_status_t start(ucx_device_t *device, const nic_t *nic)
 {
     port_set_t older;
     comm_status_t status = quirks_rdma_open(device, nic);
@@ -143,8 +143,6 @@ static comm_status_t start(ucx_device_t *device, const nic_t *nic, int size, int
     quirks_sockets_list_ports(device, &older);
     status = ucx_worker_open(&device->ucx, &(ucx_worker_params_t){.rdma = device->base.rdma,
                                                                   .device = nic->name,
-                                                                  .size = size,
-                                                                  .local_size = local_size,
                                                                   .event_fd = device->base.fd,
                                                                   .receive = on_packet,
                                                                   .arg = &device->base});
@@ -158,7 +156,7 @@ static comm_status_t start(ucx_device_t *device, const nic_t *nic, int size, int
     return ucx_address_pack(device);
 }
 
-comm_status_t ucx_device_open(const nic_t *nic, const log_t *log, int size, int local_size, device_t **result)
+comm_status_t ucx_device_open(const nic_t *nic, const log_t *log, device_t **result)
 {
     const int fd = epoll_create1(EPOLL_CLOEXEC);
 
@@ -186,7 +184,7 @@ comm_status_t ucx_device_open(const nic_t *nic, const log_t *log, int size, int 
     list_init(&device->failing);
 
     const log_t *outer = ucx_log_divert(&device->log);
-    const comm_status_t status = start(device, nic, size, local_size);
+    const comm_status_t status = start(device, nic);
     ucx_log = outer;
     if (status == COMM_OK)
         *result = &device->base;

@@ -62,6 +62,7 @@ struct ucx_operation {
     comm_status_t status;
     const void *header, *data; /* of a packet */
     size_t header_length, length;
+    char read_back; /* the last byte of a put */
 };
 
 struct memory_handle {
@@ -86,7 +87,7 @@ static inline ucx_endpoint_t *ucx_endpoint(endpoint_t *base)
 
 /* ---- device.c ---- */
 
-comm_status_t ucx_device_open(const nic_t *nic, const log_t *log, int size, int local_size, device_t **result);
+comm_status_t ucx_device_open(const nic_t *nic, const log_t *log, device_t **result);
 
 /* ---- address.c ---- */
 

@@ -38,15 +38,18 @@ typedef struct {
 
 static comm_status_t choice_open(choice_t *choice, const nic_t *nic, uint32_t weight)
 {
-    const comm_status_t status =
-        ucx_device_open(nic, choice->log, choice->size, choice->local_size, &choice->devices[choice->count]);
+    device_t **device = &choice->devices[choice->count];
+    const comm_status_t status = ucx_device_open(nic, choice->log, device);
 
-    if (status == COMM_OK)
-        choice->devices[choice->count++]->pinned_weight = weight;
-    else if (nic->fabric == FABRIC_TCP && !nic_is_in_sysfs(nic))
+    if (status == COMM_OK) {
+        (*device)->pinned_weight = weight;
+        (*device)->reserve = choice->reserve;
+        choice->count++;
+    } else if (nic->fabric == FABRIC_TCP && !nic_is_in_sysfs(nic)) {
         error_format("UCX looks for %s in /sys/class/net, where it is missing; mount this network namespace's sysfs "
                      "on /sys",
                      nic->name);
+    }
     return status;
 }
 
@@ -198,7 +201,7 @@ comm_status_t devices_check(const settings_t *settings)
     return status;
 }
 
-comm_status_t device_open(const char *name, const log_t *log, int size, int local_size, device_t **device)
+comm_status_t device_open(const char *name, const log_t *log, device_t **device)
 {
     nic_list_t nics;
     comm_status_t status = nic_list_read(&nics);
@@ -206,7 +209,7 @@ comm_status_t device_open(const char *name, const log_t *log, int size, int loca
     if (status == COMM_OK) {
         const nic_t *nic = nic_list_find(&nics, name);
 
-        status = nic ? ucx_device_open(nic, log, size, local_size, device) : unknown_device(&nics, name);
+        status = nic ? ucx_device_open(nic, log, device) : unknown_device(&nics, name);
     }
     free(nics.items);
     return status;

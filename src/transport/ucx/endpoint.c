@@ -269,8 +269,11 @@ comm_status_t ucx_put(endpoint_t *base, const void *from, size_t length, memory_
     if (status != COMM_OK)
         return status;
     const ucp_request_param_t param = with_handle(call.param, local);
-    /* A put's completion only means that its source may be reused; the flush waits for the data to arrive. */
-    if (call_add(&call, ucp_put_nbx(endpoint->ep, from, length, to, remote->rkey, &param)))
+    /* A put's completion only means that its source may be reused, and a flush that the peer's card has the data. The
+     * card answers a read once that is in memory. */
+    if (call_add(&call, ucp_put_nbx(endpoint->ep, from, length, to, remote->rkey, &param)) && length &&
+        call_add(&call,
+                 ucp_get_nbx(endpoint->ep, &call.operation->read_back, 1, to + length - 1, remote->rkey, &call.param)))
         call_add(&call, ucp_ep_flush_nbx(endpoint->ep, &call.param));
     return call_end(&call);
 }

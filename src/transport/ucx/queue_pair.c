@@ -4,7 +4,7 @@
 #include "transport/ucx/card.h"
 
 enum {
-    PAIR_DEPTH = 64, /* within the send queue */
+    PAIR_DEPTH = 64, /* within the send queue, at two requests for a write */
     IDLE_POLLS = 256 /* with no work under way, UCT still has destroyed queue pairs to clear away */
 };
 
@@ -112,15 +112,27 @@ static void copy_in(void *buffer, const void *from, size_t length)
     memcpy(buffer, from, length);
 }
 
-/* Such a write has no completion of its own. A flush adds one, and posts nothing. */
-static ucs_status_t write_copy(const queue_pair_t *pair, qp_work_t *work, uct_completion_t *completion)
+static void discard(void *buffer, const void *from, size_t length)
 {
-    const ssize_t result =
-        work->length <= pair->card->inline_max
-            ? uct_ep_put_short(pair->ep, work->buffer, (unsigned)work->length, work->address, work->key)
-            : uct_ep_put_bcopy(pair->ep, copy_out, work, work->address, work->key);
+    (void)buffer, (void)from, (void)length;
+}
 
-    return result < 0 ? (ucs_status_t)result : uct_ep_flush(pair->ep, UCT_FLUSH_FLAG_LOCAL, completion);
+/* A card acknowledges a write before its bytes are in memory, and a signal by another card could overtake them. It
+ * answers a read only after the writes before it, so the write is done when its last byte has been read back. */
+static ucs_status_t write_through(const queue_pair_t *pair, qp_work_t *work, const uct_iov_t *pinned,
+                                  uct_completion_t *completion)
+{
+    ssize_t result;
+
+    if (pinned)
+        result = uct_ep_put_zcopy(pair->ep, pinned, 1, work->address, work->key, NULL);
+    else if (work->length <= pair->card->inline_max)
+        result = uct_ep_put_short(pair->ep, work->buffer, (unsigned)work->length, work->address, work->key);
+    else
+        result = uct_ep_put_bcopy(pair->ep, copy_out, work, work->address, work->key);
+    if (result < 0)
+        return (ucs_status_t)result;
+    return uct_ep_get_bcopy(pair->ep, discard, NULL, 1, work->address + work->length - 1, work->key, completion);
 }
 
 static ucs_status_t start(const queue_pair_t *pair, qp_work_t *work, uct_completion_t *completion)
@@ -134,8 +146,7 @@ static ucs_status_t start(const queue_pair_t *pair, qp_work_t *work, uct_complet
 
     switch (work->opcode) {
     case QP_WRITE:
-        return in_place ? uct_ep_put_zcopy(pair->ep, &pinned, 1, work->address, work->key, completion)
-                        : write_copy(pair, work, completion);
+        return write_through(pair, work, in_place ? &pinned : NULL, completion);
     case QP_READ:
         return in_place ? uct_ep_get_zcopy(pair->ep, &pinned, 1, work->address, work->key, completion)
                         : uct_ep_get_bcopy(pair->ep, copy_in, work->buffer, work->length, work->address, work->key,

@@ -76,7 +76,7 @@ comm_status_t quirks_rdma_lock(const ucx_device_t *device, size_t length);
 bool quirks_rdma_try_lock(const ucx_device_t *device, size_t length);
 void quirks_rdma_unlock(size_t length);
 /* Makes a memory domain register and deregister when it is asked to. */
-void quirks_rdma_uncache(uct_md_config_t *config);
+void quirks_rdma_configure_card(uct_md_config_t *config);
 /* Whether we may keep a registration cache of our own. */
 bool quirks_rdma_may_cache(void);
 

@@ -115,6 +115,8 @@ ucs_status_t quirks_rdma_configure(ucp_config_t *config)
     /* The queues must run out first: a send that finds no buffer while others wait fails an assertion of UCX's. */
     (void)quirks_config_suggest(config, "RC_", "TX_CQ_LEN", "128");
     (void)quirks_config_suggest(config, "RC_", "TX_QUEUE_LEN", "64");
+    /* With it, UCX registers each buffer twice, and the kernel counts both. */
+    (void)quirks_config_suggest(config, "IB_", "PCI_RELAXED_ORDERING", "n");
     /* Older versions have a second cache, in the transport. Newer ones do not know the key. */
     (void)quirks_config_suggest(config, "IB_", "REG_METHODS", "direct");
     return quirks_config_suggest(config, "", "RCACHE_ENABLE", "n");
@@ -123,9 +125,11 @@ ucs_status_t quirks_rdma_configure(ucp_config_t *config)
 /* The transport's cache would keep a deregistered key valid. Newer versions have no such cache, nor the key.
  * UCX: 1.13.
  * Test: one_sided in tests/rdma. */
-void quirks_rdma_uncache(uct_md_config_t *config)
+void quirks_rdma_configure_card(uct_md_config_t *config)
 {
     (void)uct_config_modify(config, "REG_METHODS", "direct");
+    if (lock_limit != SIZE_MAX)
+        (void)uct_config_modify(config, "PCI_RELAXED_ORDERING", "n"); /* as above */
 }
 
 /* The cache's calls and structs change without a new name for the library, so only the version that we were built with

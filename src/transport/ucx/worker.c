@@ -25,7 +25,7 @@ static const struct {
     {"TCP_", "RX_BUFS_GROW", "2", OVER_TCP},
     {"IB_", "SEG_SIZE", "8320", OVER_RDMA}, /* so that 8 KiB with its headers is one work request */
     /* Queues are locked memory, and a node may run a hundred ranks. These keep within UCX_RDMA_QUEUE_BYTES. */
-    {"IB_", "RX_QUEUE_LEN", "720", OVER_RDMA},
+    {"IB_", "RX_QUEUE_LEN", "480", OVER_RDMA}, /* mlx5 has two such queues, and rounds each up to 511 */
     {"IB_", "RX_BUFS_GROW", "240", OVER_RDMA}, /* 8 KiB each, to fill a huge page */
     {"UD_", "RX_QUEUE_LEN", "512", OVER_RDMA},
     {"IB_", "TX_BUFS_GROW", "128", OVER_RDMA},
@@ -56,13 +56,11 @@ static ucs_status_t configure(ucx_worker_t *ucx, ucp_config_t *config, const ucx
     return params->rdma ? quirks_rdma_configure(config) : quirks_config_tcp(config, &ucx->short_only);
 }
 
+/* UCX is not told the job's size. It would choose its transport by that, and two jobs that join must choose alike. */
 static ucs_status_t open_context(ucx_worker_t *ucx, const ucx_worker_params_t *params)
 {
-    const ucp_params_t wanted = {.field_mask = UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_ESTIMATED_NUM_EPS |
-                                               UCP_PARAM_FIELD_ESTIMATED_NUM_PPN,
-                                 .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP | UCP_FEATURE_RMA,
-                                 .estimated_num_eps = (size_t)params->size,
-                                 .estimated_num_ppn = (size_t)params->local_size};
+    const ucp_params_t wanted = {.field_mask = UCP_PARAM_FIELD_FEATURES,
+                                 .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP | UCP_FEATURE_RMA};
     ucp_config_t *config;
     ucs_status_t status = ucp_config_read(NULL, NULL, &config);
 

@@ -15,7 +15,6 @@ enum {
 typedef struct {
     bool rdma;
     const char *device;
-    int size, local_size;
     int event_fd; /* an epoll descriptor, which the worker joins */
     ucp_am_recv_callback_t receive;
     void *arg;
