@@ -1,0 +1,3 @@
+repo:
+  namespace: libcomm
+  api: v2.0
