@@ -2,6 +2,7 @@
 # What the scripts share: finding or installing packages, and building. Sourced; it changes to the project's root.
 #   BUILD_DIR    where to build (build)
 #   CMAKE_ARGS   more words for cmake, such as -DCOMM_SANITIZE=address
+#   TARGETS      what to build (all)
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 BUILD_DIR=${BUILD_DIR:-build}
@@ -85,5 +86,6 @@ configure() {
 build() {
     say "Building in $BUILD_DIR"
     configure "$@"
-    cmake --build "$BUILD_DIR" --parallel "$(nproc)"
+    # shellcheck disable=SC2086 # a list of words
+    cmake --build "$BUILD_DIR" --parallel "$(nproc)" --target ${TARGETS:-all}
 }

@@ -37,15 +37,15 @@ sent() {
     echo "$(<"/sys/class/net/eth$1/statistics/tx_bytes")"
 }
 
-# carries KIB COMMAND...: while it runs, the devices of the two hosts send at least so much in all, and each of the
-# four has a part in that.
+# carries KIB COMMAND...: while it runs, the devices of the two hosts send at least so much in all. From a MiB on,
+# each of the four has a part in that.
 carries() {
     local k before=() bytes total=0
     for k in 0 1 2 3; do before[k]=$(sent $k); done
     "${@:2}"
     for k in 0 1 2 3; do
         bytes=$(($(sent $k) - before[k]))
-        ((bytes > 0)) || die "rxe$k sent nothing"
+        ((bytes > 0 || $1 < 1024)) || die "rxe$k sent nothing"
         total=$((total + bytes))
     done
     ((total >= $1 << 10)) || die "the RDMA devices sent $((total >> 10)) KiB, not $1 or more"

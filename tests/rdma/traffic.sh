@@ -29,12 +29,8 @@ test_link_cut() {
     grep -Eq '\[0\].*lane rxe1:1 to rank 1 .*is back' out || die "the return of the lane was not reported"
 }
 
-# Its messages are too few to be worth a second lane.
 test_example_pingpong() {
-    local before
-    before=$(sent 0)
-    job 2 pingpong
-    (($(sent 0) > before + 10000 * 8)) || die "rxe0 did not carry it"
+    carries $((2 * 10000 * 8 >> 10)) job 2 pingpong
     has '^ping-pong: '
 }
 

@@ -159,7 +159,7 @@ static int dial_bare(const void *bytes, size_t length)
 
 static hello_t good_hello(void)
 {
-    return (hello_t){HELLO_MAGIC, server.version, COMM_PENDING, listener_address(listener)->pass};
+    return (hello_t){{HELLO_MAGIC}, server.version, COMM_PENDING, listener_address(listener)->pass};
 }
 
 static void wait_for_server(void)
@@ -426,7 +426,7 @@ Test(listener, a_client_dials_again_when_dropped_and_names_a_foreign_server)
 
 Test(listener, sockets_close_on_exec_and_in_a_forked_child)
 {
-    const int stranger = dial_bare(HELLO_MAGIC, 1);
+    const int stranger = dial_bare((const char[]){HELLO_MAGIC}, 1);
     connection_t *calling = dial(1), *answering = take();
     int status;
 
@@ -486,7 +486,7 @@ Test(listener, strangers_give_up_their_descriptors_when_there_are_no_others)
 {
     struct rlimit files;
 
-    dial_bare(HELLO_MAGIC, 1);
+    dial_bare((const char[]){HELLO_MAGIC}, 1);
     connection_t *calling = dial(7);
     const int last = dup(server.fd);
     cr_assert(close(last) == 0 && getrlimit(RLIMIT_NOFILE, &files) == 0);

@@ -12,7 +12,7 @@
 #define PAUSE_MAX (5 * MILLISECOND)
 
 enum {
-    MISSES_PER_TURN = 64
+    MISSES_PER_TURN = 8
 };
 
 static uint64_t look(const comm_request_t *request)
@@ -99,7 +99,7 @@ bool rma_check_signals(task_t *task)
             list_remove(node);
             list_append(&rma->signals, node);
             first_missed = first_missed ? first_missed : node;
-            misses_left--;
+            misses_left = any ? 0 : misses_left - 1;
         }
     }
     set_alarm(rma);

@@ -59,7 +59,7 @@ static void on_caller_event(tcp_socket_t *socket)
     if (plausible && error == EAGAIN)
         return;
     if (plausible && !error) {
-        const hello_t answer = {.magic = HELLO_MAGIC,
+        const hello_t answer = {.magic = {HELLO_MAGIC},
                                 .version = socket->manager->version,
                                 .status = check_hello(caller->listener, &caller->hello)};
 

@@ -55,7 +55,7 @@ static void take_answer(connection_t *connection)
 static void exchange_hellos(connection_t *connection)
 {
     const tcp_socket_t *socket = &connection->socket;
-    const hello_t hello = {HELLO_MAGIC, socket->manager->version, COMM_PENDING, connection->address.pass};
+    const hello_t hello = {{HELLO_MAGIC}, socket->manager->version, COMM_PENDING, connection->address.pass};
     int error = tcp_socket_write(socket, &hello, sizeof hello, &connection->hello_sent);
 
     if (!error)

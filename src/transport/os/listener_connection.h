@@ -7,7 +7,7 @@
 
 #include "transport/os/listener_socket.h"
 
-#define HELLO_MAGIC "libcomm\n"
+#define HELLO_MAGIC 'l', 'i', 'b', 'c', 'o', 'm', 'm', '\n'
 
 /* This layout is the same in every wire version, so that a mismatch can be reported. */
 typedef struct {
@@ -20,7 +20,7 @@ typedef struct {
 /* Whether the first `length` bytes that came could be those of a hello. */
 static inline bool hello_is_plausible(const hello_t *hello, size_t length)
 {
-    return memcmp(hello->magic, HELLO_MAGIC, MIN(length, sizeof hello->magic)) == 0;
+    return memcmp(hello->magic, (const char[]){HELLO_MAGIC}, MIN(length, sizeof hello->magic)) == 0;
 }
 
 typedef enum {
