@@ -4,6 +4,10 @@
 
 #include "base/settings.h"
 
+enum {
+    SMALL_JOB = 128 /* up to this size, start-up may cost each rank something for every other */
+};
+
 typedef struct bootstrap bootstrap_t;
 
 /* The caller serialises the calls on one bootstrap. Failures set the thread's error line. */

@@ -7,6 +7,7 @@
 #define TRANSPORT_DEVICE_H
 
 #include "base/settings.h"
+#include "transport/net.h"
 
 enum {
     DEVICE_HEADER_MAX = 96, /* every device takes a packet header of this length */
@@ -102,6 +103,12 @@ typedef struct {
     void (*destroy)(device_t *device);
 } device_ops_t;
 
+/* What a host has beside the devices that were opened. */
+enum {
+    LEFT_OUT_CROWDED = 1,   /* addresses for which there was no room */
+    LEFT_OUT_LINK_LOCAL = 2 /* an interface with only link-local IPv6 addresses */
+};
+
 struct device {
     const device_ops_t *ops;
     const struct qp_ops *qp_ops;   /* NULL unless it may have queue pairs; see queue_pair.h */
@@ -111,6 +118,9 @@ struct device {
     uint32_t pinned_weight; /* from COMM_LANES; 0 for none */
     bool rdma;              /* it has put and get, which need nothing of the peer's processor */
     bool reserve;           /* only for peers that no other device reaches */
+    bool loopback;          /* it reaches only this host */
+    bool alias;             /* another address of the first device with this name, and so the same wire */
+    uint8_t left_out;       /* LEFT_OUT_ flags */
     size_t packet_max;      /* longest `data` of a packet; at least 8 KiB */
     int fd;
     const void *address;
@@ -119,9 +129,12 @@ struct device {
 
 /* Opens one device for each network lane that `settings` names, or those that suit when it says auto: then the
  * loopback alone if `size` equals `local_size`. An unknown name is COMM_ERR_CONFIG, with the names there are.
- * `local_rank` is this rank's place among those of its node, which take turns at devices that are equally good. */
+ * `local_rank` is this rank's place among those of its node, which take turns at devices that are equally good.
+ * `others` decides among more addresses than there is room for; NULL on a first try, which alone prints warnings. */
 comm_status_t devices_open(const settings_t *settings, const log_t *log, int size, int local_size, int local_rank,
-                           device_t *devices[LIMIT_LANES], size_t *count);
+                           const net_hosts_t *others, device_t *devices[LIMIT_LANES], size_t *count);
+/* For the `others` of other hosts. */
+comm_status_t devices_list_addresses(net_host_t *host);
 /* The same check of the names, for a job that needs no device yet. Opens nothing. */
 comm_status_t devices_check(const settings_t *settings);
 /* One device, at any time. */

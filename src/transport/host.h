@@ -56,7 +56,6 @@ struct host {
 #define HOST_PAGE (64 * KIB)
 
 /* The real node. */
-uint64_t host_identify(void);
 comm_status_t host_open(host_t **host);
 void host_close(host_t *host);
 /* Lets the processes that our parent has started read our memory, where Yama would not. */

@@ -13,6 +13,22 @@ typedef struct {
     uint16_t prefix;    /* leading bits of `ip` that name its subnet */
 } net_address_t;
 
+enum {
+    NET_HOST_ADDRESSES = 400
+};
+
+/* The addresses of one network stack, but for its loopback. */
+typedef struct {
+    uint64_t stack; /* from net_identify */
+    uint64_t count;
+    net_address_t addresses[NET_HOST_ADDRESSES];
+} net_host_t;
+
+typedef struct {
+    net_host_t *items;
+    size_t count;
+} net_hosts_t;
+
 typedef union {
     struct sockaddr any;
     struct sockaddr_in v4;

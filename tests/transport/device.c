@@ -225,18 +225,18 @@ Test(devices, names_are_checked_and_one_node_takes_the_loopback)
     size_t count;
 
     settings_defaults(&settings);
-    cr_assert(devices_open(&settings, &log, 4, 4, 0, devices, &count) == COMM_OK);
+    cr_assert(devices_open(&settings, &log, 4, 4, 0, NULL, devices, &count) == COMM_OK);
     cr_assert(count == 1 && strcmp(devices[0]->name, "lo") == 0);
     devices[0]->ops->destroy(devices[0]);
 
     settings.lanes = (lane_choices_t){.count = 2, .network = {{"lo", 3}, {"lo", 1}}};
-    cr_assert(devices_open(&settings, &log, 4, 4, 0, devices, &count) == COMM_OK);
+    cr_assert(devices_open(&settings, &log, 4, 4, 0, NULL, devices, &count) == COMM_OK);
     cr_assert(count == 2 && devices[0]->pinned_weight == 3 && devices[1]->pinned_weight == 1);
     while (count--)
         devices[count]->ops->destroy(devices[count]);
 
     settings.lanes.network[1] = (lane_choice_t){"nowhere0", 1};
     cr_assert(devices_check(&settings) == COMM_ERR_CONFIG);
-    cr_assert(devices_open(&settings, &log, 4, 4, 0, devices, &count) == COMM_ERR_CONFIG && count == 0);
+    cr_assert(devices_open(&settings, &log, 4, 4, 0, NULL, devices, &count) == COMM_ERR_CONFIG && count == 0);
     cr_assert(strstr(comm_last_error(), "nowhere0") && strstr(comm_last_error(), ", lo"));
 }

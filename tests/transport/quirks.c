@@ -399,3 +399,35 @@ Test(quirks, a_device_without_events_wakes_a_sleeper_by_itself)
     }
     device->ops->destroy(device);
 }
+
+/* As an MPI in the same process would. It must not get the address that we chose last. */
+Test(quirks, another_user_of_ucx_keeps_its_own_choice_of_address)
+{
+    const ucp_params_t wanted = {.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_AM};
+    nic_t nic = {.name = "lo", .further = true};
+    const struct sockaddr_in second = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK + 1)}};
+    device_t *device;
+    ucp_config_t *config;
+    ucp_context_h context;
+    ucp_worker_h worker;
+    int listeners[2] = {0};
+
+    cr_assert(net_address_from((const struct sockaddr *)&second, NULL, &nic.net));
+    cr_assert(ucx_device_open(&nic, &(log_t){LOG_WARN, 0}, &device) == COMM_OK);
+    cr_assert(ucp_config_read(NULL, NULL, &config) == UCS_OK);
+    cr_assert(ucp_config_modify(config, "TLS", "tcp") == UCS_OK);
+    cr_assert(ucp_config_modify(config, "NET_DEVICES", "lo") == UCS_OK);
+    cr_assert(ucp_init(&wanted, config, &context) == UCS_OK);
+    cr_assert(ucp_worker_create(context, &(ucp_worker_params_t){0}, &worker) == UCS_OK);
+    for (int fd = 0; fd < FD_SETSIZE; fd++) {
+        net_address_t local, remote;
+
+        if (net_socket_ends(fd, &local, &remote) && local.port && !remote.port)
+            listeners[net_same_ip(&local, &nic.net)]++;
+    }
+    cr_expect(listeners[0] == 1 && listeners[1] == 1);
+    ucp_worker_destroy(worker);
+    ucp_cleanup(context);
+    ucp_config_release(config);
+    device->ops->destroy(device);
+}

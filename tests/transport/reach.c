@@ -23,7 +23,7 @@ int main(int argc, char **argv)
     size_t count;
 
     settings_defaults(&settings);
-    if (devices_open(&settings, &log, 2, 1, 0, devices, &count) != COMM_OK) {
+    if (devices_open(&settings, &log, 2, 1, 0, NULL, devices, &count) != COMM_OK) {
         fprintf(stderr, "%s: %s\n", argv[0], comm_last_error());
         return 1;
     }

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "coll/agree/agree.h"
 #include "coll/coll.h"
+#include "core/api/survey.h"
 #include "core/join/join.h"
 #include "core/progress/service.h"
 #include "core/progress/sleep.h"
@@ -70,7 +71,7 @@ static nanos_t read_clock(void *arg)
 }
 
 /* A job whose ranks all share memory opens none until it joins another. */
-static comm_status_t open_devices(comm_context_t *context)
+static comm_status_t open_devices(comm_context_t *context, const survey_t *survey)
 {
     const settings_t *settings = &context->engine.env.settings;
     const bootstrap_t *bootstrap = context->engine.env.bootstrap;
@@ -78,9 +79,15 @@ static comm_status_t open_devices(comm_context_t *context)
 
     if (!lanes->automatic && lanes->count == 0)
         return COMM_OK;
+    if (survey->needed) {
+        /* The loopback does not reach a container with a network of its own, though that is on our node. */
+        const bool far = survey->others.count && bootstrap->size == bootstrap->local_size;
+
+        return context_open_devices(context, bootstrap->size, far ? 1 : bootstrap->local_size, &survey->others);
+    }
     if ((lanes->automatic || lanes->shm) && bootstrap->size == bootstrap->local_size)
         return devices_check(settings);
-    return context_open_devices(context, bootstrap->size, bootstrap->local_size);
+    return context_open_devices(context, bootstrap->size, bootstrap->local_size, NULL);
 }
 
 /* The latest finalized contexts stay in memory with their handles, so that a late call is refused. Keeping all would
@@ -120,7 +127,8 @@ static void destroy(comm_context_t *context)
 }
 
 /* Does all that can fail on this rank alone. It comes before the exchange, which tells the others of a failure. */
-static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, comm_context_t **made)
+static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, const survey_t *survey,
+                            comm_context_t **made)
 {
     engine_params_t params = {.settings = *settings, .bootstrap = bootstrap, .clock = read_clock};
     comm_context_t *context = aligned_alloc(CACHE_LINE, round_up(sizeof *context, CACHE_LINE));
@@ -156,7 +164,7 @@ static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, 
     if (status == COMM_OK)
         status = recovery_init(&context->engine);
     if (status == COMM_OK)
-        status = open_devices(context);
+        status = open_devices(context, survey);
     if (status == COMM_OK)
         *made = context;
     else
@@ -164,51 +172,124 @@ static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, 
     return status;
 }
 
-static comm_status_t exchange_addresses(comm_context_t *context)
+/* One call of comm_init. */
+typedef struct {
+    const oob_t *oob;
+    settings_t settings;
+    comm_status_t status; /* of this rank's own preparations */
+    char cause[ERROR_LINE_MAX];
+    survey_t survey;
+} start_t;
+
+static void start_note(start_t *start, comm_status_t status)
+{
+    start->status = status;
+    snprintf(start->cause, sizeof start->cause, "%s", comm_last_error());
+}
+
+/* Leaves the error line alone. */
+static void discard(comm_context_t *context, bootstrap_t *bootstrap)
+{
+    char cause[ERROR_LINE_MAX];
+
+    snprintf(cause, sizeof cause, "%s", comm_last_error());
+    if (context)
+        destroy(context);
+    bootstrap->ops->close(bootstrap);
+    error_format("%s", cause);
+}
+
+/* Where no launcher says so, a node is the ranks that share a loopback. */
+static comm_status_t open_bootstrap(const start_t *start, bootstrap_t **bootstrap)
+{
+    return bootstrap_open(start->oob, &start->settings, net_identify(), bootstrap);
+}
+
+/* Makes a context and exchanges its address. A rank that has failed takes part too, so that the others learn of it. */
+static comm_status_t meet(start_t *start, comm_context_t **made)
 {
     char address[ADDRESS_MAX];
-    bootstrap_t *bootstrap = context->engine.env.bootstrap;
-    comm_status_t status =
-        bootstrap->ops->exchange(bootstrap, address, peers_pack_address(&context->engine.peers, address));
+    bootstrap_t *bootstrap;
+    comm_status_t status = open_bootstrap(start, &bootstrap);
 
+    *made = NULL;
+    if (status != COMM_OK)
+        return start->status != COMM_OK ? error_set(start->status, "%s", start->cause) : status;
+    if (start->status == COMM_OK)
+        start_note(start, create(&start->settings, bootstrap, &start->survey, made));
+    if (*made) {
+        status = bootstrap->ops->exchange(bootstrap, address, peers_pack_address(&(*made)->engine.peers, address));
+    } else {
+        error_format("%s", start->cause);
+        bootstrap->ops->exchange(bootstrap, NULL, 0);
+        status = error_set(start->status, "%s", start->cause);
+    }
+    if (status != COMM_OK) {
+        discard(*made, bootstrap);
+        *made = NULL;
+    }
+    return status;
+}
+
+/* See survey.h. */
+static comm_status_t meet_again(start_t *start, comm_context_t **made)
+{
+    bootstrap_t *bootstrap;
+
+    discard(*made, (*made)->engine.env.bootstrap);
+    *made = NULL;
+    comm_status_t status = open_bootstrap(start, &bootstrap);
+    if (status != COMM_OK)
+        return status;
+    status = survey_exchange(bootstrap);
     if (status == COMM_OK)
-        status = engine_start(&context->engine);
-    return status == COMM_OK ? service_start(context) : status;
+        start_note(start, survey_read(&start->survey, bootstrap));
+    discard(NULL, bootstrap);
+    if (status == COMM_OK)
+        status = meet(start, made);
+    free(start->survey.others.items);
+    return status;
+}
+
+static void warn_of_unshared_memory(const comm_context_t *context, const survey_t *survey)
+{
+    const log_t *log = &context->engine.env.log;
+
+    if (log->rank == 0 && survey->apart[1] && context->device_count)
+        log_line(log, LOG_WARN,
+                 "ranks %d and %d are on one node but cannot share memory, so their traffic goes over %s; give a "
+                 "node's ranks one user, and one IPC and network namespace (docker run --ipc=host --network=host)",
+                 survey->apart[0], survey->apart[1], context->devices[0]->rdma ? "RDMA" : "TCP");
 }
 
 comm_status_t comm_init(const comm_config_t *config, comm_context_t **context)
 {
-    char cause[ERROR_LINE_MAX];
-    comm_context_t *made = NULL;
-    bootstrap_t *bootstrap;
-    settings_t settings;
+    start_t start = {.oob = settings_oob(config)};
+    comm_context_t *made;
 
     if (!context)
         return error_set(COMM_ERR_INVALID, "comm_init: `context` is NULL");
     (void)lock_prepare(); /* before PMIx starts its thread */
-    /* A rank with bad settings still takes part in the exchange, so that the others learn of its failure. */
-    comm_status_t status = settings_resolve(config, &settings);
-    if (status != COMM_OK)
-        settings_defaults(&settings);
-    snprintf(cause, sizeof cause, "%s", comm_last_error());
-    const comm_status_t opened = bootstrap_open(settings_oob(config), &settings, host_identify(), &bootstrap);
-    if (opened != COMM_OK)
-        return error_set(status != COMM_OK ? status : opened, "comm_init: %s",
-                         status != COMM_OK ? cause : comm_last_error());
-    if (status == COMM_OK) {
-        status = create(&settings, bootstrap, &made);
-        snprintf(cause, sizeof cause, "%s", comm_last_error());
-    }
+    start_note(&start, settings_resolve(config, &start.settings));
+    if (start.status != COMM_OK)
+        settings_defaults(&start.settings);
+
+    comm_status_t status = meet(&start, &made);
+    if (made)
+        status = survey_plan(&start.survey, &made->engine.env);
+    if (made && status == COMM_OK && start.survey.needed)
+        status = meet_again(&start, &made);
+    if (!made)
+        return error_prefix(status, "comm_init");
+    if (status == COMM_OK)
+        status = engine_start(&made->engine);
+    if (status == COMM_OK)
+        status = service_start(made);
     if (status != COMM_OK) {
-        bootstrap->ops->exchange(bootstrap, NULL, 0);
-    } else if ((status = exchange_addresses(made)) != COMM_OK) {
-        snprintf(cause, sizeof cause, "%s", comm_last_error());
-        destroy(made);
+        discard(made, made->engine.env.bootstrap);
+        return error_prefix(status, "comm_init");
     }
-    if (status != COMM_OK) {
-        bootstrap->ops->close(bootstrap);
-        return error_set(status, "comm_init: %s", cause);
-    }
+    warn_of_unshared_memory(made, &start.survey);
     *context = made;
     return COMM_OK;
 }

@@ -9,7 +9,7 @@
 static bool has_device(const comm_context_t *context, bool loopback)
 {
     for (size_t i = 0; i < context->device_count; i++)
-        if ((strcmp(context->devices[i]->name, "lo") == 0) == loopback)
+        if (context->devices[i]->loopback == loopback)
             return true;
     return false;
 }
@@ -28,13 +28,14 @@ static comm_status_t open_devices(comm_context_t *context, bool near, bool far, 
         return error_set(COMM_ERR_UNREACHABLE, "it shares no memory with the other side, and offers shm alone; "
                                                "name a network device in COMM_LANES (lo on one node)");
     if (!lanes->automatic)
-        return context->device_count ? COMM_OK : context_open_devices(context, size, 1);
+        return context->device_count ? COMM_OK : context_open_devices(context, size, 1, NULL);
     if (near && !has_device(context, true)) {
         status = device_open("lo", &engine->env.log, &device);
         if (status == COMM_OK)
             status = context_add_device(context, device);
     }
-    return status == COMM_OK && far && !has_device(context, false) ? context_open_devices(context, size, 1) : status;
+    return status == COMM_OK && far && !has_device(context, false) ? context_open_devices(context, size, 1, NULL)
+                                                                   : status;
 }
 
 static comm_status_t read_address(const engine_t *engine, const join_entry_t *entry, address_t *address)

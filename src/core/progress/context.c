@@ -48,13 +48,13 @@ static int local_rank(bootstrap_t *bootstrap)
     return before;
 }
 
-comm_status_t context_open_devices(comm_context_t *context, int size, int local_size)
+comm_status_t context_open_devices(comm_context_t *context, int size, int local_size, const net_hosts_t *others)
 {
     const engine_t *engine = &context->engine;
     device_t *devices[LIMIT_LANES];
     size_t count = 0;
     comm_status_t status = devices_open(&engine->env.settings, &engine->env.log, size, local_size,
-                                        local_rank(engine->env.bootstrap), devices, &count);
+                                        local_rank(engine->env.bootstrap), others, devices, &count);
 
     for (size_t i = 0; i < count; i++) {
         if (status == COMM_OK && context->device_count < LIMIT_LANES)

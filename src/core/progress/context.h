@@ -128,6 +128,6 @@ static ALWAYS_INLINE void context_leave(comm_context_t *context)
 /* Adds a network device, under the lock. The context owns the device, even after a failure. */
 comm_status_t context_add_device(comm_context_t *context, device_t *device);
 /* Opens and adds the devices that suit a job of that size; see devices_open. */
-comm_status_t context_open_devices(comm_context_t *context, int size, int local_size);
+comm_status_t context_open_devices(comm_context_t *context, int size, int local_size, const net_hosts_t *others);
 
 #endif

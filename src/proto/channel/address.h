@@ -6,8 +6,9 @@
 #include "transport/device.h"
 
 enum {
-    ADDRESS_SHM = 1,   /* it takes channels through shared memory */
-    ADDRESS_MANUAL = 2 /* it has no service thread, or is under a debugger */
+    ADDRESS_SHM = 1,    /* it takes channels through shared memory */
+    ADDRESS_MANUAL = 2, /* it has no service thread, or is under a debugger */
+    ADDRESS_CROWDED = 4 /* it had no room for some IP addresses, which may be the only ones that reach a peer */
 };
 
 typedef struct {

@@ -29,20 +29,40 @@ static void append_name(char *text, size_t capacity, const char *name)
     text_append(text, capacity, "%s%s", *text ? ", " : "", name);
 }
 
+static void explain_left_out(int rank, unsigned left_out, char *text, size_t capacity)
+{
+    if (left_out & LEFT_OUT_CROWDED)
+        text_append(text, capacity, "; rank %d has more IP addresses than the %d that it can offer", rank, LIMIT_LANES);
+    else if (left_out & LEFT_OUT_LINK_LOCAL)
+        text_append(text, capacity,
+                    "; rank %d has an interface that needs an address, since UCX cannot dial link-local IPv6", rank);
+}
+
 static void explain_no_lane(const conn_t *conn, char *text, size_t capacity)
 {
     char ours[160] = "";
     char theirs[160] = "";
+    unsigned our_left_out = 0, their_left_out = 0;
 
-    for (size_t i = 0; i < conn->net->count; i++)
-        append_name(ours, sizeof ours, conn->net->ports[i].device->name);
-    for (size_t i = 0; i < conn->remote_count; i++)
-        append_name(theirs, sizeof theirs, conn->remotes[i].header.name);
+    for (size_t i = 0; i < conn->net->count; i++) {
+        const device_t *device = conn->net->ports[i].device;
+
+        our_left_out |= device->left_out;
+        if (!device->alias)
+            append_name(ours, sizeof ours, device->name);
+    }
+    for (size_t i = 0; i < conn->remote_count; i++) {
+        their_left_out |= conn->remotes[i].header.left_out;
+        if (!conn->remotes[i].header.alias)
+            append_name(theirs, sizeof theirs, conn->remotes[i].header.name);
+    }
     text_append(text, capacity,
                 "no lane in common: rank %d offers %s and rank %d offers %s; set COMM_LANES to devices that reach "
                 "each other",
                 conn_env(conn)->self.rank, *ours ? ours : "no network device", conn->base.proc.rank,
                 *theirs ? theirs : "no network device");
+    explain_left_out(conn_env(conn)->self.rank, our_left_out, text, capacity);
+    explain_left_out(conn->base.proc.rank, their_left_out, text, capacity);
 }
 
 void conn_explain(const channel_t *channel, char *text, size_t capacity)
@@ -99,6 +119,26 @@ static size_t find_pairs(const multilane_t *net, const remote_device_t *remotes,
     return count;
 }
 
+static uint8_t local_wire(const multilane_t *net, size_t index)
+{
+    const device_t *device = net->ports[index].device;
+    size_t first = device->alias ? 0 : index;
+
+    while (strcmp(net->ports[first].device->name, device->name) != 0)
+        first++;
+    return (uint8_t)first;
+}
+
+static uint8_t remote_wire(const conn_t *conn, size_t index)
+{
+    const device_header_t *header = &conn->remotes[index].header;
+    size_t first = header->alias ? 0 : index;
+
+    while (strcmp(conn->remotes[first].header.name, header->name) != 0)
+        first++;
+    return (uint8_t)first;
+}
+
 static void init_lanes(conn_t *conn, const pair_t *pairs)
 {
     conn->packet_max = SIZE_MAX;
@@ -111,6 +151,8 @@ static void init_lanes(conn_t *conn, const pair_t *pairs)
         *lane = (lane_t){.conn = conn,
                          .local = pair->local,
                          .remote = pair->remote,
+                         .local_wire = local_wire(conn->net, pair->local),
+                         .remote_wire = remote_wire(conn, pair->remote),
                          .reach = pair->reach,
                          .reserve = pair->reserve,
                          .rdma = device->rdma && remote->rdma};
@@ -241,7 +283,7 @@ static const lane_t *listed_as(const lane_t *lane)
     if (is_listed(lane))
         return lane;
     EACH_LANE (other, lane->conn)
-        if (is_listed(other) && (!found || other->local == lane->local))
+        if (is_listed(other) && (!found || other->local_wire == lane->local_wire))
             found = other;
     return found;
 }

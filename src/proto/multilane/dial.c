@@ -23,7 +23,8 @@ typedef enum {
 
 static uint64_t pair_key(const lane_t *lane, uint64_t host)
 {
-    uint64_t key = hash_mix(host, lane->local);
+    /* The addresses of one interface share its name. */
+    uint64_t key = hash_mix(hash_mix(host, lane->local), (uint64_t)(lane->remote - lane->remote_wire));
 
     for (const char *letter = lane->conn->remotes[lane->remote].header.name; *letter; letter++)
         key = hash_mix(key, (unsigned char)*letter);
@@ -53,14 +54,14 @@ void lane_remember(const lane_t *lane)
 /* ---- Choosing ---- */
 
 typedef struct {
-    unsigned locals, remotes; /* a bit for each device that has a lane */
+    unsigned locals, remotes; /* a bit for each wire that has a lane */
     size_t count;
 } matching_t;
 
 /* With `share`, it is enough that a direct lane brings in one more device. */
 static bool matching_admits(const matching_t *matching, const lane_t *lane, bool share)
 {
-    const unsigned used = (matching->locals >> lane->local & 1) + (matching->remotes >> lane->remote & 1);
+    const unsigned used = (matching->locals >> lane->local_wire & 1) + (matching->remotes >> lane->remote_wire & 1);
 
     return used <= (share && lane->reach == REACH_DIRECT) && matching->count < LIMIT_LANES;
 }
@@ -77,8 +78,8 @@ static void match(conn_t *conn, matching_t *matching, bool reserve)
                 standing_of(lane) < least[pass % COUNT_OF(least)])
                 continue;
             lane->chosen = true;
-            matching->locals |= 1U << lane->local;
-            matching->remotes |= 1U << lane->remote;
+            matching->locals |= 1U << lane->local_wire;
+            matching->remotes |= 1U << lane->remote_wire;
             matching->count++;
         }
     }

@@ -78,13 +78,17 @@ static size_t multilane_pack(const iface_t *iface, address_t *address, void *dev
     const multilane_t *net = multilane_of(iface);
     char *at = devices;
 
-    (void)address;
     for (size_t i = 0; i < net->count; i++) {
         const device_t *device = net->ports[i].device;
         device_header_t header = {.packet_max = (uint32_t)MIN(device->packet_max, UINT32_MAX),
                                   .length = (uint32_t)device->address_length,
-                                  .rdma = device->rdma};
+                                  .rdma = device->rdma,
+                                  .alias = device->alias,
+                                  .left_out = device->left_out};
 
+        /* A better reserve is not worth starting the RDMA devices twice. */
+        if (device->left_out & LEFT_OUT_CROWDED && !net->ports[0].device->rdma)
+            address->flags |= ADDRESS_CROWDED;
         memcpy(header.name, device->name, strnlen(device->name, sizeof header.name - 1));
         memcpy(at, &header, sizeof header);
         memcpy(at + sizeof header, device->address, header.length);

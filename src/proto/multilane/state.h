@@ -108,7 +108,8 @@ typedef struct {
     bool peer_guards;
     list_t keys; /* that transfers have unpacked on its endpoint */
 
-    uint16_t local, remote; /* the devices */
+    uint16_t local, remote;          /* the devices */
+    uint8_t local_wire, remote_wire; /* the same, but an alias counts as the first device of its interface */
     reach_t reach;
     bool rdma;           /* both devices have it */
     bool reserve;        /* its device is one of the reserve */

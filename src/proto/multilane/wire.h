@@ -60,7 +60,8 @@ typedef struct {
 typedef struct {
     char name[LIMIT_DEVICE_NAME];
     uint32_t packet_max, length;
-    uint32_t rdma;
+    uint16_t rdma;
+    uint8_t alias, left_out; /* as in device_t */
 } device_header_t;
 
 /* The key of an exposed buffer. Followed by the devices' remote keys, in the order of the owner's devices; only RDMA

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/system.h"
+#include "transport/bootstrap.h"
 
 #define QUERY_INTERVAL (250 * MILLISECOND)
 

@@ -7,10 +7,6 @@
 #include "base/list.h"
 #include "base/log.h"
 
-enum {
-    SMALL_JOB = 128 /* up to this size, start-up may cost each rank something for every other */
-};
-
 /* What a context wants to happen when the launcher has gone. */
 typedef struct {
     list_t link;

@@ -198,7 +198,7 @@ static size_t longest_segment(void)
     return shmctl(0, IPC_INFO, (struct shmid_ds *)(void *)&limits) < 0 ? SIZE_MAX : limits.shmmax;
 }
 
-uint64_t host_identify(void)
+static uint64_t host_identify(void)
 {
     static const char *const spaces[] = {"/proc/self/ns/ipc", "/proc/self/ns/net"};
     char boot[HOST_NAME_MAX + 1] = "";

@@ -54,16 +54,7 @@ static reach_t reach_by_tcp(const ucx_address_t *ours, const ucx_address_t *thei
         return REACH_NONE;
     if (ours->stack == theirs->stack)
         return net_same_ip(&ours->net, &theirs->net) ? REACH_DIRECT : REACH_ROUTED;
-
-    /* An address that we have too, as with docker0, would lead back to this host. */
-    const bool routed = net_route(&theirs->net, &source);
-    if (net_same_ip(&ours->net, &theirs->net) || (routed && net_same_ip(&source, &theirs->net)))
-        return REACH_NONE;
-    /* Even with no route: the link may be down just now. */
-    if (net_in_subnet(&ours->net, &theirs->net))
-        return REACH_DIRECT;
-    /* The kernel picks the interface, whichever device asks. */
-    return routed && net_same_ip(&source, &ours->net) ? REACH_ROUTED : REACH_NONE;
+    return nic_reach(&ours->net, &theirs->net, net_route(&theirs->net, &source) ? &source : NULL);
 }
 
 reach_t ucx_reach(device_t *base, const void *bytes, size_t length)

@@ -138,6 +138,8 @@ static comm_status_t start(ucx_device_t *device, const nic_t *nic)
     port_set_t older;
     comm_status_t status = quirks_rdma_open(device, nic);
 
+    if (status == COMM_OK)
+        status = quirks_address_begin(nic);
     if (status != COMM_OK)
         return status;
     quirks_sockets_list_ports(device, &older);
@@ -146,6 +148,7 @@ static comm_status_t start(ucx_device_t *device, const nic_t *nic)
                                                                   .event_fd = device->base.fd,
                                                                   .receive = on_packet,
                                                                   .arg = &device->base});
+    quirks_address_end();
     if (status == COMM_OK)
         status = measure_packets(device);
     if (status == COMM_OK)
@@ -169,6 +172,7 @@ comm_status_t ucx_device_open(const nic_t *nic, const log_t *log, device_t **res
         return error_set(COMM_ERR_NO_MEMORY, "no memory for the device %s", nic->name);
     }
     device->base = (device_t){.ops = &ucx_ops, .rdma = nic->fabric != FABRIC_TCP, .fd = fd};
+    device->base.loopback = net_is_loopback(&nic->net);
     device->base.qp_ops = device->base.rdma ? &ucx_qp_ops : NULL;
     memcpy(device->base.name, nic->name, sizeof nic->name);
     device->log = *log;

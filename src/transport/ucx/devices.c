@@ -1,8 +1,11 @@
 /* Chooses which of this host's network devices to use, and opens them. */
+#include <net/if.h>
 #include <pmix.h>
 #include <stdlib.h>
 
 #include "transport/ucx/device.h"
+
+#define NEEDS_ADDRESS "it needs an IPv4 or IPv6 address, and link-local IPv6 will not do, since UCX cannot dial that"
 
 enum {
     AUTO_RDMA_DEVICES = 2 /* a UCP context on each is costly */
@@ -12,7 +15,10 @@ static comm_status_t unknown_device(const nic_list_t *nics, const char *name)
 {
     error_format("COMM_LANES names \"%s\", which is not a device that is up on this host; allowed are auto, shm", name);
     for (size_t i = 0; i < nics->count; i++)
-        error_format("%s, %s", comm_last_error(), nics->items[i].name);
+        if (!nics->items[i].further)
+            error_format("%s, %s", comm_last_error(), nics->items[i].name);
+    if (if_nametoindex(name))
+        error_format("%s; if %s is up, " NEEDS_ADDRESS, comm_last_error(), name);
     return COMM_ERR_CONFIG;
 }
 
@@ -30,8 +36,10 @@ typedef struct {
     const lane_choices_t *lanes;
     const log_t *log;
     int size, local_size, local_rank;
+    const net_hosts_t *others;
     device_t **devices;
     size_t count;
+    bool crowded;                     /* an address had to be left out */
     bool reserve;                     /* those that are opened from here on */
     char passed_over[ERROR_LINE_MAX]; /* why the first device that did not open is not used */
 } choice_t;
@@ -62,24 +70,12 @@ static bool choice_shadows(const choice_t *choice, const nic_t *nic)
     for (size_t i = 0; holder && i < choice->lanes->count; i++)
         chosen |= strcmp(choice->lanes->network[i].name, holder->name) == 0;
     if (chosen)
-        log_line(choice->log, choice->log->rank > 0 || choice->reserve ? LOG_INFO : LOG_WARN,
+        log_line(choice->log,
+                 choice->log->rank > 0 || choice->reserve || choice->others || nic->further ? LOG_INFO : LOG_WARN,
                  "%s is not used: it is on the same subnet as %s, which the kernel sends all of that traffic through; "
                  "give each a subnet of its own",
                  nic->name, holder->name);
     return chosen;
-}
-
-static comm_status_t choose_named(choice_t *choice)
-{
-    comm_status_t status = check_names(&choice->nics, choice->lanes);
-
-    for (size_t i = 0; status == COMM_OK && i < choice->lanes->count; i++) {
-        const nic_t *nic = nic_list_find(&choice->nics, choice->lanes->network[i].name);
-
-        if (!choice_shadows(choice, nic))
-            status = choice_open(choice, nic, choice->lanes->network[i].weight);
-    }
-    return status;
 }
 
 /* What `auto` takes, best first. */
@@ -96,30 +92,89 @@ static tier_t tier_of(const nic_t *nic)
     return net_is_loopback(&nic->net) ? TIER_LOOPBACK : TIER_TCP;
 }
 
-/* Opens devices of one tier until there are `limit` in all. One that UCX cannot drive is passed over. */
+/* The first device that is open on that interface, or NULL. */
+static const device_t *choice_find(const choice_t *choice, const nic_t *nic)
+{
+    for (size_t i = 0; i < choice->count; i++)
+        if (strcmp(choice->devices[i]->name, nic->name) == 0)
+            return choice->devices[i];
+    return NULL;
+}
+
+/* Opens it if there is room below `limit`. One that UCX cannot drive is passed over. */
+static comm_status_t choice_try(choice_t *choice, const nic_t *nic, size_t limit)
+{
+    const device_t *first = choice_find(choice, nic);
+
+    if (choice->count >= limit) {
+        choice->crowded |= tier_of(nic) == TIER_TCP;
+        log_line(choice->log, LOG_INFO, "%s%s is not used: there is no room for more devices",
+                 first ? "an address of " : "", nic->name);
+        return COMM_OK;
+    }
+    if (tier_of(nic) == TIER_TCP && choice_shadows(choice, nic))
+        return COMM_OK;
+
+    const comm_status_t status = choice_open(choice, nic, first ? first->pinned_weight : 0);
+    if (status == COMM_OK)
+        choice->devices[choice->count - 1]->alias = first != NULL;
+    if (status == COMM_OK || status == COMM_ERR_NO_MEMORY || status == COMM_ERR_LIMIT)
+        return status;
+    log_line(choice->log, LOG_INFO, "%s%s is not used: %s", first ? "an address of " : "", nic->name,
+             comm_last_error());
+    if (!choice->passed_over[0])
+        snprintf(choice->passed_over, sizeof choice->passed_over, "%s", comm_last_error());
+    return COMM_OK;
+}
+
+/* The kernel's order stands unless some addresses have to be left out. */
+static void choice_rank(choice_t *choice, size_t limit)
+{
+    size_t wanted = choice->count;
+
+    for (size_t i = 0; i < choice->nics.count; i++)
+        wanted += tier_of(&choice->nics.items[i]) == TIER_TCP;
+    if (wanted > limit)
+        nic_list_rank_tcp(&choice->nics, choice->others);
+}
+
+/* Opens devices of one tier until there are `limit` in all. */
 static comm_status_t choose_tier(choice_t *choice, tier_t tier, size_t limit)
 {
-    for (size_t i = 0; i < choice->nics.count && choice->count < limit; i++) {
-        const nic_t *nic = &choice->nics.items[i];
+    comm_status_t status = COMM_OK;
 
-        if (tier_of(nic) != tier || (tier == TIER_TCP && choice_shadows(choice, nic)))
-            continue;
+    if (tier == TIER_TCP)
+        choice_rank(choice, limit);
+    for (size_t i = 0; i < choice->nics.count && status == COMM_OK; i++)
+        if (tier_of(&choice->nics.items[i]) == tier)
+            status = choice_try(choice, &choice->nics.items[i], limit);
+    return status;
+}
 
-        const comm_status_t status = choice_open(choice, nic, 0);
-        if (status == COMM_ERR_NO_MEMORY || status == COMM_ERR_LIMIT)
-            return status;
-        if (status != COMM_OK)
-            log_line(choice->log, LOG_INFO, "%s is not used: %s", nic->name, comm_last_error());
-        if (status != COMM_OK && !choice->passed_over[0])
-            snprintf(choice->passed_over, sizeof choice->passed_over, "%s", comm_last_error());
+/* A name stands for the first address of its interface and, between hosts, for as many others as there is room for. */
+static comm_status_t choose_named(choice_t *choice)
+{
+    comm_status_t status = check_names(&choice->nics, choice->lanes);
+
+    for (size_t i = 0; status == COMM_OK && i < choice->lanes->count; i++) {
+        const nic_t *nic = nic_list_find(&choice->nics, choice->lanes->network[i].name);
+
+        if (!choice_shadows(choice, nic))
+            status = choice_open(choice, nic, choice->lanes->network[i].weight);
     }
-    return COMM_OK;
+    if (choice->size == choice->local_size)
+        return status;
+    choice_rank(choice, LIMIT_LANES);
+    for (size_t i = 0; status == COMM_OK && i < choice->nics.count; i++)
+        if (choice->nics.items[i].further && choice_find(choice, &choice->nics.items[i]))
+            status = choice_try(choice, &choice->nics.items[i], LIMIT_LANES);
+    return status;
 }
 
 /* A job that runs on TCP beside a fast network only seems slow, so each such host says why, once. */
 static void warn_of_unused_network(const choice_t *choice, bool rdma_failed)
 {
-    const log_level_t level = choice->local_rank > 0 ? LOG_INFO : LOG_WARN;
+    const log_level_t level = choice->local_rank > 0 || choice->others ? LOG_INFO : LOG_WARN;
     char card[LIMIT_DEVICE_NAME];
 
     if (rdma_failed)
@@ -161,20 +216,23 @@ static comm_status_t choose_automatic(choice_t *choice)
 
     if (status != COMM_OK || choice->count)
         return status;
-    return error_set(COMM_ERR_CONFIG, "COMM_LANES=auto found no network device that UCX can use on this host; %s",
-                     choice->passed_over[0]
-                         ? choice->passed_over
-                         : "COMM_LOG=info says why, and UCX_NET_DEVICES and UCX_TLS narrow the choice");
+    error_format("COMM_LANES=auto found no network device that UCX can use on this host; %s",
+                 choice->passed_over[0] ? choice->passed_over
+                                        : "COMM_LOG=info says why, and UCX_NET_DEVICES and UCX_TLS narrow the choice");
+    if (choice->nics.link_local[0])
+        error_format("%s; %s is up, but " NEEDS_ADDRESS, comm_last_error(), choice->nics.link_local);
+    return COMM_ERR_CONFIG;
 }
 
 comm_status_t devices_open(const settings_t *settings, const log_t *log, int size, int local_size, int local_rank,
-                           device_t *devices[LIMIT_LANES], size_t *count)
+                           const net_hosts_t *others, device_t *devices[LIMIT_LANES], size_t *count)
 {
     choice_t choice = {.lanes = &settings->lanes,
                        .log = log,
                        .size = size,
                        .local_size = local_size,
                        .local_rank = local_rank,
+                       .others = others,
                        .devices = devices};
     comm_status_t status = nic_list_read(&choice.nics);
 
@@ -182,6 +240,9 @@ comm_status_t devices_open(const settings_t *settings, const log_t *log, int siz
         status = settings->lanes.automatic ? choose_automatic(&choice) : choose_named(&choice);
     for (; status != COMM_OK && choice.count; choice.count--)
         devices[choice.count - 1]->ops->destroy(devices[choice.count - 1]);
+    for (size_t i = 0; i < choice.count; i++)
+        devices[i]->left_out =
+            (uint8_t)((choice.crowded ? LEFT_OUT_CROWDED : 0) | (choice.nics.link_local[0] ? LEFT_OUT_LINK_LOCAL : 0));
     free(choice.nics.items);
     *count = choice.count;
     return status;

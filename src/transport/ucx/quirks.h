@@ -54,6 +54,12 @@ comm_status_t quirks_config_keep_usable(ucp_context_h context, nic_list_t *nics)
 /* `short_only` says whether packets have to be sent by quirks_tcp_send. */
 ucs_status_t quirks_config_tcp(ucp_config_t *config, bool *short_only);
 
+/* ---- quirks_address.c: which IP address UCX takes ---- */
+
+/* Around the creation of a context and its worker for that device. Only a successful `begin` needs an `end`. */
+comm_status_t quirks_address_begin(const nic_t *nic);
+void quirks_address_end(void);
+
 /* ---- quirks_rdma.c: registered memory and wake-ups ---- */
 
 typedef struct {
