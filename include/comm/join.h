@@ -11,7 +11,7 @@ COMM_BEGIN_DECLS
 
 /* Local. `host` is a numeric address or an interface to listen on, with an optional :port; NULL is loopback.
  * Release the listener with comm_listener_close, or leave it to comm_finalize.
- * COMM_ERR_INVALID: no such interface, or none whose first address that is.
+ * COMM_ERR_INVALID: no such interface, or none with that address.
  * COMM_ERR_IO: the port is taken, or not permitted. */
 comm_status_t comm_listen(comm_context_t *context, const char *host, comm_listener_t **listener);
 

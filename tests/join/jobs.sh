@@ -48,6 +48,25 @@ test_hosts_tcp() {
     fi
 }
 
+# The listener is at a second address, behind more interfaces than a context can open.
+test_second_address_tcp() {
+    if [[ ${COMMTEST_ON_HOSTS:-} ]]; then
+        local i
+        for i in {1..9}; do
+            printf '%s\n' "link add name v$i up type veth peer name w$i" "link set w$i up" "address add 10.$i.0.1/24 dev v$i"
+        done | ip -batch -
+        ip address flush dev rail0
+        ip address add 10.76.0.1/24 dev rail0
+        ip address add 10.77.0.1/24 dev rail0
+        while ip -brief link show up | grep -q 'DOWN '; do sleep 0.05; done
+        second=(on-host hostB "$bin/commrun" --no-bind -n 2)
+        third=(on-host hostB)
+        apart rail0 10.77.0.1
+    else
+        COMMTEST_ON_HOSTS=1 "${here%/*}/../../scripts/two-hosts" 0,launcher bash "$here" "$bin" "$name"
+    fi
+}
+
 test_crowd() {
     expect 0 job_crowd "${COMMTEST_SEEDS:-60}"
 }

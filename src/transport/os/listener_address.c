@@ -151,31 +151,20 @@ static comm_status_t search_interfaces(text_t name, const net_address_t *wildcar
                             TEXT_SHOWN(name));
 }
 
-static bool is_first_on_interface(const struct ifaddrs *all, const char *interface, const net_address_t *sought)
-{
-    net_address_t address;
-
-    for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next)
-        if (is_usable(entry, &address) && net_is_ipv4(&address) == net_is_ipv4(sought) &&
-            strcmp(entry->ifa_name, interface) == 0)
-            return net_same_ip(&address, sought);
-    return false;
-}
-
-/* A number stands for an interface, and so has to be the first address of its family on one. */
 static comm_status_t check_numeric(const net_address_t *local)
 {
     char ip[INET6_ADDRSTRLEN];
     struct ifaddrs *all;
+    net_address_t address;
     bool found = false;
 
     if (getifaddrs(&all))
         return error_from_errno(errno, "listing the network interfaces");
     for (const struct ifaddrs *entry = all; entry && !found; entry = entry->ifa_next)
-        found = is_first_on_interface(all, entry->ifa_name, local);
+        found = is_usable(entry, &address) && net_same_ip(&address, local);
     freeifaddrs(all);
     return found ? COMM_OK
-                 : error_set(COMM_ERR_INVALID, "%s is not the first address of any interface of this host that is up",
+                 : error_set(COMM_ERR_INVALID, "%s is not an address of any interface of this host that is up",
                              format_ip(local, ip));
 }
 
