@@ -158,20 +158,28 @@ static void lose_one(job_t *job)
     sim_kill(job->sim, victim);
 }
 
+static void run_job(uint64_t seed)
+{
+    job_t job;
+
+    draw_job(&job, seed);
+    for (uint64_t left = 1 + sim_below(job.sim, EPISODES); left; left--)
+        run_episode(&job);
+    if (sim_below(job.sim, 8) == 0)
+        lose_one(&job);
+    if (!sim_finalize(job.sim, 10 * SECOND))
+        cr_assert_fail("finalize hangs");
+    sim_destroy(job.sim);
+    traffic_free(job.ops, job.count);
+}
+
 Test(liveness, pauses_and_outages_within_the_time_out_are_harmless)
 {
     SIM_EACH_SEED(seed, 1500)
-    {
-        job_t job;
+    run_job(seed);
+}
 
-        draw_job(&job, seed);
-        for (uint64_t left = 1 + sim_below(job.sim, EPISODES); left; left--)
-            run_episode(&job);
-        if (sim_below(job.sim, 8) == 0)
-            lose_one(&job);
-        if (!sim_finalize(job.sim, 10 * SECOND))
-            cr_assert_fail("finalize hangs");
-        sim_destroy(job.sim);
-        traffic_free(job.ops, job.count);
-    }
+Test(liveness, a_round_trip_that_spans_a_pause_delays_no_later_dial)
+{
+    run_job(43210);
 }

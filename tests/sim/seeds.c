@@ -50,14 +50,14 @@ bool sim_next_seed(uint64_t *seed, uint64_t turn, uint64_t count)
     const char *one = getenv("COMMTEST_SEED");
     const char *many = getenv("COMMTEST_SEEDS");
 
-    if (one)
-        count = 1;
-    else if (many)
+    if (many)
         count = strtoull(many, NULL, 0);
+    else if (one)
+        count = 1;
     farewell[0] = '\0';
     if (turn >= count)
         return false;
-    *seed = one ? strtoull(one, NULL, 0) : turn + 1;
+    *seed = (one ? strtoull(one, NULL, 0) : 1) + turn;
     snprintf(farewell, sizeof farewell, "failed with COMMTEST_SEED=%" PRIu64 "\n", *seed);
     watch_for_the_end();
     return true;

@@ -91,10 +91,9 @@ static bool progress_once(comm_context_t *context)
 }
 
 /* One round of work. Returns when the next is due, or 0 for at once. */
-static nanos_t look(comm_context_t *context, nanos_t *worked_at)
+static nanos_t look(comm_context_t *context, nanos_t now, nanos_t *worked_at)
 {
     service_thread_t *service = &context->service;
-    const nanos_t now = system_now();
     const nanos_t tick = now + tick_of(context);
     const service_state_t state = atomic_exchange(&service->state, SERVICE_AHEAD);
 
@@ -158,9 +157,13 @@ static void *run(void *arg)
         /* The timer has been set by service_on_return, unless it had run out already. */
         returned = returned && atomic_load(&service->state) == SERVICE_BEHIND;
         const nanos_t worked_before = worked_at;
-        const nanos_t due = returned ? system_now() + service->delay : look(context, &worked_at);
+        const nanos_t began = system_now();
+        const nanos_t due = returned ? began + service->delay : look(context, began, &worked_at);
         const bool watching = atomic_load(&service->state) == SERVICE_WATCHING;
 
+        /* A program that waits for the lock is not away, or a slow round would make itself seem wanted. */
+        if (lock_contended(&context->lock))
+            service->ahead_since += system_now() - began;
         if (due && service->served)
             place(service, system_now());
         if (due)

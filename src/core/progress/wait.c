@@ -209,7 +209,7 @@ static bool has_ended(waiter_t *waiter)
 
 void wait_describe_request(const comm_request_t *request, char *text, size_t capacity)
 {
-    if (request->type->describe)
+    if (request->type->describe && request->status == COMM_PENDING)
         request->type->describe(request, text, capacity);
     else
         snprintf(text, capacity, "%s", request->type->name);

@@ -41,9 +41,11 @@ nanos_t lane_dial_timeout(const lane_t *lane)
 {
     const conn_t *conn = lane->conn;
     const nanos_t doubled = SECOND << MIN(lane->attempts, 6);
+    /* The last round trip may have spanned a pause of this process. */
+    const nanos_t round_trips = MIN(8 * lane->meter.latency, conn_timeout(conn) / 16);
 
     if (is_urgent(conn))
-        return MAX(MIN(doubled, conn_timeout(conn) / 16), 2 * CONN_TICK) + 8 * lane->meter.latency;
+        return MAX(MIN(doubled, conn_timeout(conn) / 16), 2 * CONN_TICK) + round_trips;
     return lane_is_proven(lane) || lane->reach == REACH_DIRECT ? MIN(doubled, 3 * SECOND) : doubled;
 }
 

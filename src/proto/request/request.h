@@ -76,11 +76,9 @@ struct comm_request {
         } message;
         struct rma_op *access;
         struct {
-            list_t sibling;
             struct rma *rma;
-            const uint64_t *word;
+            size_t index; /* in its table of waits */
             uint64_t *seen;
-            comm_until_t until; /* compares the word with `tag` */
         } signal;
         struct {
             comm_group_t *group;

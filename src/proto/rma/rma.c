@@ -424,6 +424,7 @@ void rma_destroy(rma_t *rma)
     routes_destroy(rma);
     regions_destroy(rma);
     pool_destroy(&rma->ops);
+    free(rma->signals);
 }
 
 void rma_init(rma_t *rma, peers_t *peers, heap_t *heap, const doorbell_t *doorbell)
@@ -432,7 +433,6 @@ void rma_init(rma_t *rma, peers_t *peers, heap_t *heap, const doorbell_t *doorbe
     regions_init(rma);
     list_init(&rma->unrouted);
     list_init(&rma->copies);
-    list_init(&rma->signals);
     list_init(&rma->mappings);
     pool_init(&rma->ops, sizeof(rma_op_t), LIMIT_REQUESTS);
     task_init(&rma->task, run);

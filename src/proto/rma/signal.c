@@ -5,6 +5,7 @@
  */
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "proto/rma/state.h"
 
@@ -15,35 +16,50 @@ enum {
     MISSES_PER_TURN = 8
 };
 
-static uint64_t look(const comm_request_t *request)
+/* In an array and apart from its request, so that looking at thousands costs few cache misses. */
+typedef struct signal_wait {
+    const uint64_t *word;
+    uint64_t value;
+    comm_until_t until;
+    comm_request_t *request;
+} signal_wait_t;
+
+static signal_wait_t *wait_of(const comm_request_t *request)
 {
-    return atomic_load((const _Atomic uint64_t *)request->signal.word);
+    return &request->signal.rma->signals[request->signal.index];
 }
 
-static bool reached(const comm_request_t *request, uint64_t now)
+static uint64_t look(const signal_wait_t *wait)
 {
-    if (request->signal.until == COMM_UNTIL_AT_LEAST)
-        return now >= request->tag;
-    return (now == request->tag) == (request->signal.until == COMM_UNTIL_EQUAL);
+    return atomic_load((const _Atomic uint64_t *)wait->word);
 }
 
-static bool satisfied(const comm_request_t *request)
+static bool reached(const signal_wait_t *wait, uint64_t now)
 {
-    const uint64_t now = look(request);
+    if (wait->until == COMM_UNTIL_AT_LEAST)
+        return now >= wait->value;
+    return (now == wait->value) == (wait->until == COMM_UNTIL_EQUAL);
+}
 
-    if (!reached(request, now))
+static bool satisfied(const signal_wait_t *wait)
+{
+    const uint64_t now = look(wait);
+
+    if (!reached(wait, now))
         return false;
-    if (request->signal.seen)
-        *request->signal.seen = now;
+    if (wait->request->signal.seen)
+        *wait->request->signal.seen = now;
     return true;
 }
 
 void rma_forget_signal(comm_request_t *request)
 {
     rma_t *rma = request->signal.rma;
+    signal_wait_t *wait = wait_of(request);
 
-    list_remove(&request->signal.sibling);
-    if (list_empty(&rma->signals)) {
+    *wait = rma->signals[--rma->signal_count];
+    wait->request->signal.index = request->signal.index;
+    if (!rma->signal_count) {
         atomic_store_explicit(&rma->doorbell->flags->watching, 0, memory_order_relaxed);
         task_stop(&rma->signal_task);
         alarm_clear(&rma->signal_alarm);
@@ -52,10 +68,8 @@ void rma_forget_signal(comm_request_t *request)
 
 void rma_hurry_signal(comm_request_t *request)
 {
-    if (!reached(request, look(request)))
-        return;
-    list_remove(&request->signal.sibling);
-    list_append(request->signal.rma->signals.next, &request->signal.sibling);
+    if (reached(wait_of(request), look(wait_of(request))))
+        request->signal.rma->next_signal = request->signal.index;
 }
 
 /* It only has to wake us: the task looks at the words. */
@@ -71,7 +85,7 @@ static void set_alarm(rma_t *rma)
 
     for (size_t i = 0; i < rma->peers->iface_count; i++)
         writers += rma->peers->ifaces[i]->silent_writers;
-    if (!writers || list_empty(&rma->signals) || (rma->signals_since && !list_empty(&rma->signal_alarm.link)))
+    if (!writers || !rma->signal_count || (rma->signals_since && !list_empty(&rma->signal_alarm.link)))
         return;
 
     const nanos_t now = loop_now(rma->env->loop);
@@ -84,22 +98,20 @@ bool rma_check_signals(task_t *task)
 {
     rma_t *rma = CONTAINER_OF(task, rma_t, signal_task);
     const bool before_sleep = atomic_load_explicit(&rma->doorbell->flags->asleep, memory_order_relaxed);
-    const list_t *first_missed = NULL;
-    size_t misses_left = before_sleep ? SIZE_MAX : MISSES_PER_TURN;
+    size_t misses_left = before_sleep ? rma->signal_count : MIN(rma->signal_count, (size_t)MISSES_PER_TURN);
     bool any = false;
 
-    while (misses_left && !list_empty(&rma->signals) && rma->signals.next != first_missed) {
-        list_t *node = rma->signals.next;
-        comm_request_t *request = CONTAINER_OF(node, comm_request_t, signal.sibling);
-        if (satisfied(request)) {
+    while (misses_left && rma->signal_count) {
+        if (rma->next_signal >= rma->signal_count)
+            rma->next_signal = 0;
+        comm_request_t *request = rma->signals[rma->next_signal].request;
+        if (satisfied(&rma->signals[rma->next_signal])) {
             rma_forget_signal(request);
             request_succeed(request);
             any = true;
         } else {
-            list_remove(node);
-            list_append(&rma->signals, node);
-            first_missed = first_missed ? first_missed : node;
-            misses_left = any ? 0 : misses_left - 1;
+            rma->next_signal++;
+            misses_left--;
         }
     }
     set_alarm(rma);
@@ -114,34 +126,54 @@ static void cancel(comm_request_t *request)
 
 void rma_cancel_signals(rma_t *rma)
 {
-    LIST_EACH (node, &rma->signals)
-        cancel(CONTAINER_OF(node, comm_request_t, signal.sibling));
+    while (rma->signal_count)
+        cancel(rma->signals->request);
 }
 
 static void describe(const comm_request_t *request, char *text, size_t capacity)
 {
     static const char *const words[] = {
         [COMM_UNTIL_EQUAL] = "equal", [COMM_UNTIL_NOT_EQUAL] = "differ from", [COMM_UNTIL_AT_LEAST] = "reach"};
+    const signal_wait_t *wait = wait_of(request);
 
-    snprintf(text, capacity, "the signal word at %p to %s %" PRIu64 "; it is %" PRIu64,
-             (const void *)request->signal.word, words[request->signal.until], request->tag, look(request));
+    snprintf(text, capacity, "the signal word at %p to %s %" PRIu64 "; it is %" PRIu64, (const void *)wait->word,
+             words[wait->until], wait->value, look(wait));
 }
 
 static const request_class_t signal_class = {REQUEST_SIGNAL, "signal wait", cancel, describe};
 
+static bool make_room(rma_t *rma)
+{
+    if (rma->signal_count < rma->signal_capacity)
+        return true;
+    const size_t capacity = 2 * rma->signal_capacity + 8;
+    signal_wait_t *signals = realloc(rma->signals, capacity * sizeof *signals);
+
+    if (signals) {
+        rma->signals = signals;
+        rma->signal_capacity = capacity;
+    }
+    return signals != NULL;
+}
+
 void rma_wait_signal(rma_t *rma, comm_request_t *request, const uint64_t *word, comm_until_t until, uint64_t value,
                      uint64_t *seen)
 {
+    const signal_wait_t wait = {word, value, until, request};
+
     request_begin(request, &signal_class, COMM_NO_RANK, value);
     request->signal.rma = rma;
-    request->signal.word = word;
-    request->signal.until = until;
     request->signal.seen = seen;
-    if (satisfied(request)) {
+    if (satisfied(&wait)) {
         request_succeed(request);
         return;
     }
-    list_append(&rma->signals, &request->signal.sibling);
+    if (!make_room(rma)) {
+        request_fail(request, COMM_ERR_NO_MEMORY, "out of memory for one more signal wait");
+        return;
+    }
+    request->signal.index = rma->signal_count;
+    rma->signals[rma->signal_count++] = wait;
     rma->signals_since = 0;
     atomic_store(&rma->doorbell->flags->watching, 1);
     task_start(rma->env->loop, &rma->signal_task);

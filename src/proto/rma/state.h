@@ -54,7 +54,8 @@ struct rma {
     list_t unrouted;    /* accesses whose peer is resolving */
     list_t copies;      /* long direct accesses, in turn */
     task_t task;        /* for both */
-    list_t signals;     /* requests that wait for a word */
+    struct signal_wait *signals;
+    size_t signal_count, signal_capacity, next_signal;
     task_t signal_task;
     alarm_t signal_alarm;
     nanos_t signals_since; /* the start of the latest wait, or 0 if it has not been noted */
