@@ -179,7 +179,8 @@ Test(liveness, pauses_and_outages_within_the_time_out_are_harmless)
     run_job(seed);
 }
 
-Test(liveness, a_round_trip_that_spans_a_pause_delays_no_later_dial)
+Test(liveness, rare_seeds)
 {
-    run_job(43210);
+    run_job(43210); /* a round trip spans a pause, and must not delay a later dial */
+    run_job(56245); /* only one side sees an outage, and the other has to answer its dial */
 }

@@ -332,8 +332,9 @@ bool conn_tick(channel_t *channel, nanos_t elapsed)
     EACH_LANE (lane, conn) {
         const bool awaited = is_awaited(lane);
 
-        worried |=
-            (conn->stripe_count > 1 && awaited) || (lane_is_up(lane) && lane->stalled) || lane->dial == DIAL_REFUSED;
+        /* A peer that calls by a stalled lane may have lost those that we, being idle, still believe in. */
+        worried |= (conn->stripe_count > 1 && awaited) || (lane->stalled && (lane_is_up(lane) || lane->heard)) ||
+                   lane->dial == DIAL_REFUSED;
         keeping_up |= lane->chosen && lane_is_usable(lane) && !awaited;
     }
     if (keeping_up)
