@@ -17,7 +17,7 @@ comm_test(hosts.containers LABELS network
           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/containers $<TARGET_FILE:commrun> $<TARGET_FILE:job_traffic>)
 
 comm_job_program(hosts crowd.c)
-set(cases stopped mtu_hole mtu_hole_beside_a_link)
+set(cases stopped mtu_hole dropped_at_source mtu_hole_beside_a_link)
 # A sanitizer would make 64 ranks too slow and too large.
 if(NOT COMM_SANITIZE)
   list(APPEND cases crowd)

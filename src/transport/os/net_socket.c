@@ -69,9 +69,11 @@ bool net_socket_stalled(int fd)
     struct tcp_info info;
     socklen_t length = sizeof info;
 
-    /* Probes of a window that a stopped reader has closed are counted elsewhere. */
-    return getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &length) == 0 &&
-           (info.tcpi_state == TCP_SYN_SENT || info.tcpi_retransmits);
+    if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &length) != 0)
+        return false;
+    /* Data that is dropped on this host is not retransmitted but probed for. So is a window that a stopped reader has
+     * closed, with back-off; its host answers those probes, though not all of the first few. */
+    return info.tcpi_state == TCP_SYN_SENT || info.tcpi_retransmits || info.tcpi_probes > (info.tcpi_backoff ? 2 : 0);
 }
 
 void net_socket_reset(int fd)
