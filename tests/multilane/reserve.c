@@ -47,6 +47,22 @@ Test(reserve, is_not_dialled_while_an_rdma_lane_works)
     bench_close(&bench);
 }
 
+Test(reserve, is_not_dialled_because_the_first_rdma_dial_was_slow)
+{
+    for (uint64_t seed = 1; seed <= 20; seed++) {
+        sim_config_t config = with_reserve(2);
+
+        config.seed = seed;
+        for (int rail = 0; rail < TCP; rail++)
+            config.rail[rail].dial_time = 800 * MILLISECOND;
+        bench_t bench = bench_open(&config);
+        bench_flow(&bench, 0, 1, 256 * KIB, 2)->count = 4;
+        bench_drain(&bench, 5 * SECOND);
+        cr_expect_eq(sim_dials(bench.sim, TCP), 0, "seed %lu", seed);
+        bench_close(&bench);
+    }
+}
+
 Test(reserve, takes_over_with_one_warning_until_rdma_is_back)
 {
     for (int variant = 0; variant < 8; variant++) {

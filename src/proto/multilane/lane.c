@@ -66,6 +66,9 @@ static void put_to_use(lane_t *lane)
     meter_init(&lane->meter, conn->net->now); /* a test says little of the round trip */
     conn->met = true;
     conn->outage = 0;
+    /* Or else the reserve, which was held back until now, would be dialled. */
+    if (first)
+        conn->search = SEARCH_NONE;
     lane_log_return(lane);
     lane_remember(lane);
     conn_choose_lanes(conn);
