@@ -21,8 +21,11 @@ void lock_init(lock_t *lock)
 {
     *lock =
         (lock_t){.bias = &lock->slots[0], .slot = &lock->slots[0], .mutex = PTHREAD_MUTEX_INITIALIZER, .last_cpu = -1};
-    /* ThreadSanitizer sees the mutex, but would not see the bias. */
-    lock->biasable = lock_prepare() && !sanitizer_checks_threads();
+    lock->biasable = lock_prepare();
+#ifndef __SANITIZE_THREAD__
+    /* A program's ThreadSanitizer sees the mutex, but not the bias. */
+    lock->biasable &= !sanitizer_checks_threads();
+#endif
 }
 
 void lock_acquire(lock_t *lock)

@@ -65,12 +65,13 @@ static void close_on(exposed_region_t *region, size_t port)
 static bool open_on(exposed_region_t *region, size_t port, bool atomics)
 {
     device_t *device = region->net->ports[port].device;
+    const qp_ops_t *ops = device->qp_ops;
     uint64_t *key = &region->keys.keys[port];
     qp_region_t *unfit[KEY_TRIES];
     size_t count = 0;
 
-    while (device->qp_ops && !region->handles[port] && count < KEY_TRIES) {
-        qp_region_t *handle = device->qp_ops->open_region(device, region->base, region->length, atomics, key);
+    while (ops && !region->handles[port] && count < KEY_TRIES) {
+        qp_region_t *handle = ops->open_region(device, region->base, region->length, atomics, key);
 
         if (!handle)
             break;
@@ -82,7 +83,7 @@ static bool open_on(exposed_region_t *region, size_t port, bool atomics)
         }
     }
     while (count)
-        device->qp_ops->close_region(device, unfit[--count]);
+        ops->close_region(device, unfit[--count]);
     return region->handles[port] != NULL;
 }
 

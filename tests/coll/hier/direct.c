@@ -1,8 +1,8 @@
 /* A long allreduce in which members read each other's comm_alloc buffers. */
 #include <stdlib.h>
 
-#include "coll/member_call.h"
 #include "coll/exec/provider.h"
+#include "coll/member_call.h"
 
 static const channel_ops_t *plain_ops;
 static size_t maps;
