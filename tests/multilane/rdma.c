@@ -245,3 +245,22 @@ Test(rdma, a_read_that_is_seconds_late_is_not_believed_once_the_source_has_its_b
         bench_close(&bench);
     }
 }
+
+/* After a gap of 2^31, which is hours of RDMA, the receiver would take new DATA for duplicates. */
+Test(rdma, reads_and_writes_leave_no_gap_in_the_numbers_of_data_frames)
+{
+    const rndv_mode_t modes[] = {RNDV_AM, RNDV_PUT, RNDV_GET};
+
+    for (size_t i = 0; i < COUNT_OF(modes); i++) {
+        const sim_config_t config = rdma_config(1, modes[i]);
+        bench_t bench = open_counted(&config);
+        conn_t *ends[] = {conn_of(bench_peer(&bench, 0, 1)->channel), conn_of(bench_peer(&bench, 1, 0)->channel)};
+
+        for (int k = 0; k < 2; k++)
+            ends[k]->next_fragment = ends[k]->fragments_end = UINT32_MAX - 10;
+        pass(&bench, 4 * MIB, 4, false);
+        for (int k = 0; k < 2; k++)
+            cr_assert_eq(ends[k]->next_fragment, ends[!k]->fragments_end, "mode %d, rank %d", modes[i], k);
+        bench_close(&bench);
+    }
+}

@@ -344,8 +344,9 @@ channel_t *conn_open(iface_t *iface, proc_t proc)
         free(conn);
         return NULL;
     }
-    list_t *const lists[] = {&conn->dirty, &conn->frames,    &conn->frame_queue,    &conn->early,     &conn->transfers,
-                             &conn->uncut, &conn->fragments, &conn->fragment_queue, &conn->exposures, &conn->in_line};
+    list_t *const lists[] = {&conn->dirty,          &conn->frames,    &conn->frame_queue, &conn->early,
+                             &conn->transfers,      &conn->uncut,     &conn->numbered,    &conn->unnumbered,
+                             &conn->fragment_queue, &conn->exposures, &conn->in_line};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         list_init(lists[i]);
     alarm_init(&conn->overdue, on_overdue);

@@ -19,7 +19,7 @@ void rtx_pools_init(multilane_t *net)
 
 rtx_t *rtx_new(multilane_t *net, size_t length)
 {
-    uint16_t size_class = 0;
+    uint8_t size_class = 0;
 
     while (size_class < RTX_CLASSES - 1 && capacities[size_class] < length)
         size_class++;
@@ -32,6 +32,7 @@ rtx_t *rtx_new(multilane_t *net, size_t length)
     rtx->transfer = NULL;
     rtx->references = 1;
     rtx->size_class = size_class;
+    rtx->numbered = true;
     return rtx;
 }
 

@@ -3,6 +3,11 @@
 
 #define TAIL_SLACK (300 * MICROSECOND)
 
+static bool goes_before(const rtx_t *a, const rtx_t *b)
+{
+    return a->numbered && (!b->numbered || sequence_before(a->frame.sequence, b->frame.sequence));
+}
+
 /* Keeps the queues in order of number, since the peer delivers nothing past a missing frame. */
 void rtx_reinject(conn_t *conn, rtx_t *rtx)
 {
@@ -11,7 +16,7 @@ void rtx_reinject(conn_t *conn, rtx_t *rtx)
 
     if (list_empty(&rtx->kept) || !list_empty(&rtx->queued))
         return;
-    while (before != queue && sequence_before(rtx->frame.sequence, CONTAINER_OF(before, rtx_t, queued)->frame.sequence))
+    while (before != queue && goes_before(rtx, CONTAINER_OF(before, rtx_t, queued)))
         before = before->prev;
     list_append(before->next, &rtx->queued);
     conn_touch(conn);
@@ -50,7 +55,7 @@ static nanos_t lane_tail_due(const lane_t *lane)
     const conn_t *conn = lane->conn;
     nanos_t due = NEVER;
 
-    if (conn->pinned || !list_empty(&conn->uncut) || list_empty(&conn->fragments) ||
+    if (conn->pinned || !list_empty(&conn->uncut) || (list_empty(&conn->numbered) && list_empty(&conn->unnumbered)) ||
         lane->in_flight < METER_FRAGMENT_MIN || list_empty(&lane->packets))
         return NEVER;
 

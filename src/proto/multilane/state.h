@@ -25,7 +25,7 @@
 #define STAGE_SIZE (256 * KIB) /* see rdma.c */
 
 enum {
-    FRAGMENT_SPAN = 4096, /* fragments in flight are numbered within this of each other */
+    FRAGMENT_SPAN = 4096, /* DATA frames in flight are numbered within this of each other */
     RTX_CLASSES = 6,
     DIAL_TURNS = 32 /* connections that may be dialling at once */
 };
@@ -35,11 +35,12 @@ typedef struct multilane multilane_t;
 
 /* A retransmit buffer. It also holds a frame that came early, a connection request, or a copy of a fragment. */
 typedef struct {
-    list_t kept;          /* in conn->frames or conn->fragments, until it is acknowledged or no longer wanted */
+    list_t kept;          /* in conn->frames, numbered or unnumbered, until it is acknowledged or no longer wanted */
     list_t queued;        /* in conn->frame_queue or conn->fragment_queue while it has to be sent */
     transfer_t *transfer; /* of a fragment that is kept */
     uint32_t references;  /* its sent records, and one while it is kept */
-    uint16_t size_class;
+    uint8_t size_class;
+    bool numbered; /* a fragment is only once it goes as DATA, since the peer sees no number of a read or a write */
     uint16_t lane; /* by which an early frame came */
     frame_t frame;
     char body[];
@@ -191,8 +192,9 @@ struct conn {
     bool heard;         /* since the last tick */
 
     /* Sending fragments. */
-    list_t transfers, uncut, fragments, fragment_queue;
-    size_t backlog; /* bytes not cut into fragments yet */
+    list_t transfers, uncut, unnumbered;
+    list_t numbered, fragment_queue; /* by number; in the queue, those without one come last */
+    size_t backlog;                  /* bytes not cut into fragments yet */
     uint32_t next_fragment;
     nanos_t answered; /* when the newest packet that has been acknowledged was sent */
     alarm_t overdue;
@@ -346,7 +348,9 @@ static inline bool sequence_before(uint32_t a, uint32_t b)
     return (int32_t)(a - b) < 0;
 }
 
-#define EACH_LANE(lane, conn) for (lane_t *lane = (conn)->lanes; lane < (conn)->lanes + (conn)->lane_count; lane++)
+/* `lanes` is NULL until the peer's address is known. */
+#define EACH_LANE(lane, conn)                                                                                          \
+    for (lane_t *lane = (conn)->lanes; (conn)->lane_count && lane < (conn)->lanes + (conn)->lane_count; lane++)
 
 /* ---- iface.c: the devices ---- */
 

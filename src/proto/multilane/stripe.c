@@ -123,13 +123,27 @@ static size_t fragment_max(const lane_t *lane, const transfer_t *transfer)
     return lane->conn->packet_max;
 }
 
-static bool is_within_span(const conn_t *conn, uint32_t number)
+static bool span_is_full(const conn_t *conn)
 {
-    return list_empty(&conn->fragments) ||
-           number - CONTAINER_OF(conn->fragments.next, rtx_t, kept)->frame.sequence < FRAGMENT_SPAN;
+    return !list_empty(&conn->numbered) &&
+           conn->next_fragment - CONTAINER_OF(conn->numbered.next, rtx_t, kept)->frame.sequence >= FRAGMENT_SPAN;
 }
 
-/* Numbers and queues it. NULL when out of memory. */
+/* False if it has to wait for earlier ones. */
+static bool number_fragment(conn_t *conn, rtx_t *rtx)
+{
+    if (rtx->numbered)
+        return true;
+    if (span_is_full(conn))
+        return false;
+    rtx->numbered = true;
+    rtx->frame.sequence = conn->next_fragment++;
+    list_remove(&rtx->kept);
+    list_append(&conn->numbered, &rtx->kept);
+    return true;
+}
+
+/* Queues it. NULL when out of memory. */
 static rtx_t *add_fragment(conn_t *conn, transfer_t *transfer, size_t offset, size_t length)
 {
     rtx_t *rtx = rtx_new(conn->net, 0);
@@ -137,12 +151,9 @@ static rtx_t *add_fragment(conn_t *conn, transfer_t *transfer, size_t offset, si
     if (!rtx)
         return NULL;
     rtx->transfer = transfer;
-    rtx->frame = (frame_t){.sequence = conn->next_fragment++,
-                           .type = FRAME_DATA,
-                           .length = (uint32_t)length,
-                           .id = transfer->remote,
-                           .value = offset};
-    list_append(&conn->fragments, &rtx->kept);
+    rtx->numbered = false;
+    rtx->frame = (frame_t){.type = FRAME_DATA, .length = (uint32_t)length, .id = transfer->remote, .value = offset};
+    list_append(&conn->unnumbered, &rtx->kept);
     list_append(&conn->fragment_queue, &rtx->queued);
     transfer->unacked++;
     return rtx;
@@ -154,7 +165,7 @@ static rtx_t *cut(conn_t *conn, const lane_t *lane, const weight_t *share, size_
     const size_t left = transfer->end - transfer->next;
     const size_t most = fragment_max(lane, transfer);
 
-    if (!is_within_span(conn, conn->next_fragment) || transfer_awaits_stages(transfer))
+    if (span_is_full(conn) || transfer_awaits_stages(transfer))
         return NULL;
     size_t length = MIN(MIN(round_up(MAX(allowance, share->smallest), LAYOUT_GRAIN), share->largest), most);
     if (left < length + share->smallest && left <= most)
@@ -179,8 +190,8 @@ static bool post_frame(lane_t *lane, rtx_t *rtx)
     transfer_t *transfer = rtx->transfer;
     const size_t length = MIN(rtx->frame.length, conn->packet_max);
 
-    /* One that was cut to be written leaves its rest to a new fragment, which may lie beyond the span. */
-    if (!is_within_span(conn, rtx->frame.sequence) ||
+    /* One that was cut to be written leaves its rest to a new fragment. */
+    if (!number_fragment(conn, rtx) ||
         (length < rtx->frame.length &&
          !add_fragment(conn, transfer, rtx->frame.value + length, rtx->frame.length - length)))
         return false;

@@ -86,6 +86,13 @@ void transfer_check(transfer_t *transfer)
         list_append(&multilane_of(transfer->iface)->finished, &transfer->sibling);
 }
 
+static void retire_fragments(conn_t *conn, list_t *fragments, const transfer_t *transfer)
+{
+    LIST_EACH (node, fragments)
+        if (CONTAINER_OF(node, rtx_t, kept)->transfer == transfer)
+            rtx_retire(conn, CONTAINER_OF(node, rtx_t, kept));
+}
+
 void transfer_end(transfer_t *transfer, comm_status_t status)
 {
     if (!transfer->channel)
@@ -96,9 +103,8 @@ void transfer_end(transfer_t *transfer, comm_status_t status)
     conn->backlog -= transfer->end - transfer->next;
     transfer->next = transfer->end;
     list_remove(&transfer->turn);
-    LIST_EACH (node, &conn->fragments)
-        if (CONTAINER_OF(node, rtx_t, kept)->transfer == transfer)
-            rtx_retire(conn, CONTAINER_OF(node, rtx_t, kept));
+    retire_fragments(conn, &conn->numbered, transfer);
+    retire_fragments(conn, &conn->unnumbered, transfer);
     transfer_check(transfer);
 }
 
