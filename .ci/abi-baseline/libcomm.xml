@@ -153,12 +153,19 @@
     <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee'/>
     <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938'/>
     <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756'/>
+    <type-decl name='variadic parameter type' id='2c1145c5'/>
     <function-decl name='comm_strerror' mangled-name='comm_strerror' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_strerror@@COMM_1'>
       <parameter type-id='7744e840'/>
       <return type-id='80f4b756'/>
     </function-decl>
     <function-decl name='comm_last_error' mangled-name='comm_last_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_last_error@@COMM_1'>
       <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='comm_set_last_error' mangled-name='comm_set_last_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_set_last_error@@COMM_1'>
+      <parameter type-id='7744e840'/>
+      <parameter type-id='80f4b756'/>
+      <parameter is-variadic='yes'/>
+      <return type-id='7744e840'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='settings.c' language='LANG_C11'>
@@ -655,41 +662,18 @@
       <return type-id='7744e840'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='context.c' language='LANG_C11'>
-    <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
+  <abi-instr address-size='64' path='dump.c' language='LANG_C11'>
     <typedef-decl name='comm_context_t' type-id='2ba185e5' id='0300f433'/>
     <pointer-type-def type-id='0300f433' size-in-bits='64' id='b43d01a4'/>
-    <pointer-type-def type-id='b43d01a4' size-in-bits='64' id='4a09728a'/>
-    <qualified-type-def type-id='d9f7cc00' const='yes' id='f5d02310'/>
-    <pointer-type-def type-id='f5d02310' size-in-bits='64' id='30a7744e'/>
-    <class-decl name='comm_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='64a43375'/>
-    <function-decl name='comm_init' mangled-name='comm_init' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_init@@COMM_1'>
-      <parameter type-id='30a7744e'/>
-      <parameter type-id='4a09728a'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-decl name='comm_finalize' mangled-name='comm_finalize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_finalize@@COMM_1'>
-      <parameter type-id='b43d01a4'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-decl name='comm_abort' mangled-name='comm_abort' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_abort@@COMM_1'>
-      <parameter type-id='b43d01a4'/>
-      <parameter type-id='95e97e5e'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='comm_time' mangled-name='comm_time' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_time@@COMM_1'>
-      <return type-id='a0eb0f08'/>
-    </function-decl>
-    <class-decl name='comm_context' is-struct='yes' visibility='default' is-declaration-only='yes' id='2ba185e5'/>
-  </abi-instr>
-  <abi-instr address-size='64' path='dump.c' language='LANG_C11'>
     <function-decl name='comm_context_dump' mangled-name='comm_context_dump' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_context_dump@@COMM_1'>
       <parameter type-id='b43d01a4'/>
       <parameter type-id='95e97e5e'/>
       <return type-id='7744e840'/>
     </function-decl>
+    <class-decl name='comm_context' is-struct='yes' visibility='default' is-declaration-only='yes' id='2ba185e5'/>
   </abi-instr>
   <abi-instr address-size='64' path='exact.c' language='LANG_C11'>
+    <type-decl name='double' size-in-bits='64' id='a0eb0f08'/>
     <qualified-type-def type-id='a0eb0f08' const='yes' id='c80c3491'/>
     <pointer-type-def type-id='c80c3491' size-in-bits='64' id='a6370261'/>
     <pointer-type-def type-id='a0eb0f08' size-in-bits='64' id='7408d286'/>
@@ -776,98 +760,32 @@
       <return type-id='7744e840'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='join.c' language='LANG_C11'>
-    <typedef-decl name='comm_listener_t' type-id='7937b3d6' id='a731c3be'/>
-    <pointer-type-def type-id='2382369c' size-in-bits='64' id='9bfc2082'/>
-    <pointer-type-def type-id='a731c3be' size-in-bits='64' id='6527334d'/>
-    <pointer-type-def type-id='6527334d' size-in-bits='64' id='a3b5eb25'/>
-    <qualified-type-def type-id='a731c3be' const='yes' id='3edeb0ae'/>
-    <pointer-type-def type-id='3edeb0ae' size-in-bits='64' id='7c8fdfcc'/>
-    <class-decl name='comm_listener' is-struct='yes' visibility='default' is-declaration-only='yes' id='7937b3d6'/>
-    <function-decl name='comm_listen' mangled-name='comm_listen' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_listen@@COMM_1'>
-      <parameter type-id='b43d01a4'/>
-      <parameter type-id='80f4b756'/>
-      <parameter type-id='a3b5eb25'/>
+  <abi-instr address-size='64' path='init.c' language='LANG_C11'>
+    <pointer-type-def type-id='b43d01a4' size-in-bits='64' id='4a09728a'/>
+    <qualified-type-def type-id='d9f7cc00' const='yes' id='f5d02310'/>
+    <pointer-type-def type-id='f5d02310' size-in-bits='64' id='30a7744e'/>
+    <class-decl name='comm_config' is-struct='yes' visibility='default' is-declaration-only='yes' id='64a43375'/>
+    <function-decl name='comm_init' mangled-name='comm_init' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_init@@COMM_1'>
+      <parameter type-id='30a7744e'/>
+      <parameter type-id='4a09728a'/>
       <return type-id='7744e840'/>
     </function-decl>
-    <function-decl name='comm_listener_address' mangled-name='comm_listener_address' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_listener_address@@COMM_1'>
-      <parameter type-id='7c8fdfcc'/>
-      <return type-id='80f4b756'/>
+    <function-decl name='comm_finalize' mangled-name='comm_finalize' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_finalize@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <return type-id='7744e840'/>
     </function-decl>
-    <function-decl name='comm_listener_close' mangled-name='comm_listener_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_listener_close@@COMM_1'>
-      <parameter type-id='6527334d'/>
-      <return type-id='48b5725f'/>
-    </function-decl>
-    <function-decl name='comm_accept' mangled-name='comm_accept' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_accept@@COMM_1'>
-      <parameter type-id='2382369c'/>
-      <parameter type-id='6527334d'/>
+    <function-decl name='comm_abort' mangled-name='comm_abort' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_abort@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
       <parameter type-id='95e97e5e'/>
-      <parameter type-id='9bfc2082'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-decl name='comm_iaccept' mangled-name='comm_iaccept' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_iaccept@@COMM_1'>
-      <parameter type-id='2382369c'/>
-      <parameter type-id='6527334d'/>
-      <parameter type-id='9bfc2082'/>
-      <parameter type-id='e5cd1228'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-decl name='comm_connect' mangled-name='comm_connect' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_connect@@COMM_1'>
-      <parameter type-id='2382369c'/>
-      <parameter type-id='80f4b756'/>
-      <parameter type-id='95e97e5e'/>
-      <parameter type-id='9bfc2082'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-decl name='comm_iconnect' mangled-name='comm_iconnect' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_iconnect@@COMM_1'>
-      <parameter type-id='2382369c'/>
-      <parameter type-id='80f4b756'/>
-      <parameter type-id='9bfc2082'/>
-      <parameter type-id='e5cd1228'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-  </abi-instr>
-  <abi-instr address-size='64' path='layer.c' language='LANG_C11'>
-    <typedef-decl name='comm_filter_fn' type-id='0f3969a4' id='3db712b8'/>
-    <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
-    <pointer-type-def type-id='b10b4dd2' size-in-bits='64' id='f55de8c1'/>
-    <pointer-type-def type-id='6bff07f2' size-in-bits='64' id='0f3969a4'/>
-    <type-decl name='variadic parameter type' id='2c1145c5'/>
-    <function-decl name='comm_set_last_error' mangled-name='comm_set_last_error' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_set_last_error@@COMM_1'>
-      <parameter type-id='7744e840'/>
-      <parameter type-id='80f4b756'/>
-      <parameter is-variadic='yes'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-decl name='comm_request_filter' mangled-name='comm_request_filter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_request_filter@@COMM_1'>
-      <parameter type-id='f45c9e12'/>
-      <parameter type-id='3db712b8'/>
-      <parameter type-id='eaa32e2f'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-    <function-type size-in-bits='64' id='6bff07f2'>
-      <parameter type-id='f55de8c1'/>
-      <parameter type-id='26a90f95'/>
-      <parameter type-id='b59d7dce'/>
-      <parameter type-id='eaa32e2f'/>
       <return type-id='48b5725f'/>
-    </function-type>
-  </abi-instr>
-  <abi-instr address-size='64' path='memory.c' language='LANG_C11'>
-    <pointer-type-def type-id='eaa32e2f' size-in-bits='64' id='63e171df'/>
-    <function-decl name='comm_alloc' mangled-name='comm_alloc' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_alloc@@COMM_1'>
-      <parameter type-id='b43d01a4'/>
-      <parameter type-id='b59d7dce'/>
-      <parameter type-id='63e171df'/>
-      <return type-id='7744e840'/>
     </function-decl>
-    <function-decl name='comm_free' mangled-name='comm_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_free@@COMM_1'>
-      <parameter type-id='b43d01a4'/>
-      <parameter type-id='eaa32e2f'/>
-      <return type-id='48b5725f'/>
+    <function-decl name='comm_time' mangled-name='comm_time' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_time@@COMM_1'>
+      <return type-id='a0eb0f08'/>
     </function-decl>
   </abi-instr>
   <abi-instr address-size='64' path='message.c' language='LANG_C11'>
+    <pointer-type-def type-id='b10b4dd2' size-in-bits='64' id='f55de8c1'/>
+    <pointer-type-def type-id='eaa32e2f' size-in-bits='64' id='63e171df'/>
     <function-decl name='comm_send' mangled-name='comm_send' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_send@@COMM_1'>
       <parameter type-id='2382369c'/>
       <parameter type-id='95e97e5e'/>
@@ -956,6 +874,8 @@
   </abi-instr>
   <abi-instr address-size='64' path='progress.c' language='LANG_C11'>
     <typedef-decl name='comm_progress_fn' type-id='b7f9d8e6' id='ede7d0ff'/>
+    <qualified-type-def type-id='95e97e5e' const='yes' id='2448a865'/>
+    <pointer-type-def type-id='2448a865' size-in-bits='64' id='6d60f45d'/>
     <pointer-type-def type-id='95e97e5e' size-in-bits='64' id='7292109c'/>
     <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
     <function-decl name='comm_progress' mangled-name='comm_progress' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_progress@@COMM_1'>
@@ -975,6 +895,12 @@
     </function-decl>
     <function-decl name='comm_context_arm' mangled-name='comm_context_arm' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_context_arm@@COMM_1'>
       <parameter type-id='b43d01a4'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_service_set_affinity' mangled-name='comm_service_set_affinity' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_service_set_affinity@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='6d60f45d'/>
       <return type-id='7744e840'/>
     </function-decl>
     <function-type size-in-bits='64' id='c5c76c9c'>
@@ -1034,6 +960,7 @@
     </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='recovery.c' language='LANG_C11'>
+    <pointer-type-def type-id='2382369c' size-in-bits='64' id='9bfc2082'/>
     <pointer-type-def type-id='9c313c2d' size-in-bits='64' id='5d6479ae'/>
     <function-decl name='comm_group_failed' mangled-name='comm_group_failed' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_group_failed@@COMM_1'>
       <parameter type-id='2382369c'/>
@@ -1111,6 +1038,17 @@
     <pointer-type-def type-id='f3e9ffa2' size-in-bits='64' id='815d4318'/>
     <qualified-type-def type-id='9c313c2d' const='yes' id='c3b7ba7d'/>
     <pointer-type-def type-id='c3b7ba7d' size-in-bits='64' id='713a56f5'/>
+    <function-decl name='comm_alloc' mangled-name='comm_alloc' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_alloc@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='63e171df'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_free' mangled-name='comm_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_free@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
     <function-decl name='comm_region_register' mangled-name='comm_region_register' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_region_register@@COMM_1'>
       <parameter type-id='b43d01a4'/>
       <parameter type-id='eaa32e2f'/>
@@ -1161,6 +1099,9 @@
     <class-decl name='comm_region' is-struct='yes' visibility='default' is-declaration-only='yes' id='892fd9c6'/>
   </abi-instr>
   <abi-instr address-size='64' path='request.c' language='LANG_C11'>
+    <typedef-decl name='comm_filter_fn' type-id='0f3969a4' id='3db712b8'/>
+    <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
+    <pointer-type-def type-id='6bff07f2' size-in-bits='64' id='0f3969a4'/>
     <function-decl name='comm_test' mangled-name='comm_test' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_test@@COMM_1'>
       <parameter type-id='e5cd1228'/>
       <parameter type-id='f55de8c1'/>
@@ -1185,10 +1126,23 @@
       <parameter type-id='f55de8c1'/>
       <return type-id='7744e840'/>
     </function-decl>
+    <function-decl name='comm_request_filter' mangled-name='comm_request_filter' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_request_filter@@COMM_1'>
+      <parameter type-id='f45c9e12'/>
+      <parameter type-id='3db712b8'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='7744e840'/>
+    </function-decl>
     <function-decl name='comm_cancel' mangled-name='comm_cancel' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_cancel@@COMM_1'>
       <parameter type-id='f45c9e12'/>
       <return type-id='7744e840'/>
     </function-decl>
+    <function-type size-in-bits='64' id='6bff07f2'>
+      <parameter type-id='f55de8c1'/>
+      <parameter type-id='26a90f95'/>
+      <parameter type-id='b59d7dce'/>
+      <parameter type-id='eaa32e2f'/>
+      <return type-id='48b5725f'/>
+    </function-type>
   </abi-instr>
   <abi-instr address-size='64' path='rma.c' language='LANG_C11'>
     <enum-decl name='comm_atomic_t' naming-typedef-id='a454001f' id='0edfea33'>
@@ -1403,16 +1357,6 @@
       <return type-id='7744e840'/>
     </function-decl>
   </abi-instr>
-  <abi-instr address-size='64' path='service.c' language='LANG_C11'>
-    <qualified-type-def type-id='95e97e5e' const='yes' id='2448a865'/>
-    <pointer-type-def type-id='2448a865' size-in-bits='64' id='6d60f45d'/>
-    <function-decl name='comm_service_set_affinity' mangled-name='comm_service_set_affinity' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_service_set_affinity@@COMM_1'>
-      <parameter type-id='b43d01a4'/>
-      <parameter type-id='b59d7dce'/>
-      <parameter type-id='6d60f45d'/>
-      <return type-id='7744e840'/>
-    </function-decl>
-  </abi-instr>
   <abi-instr address-size='64' path='split.c' language='LANG_C11'>
     <function-decl name='comm_group_split' mangled-name='comm_group_split' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_group_split@@COMM_1'>
       <parameter type-id='2382369c'/>
@@ -1449,6 +1393,56 @@
     </function-decl>
     <function-decl name='comm_igroup_dup' mangled-name='comm_igroup_dup' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_igroup_dup@@COMM_1'>
       <parameter type-id='2382369c'/>
+      <parameter type-id='9bfc2082'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+  </abi-instr>
+  <abi-instr address-size='64' path='join.c' language='LANG_C11'>
+    <typedef-decl name='comm_listener_t' type-id='7937b3d6' id='a731c3be'/>
+    <pointer-type-def type-id='a731c3be' size-in-bits='64' id='6527334d'/>
+    <pointer-type-def type-id='6527334d' size-in-bits='64' id='a3b5eb25'/>
+    <qualified-type-def type-id='a731c3be' const='yes' id='3edeb0ae'/>
+    <pointer-type-def type-id='3edeb0ae' size-in-bits='64' id='7c8fdfcc'/>
+    <class-decl name='comm_listener' is-struct='yes' visibility='default' is-declaration-only='yes' id='7937b3d6'/>
+    <function-decl name='comm_listen' mangled-name='comm_listen' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_listen@@COMM_1'>
+      <parameter type-id='b43d01a4'/>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='a3b5eb25'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_listener_address' mangled-name='comm_listener_address' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_listener_address@@COMM_1'>
+      <parameter type-id='7c8fdfcc'/>
+      <return type-id='80f4b756'/>
+    </function-decl>
+    <function-decl name='comm_listener_close' mangled-name='comm_listener_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_listener_close@@COMM_1'>
+      <parameter type-id='6527334d'/>
+      <return type-id='48b5725f'/>
+    </function-decl>
+    <function-decl name='comm_accept' mangled-name='comm_accept' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_accept@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='6527334d'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9bfc2082'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_iaccept' mangled-name='comm_iaccept' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_iaccept@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='6527334d'/>
+      <parameter type-id='9bfc2082'/>
+      <parameter type-id='e5cd1228'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_connect' mangled-name='comm_connect' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_connect@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='80f4b756'/>
+      <parameter type-id='95e97e5e'/>
+      <parameter type-id='9bfc2082'/>
+      <return type-id='7744e840'/>
+    </function-decl>
+    <function-decl name='comm_iconnect' mangled-name='comm_iconnect' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_iconnect@@COMM_1'>
+      <parameter type-id='2382369c'/>
+      <parameter type-id='80f4b756'/>
       <parameter type-id='9bfc2082'/>
       <parameter type-id='e5cd1228'/>
       <return type-id='7744e840'/>
