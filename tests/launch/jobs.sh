@@ -144,6 +144,7 @@ test_lookups() {
     with_stopped_launcher CONT 5 prefetched
     with_stopped_launcher CONT 5 pending
     with_stopped_launcher CONT 5 closed
+    with_stopped_launcher CONT 5 backlog
     with_stopped_launcher KILL 5 lost
 }
 

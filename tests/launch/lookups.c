@@ -3,8 +3,10 @@
  */
 #include "rank.h"
 
+#include "transport/bootstrap/entry.h"
 #include "transport/bootstrap/events.h"
 #include "transport/bootstrap/kinds.h"
+#include "transport/bootstrap/session.h"
 
 typedef struct {
     int rank;
@@ -138,6 +140,43 @@ static void lost(void)
     bootstrap->ops->close(bootstrap);
 }
 
+/* Asks PMIx itself for the address that a rank published in its first exchange. */
+static fetch_t *start_fetch(int rank, bool immediate, nanos_t patience)
+{
+    pmix_key_t key;
+
+    entry_key(0, false, key);
+    const fetch_params_t params = session_fetch_params((pmix_rank_t)rank, key, immediate, patience);
+    fetch_t *fetch = fetch_start(&params, false);
+    CHECK(fetch);
+    return fetch;
+}
+
+static void fetch_succeeds(int rank, bool immediate)
+{
+    pmix_value_t *value;
+
+    CHECK(fetch_finish(start_fetch(rank, immediate, NEVER), true, &value) == PMIX_SUCCESS);
+    PMIX_VALUE_RELEASE(value);
+}
+
+/* A lookup outlasts its patience while others get answers, and times out once they do not. */
+static void backlog(void)
+{
+    bootstrap_t *bootstrap = start(PREFETCH_NONE);
+    const int next = (bootstrap->rank + 1) % bootstrap->size;
+    pmix_value_t *value;
+
+    await_stop();
+    fetch_t *slow = start_fetch(next, false, 20 * MILLISECOND);
+    job_sleep(40);
+    fetch_succeeds(bootstrap->rank, false); /* PMIx has this one without the launcher */
+    CHECK(fetch_finish(slow, false, &value) == PMIX_OPERATION_IN_PROGRESS);
+    CHECK(fetch_finish(slow, true, &value) == PMIX_ERR_TIMEOUT);
+    post_as_rank("asked");
+    finish(bootstrap);
+}
+
 /* On two hosts, which take the ranks in turn. Only a large job has lookups pending, and only for the other host. */
 static void nodes(void)
 {
@@ -147,6 +186,8 @@ static void nodes(void)
 
     for (int rank = 0; rank < size; rank++)
         CHECK(bootstrap->ops->node_of(bootstrap, rank) == bootstrap->ops->node_of(bootstrap, rank % 2));
+    /* The exchange has brought the other host's addresses to this one's server. */
+    fetch_succeeds((bootstrap->rank + 1) % size, true);
     for (int i = 0; i < count; i++) {
         const int rank = (bootstrap->rank + i) % size;
         const comm_status_t status = look_up(bootstrap, rank, false);
@@ -164,8 +205,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {
-        {"prefetched", prefetched}, {"pending", pending}, {"closed", closed}, {"lost", lost}, {"nodes", nodes}};
+    } scenarios[] = {{"prefetched", prefetched}, {"pending", pending}, {"closed", closed}, {"lost", lost},
+                     {"backlog", backlog},       {"nodes", nodes}};
 
     for (size_t i = 0; argc == 2 && i < JOB_COUNT(scenarios); i++) {
         if (strcmp(argv[1], scenarios[i].name) == 0) {

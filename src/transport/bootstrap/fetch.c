@@ -30,6 +30,7 @@ struct fetch {
     pmix_info_t info[2];
     size_t info_count;
     nanos_t tested_at, waited;
+    uint64_t answers_seen; /* `fetches.answers` when `waited` was 0 */
     pmix_status_t code;
     pmix_value_t *value;
 };
@@ -39,6 +40,7 @@ static struct {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     list_t queued, issued;
+    uint64_t answers; /* so far, to any request */
     bool thread_running;
 } fetches = {.lock = PTHREAD_MUTEX_INITIALIZER,
              .queued = {&fetches.queued, &fetches.queued},
@@ -72,6 +74,7 @@ static void on_answer(pmix_status_t code, pmix_value_t *value, void *arg)
     fetch_t *fetch = arg;
 
     pthread_mutex_lock(&fetches.lock);
+    fetches.answers++;
     if (fetch->state == FETCH_CANCELED) {
         release(fetch);
     } else {
@@ -142,6 +145,7 @@ fetch_t *fetch_start(const fetch_params_t *params, bool may_block)
     if (params->fresh)
         PMIx_Info_load(&fetch->info[fetch->info_count++], PMIX_DATA_SCOPE, &(pmix_scope_t){PMIX_LOCAL}, PMIX_SCOPE);
     pthread_mutex_lock(&fetches.lock);
+    fetch->answers_seen = fetches.answers;
     list_append(&fetches.queued, &fetch->link);
     if (may_block) {
         issue(fetch);
@@ -161,6 +165,11 @@ static pmix_status_t test(fetch_t *fetch)
     /* A long gap counts only in part: the whole job may have been suspended, and the launcher with it. */
     fetch->waited += MIN(now - fetch->tested_at, SECOND);
     fetch->tested_at = now;
+    /* A launcher that answers other requests is working through a backlog. */
+    if (fetch->answers_seen != fetches.answers) {
+        fetch->answers_seen = fetches.answers;
+        fetch->waited = 0;
+    }
     if (fetch->state == FETCH_ANSWERED && fetch->code == PMIX_SUCCESS)
         return PMIX_SUCCESS;
     if (events_launcher_lost())

@@ -14,7 +14,7 @@ typedef struct {
     pmix_key_t key;
     bool immediate;   /* ask only the server on this node, which is not to wait for the value */
     bool fresh;       /* for a rank on this node: not the copy that PMIx may have kept from an earlier fetch */
-    nanos_t patience; /* for the answer; NEVER has no limit */
+    nanos_t patience; /* with a launcher that answers no request at all; NEVER has no limit */
 } fetch_params_t;
 
 /* Once, before the first request. */

@@ -10,7 +10,8 @@
 #include "transport/bootstrap/session.h"
 
 enum {
-    MISSING_NAMED = 8
+    MISSING_NAMED = 8,
+    COLLECTED_JOB = 4096 /* up to this size, each node can afford a copy of every address */
 };
 
 /* A fence that a death cuts short ends before the launcher says whose it was. */
@@ -189,16 +190,20 @@ static comm_status_t explain_fence(client_t *self, pmix_status_t code)
     return status != COMM_OK ? status : session_error(code, "cannot exchange addresses");
 }
 
+/* Whether the fence brings all addresses to each node's server. Otherwise every lookup is a round trip between two of
+ * the launcher's daemons, and the first all-to-all on a few hundred hosts swamps them. */
 static bool collects(const client_t *self)
 {
-    return self->prefetch == PREFETCH_AUTO && self->base.size <= SMALL_JOB;
+    const bool one_node = self->base.local_size == self->base.size;
+
+    return self->prefetch == PREFETCH_AUTO && self->base.size <= (one_node ? SMALL_JOB : COLLECTED_JOB);
 }
 
 /* Fetching every address also shows whether a rank could not start. A large job over many nodes cannot afford that,
  * and gets the same error from lookup. Sending an event instead deadlocks Open MPI 4.1's daemons. */
 static comm_status_t prefetch_entries(client_t *self)
 {
-    const bool all = collects(self) || self->base.local_size == self->base.size;
+    const bool all = self->base.size <= SMALL_JOB || self->base.local_size == self->base.size;
     comm_status_t status = COMM_OK;
 
     for (int rank = 0; rank < self->base.size && status == COMM_OK && self->prefetch == PREFETCH_AUTO; rank++) {
