@@ -3,6 +3,7 @@
 #define TRANSPORT_BOOTSTRAP_H
 
 #include "base/settings.h"
+#include "transport/host.h"
 
 enum {
     SMALL_JOB = 128 /* up to this size, start-up may cost each rank something for every other */
@@ -37,8 +38,8 @@ struct bootstrap {
 };
 
 /* Collective. Takes `oob` if it is not NULL, else what the launcher serves, else a job of one.
- * `host_id` tells nodes apart where no launcher does. */
-comm_status_t bootstrap_open(const oob_t *oob, const settings_t *settings, uint64_t host_id, bootstrap_t **bootstrap);
+ * `place` tells nodes apart where no launcher does. */
+comm_status_t bootstrap_open(const oob_t *oob, const settings_t *settings, host_place_t place, bootstrap_t **bootstrap);
 /* Of the PMIx library in use, such as "4.2.2". */
 const char *bootstrap_version(void);
 

@@ -55,6 +55,14 @@ struct host {
 /* Pages are at most this large on any supported system. */
 #define HOST_PAGE (64 * KIB)
 
+/* Where a process runs, for telling nodes apart without a launcher. */
+typedef struct {
+    uint64_t name;   /* equal for processes with one host name and one network stack */
+    uint64_t memory; /* as host_t's id */
+} host_place_t;
+
+host_place_t host_locate(void);
+
 /* The real node. */
 comm_status_t host_open(host_t **host);
 void host_close(host_t *host);

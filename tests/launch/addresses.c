@@ -42,7 +42,7 @@ static bootstrap_t *start(int round)
     settings_t settings;
 
     settings_defaults(&settings);
-    OK(bootstrap_open(NULL, &settings, 0, &bootstrap));
+    OK(bootstrap_open(NULL, &settings, (host_place_t){0}, &bootstrap));
     CHECK(bootstrap->rank == launched_rank() && bootstrap->local_size == bootstrap->size);
     const bool refuses = round % 7 == 1 && bootstrap->rank == 1;
     error_format("no luck");

@@ -20,6 +20,9 @@ typedef struct {
     char error[ERROR_LINE_MAX];
 } member_t;
 
+/* Two nodes, of the even and the odd ranks. Rank 2 has another host name, and rank 3 shares no memory. */
+static const host_place_t places[RANKS] = {{7, 70}, {8, 80}, {9, 70}, {8, 81}, {7, 70}};
+
 static pthread_barrier_t barrier;
 static const void *offered[RANKS];
 static member_t members[RANKS];
@@ -45,7 +48,7 @@ static void *start(void *arg)
     char address[RANKS * ADDRESS_STEP];
 
     memset(address, 'a' + member->rank, sizeof address);
-    member->status = bootstrap_open(&oob, &(settings_t){0}, 7 + member->rank % 2, &member->bootstrap);
+    member->status = bootstrap_open(&oob, &(settings_t){0}, places[member->rank], &member->bootstrap);
     if (member->status == COMM_OK) {
         error_format("no luck");
         member->status = member->bootstrap->ops->exchange(member->bootstrap, member->refuses ? NULL : address,

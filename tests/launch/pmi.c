@@ -89,7 +89,7 @@ static comm_status_t open_under_mock(bootstrap_t **bootstrap)
     setenv("PMI_SIZE", "7", 0);
     if (pthread_create(&thread, NULL, serve, NULL) != 0 || pthread_detach(thread) != 0)
         abort();
-    return bootstrap_open(NULL, &settings, 0, bootstrap);
+    return bootstrap_open(NULL, &settings, (host_place_t){0}, bootstrap);
 }
 
 /* A process has one connection for life. */
@@ -117,7 +117,8 @@ static bool address_survives(const void *value_max)
         void *copy = NULL;
         size_t copied;
 
-        if ((length ? bootstrap_open(NULL, &settings, 0, &bootstrap) : open_under_mock(&bootstrap)) != COMM_OK)
+        if ((length ? bootstrap_open(NULL, &settings, (host_place_t){0}, &bootstrap) : open_under_mock(&bootstrap)) !=
+            COMM_OK)
             return false;
         same = bootstrap->ops->exchange(bootstrap, address, length) == COMM_OK &&
                bootstrap->ops->lookup(bootstrap, RANKS - 1, false, &copy, &copied) == COMM_OK && copied == length &&
@@ -192,7 +193,7 @@ static bool fails_so(const void *row)
     if (status != fault->status || !strstr(comm_last_error(), fault->words))
         return false;
     /* A late answer must not pass for that to a later request. */
-    return status != COMM_ERR_TIMEOUT || (bootstrap_open(NULL, &settings, 0, &bootstrap) == COMM_OK &&
+    return status != COMM_ERR_TIMEOUT || (bootstrap_open(NULL, &settings, (host_place_t){0}, &bootstrap) == COMM_OK &&
                                           bootstrap->ops->exchange(bootstrap, "address", 7) == COMM_ERR_UNREACHABLE);
 }
 
@@ -236,7 +237,7 @@ static comm_status_t open_with(const char *name, const char *value)
 
     clearenv();
     setenv(name, value, 1);
-    const comm_status_t status = bootstrap_open(NULL, &settings, 0, &bootstrap);
+    const comm_status_t status = bootstrap_open(NULL, &settings, (host_place_t){0}, &bootstrap);
     if (status == COMM_OK) {
         cr_expect_eq(bootstrap->size, 1);
         bootstrap->ops->close(bootstrap);

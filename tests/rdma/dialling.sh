@@ -19,7 +19,8 @@ test_strangers_and_a_kill() {
     ip neigh flush nud all
     export COMM_PEER_TIMEOUT=0 UCX_NET_DEVICES=rxe0:1,rxe1:1,rxe2:1,rxe3:1,mgmt
     on-host 1 job_rdma_killed 1 &>out1 &
-    expect 0 on-host 0 job_rdma_killed 0
+    carries 1 expect 0 on-host 0 job_rdma_killed 0
+    has 'cannot share memory' 0
     wait $! || (($? == 137)) || die "rank 1 was not killed: $(<out1)"
     grep '^error after' out
 }

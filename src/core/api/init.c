@@ -199,10 +199,9 @@ static void discard(comm_context_t *context, bootstrap_t *bootstrap)
     error_format("%s", cause);
 }
 
-/* Where no launcher says so, a node is the ranks that share a loopback. */
 static comm_status_t open_bootstrap(const start_t *start, bootstrap_t **bootstrap)
 {
-    return bootstrap_open(start->oob, &start->settings, net_identify(), bootstrap);
+    return bootstrap_open(start->oob, &start->settings, host_locate(), bootstrap);
 }
 
 /* Makes a context and exchanges its address. A rank that has failed takes part too, so that the others learn of it. */

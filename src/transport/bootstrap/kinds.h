@@ -14,7 +14,7 @@ typedef enum {
 } prefetch_t;
 
 comm_status_t bootstrap_single_open(bootstrap_t **bootstrap);
-comm_status_t bootstrap_oob_open(const oob_t *oob, uint64_t host_id, bootstrap_t **bootstrap);
+comm_status_t bootstrap_oob_open(const oob_t *oob, host_place_t place, bootstrap_t **bootstrap);
 comm_status_t bootstrap_pmix_open(const settings_t *settings, prefetch_t prefetch, bootstrap_t **bootstrap);
 /* Through PMI_PORT if `dials`, and otherwise PMI_FD. */
 comm_status_t bootstrap_pmi_open(const settings_t *settings, bool dials, bootstrap_t **bootstrap);

@@ -12,7 +12,7 @@ enum {
 };
 
 typedef struct {
-    uint64_t host_id;
+    host_place_t place; /* its name stands for the node */
     uint32_t length;
     uint32_t failed; /* its error line comes instead of its address */
 } member_t;
@@ -57,7 +57,7 @@ static char *address_of(const gathered_t *self, int rank)
 static comm_status_t gather_addresses(gathered_t *self, const void *address, size_t length, bool failed)
 {
     const int size = self->base.size;
-    member_t me = {self->members[self->base.rank].host_id, (uint32_t)length, failed};
+    member_t me = {self->members[self->base.rank].place, (uint32_t)length, failed};
     comm_status_t status = allgather(&self->oob, &me, self->members, sizeof me);
     if (status != COMM_OK)
         return status;
@@ -100,7 +100,7 @@ static comm_status_t oob_lookup(bootstrap_t *bootstrap, int rank, bool wait, voi
 
 static uint64_t oob_node_of(bootstrap_t *bootstrap, int rank)
 {
-    return CONTAINER_OF(bootstrap, gathered_t, base)->members[rank].host_id;
+    return CONTAINER_OF(bootstrap, gathered_t, base)->members[rank].place.name;
 }
 
 static void oob_close(bootstrap_t *bootstrap)
@@ -121,17 +121,32 @@ static const bootstrap_ops_t oob_ops = {
     .close = oob_close,
 };
 
-comm_status_t bootstrap_oob_open(const oob_t *oob, uint64_t host_id, bootstrap_t **bootstrap)
+/* Ranks that can share memory are on one node whatever their host names, so each takes the name of the first of them.
+ */
+static comm_status_t gather_places(const oob_t *oob, host_place_t place, member_t *members)
 {
-    const member_t me = {.host_id = host_id};
+    member_t me = {.place = place};
+    const comm_status_t status = allgather(oob, &me, members, sizeof me);
+    const member_t *first = members;
+
+    if (status != COMM_OK)
+        return status;
+    if (members[oob->rank].place.memory != place.memory)
+        return error_set(COMM_ERR_INVALID, "the allgather did not put this process's bytes at rank %d", oob->rank);
+    while (first->place.memory != place.memory)
+        first++;
+    me.place.name = first->place.name;
+    return allgather(oob, &me, members, sizeof me);
+}
+
+comm_status_t bootstrap_oob_open(const oob_t *oob, host_place_t place, bootstrap_t **bootstrap)
+{
     gathered_t *self = malloc(sizeof *self);
     member_t *members = calloc((size_t)oob->size, sizeof *members);
     comm_status_t status = all_allocated(oob, self && members);
 
     if (status == COMM_OK)
-        status = allgather(oob, &me, members, sizeof me);
-    if (status == COMM_OK && members[oob->rank].host_id != host_id)
-        status = error_set(COMM_ERR_INVALID, "the allgather did not put this process's bytes at rank %d", oob->rank);
+        status = gather_places(oob, place, members);
     if (status != COMM_OK) {
         free(members);
         free(self);
@@ -139,7 +154,7 @@ comm_status_t bootstrap_oob_open(const oob_t *oob, uint64_t host_id, bootstrap_t
     }
     *self = (gathered_t){.base = {&oob_ops, oob->rank, oob->size, 0}, .oob = *oob, .members = members};
     for (int rank = 0; rank < oob->size; rank++)
-        self->base.local_size += members[rank].host_id == host_id;
+        self->base.local_size += members[rank].place.name == members[oob->rank].place.name;
     *bootstrap = &self->base;
     return COMM_OK;
 }

@@ -23,7 +23,7 @@ static comm_status_t refuse(launcher_t launcher)
 }
 
 /* The environment decides, because PMIx_Init cannot tell a lone process from a broken launch. */
-comm_status_t bootstrap_open(const oob_t *oob, const settings_t *settings, uint64_t host_id, bootstrap_t **bootstrap)
+comm_status_t bootstrap_open(const oob_t *oob, const settings_t *settings, host_place_t place, bootstrap_t **bootstrap)
 {
     const launcher_t launcher = launcher_find();
 
@@ -31,7 +31,7 @@ comm_status_t bootstrap_open(const oob_t *oob, const settings_t *settings, uint6
         return refuse(launcher);
     launcher_claim();
     if (oob)
-        return bootstrap_oob_open(oob, host_id, bootstrap);
+        return bootstrap_oob_open(oob, place, bootstrap);
     if (launcher.kind == LAUNCHER_PMIX)
         return bootstrap_pmix_open(settings, PREFETCH_AUTO, bootstrap);
     if (launcher.kind == LAUNCHER_PMI_PORT || (launcher.kind == LAUNCHER_PMI_FD && launcher_number("PMI_SIZE") != 1))

@@ -24,6 +24,7 @@
 
 #include "base/error.h"
 #include "base/system.h"
+#include "transport/net.h"
 
 #define PRIVATE_SEGMENT UINT64_MAX
 
@@ -217,6 +218,17 @@ static uint64_t host_identify(void)
             id = hash_mix(id, space.st_ino);
     }
     return hash_mix(id, geteuid());
+}
+
+host_place_t host_locate(void)
+{
+    host_place_t place = {.name = net_identify(), .memory = host_identify()};
+    char name[HOST_NAME_MAX + 1] = "";
+
+    gethostname(name, sizeof name);
+    for (const char *c = name; *c; c++)
+        place.name = hash_mix(place.name, (unsigned char)*c);
+    return place;
 }
 
 comm_status_t host_open(host_t **host)
