@@ -2,6 +2,8 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "job.h"
 
@@ -223,12 +225,63 @@ static void finalize_under_waiters(const job_t *job)
     CHECK(returned == THREADS && pthread_join(thread, NULL) == 0);
 }
 
+static _Thread_local int yields;
+
+/* Takes the C library's place, for libcomm too. */
+int sched_yield(void)
+{
+    yields++;
+    return (int)syscall(SYS_sched_yield);
+}
+
+static void *poll_once(void *context)
+{
+    OK(comm_progress(context));
+    return NULL;
+}
+
+static int yields_in_polls(comm_context_t *context, int polls)
+{
+    const int before = yields;
+
+    while (polls-- > 0)
+        poll_once(context);
+    return yields - before;
+}
+
+/* A thread that polls in vain offers its core to the one that it took over from, which is in no wait. Then it stops. */
+static void poller_gives_way(const job_t *job)
+{
+    cpu_set_t allowed, one;
+    comm_config_t *config;
+    pthread_t thread;
+
+    (void)job;
+    OK(comm_config_create(&config));
+    OK(comm_config_set(config, "PROGRESS", "manual"));
+    const job_t side = job_start(config);
+    comm_config_destroy(config);
+    CHECK(sched_getaffinity(0, sizeof allowed, &allowed) == 0);
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+    CHECK(pthread_create(&thread, NULL, poll_once, side.context) == 0 && pthread_join(thread, NULL) == 0);
+    CHECK(yields_in_polls(side.context, 1000) > 0);
+    CHECK(yields_in_polls(side.context, 1000) == 0 || side.size > CPU_COUNT(&allowed));
+    CHECK(sched_setaffinity(0, sizeof allowed, &allowed) == 0);
+    OK(comm_finalize(side.context));
+}
+
 int main(int argc, char **argv)
 {
     static const job_case_t cases[] = {
-        {"mixed", mixed, false}, {"context_each", context_each, false},
-        {"token", token, false}, {"unknown_lengths", unknown_lengths, false},
-        {"hog", hog, false},     {"finalize_under_waiters", finalize_under_waiters, false},
+        {"mixed", mixed, false},
+        {"context_each", context_each, false},
+        {"token", token, false},
+        {"unknown_lengths", unknown_lengths, false},
+        {"hog", hog, false},
+        {"finalize_under_waiters", finalize_under_waiters, false},
+        {"poller_gives_way", poller_gives_way, false},
     };
 
     return job_main(argc, argv, cases, JOB_COUNT(cases));

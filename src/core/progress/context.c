@@ -9,12 +9,18 @@ comm_status_t context_refuse(const comm_context_t *context, const char *call)
                                                          : "has been finalized, which ended all its handles");
 }
 
+/* More than one, since the scheduler may ignore a yield. */
+enum {
+    YIELDS_OWED = 64
+};
+
 comm_status_t context_enter_slowly(comm_context_t *context, const char *call)
 {
     if (context->state != CONTEXT_OPEN)
         return context_refuse(context, call);
     lock_acquire(&context->lock);
-    lock_consider_bias(&context->lock);
+    if (lock_consider_bias(&context->lock))
+        context->yields_owed = YIELDS_OWED;
     context_count_call(context);
     /* This call may change what a sleeper waits for. Sleepers revoke the bias, so the first call after always gets
      * here. For an event loop alone the engine stays armed: otherwise each arm would set the timer of sleep_arm again.

@@ -31,6 +31,7 @@ struct comm_context {
     _Atomic uint32_t calls; /* counts public calls, so that a waiter can tell whether other threads make any */
     unsigned crowding;      /* not 0 if oversubscribed, or while yields run another process on this core */
     bool oversubscribed;    /* the node has more ranks than cores */
+    uint8_t yields_owed;    /* by idle polls, to a thread of this context that they have displaced from its core */
     bool sharing_core;      /* the last yield ran another thread that uses this context */
     bool progressed;        /* since the last comm_progress or comm_context_arm */
     bool in_upcall;         /* some thread is running handlers and callbacks */

@@ -41,11 +41,13 @@ static inline comm_status_t entry_leave(comm_context_t *context, const char *cal
 bool entry_poll(comm_context_t *context);
 
 /* Releases the lock. A call that found nothing also yields if the program may be polling for a rank that needs this
- * core, or beside a thread of its own that waits. */
+ * core, or beside a thread of its own that waits or has just lost the core. */
 static inline void entry_leave_idle(comm_context_t *context, bool idle)
 {
-    const bool yield = idle && (context->oversubscribed || !list_empty(&context->waiters));
+    const bool yield = idle && (context->oversubscribed || context->yields_owed || !list_empty(&context->waiters));
 
+    if (yield && context->yields_owed)
+        context->yields_owed--;
     context_leave(context);
     if (yield)
         sched_yield();

@@ -50,20 +50,22 @@ void lock_acquire(lock_t *lock)
     lock->by_mutex = true;
 }
 
-void lock_consider_bias(lock_t *lock)
+bool lock_consider_bias(lock_t *lock)
 {
     void *self = __builtin_thread_pointer();
+    bool same_core = false;
 
     if (lock->last_thread != self) {
         /* Threads that share a core alternate only at context switches, so the bias pays at once. */
         const int cpu = sched_getcpu();
-        lock->streak = cpu == lock->last_cpu ? STREAK_FOR_BIAS : 0;
+        same_core = cpu == lock->last_cpu;
+        lock->streak = same_core ? STREAK_FOR_BIAS : 0;
         lock->last_thread = self;
         lock->last_cpu = cpu;
     }
     if (lock->streak < STREAK_FOR_BIAS) {
         lock->streak++;
-        return;
+        return false;
     }
     for (size_t i = 1; i < LOCK_SLOTS && lock->biasable; i++) {
         lock_slot_t *slot = &lock->slots[i];
@@ -73,6 +75,7 @@ void lock_consider_bias(lock_t *lock)
         atomic_store_explicit(&slot->thread, self, memory_order_relaxed);
         lock->slot = slot;
         atomic_store_explicit(&lock->bias, slot, memory_order_release);
-        return;
+        break;
     }
+    return same_core;
 }

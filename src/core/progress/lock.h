@@ -60,8 +60,9 @@ static ALWAYS_INLINE bool lock_acquire_biased(lock_t *lock)
 
 /* Takes the lock through the mutex, and revokes any bias. */
 void lock_acquire(lock_t *lock);
-/* After lock_acquire: biases the lock to this thread once it has taken the mutex many times in a row. */
-void lock_consider_bias(lock_t *lock);
+/* After lock_acquire: biases the lock to this thread once it has taken the mutex many times in a row. True if the
+ * last thread to take it was another one on this core. */
+bool lock_consider_bias(lock_t *lock);
 
 /* For the holder: revokes the bias without a barrier, so that the next thread goes through lock_acquire. */
 static inline void lock_unbias(lock_t *lock)
