@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,6 +25,18 @@ nanos_t system_now(void)
 comm_status_t system_random(void *bytes, size_t length)
 {
     return getentropy(bytes, length) == 0 ? COMM_OK : error_from_errno(errno, "getentropy");
+}
+
+uint64_t system_boot_id(void)
+{
+    char boot[HOST_NAME_MAX + 1] = "";
+    const int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0 || read(fd, boot, sizeof boot - 1) <= 0)
+        gethostname(boot, sizeof boot - 1);
+    if (fd >= 0)
+        close(fd);
+    return hash_text(0, boot);
 }
 
 int system_start_thread(pthread_t *thread, void *(*run)(void *arg), void *arg)

@@ -11,6 +11,8 @@
 nanos_t system_now(void);
 /* Cryptographically secure. */
 comm_status_t system_random(void *bytes, size_t length);
+/* Equal for all processes under one running kernel. Where /proc does not tell, it goes by the host name. */
+uint64_t system_boot_id(void);
 /* As pthread_create. The thread, and those that it starts, take none of the program's signals. */
 int system_start_thread(pthread_t *thread, void *(*run)(void *arg), void *arg);
 /* A condition variable whose waits go by system_now. The wait returns false once the deadline has passed. */

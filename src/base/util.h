@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define LIKELY(x) __builtin_expect(!!(x), 1)
 #define UNLIKELY(x) __builtin_expect(!!(x), 0)
@@ -43,6 +44,19 @@ static inline uint64_t hash_mix(uint64_t seed, uint64_t value)
     x = (x ^ (x >> 32)) * 0xd6e8feb86659fd93U;
     x = (x ^ (x >> 32)) * 0xd6e8feb86659fd93U;
     return x ^ (x >> 32);
+}
+
+/* Folds in each byte in turn. */
+static inline uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        seed = hash_mix(seed, ((const uint8_t *)bytes)[i]);
+    return seed;
+}
+
+static inline uint64_t hash_text(uint64_t seed, const char *text)
+{
+    return hash_bytes(seed, text, strlen(text));
 }
 
 /* Prefetches these cache lines for writing. */

@@ -38,11 +38,8 @@ static comm_status_t find_locked(comm_op_t op, user_op_t **slot)
 comm_status_t kernel_user_create(const char *name, comm_op_fn function, void *arg, size_t width, bool commutative,
                                  comm_op_t *op)
 {
-    uint64_t hash = hash_mix(width, commutative);
+    const uint64_t hash = hash_text(hash_mix(width, commutative), name);
     uint32_t index = 0;
-
-    for (const char *at = name; *at; at++)
-        hash = hash_mix(hash, (unsigned char)*at);
 
     pthread_mutex_lock(&lock);
     while (index < KERNEL_USER_OPS && slots[index].function)

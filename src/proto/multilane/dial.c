@@ -24,11 +24,9 @@ typedef enum {
 static uint64_t pair_key(const lane_t *lane, uint64_t host)
 {
     /* The addresses of one interface share its name. */
-    uint64_t key = hash_mix(hash_mix(host, lane->local), (uint64_t)(lane->remote - lane->remote_wire));
+    const uint64_t key = hash_mix(hash_mix(host, lane->local), (uint64_t)(lane->remote - lane->remote_wire));
 
-    for (const char *letter = lane->conn->remotes[lane->remote].header.name; *letter; letter++)
-        key = hash_mix(key, (unsigned char)*letter);
-    return key;
+    return hash_text(key, lane->conn->remotes[lane->remote].header.name);
 }
 
 static standing_t standing_of(const lane_t *lane)

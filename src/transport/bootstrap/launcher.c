@@ -95,11 +95,10 @@ static bool is_from_launcher(int fd, const char *claims)
            !is_claimant(claims, maker.pid);
 }
 
-static uint64_t hash_text(uint64_t hash, const char *text)
+/* With a terminator, so that one field cannot run into the next. NULL counts as empty. */
+static uint64_t hash_field(uint64_t hash, const char *text)
 {
-    for (; text && *text; text++)
-        hash = hash_mix(hash, (unsigned char)*text);
-    return hash_mix(hash, 0);
+    return hash_mix(hash_text(hash, text ? text : ""), 0);
 }
 
 /* 0 if the sign is not there. */
@@ -119,7 +118,7 @@ static uint64_t identity_of(const sign_t *sign, const char *claims)
             (claims && !is_claimant(claims, getpid()) && !is_from_launcher(fd, claims)))
             return 0;
     }
-    return hash_text(hash_text(hash_text(socket.st_ino, sign->variable), value), getenv(sign->companion)) | 1;
+    return hash_field(hash_field(hash_field(socket.st_ino, sign->variable), value), getenv(sign->companion)) | 1;
 }
 
 launcher_t launcher_find(void)

@@ -121,8 +121,7 @@ static const bootstrap_ops_t oob_ops = {
     .close = oob_close,
 };
 
-/* Ranks that can share memory are on one node whatever their host names, so each takes the name of the first of them.
- */
+/* Ranks that can share memory are on one node whatever their host names, so each takes the name of the first. */
 static comm_status_t gather_places(const oob_t *oob, host_place_t place, member_t *members)
 {
     member_t me = {.place = place};

@@ -117,12 +117,10 @@ static pmix_status_t get_count(const char *key, int *count)
 static uint64_t read_node(int rank)
 {
     pmix_value_t *host = get_job_data((pmix_rank_t)rank, PMIX_HOSTNAME);
-    uint64_t node = 0;
 
     if (!host)
         return hash_mix(1, (uint64_t)rank);
-    for (const char *letter = host->type == PMIX_STRING ? host->data.string : ""; *letter; letter++)
-        node = hash_mix(node, (unsigned char)*letter);
+    const uint64_t node = hash_text(0, host->type == PMIX_STRING ? host->data.string : "");
     PMIX_VALUE_RELEASE(host);
     return node;
 }

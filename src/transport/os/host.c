@@ -6,7 +6,6 @@
 #include "transport/host.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -202,16 +201,8 @@ static size_t longest_segment(void)
 static uint64_t host_identify(void)
 {
     static const char *const spaces[] = {"/proc/self/ns/ipc", "/proc/self/ns/net"};
-    char boot[HOST_NAME_MAX + 1] = "";
-    const int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-    uint64_t id = 0;
+    uint64_t id = system_boot_id();
 
-    if (fd < 0 || read(fd, boot, sizeof boot - 1) <= 0)
-        gethostname(boot, sizeof boot - 1);
-    if (fd >= 0)
-        close(fd);
-    for (const char *c = boot; *c; c++)
-        id = hash_mix(id, (unsigned char)*c);
     for (size_t i = 0; i < COUNT_OF(spaces); i++) {
         struct stat space;
         if (stat(spaces[i], &space) == 0)
@@ -222,13 +213,10 @@ static uint64_t host_identify(void)
 
 host_place_t host_locate(void)
 {
-    host_place_t place = {.name = net_identify(), .memory = host_identify()};
     char name[HOST_NAME_MAX + 1] = "";
 
     gethostname(name, sizeof name);
-    for (const char *c = name; *c; c++)
-        place.name = hash_mix(place.name, (unsigned char)*c);
-    return place;
+    return (host_place_t){.name = hash_text(net_identify(), name), .memory = host_identify()};
 }
 
 comm_status_t host_open(host_t **host)

@@ -1,10 +1,11 @@
 #include "transport/net.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/system.h"
 
 enum {
     IPV4_OFFSET = 12, /* within a mapped address */
@@ -61,20 +62,10 @@ bool net_in_subnet(const net_address_t *subnet, const net_address_t *address)
 
 uint64_t net_identify(void)
 {
-    uint64_t boot[5] = {0};
     struct stat space = {0};
-    const int fd = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
 
-    if (fd < 0 || read(fd, boot, sizeof boot) <= 0)
-        gethostname((char *)boot, sizeof boot);
-    if (fd >= 0)
-        close(fd);
     stat("/proc/thread-self/ns/net", &space);
-
-    uint64_t id = space.st_ino;
-    for (size_t i = 0; i < COUNT_OF(boot); i++)
-        id = hash_mix(id, boot[i]);
-    return id;
+    return hash_mix(system_boot_id(), space.st_ino);
 }
 
 net_sockaddr_t net_sockaddr(const net_address_t *address)

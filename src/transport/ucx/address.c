@@ -3,11 +3,7 @@
 
 uint64_t ucx_checksum(uint64_t seed, const void *bytes, size_t length)
 {
-    uint64_t sum = hash_mix(seed, length);
-
-    for (size_t i = 0; i < length; i++)
-        sum = hash_mix(sum, ((const uint8_t *)bytes)[i]);
-    return sum;
+    return hash_bytes(hash_mix(seed, length), bytes, length);
 }
 
 static uint64_t address_checksum(const char *bytes, size_t length)
