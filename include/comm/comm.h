@@ -21,6 +21,7 @@
 #include <comm/collective.h>
 #include <comm/config.h>
 #include <comm/context.h>
+#include <comm/data.h>
 #include <comm/group.h>
 #include <comm/join.h>
 #include <comm/lanes.h>
