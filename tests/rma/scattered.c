@@ -15,10 +15,10 @@ static size_t draw(uint64_t *state, size_t bound)
 /* Blocks that do not overlap, with gaps or without, in either direction. Returns their number. */
 static size_t draw_blocks(uint64_t seed, char *field, comm_strided_t *blocks, comm_buffer_t *list)
 {
-    static const size_t lengths[] = {1, 4, 8, 16, 24, 100, 5000};
+    static const size_t lengths[] = {1, 2, 4, 8, 16, 24, 100, 5000};
     size_t count = 1;
 
-    *blocks = (comm_strided_t){.base = field, .length = lengths[draw(&seed, 7)], .levels = draw(&seed, 4)};
+    *blocks = (comm_strided_t){.base = field, .length = lengths[draw(&seed, 8)], .levels = draw(&seed, 4)};
     size_t span = blocks->length;
     for (size_t level = 0; level < blocks->levels; level++) {
         const size_t step = span + draw(&seed, 2) * draw(&seed, level ? 9 : 130);

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/copy.h"
 #include "base/nt_copy.h"
 
 /* Transfers are cut only at multiples of this, so no element of a reduction is ever split. */
@@ -28,31 +29,7 @@ static inline layout_t layout_of(const void *buffer, size_t length)
     return (layout_t){.base = (void *)buffer, .length = length};
 }
 
-/* memcpy without the call for up to 32 bytes, and safe for NULL with no length. */
-static ALWAYS_INLINE void copy_bytes(void *to, const void *from, size_t length)
-{
-    char *t = to;
-    const char *f = from;
-
-    if (length - 8 <= 8) {
-        memcpy(t, f, 8);
-        memcpy(t + length - 8, f + length - 8, 8);
-    } else if (length > 32) {
-        memcpy(t, f, length);
-    } else if (length > 16) {
-        memcpy(t, f, 16);
-        memcpy(t + length - 16, f + length - 16, 16);
-    } else if (length >= 4) {
-        memcpy(t, f, 4);
-        memcpy(t + length - 4, f + length - 4, 4);
-    } else if (length) {
-        t[0] = f[0];
-        t[length / 2] = f[length / 2];
-        t[length - 1] = f[length - 1];
-    }
-}
-
-/* The same, into memory that another process reads next. */
+/* copy_bytes, into memory that another process reads next. */
 static ALWAYS_INLINE void copy_across(nt_copier_t *copier, void *to, const void *from, size_t length)
 {
     if (length >= NT_COPY_FROM)

@@ -2,36 +2,8 @@
 
 #include "base/error.h"
 
-enum {
-    FETCH_AHEAD = 16 /* blocks */
-};
-
-typedef uint64_t vector64_t __attribute__((vector_size(16)));
-typedef uint32_t vector32_t __attribute__((vector_size(16)));
-
-static inline uint64_t load64(const char *from)
-{
-    uint64_t value;
-
-    memcpy(&value, from, sizeof value);
-    return value;
-}
-
-static inline uint32_t load32(const char *from)
-{
-    uint32_t value;
-
-    memcpy(&value, from, sizeof value);
-    return value;
-}
-
-static ALWAYS_INLINE void move(char *place, char *packed, size_t length, bool reading)
-{
-    copy_bytes(reading ? packed : place, reading ? place : packed, length);
-}
-
 /* Pieces come nearly in order, so a search from the last one is short. */
-static ALWAYS_INLINE void walk_list(scatter_list_t *list, size_t offset, char *packed, size_t length, bool reading)
+static ALWAYS_INLINE void walk_list(scatter_list_t *list, size_t offset, char *packed, size_t length, bool packing)
 {
     const comm_buffer_t *buffer = &list->buffers[list->index];
     size_t start = list->start;
@@ -42,7 +14,7 @@ static ALWAYS_INLINE void walk_list(scatter_list_t *list, size_t offset, char *p
         while (offset - start >= buffer->length)
             start += (buffer++)->length;
         const size_t part = MIN(length, buffer->length - (offset - start));
-        move((char *)buffer->base + (offset - start), packed, part, reading);
+        copy_block((char *)buffer->base + (offset - start), packed, part, packing);
         packed += part;
         offset += part;
         length -= part;
@@ -61,56 +33,9 @@ static void write_list(layout_t *layout, size_t offset, const void *from, size_t
     walk_list(layout->base, offset, (char *)from, length, false);
 }
 
-/* A store that misses the cache holds up all later ones, so the blocks are fetched ahead of the stores. */
-static ALWAYS_INLINE void unpack_blocks(char *place, ptrdiff_t stride, const char *packed, size_t size, size_t count)
-{
-    const bool apart = (stride < 0 ? -(size_t)stride : (size_t)stride) >= CACHE_LINE;
-    size_t i = 0;
-
-    for (; apart && i + FETCH_AHEAD < count; i++) {
-        __builtin_prefetch(place + (ptrdiff_t)(i + FETCH_AHEAD) * stride, 1);
-        copy_bytes(place + (ptrdiff_t)i * stride, packed + i * size, size);
-    }
-#pragma GCC unroll 4
-    for (; i < count; i++)
-        copy_bytes(place + (ptrdiff_t)i * stride, packed + i * size, size);
-}
-
-/* Doubles and floats are gathered into vectors, so that fewer stores wait for the lines that a reader holds. */
-static ALWAYS_INLINE void pack_blocks(const char *place, ptrdiff_t stride, char *packed, size_t size, size_t count)
-{
-    const size_t doubles = size == sizeof(uint64_t) ? count - count % 2 : 0;
-    const size_t floats = size == sizeof(uint32_t) ? count - count % 4 : 0;
-    size_t i = 0;
-
-#pragma GCC unroll 4
-    for (; i < doubles; i += 2) {
-        const char *from = place + (ptrdiff_t)i * stride;
-        const vector64_t vector = {load64(from), load64(from + stride)};
-        memcpy(packed + i * size, &vector, sizeof vector);
-    }
-    for (; i < floats; i += 4) {
-        const char *from = place + (ptrdiff_t)i * stride;
-        const vector32_t vector = {load32(from), load32(from + stride), load32(from + 2 * stride),
-                                   load32(from + 3 * stride)};
-        memcpy(packed + i * size, &vector, sizeof vector);
-    }
-    for (; i < count; i++)
-        copy_bytes(packed + i * size, place + (ptrdiff_t)i * stride, size);
-}
-
-static ALWAYS_INLINE void move_blocks(char *place, ptrdiff_t stride, char *packed, size_t size, size_t count,
-                                      bool reading)
-{
-    if (reading)
-        pack_blocks(place, stride, packed, size, count);
-    else
-        unpack_blocks(place, stride, packed, size, count);
-}
-
 /* Each turn moves part of one block, or whole blocks of one innermost row. Unused levels have a count of 1. */
 static ALWAYS_INLINE void walk_strided(const comm_strided_t *blocks, size_t offset, char *packed, size_t length,
-                                       bool reading)
+                                       bool packing)
 {
     const size_t size = blocks->length;
 
@@ -125,15 +50,9 @@ static ALWAYS_INLINE void walk_strided(const comm_strided_t *blocks, size_t offs
         const size_t part = count ? count * size : MIN(length, size - skip);
 
         if (!count)
-            move(place + skip, packed, part, reading);
-        else if (size == sizeof(double))
-            move_blocks(place, blocks->strides[0], packed, sizeof(double), count, reading);
-        else if (size == sizeof(float))
-            move_blocks(place, blocks->strides[0], packed, sizeof(float), count, reading);
-        else if (size == 2 * sizeof(double))
-            move_blocks(place, blocks->strides[0], packed, 2 * sizeof(double), count, reading);
+            copy_block(place + skip, packed, part, packing);
         else
-            move_blocks(place, blocks->strides[0], packed, size, count, reading);
+            copy_strided(place, blocks->strides[0], packed, size, count, packing);
         packed += part;
         offset += part;
         length -= part;
