@@ -1,4 +1,5 @@
-/* For libraries built on this one: errors and requests of their own, which programs handle like any others. */
+/* For libraries built on this one: errors and requests of their own, which programs handle like any others,
+ * and words of their own in reports. */
 #ifndef COMM_LAYER_H
 #define COMM_LAYER_H
 
@@ -17,6 +18,25 @@ typedef void (*comm_filter_fn)(comm_info_t *info, char *line, size_t capacity, v
  * or now if it has, and decides what completing the request gives. The request can no longer be canceled. `arg` stays
  * the caller's. Needs no memory. Errors: COMM_ERR_UNSUPPORTED unless it is from comm_irecv and has no filter yet. */
 comm_status_t comm_request_filter(comm_request_t *request, comm_filter_fn filter, void *arg);
+
+/* A library's words for stall reports, dumps and errors; comm_group_set_name gives those for groups. Any member may be
+ * NULL. They run only when such a text is written, on any thread and under the library's lock, so they must be quick
+ * and must not call the library. */
+typedef struct {
+    /* The call that this thread is in, or NULL if that is not known. */
+    const char *(*call)(void);
+    /* A lasting string for one of libcomm's terms, or NULL to keep it. Terms are operations ("send", "receive",
+     * "probe", "allreduce", "split", "dup", "group creation", "comm_finalize"), types ("COMM_DOUBLE"), operators
+     * ("COMM_SUM") and "group". */
+    const char *(*term)(const char *term);
+    /* These two may rewrite `text`, which has room for `capacity` bytes and holds "rank 3" or "tag 7". */
+    void (*rank)(const comm_group_t *group, int rank, char *text, size_t capacity);
+    void (*tag)(uint64_t tag, char *text, size_t capacity);
+    void (*reserved[4])(void); /* NULL */
+} comm_words_t;
+
+/* Copies `words`, in place of any that the context had. NULL brings back libcomm's own. */
+comm_status_t comm_set_words(comm_context_t *context, const comm_words_t *words);
 
 COMM_END_DECLS
 

@@ -9,6 +9,7 @@ enum {
     LIMIT_REQUESTS = 1 << 22,      /* outstanding requests of a context */
     LIMIT_LOCAL_GUESTS = 256,      /* peers on this node from other jobs, at once */
     LIMIT_SETTINGS_FILE = 1 << 20, /* bytes */
+    LIMIT_GROUP_NAME = 96,         /* bytes, with the terminator; a longer name is cut */
     LIMIT_DEVICE_NAME = 32         /* bytes, with the terminator */
 };
 

@@ -97,3 +97,38 @@ void text_append(char *buffer, size_t size, const char *format, ...)
     vsnprintf(buffer + used, size - used, format, args);
     va_end(args);
 }
+
+/* The length of the UTF-8 sequence at `at`, or 0 if it is malformed or a control character. */
+static size_t printable_length(const unsigned char *at)
+{
+    static const uint32_t least[] = {0, 0, 0xa0, 0x800, 0x10000};
+
+    if (at[0] < 0xc0 || at[0] >= 0xf8)
+        return at[0] >= ' ' && at[0] < 0x7f;
+    const size_t length = at[0] >= 0xf0 ? 4 : at[0] >= 0xe0 ? 3 : 2;
+    uint32_t code = at[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((at[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (at[i] & 0x3fU);
+    }
+    const bool surrogate = code >= 0xd800 && code < 0xe000;
+    /* Line separators, and the marks that reverse the text after them. */
+    const bool layout = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    return code >= least[length] && code <= 0x10ffff && !surrogate && !layout ? length : 0;
+}
+
+void text_copy_printable(char *buffer, size_t size, const char *string)
+{
+    size_t used = 0;
+
+    while (string[used]) {
+        const size_t length = printable_length((const unsigned char *)string + used);
+
+        if (used + MAX(length, 1) >= size)
+            break;
+        memcpy(buffer + used, length ? string + used : "?", MAX(length, 1));
+        used += MAX(length, 1);
+    }
+    buffer[used] = '\0';
+}

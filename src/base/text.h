@@ -40,5 +40,7 @@ text_t text_unquote(text_t text);
 bool text_split(text_t *text, char separator, text_t *head);
 /* Adds to the string in `buffer` as much as fits in `size`. */
 void text_append(char *buffer, size_t size, const char *format, ...) PRINTF(3, 4);
+/* Copies as many whole characters as fit in `size`, with '?' for control characters and for what is not UTF-8. */
+void text_copy_printable(char *buffer, size_t size, const char *string);
 
 #endif

@@ -81,8 +81,9 @@ static void describe(const comm_request_t *request, char *text, size_t capacity)
     if (!state->sequence.group)
         return;
     text_append(text, capacity, "%s%s, collective number %zu on %s",
-                request == state->request ? "" : "its turn behind ", signature_text(history_latest(history)).text,
-                (size_t)history->started, group_name(state->sequence.group).text);
+                request == state->request ? "" : "its turn behind ",
+                signature_text(state->sequence.group, history_latest(history)).text, (size_t)history->started,
+                group_name(state->sequence.group).text);
     for (size_t i = 0, count = list_awaited(&state->sequence, ranks); i < count; i++)
         text_append(text, capacity, "%s %d", i ? "," : count > 1 ? ", missing ranks" : ", missing rank", ranks[i]);
 }
@@ -360,6 +361,14 @@ static void on_group_changed(observer_t *observer, comm_group_t *group)
     }
 }
 
+static bool uses_group(const observer_t *observer, const comm_group_t *group)
+{
+    const coll_group_t *state = state_of(group);
+
+    (void)observer;
+    return state && (state->request || !list_empty(&state->queue));
+}
+
 /* The state outlives its group while a lane holds a buffer of the running call. */
 static void on_group_freed(observer_t *observer, comm_group_t *group)
 {
@@ -418,8 +427,10 @@ comm_status_t coll_init(engine_t *engine)
     executor_pool_init(&coll->executors);
     pool_init(&coll->queued, sizeof(queued_t), LIMIT_REQUESTS);
     list_init(&coll->groups);
-    coll->observer =
-        (observer_t){.group_changed = on_group_changed, .group_freed = on_group_freed, .destroyed = on_destroyed};
+    coll->observer = (observer_t){.group_changed = on_group_changed,
+                                  .uses_group = uses_group,
+                                  .group_freed = on_group_freed,
+                                  .destroyed = on_destroyed};
     groups_observe(&engine->groups, &coll->observer);
     peers_handle(&engine->peers, FRAME_COLL, on_frame, &engine->groups);
     engine->coll = coll;

@@ -82,6 +82,7 @@ comm_status_t engine_init(engine_t *engine, const engine_params_t *params)
     rndv_init(&engine->peers);
     groups_init(&engine->groups, engine, &engine->peers, &group_events);
     pool_init(&engine->requests.pool, sizeof(comm_request_t), LIMIT_REQUESTS);
+    engine->requests.groups = &engine->groups;
     tags_init(&engine->tags, &engine->groups);
     engine->shm.take_short = messages_take_short;
     engine->shm.take_short_arg = &engine->tags;

@@ -148,6 +148,12 @@ static void group_changed(observer_t *observer, comm_group_t *group)
         task_start(&group->engine->loop, &group->recovery->task);
 }
 
+static bool uses_group(const observer_t *observer, const comm_group_t *group)
+{
+    (void)observer;
+    return group->recovery && group->recovery->ballot;
+}
+
 static void group_freed(observer_t *observer, comm_group_t *group)
 {
     agree_group_t *state = group->recovery;
@@ -180,7 +186,8 @@ comm_status_t recovery_init(engine_t *engine)
 
     if (!observer)
         return error_set(COMM_ERR_NO_MEMORY, "out of memory");
-    *observer = (observer_t){.group_changed = group_changed, .group_freed = group_freed, .destroyed = destroyed};
+    *observer = (observer_t){
+        .group_changed = group_changed, .uses_group = uses_group, .group_freed = group_freed, .destroyed = destroyed};
     groups_observe(&engine->groups, observer);
     peers_handle(&engine->peers, FRAME_RECOVERY, on_frame, &engine->groups);
     return COMM_OK;

@@ -45,6 +45,11 @@ static bool run(task_t *task)
     return true;
 }
 
+static bool uses_group(const observer_t *observer, const comm_group_t *group)
+{
+    return CONTAINER_OF(observer, const compound_t, observer)->group == group;
+}
+
 static void on_group_freed(observer_t *observer, comm_group_t *group)
 {
     compound_t *compound = CONTAINER_OF(observer, compound_t, observer);
@@ -66,7 +71,8 @@ void compound_start(compound_t *compound, comm_request_t *request, const coll_ca
 
     request->operation.state = compound;
     compound->request = request;
-    compound->observer = (observer_t){.group_freed = on_group_freed, .destroyed = on_destroyed};
+    compound->observer =
+        (observer_t){.uses_group = uses_group, .group_freed = on_group_freed, .destroyed = on_destroyed};
     groups_observe(&engine->groups, &compound->observer);
     task_init(&compound->task, run);
     request_init(&compound->collective, &engine->requests);

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "proto/group/words.h"
+
 #define GAP_MAX SECOND
 #define NO_MEMORY_CAUSE "rank %d ran out of memory in a collective"
 
@@ -34,6 +36,11 @@ static void send_report(const comm_group_t *group, peer_t *peer, coll_frame_t ki
 
 /* ---- Failing ---- */
 
+static const char *noun(const sequence_t *sequence)
+{
+    return words_term(sequence->group->groups, "group");
+}
+
 void sequence_fail(sequence_t *sequence, uint64_t from, comm_status_t status, int culprit, const char *format, ...)
 {
     report_t *own = &sequence->own;
@@ -63,7 +70,8 @@ static void fail_all(sequence_t *sequence, comm_status_t status, const char *cau
 void sequence_fail_request(const sequence_t *sequence, comm_request_t *request)
 {
     request->source = sequence->own.culprit;
-    request_fail(request, (comm_status_t)sequence->own.status, "%s", sequence->own.cause);
+    request_fail(request, (comm_status_t)sequence->own.status, "%s%s", sequence->own.cause,
+                 words_place(sequence->group).text);
 }
 
 void sequence_fail_memory(sequence_t *sequence)
@@ -92,8 +100,8 @@ void sequence_fail_length(sequence_t *sequence, int rank, size_t sent, size_t ex
 {
     sequence_fail(sequence, sequence_current(sequence), COMM_ERR_MISMATCH, rank,
                   "members disagree on the length in %s: rank %d sends %zu bytes where rank %d expects %zu",
-                  coll_kind_name(history_latest(&sequence->own.history)->kind), rank, sent, sequence->group->rank,
-                  expected);
+                  words_term(sequence->group->groups, coll_kind_name(history_latest(&sequence->own.history)->kind)),
+                  rank, sent, sequence->group->rank, expected);
 }
 
 static void compare(sequence_t *sequence, int rank, const history_t *theirs)
@@ -107,14 +115,15 @@ static void compare(sequence_t *sequence, int rank, const history_t *theirs)
     const char *difference = signature_difference(our_call, their_call);
     if (difference)
         sequence_fail(sequence, at, COMM_ERR_MISMATCH, rank,
-                      "members disagree on %s in the group's collective number %zu: rank %d called %s, rank %d "
+                      "members disagree on %s in the %s's collective number %zu: rank %d called %s, rank %d "
                       "called %s",
-                      difference, (size_t)at + 1, sequence->group->rank, signature_text(our_call).text, rank,
-                      signature_text(their_call).text);
+                      difference, noun(sequence), (size_t)at + 1, sequence->group->rank,
+                      signature_text(sequence->group, our_call).text, rank,
+                      signature_text(sequence->group, their_call).text);
     else
         sequence_fail(sequence, at, COMM_ERR_MISMATCH, rank,
-                      "ranks %d and %d disagreed on one of the group's first %zu collectives", sequence->group->rank,
-                      rank, (size_t)at);
+                      "ranks %d and %d disagreed on one of the %s's first %zu collectives", sequence->group->rank, rank,
+                      noun(sequence), (size_t)at);
 }
 
 /* The running call still needs `rank`. All that a member sent for a call arrives before its report of having finished
@@ -129,11 +138,11 @@ static void check_ahead(sequence_t *sequence, int rank)
         compare(sequence, ahead->rank, &ahead->history);
         if (ahead->rank == rank && ahead->finished > at)
             sequence_fail(sequence, at, COMM_ERR_MISMATCH, rank,
-                          "members disagree on the group's collective number %zu: rank %d waits in %s for rank %d, "
+                          "members disagree on the %s's collective number %zu: rank %d waits in %s for rank %d, "
                           "which has finished it and last called %s",
-                          (size_t)at + 1, sequence->group->rank,
-                          signature_text(history_latest(&sequence->own.history)).text, rank,
-                          signature_text(history_latest(&ahead->history)).text);
+                          noun(sequence), (size_t)at + 1, sequence->group->rank,
+                          signature_text(sequence->group, history_latest(&sequence->own.history)).text, rank,
+                          signature_text(sequence->group, history_latest(&ahead->history)).text);
     }
 }
 
@@ -156,7 +165,8 @@ static void check_member(sequence_t *sequence, int rank)
     if (!member || member->status == COMM_OK)
         return;
     if (member->status == COMM_ERR_PEER_CLOSED)
-        (void)snprintf(cause, sizeof cause, "rank %d freed the group or finalized without taking part", rank);
+        (void)snprintf(cause, sizeof cause, "rank %d freed the %s or finalized without taking part", rank,
+                       noun(sequence));
     else
         (void)snprintf(cause, sizeof cause, "member %d is lost: %s", rank, peer_cause(member->peer));
     sequence_fail_member(sequence, (comm_status_t)member->status, rank, cause);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "coll/alg/algorithm.h"
+#include "proto/group/words.h"
 
 uint32_t signature_of_lengths(const coll_call_t *call, int members, uint64_t *length)
 {
@@ -31,9 +32,10 @@ bool history_diverges(const history_t *a, const history_t *b, uint64_t *sequence
     return false;
 }
 
-signature_text_t signature_text(const signature_t *signature)
+signature_text_t signature_text(const comm_group_t *group, const signature_t *signature)
 {
-    static const char *const purposes[COLL_PURPOSES] = {"", "split's ", "dup's ", "exact sum's ", "join's "};
+    static const char *const purposes[COLL_PURPOSES] = {"", "split", "dup", "exact sum", "join"};
+    const groups_t *groups = group->groups;
     const coll_kind_t kind = (coll_kind_t)signature->kind;
     signature_text_t result = {""};
     char details[sizeof result.text] = "";
@@ -45,14 +47,15 @@ signature_text_t signature_text(const signature_t *signature)
     else if (kind != COLL_BARRIER && !coll_is_uneven(kind))
         text_append(details, sizeof details, ", %zu bytes", (size_t)signature->length);
     if (coll_reduces(kind))
-        text_append(details, sizeof details, ", %s, %s", kernel_type_name(signature->type),
-                    kernel_op_name(signature->op, op));
+        text_append(details, sizeof details, ", %s, %s", words_term(groups, kernel_type_name(signature->type)),
+                    words_term(groups, kernel_op_name(signature->op, op)));
     if (coll_has_root(kind))
         text_append(details, sizeof details, ", root %d", signature->root);
     if (signature->forced != FORCED_AUTO)
         text_append(details, sizeof details, ", forced to %s", choice_forced_name(signature->forced));
-    text_append(result.text, sizeof result.text, "%s%s(%s)",
-                signature->purpose < COLL_PURPOSES ? purposes[signature->purpose] : "", coll_kind_name(kind),
+    if (signature->purpose != COLL_FOR_ITSELF && signature->purpose < COLL_PURPOSES)
+        text_append(result.text, sizeof result.text, "%s's ", words_term(groups, purposes[signature->purpose]));
+    text_append(result.text, sizeof result.text, "%s(%s)", words_term(groups, coll_kind_name(kind)),
                 details[0] ? details + 2 : "");
     return result;
 }

@@ -34,10 +34,10 @@ static void dump_group(FILE *out, const comm_group_t *group)
 {
     char unmatched[LINE] = "";
 
-    unexpected_describe(&group->matchers[SPACE_USER], COMM_ANY_SOURCE, unmatched, sizeof unmatched);
-    fprintf(out, "  %s%s: rank %d of %d, %d failed, %d closed, %zu receives posted%s\n", group_name(group).text,
-            group->revoked ? " (revoked)" : "", group->rank, group->size, group->failed, group->closed,
-            group->matchers[SPACE_USER].posted, unmatched);
+    unexpected_describe(group, SPACE_USER, COMM_ANY_SOURCE, unmatched, sizeof unmatched);
+    fprintf(out, "  %s%s%s: rank %d of %d, %d failed, %d closed, %zu receives posted%s\n", group_name(group).text,
+            group->revoked ? " (revoked)" : "", list_empty(&group->released) ? "" : " (released)", group->rank,
+            group->size, group->failed, group->closed, group->matchers[SPACE_USER].posted, unmatched);
 }
 
 static size_t length_of(const list_t *list)

@@ -1,5 +1,7 @@
 /* The public calls on a group that involve no other member. */
+#include "base/text.h"
 #include "core/progress/entry.h"
+#include "proto/am/active.h"
 
 comm_group_t *comm_world(comm_context_t *context)
 {
@@ -26,26 +28,76 @@ static bool has_members(const comm_group_t *group)
     return group && context_of(group->engine)->state != CONTEXT_FINALIZED;
 }
 
+comm_process_t comm_group_process(const comm_group_t *group, int rank)
+{
+    if (!has_members(group) || rank < 0 || rank >= group->size)
+        return (comm_process_t){.rank = COMM_NO_RANK};
+    const proc_t proc = group_proc(group, rank);
+    return (comm_process_t){proc.job, proc.rank};
+}
+
+int comm_group_rank_of(const comm_group_t *group, comm_process_t process)
+{
+    return has_members(group) ? group_rank_of(group, (proc_t){.job = process.job, .rank = process.rank}) : COMM_NO_RANK;
+}
+
 int comm_group_translate(const comm_group_t *from, int rank, const comm_group_t *to)
 {
-    return has_members(from) && has_members(to) && rank >= 0 && rank < from->size
-               ? group_rank_of(to, group_proc(from, rank))
-               : COMM_NO_RANK;
+    return comm_group_rank_of(to, comm_group_process(from, rank));
+}
+
+comm_status_t comm_group_set_name(comm_group_t *group, const char *name)
+{
+    if (!group || !name)
+        return entry_null(__func__, group ? "name" : "group");
+    comm_context_t *context = context_of(group->engine);
+    const comm_status_t status = context_enter(context, __func__);
+    if (status != COMM_OK)
+        return status;
+    text_copy_printable(group->name, sizeof group->name, name);
+    return entry_leave(context, __func__, COMM_OK);
+}
+
+comm_status_t comm_set_words(comm_context_t *context, const comm_words_t *words)
+{
+    const comm_status_t status = entry_lock(context, __func__);
+
+    if (status != COMM_OK)
+        return status;
+    context->engine.groups.words = words ? *words : (comm_words_t){0};
+    return entry_leave(context, __func__, COMM_OK);
+}
+
+static comm_status_t dispose(const char *call, comm_group_t *group, void (*how)(comm_group_t *group))
+{
+    if (!group)
+        return entry_null(call, "group");
+    comm_context_t *context = context_of(group->engine);
+    if (group == context->engine.groups.world || group == context->engine.groups.alone)
+        return error_set(COMM_ERR_INVALID, "%s: the %s group lasts until comm_finalize", call,
+                         group == context->engine.groups.world ? "world" : "self");
+    const comm_status_t status = context_enter(context, call);
+    if (status != COMM_OK)
+        return status;
+    how(group);
+    context_progress(context);
+    return entry_leave(context, call, COMM_OK);
 }
 
 comm_status_t comm_group_free(comm_group_t *group)
 {
-    if (!group)
-        return entry_null("comm_group_free", "group");
-    comm_context_t *context = context_of(group->engine);
-    if (group == context->engine.groups.world || group == context->engine.groups.alone)
-        return error_set(COMM_ERR_INVALID, "comm_group_free: %s lasts until comm_finalize", group_name(group).text);
-    const comm_status_t status = context_enter(context, __func__);
-    if (status != COMM_OK)
-        return status;
-    group_free(group);
-    context_progress(context);
-    return entry_leave(context, __func__, COMM_OK);
+    return dispose(__func__, group, group_free);
+}
+
+static void release(comm_group_t *group)
+{
+    active_close(group);
+    group_release(group);
+}
+
+comm_status_t comm_group_release(comm_group_t *group)
+{
+    return dispose(__func__, group, release);
 }
 
 comm_status_t comm_lanes(comm_group_t *group, int rank, size_t capacity, comm_lane_info_t *lanes, size_t *count)

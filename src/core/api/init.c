@@ -14,6 +14,7 @@
 #include "core/progress/service.h"
 #include "core/progress/sleep.h"
 #include "core/progress/wait.h"
+#include "proto/group/words.h"
 #include "proto/peer/leave.h"
 
 enum {
@@ -309,7 +310,8 @@ static void describe_finalize(const waiter_t *waiter, char *text, size_t capacit
     const engine_t *engine = waiter->arg;
     unsigned named = 0;
 
-    snprintf(text, capacity, "comm_finalize, which ends once all other ranks have called it");
+    snprintf(text, capacity, "%s, which ends once all other ranks have called it",
+             words_term(&engine->groups, "comm_finalize"));
     LIST_EACH (node, &engine->peers.all) {
         const peer_t *peer = CONTAINER_OF(node, peer_t, sibling);
         if (peer->state == PEER_OPEN && !peer->leave.stage && peer->proc.job == engine->env.self.job &&

@@ -325,6 +325,11 @@ static void on_group_changed(observer_t *observer, comm_group_t *group)
 }
 
 /* Finalize frees our own groups too, and may not give the task another turn while there are peers. */
+static bool uses_group(const observer_t *observer, const comm_group_t *group)
+{
+    return CONTAINER_OF(observer, const join_t, observer)->group == group;
+}
+
 static void on_group_freed(observer_t *observer, comm_group_t *group)
 {
     join_t *join = CONTAINER_OF(observer, join_t, observer);
@@ -415,8 +420,10 @@ void join_start(comm_request_t *request, comm_group_t *group, const handshake_t 
     init_subrequest(join, &join->cancel);
     split_start_copy(&join->collective, group, COLL_FOR_JOIN, &join->side);
     /* After the copy's own observer, which ends its request when the engine goes. */
-    join->observer =
-        (observer_t){.group_changed = on_group_changed, .group_freed = on_group_freed, .destroyed = on_destroyed};
+    join->observer = (observer_t){.group_changed = on_group_changed,
+                                  .uses_group = uses_group,
+                                  .group_freed = on_group_freed,
+                                  .destroyed = on_destroyed};
     groups_observe(&group->engine->groups, &join->observer);
 }
 

@@ -1,5 +1,7 @@
 #include "core/progress/entry.h"
 
+#include "proto/group/words.h"
+
 comm_status_t entry_begin(comm_context_t *context, const char *call, comm_request_t **handle, comm_request_t *own,
                           comm_request_t **request)
 {
@@ -55,10 +57,12 @@ bool entry_poll(comm_context_t *context)
 
 void entry_explain(const comm_request_t *request)
 {
+    const char *name = words_term(request->requests->groups, request->type->name);
+
     if (!*request->type->name)
         error_format("%s", request_cause(request));
     else if (request->source >= 0)
-        error_format("%s (peer %d): %s", request->type->name, request->source, request_cause(request));
+        error_format("%s (peer %d): %s", name, request->source, request_cause(request));
     else
-        error_format("%s: %s", request->type->name, request_cause(request));
+        error_format("%s: %s", name, request_cause(request));
 }

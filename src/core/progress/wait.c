@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/system.h"
+#include "proto/group/words.h"
 
 /* docs/performance.md has what each of the rules here gains. */
 #define SPIN_TIME (30 * MICROSECOND)
@@ -85,12 +86,13 @@ static inline void release_briefly(wait_t *wait, bool yield)
 
 static COLD void report_stall(wait_t *wait, nanos_t now)
 {
+    const char *call = words_call(&wait->context->engine.groups);
     char text[1024] = "";
 
     wait->report_at = NEVER;
     wait->waiter->describe(wait->waiter, text, sizeof text);
-    log_line(&wait->context->engine.env.log, LOG_WARN, "still waiting after %.3g s: %s",
-             (double)(now - wait->began) / (double)SECOND, text);
+    log_line(&wait->context->engine.env.log, LOG_WARN, "still waiting after %.3g s%s%s: %s",
+             (double)(now - wait->began) / (double)SECOND, call ? " in " : "", call ? call : "", text);
 }
 
 /* Takes the lock back without context_enter, which would wake the leader and count as a call. */

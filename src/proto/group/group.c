@@ -5,6 +5,8 @@
 
 #include "proto/peer/foreign.h"
 
+#define SWEEP_INTERVAL (20 * MILLISECOND)
+
 static size_t page_count(const comm_group_t *group)
 {
     return ((size_t)group->size + MEMBER_PAGE - 1) / MEMBER_PAGE;
@@ -27,6 +29,7 @@ comm_status_t group_create(groups_t *groups, uint64_t id, comm_group_t **group)
     list_init(&made->tag.messages);
     made->id = id;
     list_init(&made->joined);
+    list_init(&made->released);
     for (size_t space = 0; space < SPACES; space++)
         match_init(&made->matchers[space]);
     list_append(&groups->all, &made->sibling);
@@ -262,6 +265,7 @@ void group_free(comm_group_t *group)
 
     list_remove(&group->sibling);
     list_remove(&group->joined);
+    list_remove(&group->released);
     LIST_EACH (node, &groups->observers) {
         observer_t *observer = CONTAINER_OF(node, observer_t, link);
         if (observer->group_freed)
@@ -289,6 +293,43 @@ void group_free(comm_group_t *group)
     free(group->ranks);
     free(group->watchers);
     remains_add(groups->peers->env->remains, group);
+}
+
+static bool is_in_use(const comm_group_t *group)
+{
+    for (space_t space = 0; space < SPACES; space++)
+        if (group->matchers[space].posted)
+            return true;
+    LIST_EACH (node, &group->groups->observers) {
+        const observer_t *observer = CONTAINER_OF(node, observer_t, link);
+        if (observer->uses_group && observer->uses_group(observer, group))
+            return true;
+    }
+    return !list_empty(&group->tag.messages);
+}
+
+/* Released groups are polled, so that the end of an operation does not have to look for one. */
+void group_release(comm_group_t *group)
+{
+    groups_t *groups = group->groups;
+
+    if (!is_in_use(group)) {
+        group_free(group);
+        return;
+    }
+    loop_t *loop = groups->peers->env->loop;
+    if (list_empty(&groups->released))
+        alarm_set(loop, &groups->sweep, loop_now(loop) + SWEEP_INTERVAL);
+    list_append(&groups->released, &group->released);
+}
+
+static void sweep(alarm_t *alarm)
+{
+    list_t due;
+
+    list_move(&due, &CONTAINER_OF(alarm, groups_t, sweep)->released);
+    while (!list_empty(&due))
+        group_release(CONTAINER_OF(list_take_last(&due), comm_group_t, released));
 }
 
 static comm_status_t on_watch(void *groups, peer_t *peer, const frame_t *frame, const void *body)
@@ -333,7 +374,9 @@ group_name_t group_name(const comm_group_t *group)
 {
     group_name_t name;
 
-    if (group == group->groups->world || group == group->groups->alone)
+    if (group->name[0])
+        memcpy(name.text, group->name, sizeof name.text);
+    else if (group == group->groups->world || group == group->groups->alone)
         snprintf(name.text, sizeof name.text, "the %s group", group == group->groups->world ? "world" : "self");
     else
         snprintf(name.text, sizeof name.text, "group %08x of %d", (unsigned)(group->id >> 32), group->size);
@@ -346,6 +389,8 @@ void groups_init(groups_t *groups, engine_t *engine, peers_t *peers, const group
     list_init(&groups->all);
     list_init(&groups->observers);
     list_init(&groups->joined);
+    list_init(&groups->released);
+    alarm_init(&groups->sweep, sweep);
     peers_handle(peers, FRAME_GROUP_WATCH, on_watch, groups);
     peers_handle(peers, FRAME_GROUP_CLOSED, on_closed, groups);
 }
@@ -367,6 +412,7 @@ void groups_free_all(groups_t *groups)
 {
     while (!list_empty(&groups->all))
         group_free(CONTAINER_OF(list_take_last(&groups->all), comm_group_t, sibling));
+    alarm_clear(&groups->sweep);
     groups->world = groups->alone = NULL;
 }
 

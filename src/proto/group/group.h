@@ -1,7 +1,7 @@
 /*
- * Group membership. A group's id is derived from its parent's and never reused, so every member knows it on entering
- * the call that creates the group. Each makes the group then, before it tells the others anything, and fills in the
- * members later. Frames therefore never come before their group, and one for an unknown id is for a freed group.
+ * Group membership. A group's id is derived from its parent's and never reused. In the call that creates the group,
+ * each member makes it before it lets any other finish, and fills in the members later. Frames therefore never come
+ * before their group, and one for an unknown id is for a freed group.
  */
 #ifndef PROTO_GROUP_GROUP_H
 #define PROTO_GROUP_GROUP_H
@@ -34,7 +34,8 @@ typedef enum {
     GROUP_SPLIT,
     GROUP_DUP,
     GROUP_SHRINK,
-    GROUP_JOIN
+    GROUP_JOIN,
+    GROUP_SUBSET
 } group_origin_t;
 
 typedef struct engine engine_t;
@@ -50,6 +51,8 @@ typedef struct observer {
     list_t link;
     /* A member has failed or closed, or the group was revoked. */
     void (*group_changed)(struct observer *observer, comm_group_t *group);
+    /* Whether it has an operation pending on the group. */
+    bool (*uses_group)(const struct observer *observer, const comm_group_t *group);
     /* The group is about to go: end what is pending on it, and let go of it. Finalize frees every group. */
     void (*group_freed)(struct observer *observer, comm_group_t *group);
     /* The engine is about to go, and all groups and peers have. */
@@ -65,7 +68,10 @@ typedef struct {
     comm_group_t *world, *alone;
     map_t by_id;
     list_t all, observers;
-    list_t joined; /* those with members of other jobs */
+    list_t joined;   /* those with members of other jobs */
+    list_t released; /* those that go as soon as nothing is pending on them */
+    alarm_t sweep;   /* looks at those */
+    comm_words_t words;
 } groups_t;
 
 struct comm_group {
@@ -80,6 +86,7 @@ struct comm_group {
     proc_t *procs;      /* NULL for the ranks of our own job in order */
     int *ranks;         /* with `procs`: a hash table that finds the rank of each */
     uint64_t creations; /* groups made from this one */
+    uint64_t subsets;   /* ids that we have chosen for groups of some of its members */
     int foreign;        /* members of other jobs, which it holds */
     bool revoked;
     bool wildcard_used;                 /* a wildcard receive has waited on it */
@@ -87,7 +94,8 @@ struct comm_group {
     int gone_after;                     /* so many members after us are known to be gone */
     proc_t *watchers;                   /* who wants to hear when we free it */
     size_t watcher_count;
-    list_t sibling, joined;
+    list_t sibling, joined, released;
+    char name[LIMIT_GROUP_NAME]; /* printable; empty if it has none */
 
     struct {
         list_t messages; /* pending sends, and receives that have met an RTS */
@@ -111,16 +119,18 @@ comm_status_t group_create(groups_t *groups, uint64_t id, comm_group_t **group);
 comm_status_t group_set_members(comm_group_t *group, const proc_t *procs, int size);
 /* Cancels what is pending, tells the members that asked, and frees it. Not from inside a request's callback. */
 void group_free(comm_group_t *group);
+/* Frees it once nothing is pending on it, which may be now. */
+void group_release(comm_group_t *group);
 /* Messages on the group, pending or later, end with COMM_ERR_REVOKED: here at once, and soon at every member. */
 void group_revoke(comm_group_t *group);
 
 comm_group_t *group_find(groups_t *groups, uint64_t id);
 
 typedef struct {
-    char text[40];
+    char text[LIMIT_GROUP_NAME];
 } group_name_t;
 
-/* What reports call it; the same on every member. */
+/* What reports call it: its name, or else a text that is the same on every member. */
 group_name_t group_name(const comm_group_t *group);
 
 static inline proc_t group_proc(const comm_group_t *group, int rank)

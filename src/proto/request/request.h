@@ -42,6 +42,7 @@ enum {
 /* What the requests of an engine share. */
 typedef struct {
     pool_t pool;
+    const groups_t *groups; /* for their words */
     uint64_t failures;
     uint32_t last_cause;
     char causes[REQUEST_CAUSES][ERROR_LINE_MAX]; /* why recent ones failed */

@@ -1,27 +1,34 @@
 /* How a send or a receive ends when it cannot succeed. */
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/text.h"
+#include "proto/group/words.h"
 #include "proto/peer/liveness.h"
 #include "proto/tag/envelope.h"
 #include "proto/tag/unexpected.h"
 
 void message_fail(comm_request_t *request, const peer_t *peer, comm_status_t status)
 {
+    const groups_t *groups = request->requests->groups;
+    const char *noun = words_term(groups, "group");
+    const phrase_t place = words_place(request->message.group);
+
     if (status == COMM_ERR_TRUNCATED)
-        request_fail(request, status, "the message with tag %" PRIu64 " has %zu bytes, and the buffer only %zu",
-                     request->tag, request->length, request->message.data.length);
+        request_fail(request, status, "the message with %s has %zu bytes, and the buffer only %zu%s",
+                     words_tag(groups, request->tag).text, request->length, request->message.data.length, place.text);
     else if (status == COMM_ERR_PEER_CLOSED && request->source < 0)
-        request_fail(request, status, "no other member is left: all have freed the group, finalized or failed");
+        request_fail(request, status, "no other member is left: all have freed the %s, finalized or failed%s", noun,
+                     place.text);
     else if (status == COMM_ERR_PEER_CLOSED)
-        request_fail(request, status, "rank %d has freed the group or finalized", request->source);
+        request_fail(request, status, "%s has freed the %s or finalized%s",
+                     words_rank(request->message.group, request->source).text, noun, place.text);
     else if (peer && peer->state >= PEER_FAILING && status == peer->failure)
-        request_fail(request, status, "%s", peer_cause(peer));
+        request_fail(request, status, "%s%s", peer_cause(peer), place.text);
     else if (status == COMM_ERR_REVOKED)
-        request_fail(request, status, "the group was revoked; comm_group_shrink makes a new one");
+        request_fail(request, status, "the %s was revoked; %s makes a new one%s", noun,
+                     words_term(groups, "comm_group_shrink"), place.text);
     else
-        request_fail(request, status, "%s", comm_strerror(status));
+        request_fail(request, status, "%s%s", comm_strerror(status), place.text);
 }
 
 member_t *message_find_member(comm_request_t *request, comm_group_t *group, int rank)
@@ -157,18 +164,13 @@ void messages_close(comm_group_t *group)
 void message_describe(const comm_request_t *request, char *text, size_t capacity)
 {
     const comm_group_t *group = request->message.group;
+    const groups_t *groups = request->requests->groups;
 
-    snprintf(text, capacity, "%s %s ", request->type->name, request->type->kind == REQUEST_SEND ? "to" : "from");
-    if (request->source < 0)
-        text_append(text, capacity, "any rank");
-    else
-        text_append(text, capacity, "rank %d", request->source);
-    if (request->tag == COMM_ANY_TAG)
-        text_append(text, capacity, ", any tag");
-    else
-        text_append(text, capacity, ", tag %" PRIu64, request->tag);
+    snprintf(text, capacity, "%s %s %s, %s", words_term(groups, request->type->name),
+             request->type->kind == REQUEST_SEND ? "to" : "from", words_rank(group, request->source).text,
+             words_tag(groups, request->tag).text);
     if (!group)
         return;
     text_append(text, capacity, ", in %s", group_name(group).text);
-    unexpected_describe(&group->matchers[request->message.space], request->source, text, capacity);
+    unexpected_describe(group, request->message.space, request->source, text, capacity);
 }

@@ -1,9 +1,9 @@
 #include "proto/tag/unexpected.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "proto/group/words.h"
 #include "proto/peer/credit.h"
 
 /* A pool never shrinks, so it takes only the first few of a flood. */
@@ -118,15 +118,16 @@ void unexpected_drop(comm_group_t *group, space_t space, match_message_t *messag
     match_release(&group->matchers[space].unexpected, message);
 }
 
-void unexpected_describe(const matcher_t *matcher, int source, char *text, size_t capacity)
+void unexpected_describe(const comm_group_t *group, space_t space, int source, char *text, size_t capacity)
 {
-    const match_queue_t *queue = &matcher->unexpected;
+    const match_queue_t *queue = &group->matchers[space].unexpected;
     size_t count = 0;
 
     for (const match_message_t *message = match_first(queue); message; message = match_next(queue, message))
         if ((source == COMM_ANY_SOURCE || source == message->source) && ++count <= DESCRIBED)
-            text_append(text, capacity, "%s tag %" PRIu64 " from rank %d (%zu bytes)",
-                        count == 1 ? "; unmatched:" : ",", message->tag, message->source, unexpected_length(message));
+            text_append(text, capacity, "%s %s from %s (%zu bytes)", count == 1 ? "; unmatched:" : ",",
+                        words_tag(group->groups, message->tag).text, words_rank(group, message->source).text,
+                        unexpected_length(message));
     if (count > DESCRIBED)
         text_append(text, capacity, " and %zu more", count - DESCRIBED);
 }

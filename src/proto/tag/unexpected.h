@@ -48,6 +48,6 @@ void unexpected_free(peer_t *peer, const match_message_t *message);
 /* Removes it; the sender of an RTS gets `status`. */
 void unexpected_drop(comm_group_t *group, space_t space, match_message_t *message, comm_status_t status);
 /* Appends a few of the messages from `source`, which may be the wildcard, to the string in `text`. */
-void unexpected_describe(const matcher_t *matcher, int source, char *text, size_t capacity);
+void unexpected_describe(const comm_group_t *group, space_t space, int source, char *text, size_t capacity);
 
 #endif

@@ -1,18 +1,20 @@
 #include "proto/tag/unreceived.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#include "proto/group/words.h"
 
 static void count(unreceived_t *unreceived, const group_name_t *name, int source, uint64_t tag)
 {
     if (unreceived->count++ == 0)
-        snprintf(unreceived->first, sizeof unreceived->first, "tag %" PRIu64 " from rank %d in %s", tag, source,
-                 name->text);
+        snprintf(unreceived->first, sizeof unreceived->first, "%s from rank %d in %s",
+                 words_tag(unreceived->groups, tag).text, source, name->text);
 }
 
 void unreceived_begin(unreceived_t *unreceived, const groups_t *groups)
 {
+    unreceived->groups = groups;
     LIST_EACH (node, &groups->all) {
         const comm_group_t *group = CONTAINER_OF(node, comm_group_t, sibling);
         const match_queue_t *queue = &group->matchers[SPACE_USER].unexpected;
@@ -42,7 +44,8 @@ void unreceived_end(unreceived_t *unreceived, const log_t *log)
     size_t cursor = 0;
 
     if (unreceived->count)
-        log_line(log, LOG_WARN, "comm_finalize: %zu message%s never received, %s %s", unreceived->count,
+        log_line(log, LOG_WARN, "%s: %zu message%s never received, %s %s",
+                 words_term(unreceived->groups, "comm_finalize"), unreceived->count,
                  unreceived->count == 1 ? " was" : "s were", unreceived->count == 1 ? "with" : "the first with",
                  unreceived->first);
     for (group_name_t *name; (name = map_next(&unreceived->names, &cursor));)

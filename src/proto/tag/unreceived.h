@@ -7,9 +7,10 @@
 
 /* Idle when zeroed. */
 typedef struct {
+    const groups_t *groups;
     map_t names; /* by id: the group_name_t of each group that counts */
     size_t count;
-    char first[128];
+    char first[256];
 } unreceived_t;
 
 /* Before finalize frees the groups. */

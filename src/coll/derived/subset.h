@@ -1,0 +1,12 @@
+/* A group that its members make alone, with messages on a parent group whose other members take no part. */
+#ifndef COLL_DERIVED_SUBSET_H
+#define COLL_DERIVED_SUBSET_H
+
+#include "proto/engine.h"
+
+/* `request` has been through request_init. `ranks` are distinct members of `parent`, this process among them, and are
+ * not needed afterwards. `made` is written when the request succeeds. */
+void subset_start(comm_request_t *request, comm_group_t *parent, uint64_t tag, const int *ranks, int count,
+                  comm_group_t **made);
+
+#endif
