@@ -7,3 +7,4 @@ add_library(comm_internal STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:comm_objects>
 target_link_libraries(comm_internal PUBLIC comm_objects)
 
 add_subdirectory(offload)
+add_subdirectory(mpi)
