@@ -12,9 +12,9 @@ COMM_BEGIN_DECLS
  * COMM_ERR_PEER_FAILED, COMM_ERR_LIMIT, COMM_ERR_IO. */
 comm_status_t comm_init(const comm_config_t *config, comm_context_t **context);
 
-/* Delivers completed sends, cancels what is pending, and stays until the job's other ranks have finalized or
- * failed; their failure is no error here. Frees every handle and all comm_alloc memory, whatever it returns.
- * A later call on such a handle gives COMM_ERR_INVALID, until 16 more contexts have been finalized. */
+/* Delivers completed and released sends, cancels what is pending, and stays until the job's other ranks have finalized
+ * or failed; their failure is no error here. Frees every handle and all comm_alloc memory, whatever it returns. A later
+ * call on such a handle gives COMM_ERR_INVALID, until 16 more contexts have been finalized. */
 comm_status_t comm_finalize(comm_context_t *context);
 
 /* Asks the launcher to end the job, and ends this process with `exit_code`. `context` may be NULL. */

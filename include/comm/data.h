@@ -3,7 +3,7 @@
 #ifndef COMM_DATA_H
 #define COMM_DATA_H
 
-#include <comm/types.h>
+#include <comm/request.h>
 
 COMM_BEGIN_DECLS
 
@@ -24,6 +24,30 @@ struct comm_data {
     const comm_packer_t *packer; /* NULL for bytes in one piece */
     const void *arg;             /* for `packer` */
 };
+
+/*
+ * Messages of such data. They travel as ordinary messages, so any send matches any receive. All else, errors included,
+ * is as for comm_send and comm_recv_masked.
+ */
+
+typedef enum {
+    COMM_SEND_STANDARD,
+    COMM_SEND_SYNCHRONOUS /* ends only once a receive has matched it, however short it is */
+} comm_send_mode_t;
+
+comm_status_t comm_send_data(comm_group_t *group, int dest, uint64_t tag, const comm_data_t *data,
+                             comm_send_mode_t mode);
+comm_status_t comm_isend_data(comm_group_t *group, int dest, uint64_t tag, const comm_data_t *data,
+                              comm_send_mode_t mode, comm_request_t **request);
+comm_status_t comm_recv_data(comm_group_t *group, int source, uint64_t tag, uint64_t mask, const comm_data_t *data,
+                             comm_info_t *info);
+comm_status_t comm_irecv_data(comm_group_t *group, int source, uint64_t tag, uint64_t mask, const comm_data_t *data,
+                              comm_request_t **request);
+
+/* Receives a message that comm_probe_masked has claimed, and sets its handle to NULL. Needs no memory, so only
+ * COMM_ERR_INVALID leaves the message claimed. */
+comm_status_t comm_recv_claimed(comm_message_t **message, const comm_data_t *data, comm_info_t *info);
+comm_status_t comm_irecv_claimed(comm_message_t **message, const comm_data_t *data, comm_request_t **request);
 
 COMM_END_DECLS
 

@@ -38,6 +38,26 @@ typedef struct {
 /* Copies `words`, in place of any that the context had. NULL brings back libcomm's own. */
 comm_status_t comm_set_words(comm_context_t *context, const comm_words_t *words);
 
+/* A request that is pending until comm_request_end, or until comm_finalize cancels it. `what` is for stall reports, and
+ * must last as long. Errors: COMM_ERR_LIMIT. */
+comm_status_t comm_request_create(comm_context_t *context, const char *what, comm_request_t **request);
+
+/* Ends such a request, from any thread, and wakes whoever waits for it. Completing it gives `info`, or what completing
+ * NULL gives if that is NULL. If info->status is an error, its line is this thread's comm_last_error. */
+comm_status_t comm_request_end(comm_request_t *request, const comm_info_t *info);
+
+/* An orphan is a receive or probe whose source has freed the group or finalized; for a wildcard, all others have.
+ * The policies differ in when it ends with COMM_ERR_PEER_CLOSED. Until then it can be tested, be canceled, or match a
+ * send to self. */
+typedef enum {
+    COMM_ORPHANS_FAIL,         /* at once; the default */
+    COMM_ORPHANS_FAIL_IN_WAIT, /* when a call blocks on orphans alone, with no timeout */
+    COMM_ORPHANS_STAY /* only if no other thread could end it: in a receive or probe that blocks and names its source */
+} comm_orphan_policy_t;
+
+/* Local. Set it before the first receive. */
+comm_status_t comm_set_orphan_policy(comm_context_t *context, comm_orphan_policy_t policy);
+
 COMM_END_DECLS
 
 #endif

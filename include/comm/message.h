@@ -17,6 +17,11 @@ comm_status_t comm_send(comm_group_t *group, int dest, uint64_t tag, const void 
 comm_status_t comm_isend(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
                          comm_request_t **request);
 
+/* comm_isend without the request where none is needed. COMM_OK: the send has succeeded already, and `request` is not
+ * written. COMM_PENDING: it is, and has to be completed. */
+comm_status_t comm_send_begin(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
+                              comm_request_t **request);
+
 /* `source` may be COMM_ANY_SOURCE and `tag` COMM_ANY_TAG. Never writes past `capacity`. */
 comm_status_t comm_recv(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,
                         comm_info_t *info);
@@ -36,6 +41,11 @@ comm_status_t comm_sendrecv(comm_group_t *group, int dest, uint64_t send_tag, co
 
 /* Describes the message that the same receive would take, and leaves it in place. */
 comm_status_t comm_probe(comm_group_t *group, int source, uint64_t tag, int timeout_ms, comm_info_t *info);
+
+/* The same for a masked receive. Unless `message` is NULL, it also claims what it finds: no other receive or probe sees
+ * that message, its sender can no longer cancel it, and comm_recv_claimed has to follow. */
+comm_status_t comm_probe_masked(comm_group_t *group, int source, uint64_t tag, uint64_t mask, int timeout_ms,
+                                comm_message_t **message, comm_info_t *info);
 
 /* A message of unknown length, with no race between threads. The timeout covers the wait for it to be announced.
  * Release `buffer` with comm_free. After COMM_ERR_NO_MEMORY the message is still there. */

@@ -18,6 +18,10 @@ typedef struct {
  * Here and below, completing NULL gives COMM_OK, COMM_NO_RANK and length 0. */
 comm_status_t comm_test(comm_request_t **request, comm_info_t *info);
 
+/* What comm_test would give, but the request stays. It makes no progress, so that looking at many requests is cheap:
+ * call comm_progress between rounds. */
+comm_status_t comm_request_peek(comm_request_t *request, comm_info_t *info);
+
 /* Blocks until the request has ended, and completes it. */
 comm_status_t comm_wait(comm_request_t **request, comm_info_t *info);
 
@@ -32,6 +36,10 @@ comm_status_t comm_wait_any(size_t count, comm_request_t **requests, int timeout
 /* A send, receive, accept or connect. It still has to be completed: with COMM_ERR_CANCELED, or as if it never was
  * canceled. Errors: COMM_ERR_UNSUPPORTED for any other request. */
 comm_status_t comm_cancel(comm_request_t *request);
+
+/* Gives up the handle, and sets it to NULL. The operation goes on and frees itself, and nobody learns how it ended.
+ * comm_finalize waits for released sends, and for released receives that have been matched. Needs no memory. */
+comm_status_t comm_request_release(comm_request_t **request);
 
 COMM_END_DECLS
 

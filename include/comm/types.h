@@ -20,6 +20,7 @@ typedef struct comm_config comm_config_t;
 typedef struct comm_context comm_context_t;
 typedef struct comm_group comm_group_t;
 typedef struct comm_request comm_request_t;
+typedef struct comm_message comm_message_t;
 typedef struct comm_region comm_region_t;
 typedef struct comm_listener comm_listener_t;
 

@@ -21,6 +21,11 @@ comm_job_test(groups.tcp 3 job_groups ENV COMM_LANES=lo)
 comm_job_test(groups.stall 1 job_groups ARGS stall ENV COMM_STALL_REPORT=10ms)
 set_tests_properties(job.groups.stall PROPERTIES PASS_REGULAR_EXPRESSION " s in Fetch: Take from rank 0, tag 1")
 
+comm_job_program(layered layered.c)
+comm_job_test(layered 2 job_layered LABELS threads)
+comm_job_test(layered.manual 3 job_layered ENV COMM_PROGRESS=manual)
+comm_job_test(layered.tcp 2 job_layered ENV COMM_LANES=lo)
+
 comm_job_program(progress progress.c)
 comm_job_test(progress 2 job_progress LABELS threads)
 comm_job_test(progress.tcp 2 job_progress ENV COMM_LANES=lo)

@@ -1,4 +1,4 @@
-/* Random programs of sends, receives and cancellations, against a plain reference matcher. */
+/* Random programs of sends, receives, claims and cancellations, against a plain reference matcher. */
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
@@ -11,7 +11,7 @@ enum {
 };
 
 typedef struct {
-    bool sends, cancel_asked, canceled; /* the last is the reference's verdict */
+    bool sends, synchronous, cancel_asked, canceled; /* the last is the reference's verdict */
     int rank, other;
     uint64_t tag, mask;
     size_t size;
@@ -71,14 +71,30 @@ static void start_step(program_t *program)
     if (step->sends) {
         /* Lengths differ, so the one that a receive reports names the message. */
         step->size = step->size / OPS * OPS + (size_t)index;
-        traffic_send(&program->ops[index], sim_world(sim, step->rank), step->other, step->tag, step->size, index);
+        step->synchronous = sim_below(sim, 3) == 0;
+        traffic_send_with(&program->ops[index], sim_world(sim, step->rank), step->other, step->tag, step->size, index,
+                          step->synchronous ? MESSAGE_SYNCHRONOUS : 0);
         return;
     }
     if (sim_below(sim, 3) == 0)
         step->other = COMM_ANY_SOURCE;
     if (sim_below(sim, 4))
         step->size = 121 * KIB;
-    traffic_receive(&program->ops[index], sim_world(sim, step->rank), step->other, step->tag, step->mask, step->size);
+    comm_group_t *group = sim_world(sim, step->rank);
+    if (sim_below(sim, 2) ||
+        !traffic_claim(&program->ops[index], group, &(match_key_t){step->tag, step->mask, step->other}, step->size))
+        traffic_receive(&program->ops[index], group, step->other, step->tag, step->mask, step->size);
+}
+
+/* Claims get their buffers late, and out of order. */
+static void receive_claims(program_t *program, int one_in)
+{
+    for (int i = program->count; i-- > 0;) {
+        if (!program->steps[i].sends && sim_below(program->sim, one_in) == 0) {
+            sim_engine(program->sim, program->steps[i].rank);
+            traffic_receive_claimed(&program->ops[i]);
+        }
+    }
 }
 
 /* The index of a request that was pending, or NONE. */
@@ -147,6 +163,7 @@ Test(messages, agree_with_the_reference_when_each_step_settles)
         while (program->count < OPS) {
             start_step(program);
             reference_match(program, program->count - 1);
+            receive_claims(program, 1);
             sim_run_for(program->sim, 20 * MILLISECOND);
             const int canceled = sim_below(program->sim, 4) ? NONE : cancel_one(program);
             if (canceled != NONE) {
@@ -159,7 +176,7 @@ Test(messages, agree_with_the_reference_when_each_step_settles)
             const step_t *step = &program->steps[i];
             if (step->canceled)
                 cr_assert_eq(program->ops[i].request.status, COMM_ERR_CANCELED);
-            else if (!step->sends && step->partner == NONE)
+            else if ((!step->sends || step->synchronous) && step->partner == NONE)
                 cr_assert_eq(program->ops[i].request.status, COMM_PENDING);
             else if (!step->sends)
                 check_pair(program, i, step->partner);
@@ -211,10 +228,15 @@ Test(messages, keep_their_order_and_arrive_once_under_any_timing)
                 sim_step(program->sim);
             if (sim_below(program->sim, 3) == 0)
                 cancel_one(program);
+            receive_claims(program, 20);
         }
+        receive_claims(program, 1);
         sim_run_for(program->sim, 500 * MILLISECOND);
         read_outcomes(program);
         const step_t *steps = program->steps;
+        for (int s = 0; s < OPS; s++)
+            cr_assert(!steps[s].synchronous ||
+                      (program->ops[s].request.status == COMM_OK) == (steps[s].partner != NONE));
         for (int s = 0; s < OPS; s++)
             for (int r = 0; r < OPS; r++)
                 if (steps[s].sends && !steps[r].sends && !steps[s].canceled && !steps[r].canceled &&
@@ -250,6 +272,38 @@ Test(messages, survive_an_abort_at_any_step)
         cr_assert_eq(map_count(&sim_peek(sim, ranks[1])->peers.rndv.by_id), 0);
         cr_assert(sim_finalize(sim, PATIENCE));
         cr_assert(ops[0].ends == 1 && ops[1].ends == 1);
+        cr_assert_eq(sim_stray_accesses(sim), 0);
+        sim_destroy(sim);
+        traffic_free(ops, 2);
+    }
+}
+
+/* A claim is a message in limbo: its sender may give up, or its group go, before it has a buffer. */
+Test(messages, end_a_claim_whose_sender_or_group_has_gone)
+{
+    SIM_EACH_SEED(seed, 200)
+    {
+        sim_t *sim = random_world(seed);
+        const int to = 1 + (int)sim_below(sim, RANKS - 1);
+        comm_group_t *groups[2] = {traffic_group(sim, 0, 77), traffic_group(sim, to, 77)};
+        const size_t length = sim_below(sim, 2) ? sim_below(sim, 2) * 100 : 200 * KIB;
+        const int side = (int)sim_below(sim, 2);
+        traffic_t ops[2];
+
+        traffic_send_with(&ops[0], groups[0], to, 5, length, seed, MESSAGE_SYNCHRONOUS);
+        sim_run_for(sim, 20 * MILLISECOND);
+        sim_engine(sim, to);
+        cr_assert(traffic_claim(&ops[1], groups[1], &(match_key_t){.source = COMM_ANY_SOURCE}, length));
+        sim_engine(sim, side ? to : 0);
+        group_free(groups[side]);
+        sim_run_for(sim, sim_below(sim, 2) * 20 * MILLISECOND);
+        sim_engine(sim, to);
+        traffic_receive_claimed(&ops[1]);
+        sim_run_for(sim, 200 * MILLISECOND);
+        cr_assert(ops[0].ends == 1 && ops[1].ends == 1);
+        cr_assert_eq(ops[0].request.status, side ? COMM_ERR_PEER_CLOSED : COMM_ERR_CANCELED);
+        cr_assert(ops[1].request.status != COMM_OK || traffic_holds(&ops[1], length, seed));
+        cr_assert(sim_finalize(sim, PATIENCE));
         cr_assert_eq(sim_stray_accesses(sim), 0);
         sim_destroy(sim);
         traffic_free(ops, 2);

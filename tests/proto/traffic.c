@@ -34,13 +34,38 @@ static void prepare(traffic_t *op, comm_group_t *group, size_t size)
     op->request.owner = op;
 }
 
-void traffic_send(traffic_t *op, comm_group_t *group, int dest, uint64_t tag, size_t length, uint64_t salt)
+void traffic_send_with(traffic_t *op, comm_group_t *group, int dest, uint64_t tag, size_t length, uint64_t salt,
+                       unsigned flags)
 {
     prepare(op, group, length);
     op->salt = salt;
     for (size_t i = 0; i < length; i++)
         op->buffer[i] = pattern(i, salt);
-    message_send(&op->request, group, SPACE_USER, dest, tag, layout_of(op->buffer, length));
+    message_send_with(&op->request, group, SPACE_USER, dest, tag, layout_of(op->buffer, length), flags);
+}
+
+void traffic_send(traffic_t *op, comm_group_t *group, int dest, uint64_t tag, size_t length, uint64_t salt)
+{
+    traffic_send_with(op, group, dest, tag, length, salt, 0);
+}
+
+bool traffic_claim(traffic_t *op, comm_group_t *group, const match_key_t *key, size_t capacity)
+{
+    comm_request_t probe;
+
+    request_init(&probe, &group->engine->requests);
+    message_probe(&probe, group, key, 0);
+    if (probe.status != COMM_OK)
+        return false;
+    prepare(op, group, capacity);
+    message_claim(&op->request, &probe);
+    return true;
+}
+
+void traffic_receive_claimed(traffic_t *op)
+{
+    if (op->request.status == COMM_PENDING && op->request.message.stage == MESSAGE_CLAIMED)
+        message_receive_claimed(&op->request, layout_of(op->buffer, op->size));
 }
 
 void traffic_receive(traffic_t *op, comm_group_t *group, int source, uint64_t tag, uint64_t mask, size_t capacity)

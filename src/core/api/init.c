@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "coll/agree/agree.h"
 #include "coll/coll.h"
+#include "core/api/own_request.h"
 #include "core/api/survey.h"
 #include "core/join/join.h"
 #include "core/progress/service.h"
@@ -320,6 +321,31 @@ static void describe_finalize(const waiter_t *waiter, char *text, size_t capacit
     }
 }
 
+static bool released_done(waiter_t *waiter)
+{
+    return !tags_first_released(waiter->arg);
+}
+
+static void describe_released(const waiter_t *waiter, char *text, size_t capacity)
+{
+    const comm_request_t *request = tags_first_released(waiter->arg);
+    char one[512] = "";
+
+    if (request)
+        wait_describe_request(request, one, sizeof one);
+    snprintf(text, capacity, "comm_finalize, for a released %s", one);
+}
+
+static void finish_released(comm_context_t *context)
+{
+    tags_t *tags = &context->engine.tags;
+
+    if (!tags_first_released(tags))
+        return;
+    tags_refuse_offers(tags);
+    wait_until(context, &(waiter_t){.ready = released_done, .describe = describe_released, .arg = tags}, -1);
+}
+
 comm_status_t comm_finalize(comm_context_t *context)
 {
     if (!context)
@@ -328,6 +354,8 @@ comm_status_t comm_finalize(comm_context_t *context)
         return context_refuse(context, "comm_finalize");
     service_stop(context);
     context_enter_slowly(context, "comm_finalize");
+    finish_released(context);
+    own_requests_cancel(context);
     context->engine.env.remains = &context->remains;
     engine_leave(&context->engine);
     wait_until(context, &(waiter_t){.ready = finalize_done, .describe = describe_finalize, .arg = &context->engine},

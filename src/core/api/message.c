@@ -3,18 +3,13 @@
 
 #include <stdlib.h>
 
-#include "core/progress/entry.h"
+#include "proto/memory/data.h"
 #include "proto/memory/scatter.h"
 #include "proto/tag/direct.h"
 
 static inline bool is_member(const comm_group_t *group, int rank)
 {
     return (unsigned)rank < (unsigned)group->size;
-}
-
-static inline uint64_t mask_of(uint64_t tag)
-{
-    return tag == COMM_ANY_TAG ? 0 : TAG_EXACT;
 }
 
 static comm_status_t check(const char *call, const comm_group_t *group, int rank, uint64_t tag, const void *buffer,
@@ -33,39 +28,37 @@ static comm_status_t check(const char *call, const comm_group_t *group, int rank
     return COMM_OK;
 }
 
-static inline void finish_at_once(comm_request_t *request, const request_class_t *type, int peer, uint64_t tag,
-                                  size_t length)
+comm_status_t message_check(const message_call_t *call, layout_t data)
 {
-    request_begin(request, type, peer, tag);
-    request->length = length;
-    request->status = COMM_OK;
+    const comm_status_t status =
+        check(call->name, call->group, call->rank, call->tag, data.base, data.length, call->op == CALL_RECEIVE);
+
+    if (status == COMM_OK && call->mask && *call->mask == TAG_EXACT && call->tag == COMM_ANY_TAG)
+        return error_set(COMM_ERR_INVALID, "%s: no message has the tag COMM_ANY_TAG; a mask of 0 takes any",
+                         call->name);
+    return status;
 }
 
-static void start_send(comm_request_t *request, comm_group_t *group, space_t space, int dest, uint64_t tag,
+static void start_send(comm_request_t *request, comm_group_t *group, message_op_t op, int dest, uint64_t tag,
                        layout_t data)
 {
     if (dest == COMM_NO_RANK)
-        finish_at_once(request, &message_send_class, dest, tag, 0);
+        message_end_at_once(request, &message_send_class, dest, tag, 0);
     else
-        message_send(request, group, space, dest, tag, data);
+        message_send_with(request, group, op == CALL_SEND_ACTIVE ? SPACE_ACTIVE : SPACE_USER, dest, tag, data,
+                          op == CALL_SEND_SYNCHRONOUS ? MESSAGE_SYNCHRONOUS : 0);
 }
 
-/* Once a member has failed or left, a wildcard receive that matches nothing fails. So poll first, for messages that
- * have arrived but have not been read. */
-static void poll_before_wildcard(comm_group_t *group, int source)
+static inline void start_receive(comm_request_t *request, comm_group_t *group, int source, uint64_t tag, uint64_t mask,
+                                 layout_t data, bool blocking)
 {
-    if (source == COMM_ANY_SOURCE && (group->failed || group->closed))
-        context_progress(context_of(group->engine));
-}
-
-static void start_receive(comm_request_t *request, comm_group_t *group, int source, uint64_t tag, uint64_t mask,
-                          layout_t data)
-{
-    poll_before_wildcard(group, source);
-    if (source == COMM_NO_RANK)
-        finish_at_once(request, &message_receive_class, source, tag, 0);
-    else
-        message_receive(request, group, SPACE_USER, source, tag, mask, data);
+    message_poll_before_wildcard(group, source);
+    if (source == COMM_NO_RANK) {
+        message_end_at_once(request, &message_receive_class, source, tag, 0);
+        return;
+    }
+    message_prepare_receive(request, group, SPACE_USER, source, tag, data, message_patience(source, blocking));
+    message_start_receive(request, mask);
 }
 
 static void release_pooled(comm_request_t *request)
@@ -81,6 +74,11 @@ static void release_allocated(comm_request_t *request)
 /* Copies the description, since the caller may free its own before the request ends. False when out of memory. */
 static bool copy_description(comm_request_t *request, layout_t *data)
 {
+    if (data->ops == &data_layout_ops) {
+        request->message.description = *(const comm_data_t *)data->base;
+        data->base = &request->message.description;
+        return true;
+    }
     const size_t size = scatter_size(data);
     const bool pooled = size <= ATTACHMENT_SIZE;
 
@@ -95,14 +93,9 @@ static bool copy_description(comm_request_t *request, layout_t *data)
 NOINLINE comm_status_t message_call(const message_call_t *call, layout_t data)
 {
     comm_group_t *group = call->group;
-    const bool receiving = call->op == CALL_RECEIVE;
-    const uint64_t mask = call->mask ? *call->mask : mask_of(call->tag);
     comm_request_t own, *request;
-    comm_status_t status = check(call->name, group, call->rank, call->tag, data.base, data.length, receiving);
+    comm_status_t status = message_check(call, data);
 
-    if (status == COMM_OK && mask == TAG_EXACT && call->tag == COMM_ANY_TAG)
-        status =
-            error_set(COMM_ERR_INVALID, "%s: no message has the tag COMM_ANY_TAG; a mask of 0 takes any", call->name);
     if (status == COMM_OK)
         status = entry_begin(context_of(group->engine), call->name, call->handle, &own, &request);
     if (status != COMM_OK)
@@ -112,16 +105,20 @@ NOINLINE comm_status_t message_call(const message_call_t *call, layout_t data)
         entry_abandon(context, request, call->handle);
         return error_set(COMM_ERR_NO_MEMORY, "%s: out of memory for a copy of the description", call->name);
     }
-    if (receiving)
-        start_receive(request, group, call->rank, call->tag, mask, data);
+    if (call->op == CALL_RECEIVE)
+        start_receive(request, group, call->rank, call->tag, message_call_mask(call), data, !call->handle);
     else
-        start_send(request, group, call->op == CALL_SEND_ACTIVE ? SPACE_ACTIVE : SPACE_USER, call->rank, call->tag,
-                   data);
-    return entry_end(context, request, call->handle, call->info);
+        start_send(request, group, call->op, call->rank, call->tag, data);
+    if (call->op == CALL_SEND_BEGIN && request->status == COMM_OK) {
+        entry_abandon(context, request, call->handle);
+        return COMM_OK;
+    }
+    status = entry_end(context, request, call->handle, call->info);
+    return call->op == CALL_SEND_BEGIN ? COMM_PENDING : status;
 }
 
 /*
- * The four commonest calls try the direct path twice. The `first` try is for a message that fits one cache line. It is
+ * The commonest calls try the direct path twice. The `first` try is for a message that fits one cache line. It is
  * inlined and calls nothing, so it saves no registers. The second, out of line, takes any length.
  */
 
@@ -146,7 +143,7 @@ static ALWAYS_INLINE bool try_send(comm_group_t *group, int dest, uint64_t tag, 
         if (handle) {
             comm_request_t *done = pool_take(&engine->requests.pool);
             request_init(done, &engine->requests);
-            finish_at_once(done, &message_send_class, dest, tag, length);
+            message_end_at_once(done, &message_send_class, dest, tag, length);
             *handle = done;
         }
         shm_wake(ring);
@@ -180,6 +177,25 @@ comm_status_t comm_isend(comm_group_t *group, int dest, uint64_t tag, const void
     if (LIKELY(try_send(group, dest, tag, buffer, length, request, true)))
         return COMM_OK;
     return send_any(group, dest, tag, buffer, length, request);
+}
+
+static NOINLINE comm_status_t begin_any(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
+                                        comm_request_t **handle)
+{
+    if (try_send(group, dest, tag, buffer, length, NULL, false))
+        return COMM_OK;
+    return message_call(&(message_call_t){"comm_send_begin", CALL_SEND_BEGIN, group, dest, tag, .handle = handle},
+                        layout_of(buffer, length));
+}
+
+comm_status_t comm_send_begin(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
+                              comm_request_t **request)
+{
+    if (UNLIKELY(!request))
+        return entry_null("comm_send_begin", "request");
+    if (LIKELY(try_send(group, dest, tag, buffer, length, NULL, true)))
+        return COMM_OK;
+    return begin_any(group, dest, tag, buffer, length, request);
 }
 
 static ALWAYS_INLINE bool try_receive(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,
@@ -224,8 +240,8 @@ static ALWAYS_INLINE bool try_post(comm_group_t *group, int source, uint64_t tag
     if (LIKELY(simple)) {
         comm_request_t *posted = pool_take(&engine->requests.pool);
         request_init(posted, &engine->requests);
-        message_prepare_receive(posted, group, SPACE_USER, source, tag, layout_of(buffer, capacity));
-        message_post_receive(posted, mask_of(tag));
+        message_prepare_receive(posted, group, SPACE_USER, source, tag, layout_of(buffer, capacity), MESSAGE_PATIENT);
+        message_post_receive(posted, message_mask_of(tag));
         *handle = posted;
     }
     lock_release_biased(&context_of(engine)->lock);
@@ -288,8 +304,8 @@ comm_status_t comm_sendrecv(comm_group_t *group, int dest, uint64_t send_tag, co
     if (dest != COMM_NO_RANK && direct_send(group, dest, send_tag, in, length))
         sending.status = COMM_OK;
     else
-        start_send(&sending, group, SPACE_USER, dest, send_tag, layout_of(in, length));
-    start_receive(&receiving, group, source, recv_tag, mask_of(recv_tag), layout_of(out, capacity));
+        start_send(&sending, group, CALL_SEND, dest, send_tag, layout_of(in, length));
+    start_receive(&receiving, group, source, recv_tag, message_mask_of(recv_tag), layout_of(out, capacity), true);
     if (sending.status == COMM_PENDING)
         wait_for_request(context, &sending);
     if (receiving.status == COMM_PENDING)
@@ -299,73 +315,13 @@ comm_status_t comm_sendrecv(comm_group_t *group, int dest, uint64_t send_tag, co
     return status;
 }
 
-typedef struct {
-    comm_request_t request;
-    uint64_t group; /* by id, since it may be freed during the wait */
-    int source;
-    uint64_t tag;
-} probe_t;
-
-static bool probe_ready(waiter_t *waiter)
+comm_status_t comm_set_orphan_policy(comm_context_t *context, comm_orphan_policy_t policy)
 {
-    probe_t *probe = CONTAINER_OF(waiter->arg, probe_t, request);
-    comm_group_t *group = group_find(&request_engine(&probe->request)->groups, probe->group);
-
-    if (group)
-        message_probe(&probe->request, group, SPACE_USER, probe->source, probe->tag, mask_of(probe->tag));
-    else
-        request_fail(&probe->request, COMM_ERR_CANCELED, "the group was freed");
-    return probe->request.status != COMM_PENDING;
-}
-
-/* With a `buffer` it also receives the message. The lock is held from finding the message to taking it. */
-static comm_status_t probe(const char *call, comm_group_t *group, int source, uint64_t tag, int timeout_ms,
-                           void **buffer, comm_info_t *info)
-{
-    probe_t probe = {.source = source, .tag = tag};
-    comm_request_t *request = &probe.request;
-    comm_status_t status = check(call, group, source, tag, NULL, 0, true);
-    void *memory = NULL;
-
-    if (status == COMM_OK)
-        status = context_enter(context_of(group->engine), call);
+    if ((unsigned)policy > COMM_ORPHANS_STAY)
+        return error_set(COMM_ERR_INVALID, "%s: there is no policy %d", __func__, (int)policy);
+    const comm_status_t status = entry_lock(context, __func__);
     if (status != COMM_OK)
         return status;
-    comm_context_t *context = context_of(group->engine);
-    request_init(request, &group->engine->requests);
-    probe.group = group->id;
-    poll_before_wildcard(group, source);
-    if (source == COMM_NO_RANK) {
-        finish_at_once(request, &message_receive_class, source, tag, 0);
-    } else if (!wait_until(context, &(waiter_t){.ready = probe_ready, .describe = wait_describe, .arg = request},
-                           timeout_ms)) {
-        entry_leave_idle(context, true);
-        return COMM_PENDING;
-    } else if (buffer && request->status == COMM_OK) {
-        if (heap_alloc(&context->engine.heap, request->length, &memory) != COMM_OK)
-            request_fail(request, COMM_ERR_NO_MEMORY, "out of memory for a message of %zu bytes", request->length);
-        else
-            message_receive(request, group, SPACE_USER, request->source, request->tag, TAG_EXACT,
-                            layout_of(memory, request->length));
-        if (request->status == COMM_PENDING)
-            wait_for_request(context, request);
-    }
-    status = entry_report(request, info);
-    if (status != COMM_OK && memory)
-        heap_free(&context->engine.heap, memory);
-    else if (status == COMM_OK && buffer)
-        *buffer = memory;
-    context_leave(context);
-    return status;
-}
-
-comm_status_t comm_probe(comm_group_t *group, int source, uint64_t tag, int timeout_ms, comm_info_t *info)
-{
-    return probe("comm_probe", group, source, tag, timeout_ms, NULL, info);
-}
-
-comm_status_t comm_recv_alloc(comm_group_t *group, int source, uint64_t tag, int timeout_ms, void **buffer,
-                              comm_info_t *info)
-{
-    return buffer ? probe(__func__, group, source, tag, timeout_ms, buffer, info) : entry_null(__func__, "buffer");
+    context->engine.requests.orphan_policy = policy;
+    return entry_leave(context, __func__, COMM_OK);
 }

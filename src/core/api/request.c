@@ -1,4 +1,4 @@
-/* The public calls that complete, cancel and filter requests. */
+/* The public calls that complete, release, cancel and filter requests. */
 #include <stdio.h>
 
 #include "base/text.h"
@@ -63,6 +63,36 @@ comm_status_t comm_wait(comm_request_t **request, comm_info_t *info)
     return test_or_wait("comm_wait", request, true, info);
 }
 
+/* It changes nothing, so it neither counts as a call nor wakes anybody. A progress callback can then look at requests
+ * without keeping its waiter from sleeping. */
+comm_status_t comm_request_peek(comm_request_t *request, comm_info_t *info)
+{
+    if (!request)
+        return complete_null(info);
+    comm_context_t *context = context_of(request_engine(request));
+    if (UNLIKELY(!lock_acquire_biased(&context->lock))) {
+        if (context->state != CONTEXT_OPEN)
+            return context_refuse(context, __func__);
+        lock_acquire(&context->lock);
+    }
+    const comm_status_t status = wait_has_ended(request) ? entry_report(request, info) : COMM_PENDING;
+    context_leave(context);
+    return status;
+}
+
+comm_status_t comm_request_release(comm_request_t **request)
+{
+    if (!request || !*request)
+        return request ? COMM_OK : entry_null(__func__, "request");
+    comm_context_t *context = context_of(request_engine(*request));
+    const comm_status_t status = context_enter(context, __func__);
+    if (status != COMM_OK)
+        return status;
+    request_release(*request);
+    *request = NULL;
+    return entry_leave(context, __func__, COMM_OK);
+}
+
 static bool batch_ready(waiter_t *waiter)
 {
     batch_t *batch = waiter->arg;
@@ -93,6 +123,22 @@ static void batch_describe(const waiter_t *waiter, char *text, size_t capacity)
         wait_describe_request(request, one, sizeof one);
         text_append(text, capacity, "%s%s", described++ ? " | " : "", one);
     }
+}
+
+static bool batch_fail_orphan(waiter_t *waiter)
+{
+    const batch_t *batch = waiter->arg;
+    comm_request_t *victim = batch->any ? NULL : batch->requests[batch->index];
+
+    for (size_t i = batch->count; batch->any && i-- > 0;) {
+        comm_request_t *request = batch->requests[i];
+        if (!request)
+            continue;
+        if (request_engine(request) != &batch->context->engine || !message_is_orphan(request))
+            return false;
+        victim = request;
+    }
+    return victim && wait_fail_orphan(&(waiter_t){.arg = victim});
 }
 
 /* Polls the other contexts in the batch, whose requests may have no other thread to drive them. */
@@ -128,6 +174,7 @@ static bool wait_for_batch(batch_t *batch, bool others, int timeout_ms)
     waiter_t waiter = {.ready = batch_ready,
                        .describe = batch_describe,
                        .between_polls = others ? batch_poll_others : NULL,
+                       .fail_orphan = batch_fail_orphan,
                        .arg = batch};
 
     return wait_until(batch->context, &waiter, timeout_ms);

@@ -16,6 +16,8 @@ typedef struct waiter {
     void (*describe)(const struct waiter *waiter, char *text, size_t capacity); /* for the stall report; may be NULL */
     /* Runs between polls, without the lock. A waiter that has one sleeps for at most 1 ms at a time. May be NULL. */
     void (*between_polls)(struct waiter *waiter);
+    /* Under COMM_ORPHANS_FAIL_IN_WAIT: fails an orphan if only orphans could end the wait, and says so. May be NULL. */
+    bool (*fail_orphan)(struct waiter *waiter);
     void *arg;
 
     list_t sibling, link; /* in the context's waiters, and in its followers */

@@ -126,6 +126,13 @@ static NOINLINE void sleep_once(wait_t *wait, nanos_t now)
     wait->slept = true;
 }
 
+/* Asked only before a sleep, when many polls have shown that no send to self is on its way. */
+static bool gives_up(const wait_t *wait)
+{
+    return wait->deadline == NEVER && wait->context->engine.requests.orphan_policy == COMM_ORPHANS_FAIL_IN_WAIT &&
+           wait->waiter->fail_orphan && wait->waiter->fail_orphan(wait->waiter);
+}
+
 /* Reads the clock, and spins, yields or sleeps by how long the wait has been idle. False once it has timed out. */
 static NOINLINE bool back_off(wait_t *wait, int timeout_ms, bool idle)
 {
@@ -157,10 +164,10 @@ static NOINLINE bool back_off(wait_t *wait, int timeout_ms, bool idle)
     if (overdue)
         context->awake_budget -=
             context->crowding || !may_yield ? context->awake_budget : MIN(context->awake_budget, elapsed);
-    if (overdue && !context->awake_budget)
-        sleep_once(wait, now);
-    else
+    if (!overdue || context->awake_budget)
         release_briefly(wait, idle && may_yield && idle_time >= spin_time);
+    else if (!gives_up(wait))
+        sleep_once(wait, now);
     return true;
 }
 
@@ -222,6 +229,16 @@ void wait_describe(const waiter_t *waiter, char *text, size_t capacity)
     wait_describe_request(waiter->arg, text, capacity);
 }
 
+bool wait_fail_orphan(waiter_t *waiter)
+{
+    comm_request_t *request = waiter->arg;
+    const bool orphan = message_is_orphan(request);
+
+    if (orphan)
+        message_fail_orphan(request);
+    return orphan;
+}
+
 bool wait_for_request_within(comm_context_t *context, comm_request_t *request, int timeout_ms)
 {
     waiter_t waiter; /* not zeroed, since this is on the path of every blocking call */
@@ -229,6 +246,7 @@ bool wait_for_request_within(comm_context_t *context, comm_request_t *request, i
     waiter.ready = has_ended;
     waiter.describe = wait_describe;
     waiter.between_polls = NULL;
+    waiter.fail_orphan = wait_fail_orphan;
     waiter.arg = request;
     return wait_until(context, &waiter, timeout_ms);
 }

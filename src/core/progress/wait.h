@@ -20,6 +20,9 @@ void wait_describe_request(const comm_request_t *request, char *text, size_t cap
 /* The same, as the `describe` of a waiter whose `arg` is the request. */
 void wait_describe(const waiter_t *waiter, char *text, size_t capacity);
 
+/* The `fail_orphan` of such a waiter. */
+bool wait_fail_orphan(waiter_t *waiter);
+
 /* How many times a direct path may poll shared memory before it falls back on wait_until. */
 static inline unsigned wait_direct_polls(const comm_context_t *context)
 {

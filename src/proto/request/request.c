@@ -30,3 +30,26 @@ const char *request_cause(const comm_request_t *request)
     return requests->last_cause - request->cause < REQUEST_CAUSES ? requests->causes[request->cause % REQUEST_CAUSES]
                                                                   : comm_strerror(request->status);
 }
+
+static void free_at_end(comm_request_t *request)
+{
+    request->on_end = request->before_free;
+    if (request->on_end)
+        request->on_end(request);
+    pool_put(&request->requests->pool, request);
+}
+
+void request_release(comm_request_t *request)
+{
+    if (request->status != COMM_PENDING) {
+        pool_put(&request->requests->pool, request);
+        return;
+    }
+    request->before_free = request->on_end;
+    request->on_end = free_at_end;
+}
+
+bool request_is_released(const comm_request_t *request)
+{
+    return request->on_end == free_at_end;
+}

@@ -2,6 +2,7 @@
 #ifndef PROTO_REQUEST_REQUEST_H
 #define PROTO_REQUEST_REQUEST_H
 
+#include <comm/data.h>
 #include <comm/layer.h>
 #include <comm/remote.h>
 
@@ -32,8 +33,15 @@ typedef enum {
     MESSAGE_QUEUED,  /* a send, in its peer's queue */
     MESSAGE_POSTED,  /* a receive, in its matcher */
     MESSAGE_OFFERED, /* a send whose RTS has left, and has not been recalled */
-    MESSAGE_MOVING   /* it ends with its rendezvous */
+    MESSAGE_MOVING,  /* it ends with its rendezvous */
+    MESSAGE_CLAIMED  /* a message that a probe has taken out of its matcher, and that has no buffer yet */
 } message_stage_t;
+
+typedef enum {
+    MESSAGE_SYNCHRONOUS = 1, /* a send that never goes eagerly */
+    MESSAGE_PATIENT = 2,     /* a receive or probe to which the orphan policy applies */
+    MESSAGE_RECALLED = 4     /* a claimed message whose sender wanted it back too late */
+} message_flag_t;
 
 enum {
     REQUEST_CAUSES = 8
@@ -43,6 +51,7 @@ enum {
 typedef struct {
     pool_t pool;
     const groups_t *groups; /* for their words */
+    comm_orphan_policy_t orphan_policy;
     uint64_t failures;
     uint32_t last_cause;
     char causes[REQUEST_CAUSES][ERROR_LINE_MAX]; /* why recent ones failed */
@@ -66,14 +75,16 @@ struct comm_request {
         struct {
             comm_group_t *group; /* NULL once it is aborted */
             layout_t data;
-            uint8_t space, stage;
+            uint8_t space, stage, flags;
             union {
                 match_post_t post;   /* while posted */
                 outgoing_t outgoing; /* while queued */
+                match_message_t claimed;
             };
             list_t sibling; /* in group->tag.messages, unless it is posted */
             comm_filter_fn filter;
             rndv_t rndv;
+            comm_data_t description; /* what `data` points to if it has a packer */
         } message;
         struct rma_op *access;
         struct {
@@ -86,6 +97,7 @@ struct comm_request {
             void *state;
         } operation;
     };
+    void (*before_free)(comm_request_t *request); /* once it is released: the on_end that it had */
 };
 
 static inline void request_init(comm_request_t *request, requests_t *requests)
@@ -113,6 +125,9 @@ static inline void request_succeed(comm_request_t *request)
 
 /* The text is the cause and a remedy; the line that the program sees starts with the operation. */
 COLD void request_fail(comm_request_t *request, comm_status_t status, const char *format, ...) PRINTF(3, 4);
+/* Has a request of the pool free itself: as it ends, or now if it has. */
+void request_release(comm_request_t *request);
+bool request_is_released(const comm_request_t *request);
 /* The text that a failed request was given or, once many others have failed since, that of its status. */
 const char *request_cause(const comm_request_t *request);
 

@@ -6,7 +6,14 @@
 
 /* Fails a send or receive, with the words that go with `status`. `peer` may be NULL. */
 COLD void message_fail(comm_request_t *request, const peer_t *peer, comm_status_t status);
-/* The record of a member that can be talked to. Otherwise NULL, and the request has failed. */
+/* Whether an operation goes on although what it needs has that status. */
+static inline bool message_tolerates(const comm_request_t *request, comm_status_t status)
+{
+    return status == COMM_OK || (status == COMM_ERR_PEER_CLOSED && request->message.flags & MESSAGE_PATIENT &&
+                                 request->requests->orphan_policy != COMM_ORPHANS_FAIL);
+}
+
+/* The record of a member whose status the request tolerates. Otherwise NULL, and the request has failed. */
 member_t *message_find_member(comm_request_t *request, comm_group_t *group, int rank);
 
 static inline member_t *message_member(comm_request_t *request, comm_group_t *group, int rank)

@@ -35,7 +35,7 @@ member_t *message_find_member(comm_request_t *request, comm_group_t *group, int 
 {
     member_t *member = group->revoked ? NULL : group_contact(group, rank);
 
-    if (member && member->status == COMM_OK)
+    if (member && message_tolerates(request, (comm_status_t)member->status))
         return member;
     if (member)
         message_fail(request, member->peer, (comm_status_t)member->status);
@@ -60,11 +60,15 @@ void message_prepare_rndv(comm_request_t *request)
     rndv_prepare(&request->message.rndv, &request->message.data, on_rndv_done);
 }
 
-/* Fails one that no peer knows of. */
+/* Fails one that has no rendezvous. */
 static void withdraw(comm_request_t *request, const peer_t *peer, comm_status_t status)
 {
     if (request->message.stage == MESSAGE_POSTED) {
         match_unpost(&request->message.group->matchers[request->message.space], &request->message.post);
+    } else if (request->message.stage == MESSAGE_CLAIMED) {
+        list_remove(&request->message.sibling);
+        unexpected_discard(request->message.group, &request->message.claimed,
+                           status == COMM_ERR_CANCELED ? COMM_ERR_PEER_CLOSED : status);
     } else {
         list_remove(&request->message.outgoing.link);
         list_remove(&request->message.sibling);
@@ -77,7 +81,7 @@ void message_abort(comm_request_t *request, comm_status_t status)
 {
     if (request->status != COMM_PENDING)
         return;
-    if (request->message.stage == MESSAGE_QUEUED || request->message.stage == MESSAGE_POSTED) {
+    if (request->message.stage != MESSAGE_OFFERED && request->message.stage != MESSAGE_MOVING) {
         withdraw(request, NULL, status);
         return;
     }
@@ -107,9 +111,9 @@ static void review_posts(comm_group_t *group, space_t space, comm_status_t statu
             withdraw(request, NULL, status);
         } else if (request->source != COMM_ANY_SOURCE) {
             const member_t *member = group_peek(group, request->source);
-            if (member->status != COMM_OK)
+            if (!message_tolerates(request, (comm_status_t)member->status))
                 withdraw(request, member->peer, (comm_status_t)member->status);
-        } else if (wildcard != COMM_OK) {
+        } else if (!message_tolerates(request, wildcard)) {
             request->source = culprit;
             withdraw(request, culprit >= 0 ? group_peek(group, culprit)->peer : NULL, wildcard);
         }
@@ -139,6 +143,60 @@ void messages_review(comm_group_t *group)
         review_posts(group, space, COMM_OK);
     if (group->wildcard_used && group->matchers[SPACE_USER].posted)
         group_watch_for_senders(group);
+}
+
+bool message_is_orphan(const comm_request_t *request)
+{
+    const request_kind_t kind = request->type->kind;
+    int culprit;
+
+    if (request->status != COMM_PENDING || (kind != REQUEST_RECEIVE && kind != REQUEST_PROBE) ||
+        request->message.stage != MESSAGE_POSTED)
+        return false;
+    const comm_group_t *group = request->message.group;
+    if (request->source != COMM_ANY_SOURCE)
+        return group_peek(group, request->source)->status == COMM_ERR_PEER_CLOSED;
+    const member_t *self = group_peek(group, group->rank);
+    return group_wildcard_status(group, &culprit) == COMM_ERR_PEER_CLOSED &&
+           (!self || list_empty(&self->peer->queue.ordered));
+}
+
+void message_fail_orphan(comm_request_t *request)
+{
+    if (request->source == COMM_ANY_SOURCE)
+        request->source = COMM_NO_RANK;
+    withdraw(request, NULL, COMM_ERR_PEER_CLOSED);
+}
+
+const comm_request_t *tags_first_released(const tags_t *tags)
+{
+    LIST_EACH (link, &tags->groups->all) {
+        LIST_EACH (node, &CONTAINER_OF(link, comm_group_t, sibling)->tag.messages) {
+            const comm_request_t *request = CONTAINER_OF(node, comm_request_t, message.sibling);
+            if (request_is_released(request))
+                return request;
+        }
+    }
+    return NULL;
+}
+
+/* The messages stay where they are, for finalize to count. A second refusal does no harm. */
+void tags_refuse_offers(tags_t *tags)
+{
+    tags->refusing = true;
+    LIST_EACH (link, &tags->groups->all) {
+        const comm_group_t *group = CONTAINER_OF(link, comm_group_t, sibling);
+        for (space_t space = 0; space < SPACES; space++) {
+            const match_queue_t *queue = &group->matchers[space].unexpected;
+            for (const match_message_t *message = match_first(queue); message; message = match_next(queue, message))
+                unexpected_refuse(group, message, COMM_ERR_PEER_CLOSED);
+        }
+        LIST_EACH (node, &group->tag.messages) {
+            comm_request_t *request = CONTAINER_OF(node, comm_request_t, message.sibling);
+            if (request->message.stage == MESSAGE_CLAIMED)
+                message_abort(request, COMM_ERR_CANCELED);
+        }
+    }
 }
 
 static void watch_source(match_post_t *post, void *group)
@@ -172,5 +230,7 @@ void message_describe(const comm_request_t *request, char *text, size_t capacity
     if (!group)
         return;
     text_append(text, capacity, ", in %s", group_name(group).text);
+    if (message_is_orphan(request))
+        text_append(text, capacity, ", which %s left", request->source < 0 ? "all others have" : "that rank has");
     unexpected_describe(group, request->message.space, request->source, text, capacity);
 }

@@ -13,17 +13,25 @@
 extern const request_class_t message_send_class, message_receive_class;
 
 /* `request` has been through request_init. `dest` is a member, and may be this process. */
-void message_send(comm_request_t *request, comm_group_t *group, space_t space, int dest, uint64_t tag, layout_t data);
-/* `source` may be COMM_ANY_SOURCE. Only the bits of `tag` that are set in `mask` count. */
-void message_receive(comm_request_t *request, comm_group_t *group, space_t space, int source, uint64_t tag,
-                     uint64_t mask, layout_t data);
-/* Ends `request` with the envelope of the message that such a receive would take, or the error that it would get.
- * Otherwise it stays COMM_PENDING, and is forgotten. */
-void message_probe(comm_request_t *request, comm_group_t *group, space_t space, int source, uint64_t tag,
-                   uint64_t mask);
+void message_send_with(comm_request_t *request, comm_group_t *group, space_t space, int dest, uint64_t tag,
+                       layout_t data, unsigned flags);
+/* After message_prepare_receive. Only the bits of the tag that are set in `mask` count. */
+void message_start_receive(comm_request_t *request, uint64_t mask);
+/* Ends `request` with the envelope of the program's message that a receive of `key` would take, or with the error that
+ * it would get. Otherwise it stays COMM_PENDING, and is forgotten. */
+void message_probe(comm_request_t *request, comm_group_t *group, const match_key_t *key, unsigned flags);
+/* Right after a probe has succeeded: makes `request` a pending receive, which holds the message that was found. */
+void message_claim(comm_request_t *request, const comm_request_t *probe);
+/* Gives a claim that is still pending its buffer. */
+void message_receive_claimed(comm_request_t *request, layout_t data);
 /* Ends a pending send or receive with `status`, whatever the peer thinks: at once, unless a lane holds the buffer.
  * The request no longer needs its group afterwards. */
 void message_abort(comm_request_t *request, comm_status_t status);
+
+/* Whether it is a pending receive or probe for which no message can come, unless the program sends it. */
+bool message_is_orphan(const comm_request_t *request);
+/* For such a receive. */
+void message_fail_orphan(comm_request_t *request);
 
 /* Writes its peer, tag and group, and what has come from that peer unmatched. */
 void message_describe(const comm_request_t *request, char *text, size_t capacity);
@@ -36,21 +44,36 @@ static inline bool message_is_unmatched(const comm_request_t *request)
     return request->message.stage != MESSAGE_MOVING;
 }
 
-/* The two steps of message_receive for a caller who knows that no message waits and that the source is fit. */
+/* `source` may be COMM_ANY_SOURCE. */
 static inline void message_prepare_receive(comm_request_t *request, comm_group_t *group, space_t space, int source,
-                                           uint64_t tag, layout_t data)
+                                           uint64_t tag, layout_t data, unsigned flags)
 {
     request_begin(request, &message_receive_class, source, tag);
     request->message.space = (uint8_t)space;
     request->message.stage = MESSAGE_POSTED;
+    request->message.flags = (uint8_t)flags;
     request->message.group = group;
     request->message.data = data;
 }
 
+/* message_start_receive, for a caller who knows that no message waits and that the source is fit. */
 static inline void message_post_receive(comm_request_t *request, uint64_t mask)
 {
     request->message.post.key = (match_key_t){request->tag, mask, request->source};
     match_post(&request->message.group->matchers[request->message.space], &request->message.post);
+}
+
+static inline void message_send(comm_request_t *request, comm_group_t *group, space_t space, int dest, uint64_t tag,
+                                layout_t data)
+{
+    message_send_with(request, group, space, dest, tag, data, 0);
+}
+
+static inline void message_receive(comm_request_t *request, comm_group_t *group, space_t space, int source,
+                                   uint64_t tag, uint64_t mask, layout_t data)
+{
+    message_prepare_receive(request, group, space, source, tag, data, 0);
+    message_start_receive(request, mask);
 }
 
 /* ---- For the engine ---- */
@@ -59,10 +82,16 @@ typedef struct {
     groups_t *groups;
     pool_t unexpected;
     unreceived_t unreceived;
+    bool refusing; /* see tags_refuse_offers */
 } tags_t;
 
 void tags_init(tags_t *tags, groups_t *groups);
 void tags_destroy(tags_t *tags);
+/* The oldest released send or matched receive that has not ended, or NULL. */
+const comm_request_t *tags_first_released(const tags_t *tags);
+/* No receive will be posted any more: fails the sends, now and later, that would wait for one. Otherwise two ranks
+ * could each wait in finalize for a released send to the other. */
+void tags_refuse_offers(tags_t *tags);
 /* Ends the operations that can no longer succeed, after the group has changed. */
 void messages_review(comm_group_t *group);
 /* Has the peers watched that its posted receives name. */

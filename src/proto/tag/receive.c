@@ -25,20 +25,30 @@ static inline void describe_unexpected(comm_request_t *request, const match_mess
     request->length = unexpected_length(message);
 }
 
-static NOINLINE void take_unexpected(comm_request_t *request, matcher_t *matcher, match_message_t *found)
+/* The message has left its queue. Its sender's key is of no use after a recall, since a sender that has given up would
+ * never confirm the read. */
+static ALWAYS_INLINE void take_held(comm_request_t *request, match_message_t message)
 {
-    const match_message_t message = *found;
     peer_t *peer = unexpected_peer(request->message.group, &message);
 
-    match_release(&matcher->unexpected, found);
-    describe_unexpected(request, &message);
     if (unexpected_is_rts(&message)) {
-        const rts_t rts = unexpected_rts(&message);
+        rts_t rts = unexpected_rts(&message);
+        if (request->message.flags & MESSAGE_RECALLED)
+            rts.key_length = 0;
         take_rts(request, peer, &rts);
     } else {
         take_eager(request, unexpected_record(&message)->body);
     }
     unexpected_free(peer, &message);
+}
+
+static NOINLINE void take_unexpected(comm_request_t *request, matcher_t *matcher, match_message_t *found)
+{
+    const match_message_t message = *found;
+
+    match_release(&matcher->unexpected, found);
+    describe_unexpected(request, &message);
+    take_held(request, message);
 }
 
 static inline match_message_t *find_unexpected(matcher_t *matcher, int source, uint64_t tag, uint64_t mask)
@@ -54,7 +64,7 @@ static inline bool may_wait(comm_request_t *request, comm_group_t *group, int so
     if (LIKELY(source != COMM_ANY_SOURCE))
         return message_member(request, group, source) != NULL;
     const comm_status_t status = group->revoked ? COMM_ERR_REVOKED : group_wildcard_status(group, &culprit);
-    if (status == COMM_OK) {
+    if (message_tolerates(request, status)) {
         group_watch_for_senders(group);
         return true;
     }
@@ -72,32 +82,52 @@ static void cancel(comm_request_t *request)
 const request_class_t message_receive_class = {REQUEST_RECEIVE, "receive", cancel, message_describe};
 static const request_class_t probe_class = {REQUEST_PROBE, "probe", NULL, message_describe};
 
-void message_receive(comm_request_t *request, comm_group_t *group, space_t space, int source, uint64_t tag,
-                     uint64_t mask, layout_t data)
+void message_start_receive(comm_request_t *request, uint64_t mask)
 {
-    matcher_t *matcher = &group->matchers[space];
+    comm_group_t *group = request->message.group;
+    matcher_t *matcher = &group->matchers[request->message.space];
+    match_message_t *unexpected = find_unexpected(matcher, request->source, request->tag, mask);
 
-    message_prepare_receive(request, group, space, source, tag, data);
-    match_message_t *unexpected = find_unexpected(matcher, source, tag, mask);
     if (unexpected)
         take_unexpected(request, matcher, unexpected);
-    else if (may_wait(request, group, source))
+    else if (may_wait(request, group, request->source))
         message_post_receive(request, mask);
 }
 
-void message_probe(comm_request_t *request, comm_group_t *group, space_t space, int source, uint64_t tag, uint64_t mask)
+void message_probe(comm_request_t *request, comm_group_t *group, const match_key_t *key, unsigned flags)
 {
-    const match_message_t *unexpected = find_unexpected(&group->matchers[space], source, tag, mask);
+    const match_message_t *unexpected = find_unexpected(&group->matchers[SPACE_USER], key->source, key->tag, key->mask);
 
-    request_begin(request, &probe_class, source, tag);
-    request->message.space = (uint8_t)space;
-    request->message.group = group;
+    message_prepare_receive(request, group, SPACE_USER, key->source, key->tag, layout_of(NULL, 0), flags);
+    request->type = &probe_class;
     if (unexpected) {
         describe_unexpected(request, unexpected);
         request_succeed(request);
-    } else if (may_wait(request, group, source) && source >= 0) {
-        liveness_watch(group_peek(group, source)->peer);
+    } else if (may_wait(request, group, key->source) && key->source >= 0) {
+        liveness_watch(group_peek(group, key->source)->peer);
     }
+}
+
+/* What the probe found is also the oldest message with its very source and tag. */
+void message_claim(comm_request_t *request, const comm_request_t *probe)
+{
+    comm_group_t *group = probe->message.group;
+    matcher_t *matcher = &group->matchers[SPACE_USER];
+    match_message_t *found = match_find(&matcher->unexpected, &(match_key_t){probe->tag, TAG_EXACT, probe->source});
+
+    message_prepare_receive(request, group, SPACE_USER, probe->source, probe->tag, layout_of(NULL, 0), 0);
+    request->length = probe->length;
+    request->message.stage = MESSAGE_CLAIMED;
+    request->message.claimed = *found;
+    match_release(&matcher->unexpected, found);
+    list_append(&group->tag.messages, &request->message.sibling);
+}
+
+void message_receive_claimed(comm_request_t *request, layout_t data)
+{
+    list_remove(&request->message.sibling);
+    request->message.data = data;
+    take_held(request, request->message.claimed);
 }
 
 /* Checks the envelope. `group` is NULL if it was freed. */
@@ -192,12 +222,19 @@ static comm_status_t on_rts(void *tags, peer_t *peer, const frame_t *frame, cons
             take_rts(request, peer, &rts);
         else if (!unexpected_hold(tags, group, peer, frame, body, &rts, cost))
             return COMM_ERR_NO_MEMORY;
+        else if (((tags_t *)tags)->refusing)
+            rndv_refuse(peer, rts.id, COMM_ERR_PEER_CLOSED);
     } else {
         unreceived_note(&((tags_t *)tags)->unreceived, frame);
         rndv_refuse(peer, rts.id, group ? COMM_ERR_REVOKED : COMM_ERR_PEER_CLOSED);
     }
     credit_charge(peer, cost, held);
     return COMM_OK;
+}
+
+static bool is_offer(const comm_group_t *group, const match_message_t *message, const peer_t *peer, uint64_t id)
+{
+    return unexpected_is_rts(message) && unexpected_rts(message).id == id && unexpected_peer(group, message) == peer;
 }
 
 static comm_status_t on_cancel(void *tags, peer_t *peer, const frame_t *frame, const void *body)
@@ -213,10 +250,15 @@ static comm_status_t on_cancel(void *tags, peer_t *peer, const frame_t *frame, c
     matcher_t *matcher = &group->matchers[frame->kind];
     for (match_message_t *message = find_unexpected(matcher, frame->source, frame->value, TAG_EXACT); message;
          message = match_next(&matcher->unexpected, message)) {
-        if (unexpected_is_rts(message) && unexpected_rts(message).id == id && unexpected_peer(group, message) == peer) {
+        if (is_offer(group, message, peer, id)) {
             unexpected_drop(group, frame->kind, message, COMM_ERR_CANCELED);
-            break;
+            return COMM_OK;
         }
+    }
+    LIST_EACH (node, &group->tag.messages) {
+        comm_request_t *request = CONTAINER_OF(node, comm_request_t, message.sibling);
+        if (request->message.stage == MESSAGE_CLAIMED && is_offer(group, &request->message.claimed, peer, id))
+            request->message.flags |= MESSAGE_RECALLED;
     }
     return COMM_OK;
 }

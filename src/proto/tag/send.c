@@ -29,17 +29,20 @@ static bool emit_eager(comm_request_t *request, peer_t *peer)
     return true;
 }
 
-/* How many of the first bytes go with the RTS. They spend credit, as an eager message does. */
-static size_t choose_prefix(const peer_t *peer, size_t length)
+/* How many of the first bytes go with the RTS. They spend credit, as an eager message does. A short synchronous send
+ * goes whole, so that the receiver's FIN is all that it waits for. */
+static size_t choose_prefix(const comm_request_t *request, const peer_t *peer)
 {
-    const size_t prefix = MIN(peer->eager_max, rndv_prefix_max(peer)) & ~(LAYOUT_GRAIN - 1);
+    const size_t most = MIN(peer->eager_max, rndv_prefix_max(peer));
+    const bool whole = request->length <= most && request->message.flags & MESSAGE_SYNCHRONOUS;
+    const size_t prefix = whole ? request->length : most & ~(LAYOUT_GRAIN - 1);
 
-    return prefix < length && credit_cost(prefix) <= peer->credit.available ? prefix : 0;
+    return (whole || prefix < request->length) && credit_cost(prefix) <= peer->credit.available ? prefix : 0;
 }
 
 static bool emit_rts(comm_request_t *request, peer_t *peer)
 {
-    const size_t prefix = choose_prefix(peer, request->length);
+    const size_t prefix = choose_prefix(request, peer);
     frame_t frame = envelope(request, FRAME_RTS, 0);
 
     message_prepare_rndv(request);
@@ -62,7 +65,7 @@ static bool emit(outgoing_t *outgoing, peer_t *peer)
 {
     comm_request_t *request = CONTAINER_OF(outgoing, comm_request_t, message.outgoing);
 
-    if (request->length > peer->eager_max)
+    if (request->length > peer->eager_max || request->message.flags & MESSAGE_SYNCHRONOUS)
         return emit_rts(request, peer);
     if (LIKELY(credit_cost(request->length) <= peer->credit.available))
         return emit_eager(request, peer);
@@ -99,12 +102,14 @@ static void cancel(comm_request_t *request)
 
 const request_class_t message_send_class = {REQUEST_SEND, "send", cancel, message_describe};
 
-void message_send(comm_request_t *request, comm_group_t *group, space_t space, int dest, uint64_t tag, layout_t data)
+void message_send_with(comm_request_t *request, comm_group_t *group, space_t space, int dest, uint64_t tag,
+                       layout_t data, unsigned flags)
 {
     request_begin(request, &message_send_class, dest, tag);
     request->length = data.length;
     request->message.space = (uint8_t)space;
     request->message.stage = MESSAGE_QUEUED;
+    request->message.flags = (uint8_t)flags;
     request->message.group = group;
     request->message.data = data;
     const member_t *member = message_member(request, group, dest);

@@ -108,13 +108,21 @@ void unexpected_free(peer_t *peer, const match_message_t *message)
     }
 }
 
+void unexpected_refuse(const comm_group_t *group, const match_message_t *message, comm_status_t status)
+{
+    if (unexpected_is_rts(message))
+        rndv_refuse(unexpected_peer(group, message), unexpected_rts(message).id, status);
+}
+
+void unexpected_discard(const comm_group_t *group, const match_message_t *message, comm_status_t status)
+{
+    unexpected_refuse(group, message, status);
+    unexpected_free(unexpected_peer(group, message), message);
+}
+
 void unexpected_drop(comm_group_t *group, space_t space, match_message_t *message, comm_status_t status)
 {
-    peer_t *peer = unexpected_peer(group, message);
-
-    if (unexpected_is_rts(message))
-        rndv_refuse(peer, unexpected_rts(message).id, status);
-    unexpected_free(peer, message);
+    unexpected_discard(group, message, status);
     match_release(&group->matchers[space].unexpected, message);
 }
 

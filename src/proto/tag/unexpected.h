@@ -45,7 +45,11 @@ peer_t *unexpected_peer(const comm_group_t *group, const match_message_t *messag
 rts_t unexpected_rts(const match_message_t *message);
 /* Gives up what the message holds, apart from its place in the queue. */
 void unexpected_free(peer_t *peer, const match_message_t *message);
-/* Removes it; the sender of an RTS gets `status`. */
+/* The sender of an RTS gets `status`. */
+void unexpected_refuse(const comm_group_t *group, const match_message_t *message, comm_status_t status);
+/* Refuses it and frees it. */
+void unexpected_discard(const comm_group_t *group, const match_message_t *message, comm_status_t status);
+/* Discards it, and takes it out of the queue. */
 void unexpected_drop(comm_group_t *group, space_t space, match_message_t *message, comm_status_t status);
 /* Appends a few of the messages from `source`, which may be the wildcard, to the string in `text`. */
 void unexpected_describe(const comm_group_t *group, space_t space, int source, char *text, size_t capacity);
