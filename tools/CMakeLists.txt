@@ -1,7 +1,8 @@
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+
 # comm_install_tool(TARGET): installs the program, able to run from a moved prefix, and the TARGET.1 beside its
 # CMakeLists.txt. tests/package then checks its --help, --version, man page and answer to a bad flag.
 function(comm_install_tool target)
-  file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(${target} PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
   add_executable(comm::${target} ALIAS ${target})
   install(TARGETS ${target} EXPORT comm)

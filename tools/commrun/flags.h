@@ -11,6 +11,7 @@ typedef enum {
     FLAG_VERSION,
     FLAG_VERBOSE,
     FLAG_KEEP_GOING,
+    FLAG_MPI,
     FLAG_LABEL,
     FLAG_NO_BIND,
     FLAG_HWTHREADS,

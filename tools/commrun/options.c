@@ -11,6 +11,7 @@
 
 #include "flags.h"
 #include "hosts.h"
+#include "preload.h"
 
 typedef struct {
     char **next; /* the words not yet read, up to a NULL */
@@ -128,6 +129,9 @@ static void apply_switch(const parser_t *parser, flag_t flag)
         break;
     case FLAG_KEEP_GOING:
         options->keep_going = true;
+        break;
+    case FLAG_MPI:
+        options->mpi_library = preload_find_mpi();
         break;
     case FLAG_LABEL:
         options->label = true;

@@ -29,7 +29,8 @@ typedef struct {
     int ranks; /* of all programs */
     variables_t variables;
     binding_policy_t binding;
-    int timeout; /* in seconds; 0 for none */
+    const char *mpi_library; /* for the ranks to preload, or NULL */
+    int timeout;             /* in seconds; 0 for none */
     bool keep_going, label, verbose, refuse_oversubscription;
 } options_t;
 

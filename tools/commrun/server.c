@@ -192,6 +192,33 @@ static bool set_variables(char ***environment, const variables_t *variables)
     return true;
 }
 
+/* Adds `length` bytes of `item` to a list that colons separate. */
+static bool extend_variable(char ***environment, const char *name, const char *item, int length, bool in_front)
+{
+    const size_t name_length = strlen(name);
+    const char *old = "";
+    char *value;
+
+    for (char **at = *environment; *at; at++)
+        if (strncmp(*at, name, name_length) == 0 && (*at)[name_length] == '=')
+            old = *at + name_length + 1;
+    const char *colon = *old ? ":" : "";
+    if ((in_front ? asprintf(&value, "%.*s%s%s", length, item, colon, old)
+                  : asprintf(&value, "%s%s%.*s", old, colon, length, item)) < 0)
+        return false;
+    const bool set = set_variable(environment, name, name_length, value);
+    free(value);
+    return set;
+}
+
+/* Only preloading beats a program's DT_RPATH. The library comes last there, after any profiler, and its folder answers
+ * for its other name, libmpich.so.12. */
+static bool preload(char ***environment, const char *library)
+{
+    return extend_variable(environment, "LD_PRELOAD", library, (int)strlen(library), false) &&
+           extend_variable(environment, "LD_LIBRARY_PATH", library, (int)(strrchr(library, '/') - library), true);
+}
+
 char **server_environment(int rank, const options_t *options, const program_t *program)
 {
     char **environment = NULL;
@@ -201,7 +228,8 @@ char **server_environment(int rank, const options_t *options, const program_t *p
     PMIX_ARGV_COPY(environment, environ);
     const bool ready =
         environment && (!program->directory || set_variable(&environment, "PWD", strlen("PWD"), program->directory)) &&
-        set_variables(&environment, &options->variables) && set_variables(&environment, &program->variables);
+        set_variables(&environment, &options->variables) && set_variables(&environment, &program->variables) &&
+        (!options->mpi_library || preload(&environment, options->mpi_library));
     if (ready && PMIx_server_setup_fork(&proc, &environment) == PMIX_SUCCESS)
         return environment;
     server_free_environment(environment);
