@@ -1,6 +1,17 @@
 # Builds every shared library and nothing else.
 add_custom_target(comm_libraries)
 
+# comm_install_pkgconfig(PACKAGE TEMPLATE): the template may use the caller's variables. The file finds the prefix from its
+# own place, so that an installation can be moved.
+function(comm_install_pkgconfig package template)
+  file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
+  file(RELATIVE_PATH relative_libdir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_LIBDIR})
+  file(RELATIVE_PATH relative_includedir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  string(REGEX REPLACE "/$" "" pc_to_prefix ${pc_to_prefix})
+  configure_file(${template} ${package}.pc @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${package}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
 # comm_add_library(TARGET EXPORT_NAME name DESCRIPTION text SOURCES file... [USES library] [PACKAGES prefix...])
 #
 # Compiles the sources once and makes, for TARGET comm_offload with EXPORT_NAME offload:
@@ -66,12 +77,6 @@ function(comm_add_library target)
   install(TARGETS ${target} ${static} EXPORT comm)
   add_dependencies(comm_libraries ${target})
 
-  # The pkg-config file finds the prefix from its own place, so that an installation can be moved.
-  file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
-  file(RELATIVE_PATH relative_libdir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_LIBDIR})
-  file(RELATIVE_PATH relative_includedir ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-  string(REGEX REPLACE "/$" "" pc_to_prefix ${pc_to_prefix})
   list(JOIN private_flags " " private_flags)
-  configure_file(${PROJECT_SOURCE_DIR}/cmake/library.pc.in ${file}.pc @ONLY)
-  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${file}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  comm_install_pkgconfig(${file} ${PROJECT_SOURCE_DIR}/cmake/library.pc.in)
 endfunction()

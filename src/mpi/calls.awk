@@ -1,4 +1,4 @@
-# awk -v folder=DIR -f calls.awk calls.txt: writes what README.md lists, from the table of calls.
+# awk -v abi=mpich|standard -v folder=DIR -f calls.awk calls.txt: writes what README.md lists, from the table of calls.
 
 function fault(text) {
     print FILENAME ": " text > "/dev/stderr"
@@ -204,6 +204,8 @@ function row(text,    name, base, list, flags, words, started, i) {
         fault(name " has no parameters")
     list = lists[name]
     flags = flags " " chapter_flags
+    if (has(flags, "mpich") && abi != "mpich")
+        return
 
     if (match(flags, /nonblocking=[A-Za-z_]+/))
         started = substr(flags, RSTART + 12, RLENGTH - 12)
@@ -245,7 +247,7 @@ BEGIN {
     narrow["AINT"] = wide["DISP"] = "MPI_Aint"
     wide["COUNT"] = wide["INT"] = wide["AINT"] = "MPI_Count"
 
-    prototypes = folder "/include/mpi_calls.h"
+    prototypes = folder "/mpi_calls.h"
     functions = folder "/calls.h"
     entries = folder "/entries.c"
     manual = folder "/mpi-calls.md"

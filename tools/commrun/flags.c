@@ -12,6 +12,7 @@ const char flags_help[] =
     "\n"
     "  -n, -np, --ranks N     the number of ranks\n"
     "      --mpi              run programs that were built for MPICH on libcomm's MPI library\n"
+    "      --mpi-abi          the same, for a script or a Python that loads the standard ABI later\n"
     "  -x NAME=VALUE          set a variable; also -genv NAME VALUE, or for one program -env NAME VALUE\n"
     "  -wdir DIR              the program's working directory\n"
     "  -l, --tag-output       put the rank before each line of output\n"
@@ -35,6 +36,7 @@ static const char *const spellings[] = {
     [FLAG_VERBOSE] = "report-bindings verbose v display-map",
     [FLAG_KEEP_GOING] = "keep-going k enable-recovery disable-auto-cleanup",
     [FLAG_MPI] = "mpi",
+    [FLAG_MPI_ABI] = "mpi-abi",
     [FLAG_LABEL] = "tag-output prepend-rank label l",
     [FLAG_NO_BIND] = "no-bind bind-to-none",
     [FLAG_HWTHREADS] = "use-hwthread-cpus",

@@ -12,6 +12,7 @@ typedef enum {
     FLAG_VERBOSE,
     FLAG_KEEP_GOING,
     FLAG_MPI,
+    FLAG_MPI_ABI,
     FLAG_LABEL,
     FLAG_NO_BIND,
     FLAG_HWTHREADS,

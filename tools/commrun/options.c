@@ -131,7 +131,9 @@ static void apply_switch(const parser_t *parser, flag_t flag)
         options->keep_going = true;
         break;
     case FLAG_MPI:
-        options->mpi_library = preload_find_mpi();
+    case FLAG_MPI_ABI:
+        options->mpi = true;
+        options->standard_abi |= flag == FLAG_MPI_ABI;
         break;
     case FLAG_LABEL:
         options->label = true;
@@ -295,7 +297,11 @@ void options_parse(int argc, char **argv, options_t *options)
                            .timeout = (int)MIN(MAX(seconds, 0), INT_MAX)};
     while (read_program(&parser))
         continue;
-    for (size_t i = 0; i < options->program_count; i++)
-        if (!options->programs[i].directory)
-            options->programs[i].directory = parser.directory;
+    for (program_t *program = options->programs; program < options->programs + options->program_count; program++) {
+        if (!program->directory)
+            program->directory = parser.directory;
+        if (options->mpi)
+            program->mpi_library = preload_find_mpi(
+                options->standard_abi || preload_wants_standard_abi(program->command[0], program->directory));
+    }
 }

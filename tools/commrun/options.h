@@ -19,8 +19,9 @@ typedef struct {
 typedef struct {
     int ranks;
     char **command;
-    const char *directory; /* NULL for commrun's own */
-    variables_t variables; /* these override the job's */
+    const char *directory;   /* NULL for commrun's own */
+    variables_t variables;   /* these override the job's */
+    const char *mpi_library; /* for its ranks to preload, or NULL */
 } program_t;
 
 typedef struct {
@@ -29,9 +30,8 @@ typedef struct {
     int ranks; /* of all programs */
     variables_t variables;
     binding_policy_t binding;
-    const char *mpi_library; /* for the ranks to preload, or NULL */
-    int timeout;             /* in seconds; 0 for none */
-    bool keep_going, label, verbose, refuse_oversubscription;
+    int timeout; /* in seconds; 0 for none */
+    bool keep_going, label, verbose, refuse_oversubscription, mpi, standard_abi;
 } options_t;
 
 /* Exits after --help, --version or a mistake. The result points into `argv`, and lasts as long as the process. */

@@ -229,7 +229,7 @@ char **server_environment(int rank, const options_t *options, const program_t *p
     const bool ready =
         environment && (!program->directory || set_variable(&environment, "PWD", strlen("PWD"), program->directory)) &&
         set_variables(&environment, &options->variables) && set_variables(&environment, &program->variables) &&
-        (!options->mpi_library || preload(&environment, options->mpi_library));
+        (!program->mpi_library || preload(&environment, program->mpi_library));
     if (ready && PMIx_server_setup_fork(&proc, &environment) == PMIX_SUCCESS)
         return environment;
     server_free_environment(environment);

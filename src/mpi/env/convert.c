@@ -1,11 +1,5 @@
-/* Handles and statuses as Fortran sees them. A handle is the same number there, and a status the same bytes. */
-#include <string.h>
-
-#include "calls.h"
-
-_Static_assert(sizeof(MPI_Status) == MPI_F_STATUS_SIZE * sizeof(MPI_Fint) &&
-                   sizeof(MPI_Status) == sizeof(MPI_F08_status),
-               "the three forms of a status are alike");
+/* Handles as integers, which is also how Fortran holds them. The number stays the same. */
+#include "mpi/base/object.h"
 
 #define CONVERSION(name, to, from)                                                                                     \
     to P##name(from handle)                                                                                            \
@@ -14,11 +8,18 @@ _Static_assert(sizeof(MPI_Status) == MPI_F_STATUS_SIZE * sizeof(MPI_Fint) &&
     }                                                                                                                  \
     PROFILED(name)
 
-#define CONVERSIONS(prefix, type)                                                                                      \
+#ifdef MPI_ABI_VERSION
+#define FOR_FORTRAN(prefix, type)
+#else
+#define FOR_FORTRAN(prefix, type)                                                                                      \
     CONVERSION(prefix##_c2f, MPI_Fint, type)                                                                           \
-    CONVERSION(prefix##_f2c, type, MPI_Fint)                                                                           \
+    CONVERSION(prefix##_f2c, type, MPI_Fint)
+#endif
+
+#define CONVERSIONS(prefix, type)                                                                                      \
     CONVERSION(prefix##_toint, int, type)                                                                              \
-    CONVERSION(prefix##_fromint, type, int)
+    CONVERSION(prefix##_fromint, type, int)                                                                            \
+    FOR_FORTRAN(prefix, type)
 
 CONVERSIONS(MPI_Comm, MPI_Comm)
 CONVERSIONS(MPI_Type, MPI_Datatype)
@@ -31,39 +32,3 @@ CONVERSIONS(MPI_Op, MPI_Op)
 CONVERSIONS(MPI_Request, MPI_Request)
 CONVERSIONS(MPI_Session, MPI_Session)
 CONVERSIONS(MPI_Win, MPI_Win)
-
-static int copy_status(void *to, const void *from)
-{
-    memcpy(to, from, sizeof(MPI_Status));
-    return MPI_SUCCESS;
-}
-
-int mpi_status_c2f(const MPI_Status *c_status, MPI_Fint *f_status)
-{
-    return copy_status(f_status, c_status);
-}
-
-int mpi_status_f2c(const MPI_Fint *f_status, MPI_Status *c_status)
-{
-    return copy_status(c_status, f_status);
-}
-
-int mpi_status_c2f08(const MPI_Status *c_status, MPI_F08_status *f08_status)
-{
-    return copy_status(f08_status, c_status);
-}
-
-int mpi_status_f082c(const MPI_F08_status *f08_status, MPI_Status *c_status)
-{
-    return copy_status(c_status, f08_status);
-}
-
-int mpi_status_f2f08(const MPI_Fint *f_status, MPI_F08_status *f08_status)
-{
-    return copy_status(f08_status, f_status);
-}
-
-int mpi_status_f082f(const MPI_F08_status *f08_status, MPI_Fint *f_status)
-{
-    return copy_status(f_status, f08_status);
-}

@@ -1,10 +1,10 @@
 /* Starting and ending MPI. */
-#include <link.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "calls.h"
 #include "mpi/comm/communicator.h"
+#include "mpi/env/abi_check.h"
 #include "mpi/request/request.h"
 
 static _Atomic bool initialized, finalized;
@@ -14,31 +14,6 @@ static pthread_t main_thread;
 int call_not_running(void)
 {
     return error_make(MPI_ERR_OTHER, finalized ? "called after MPI_Finalize" : "called before MPI_Init");
-}
-
-static int find_other_mpi(struct dl_phdr_info *library, size_t size, void *found)
-{
-    static const char *const names[] = {"/libmpi.so.20", "/libmpi.so.40"};
-
-    (void)size;
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strstr(library->dlpi_name, names[i]))
-            *(const char **)found = library->dlpi_name;
-    return 0;
-}
-
-/* A preloaded library gets the calls of a program for any MPI, whose handles would mean nothing here. */
-static int check_abi(void)
-{
-    const char *other = NULL;
-
-    dl_iterate_phdr(find_other_mpi, &other);
-    if (!other)
-        return MPI_SUCCESS;
-    return error_make(MPI_ERR_ABI,
-                      "this program was built for Open MPI (it loads %s), and libcomm runs those built for MPICH. "
-                      "Use its MPICH build, or compile it with comm-mpicc",
-                      other);
 }
 
 /* MPI programs expect to end with their launcher, so that is the default unless the user has chosen. */
@@ -68,7 +43,7 @@ int mpi_init_thread(int *argc, char ***argv, int required, int *provided)
         return finalized ? call_not_running() : error_make(MPI_ERR_OTHER, "MPI has been initialized already");
     if (required < MPI_THREAD_SINGLE || required > MPI_THREAD_MULTIPLE)
         return error_make(MPI_ERR_ARG, "required is %d, which is not a thread level", required);
-    int code = check_abi();
+    int code = abi_check_program();
     if (code == MPI_SUCCESS)
         code = start_context();
     if (code != MPI_SUCCESS)

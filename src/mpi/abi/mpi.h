@@ -1,4 +1,23 @@
-/* A part of mpi.h that is the same on every ABI: the types of the functions that a program gives to MPI. */
+/* libcomm's MPI library. The first two headers below are the ABI's, and the last lists the calls. */
+#ifndef MPI_INCLUDED
+#define MPI_INCLUDED
+
+#include <stdint.h>
+
+#define LIBCOMM_MPI 1
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#include "mpi_constants.h"
+#include "mpi_types.h"
+
+#define MPI_ARGV_NULL ((char **)0)
+#define MPI_ARGVS_NULL ((char ***)0)
+#define MPI_ERRCODES_IGNORE ((int *)0)
+
+/* The functions that a program gives to MPI */
 
 typedef int MPI_Comm_copy_attr_function(MPI_Comm object, int keyval, void *extra_state, void *value_in, void *value_out,
                                         int *flag);
@@ -38,3 +57,26 @@ typedef int MPI_Datarep_conversion_function(void *userbuf, MPI_Datatype datatype
 typedef int MPI_Datarep_conversion_function_c(void *userbuf, MPI_Datatype datatype, MPI_Count count, void *filebuf,
                                               MPI_Offset position, void *extra_state);
 typedef int MPI_Datarep_extent_function(MPI_Datatype datatype, MPI_Aint *extent, void *extra_state);
+
+#define MPI_COMM_DUP_FN ((MPI_Comm_copy_attr_function *)LIBCOMM_MPI_DUP_FN)
+#define MPI_COMM_NULL_COPY_FN ((MPI_Comm_copy_attr_function *)0)
+#define MPI_COMM_NULL_DELETE_FN ((MPI_Comm_delete_attr_function *)0)
+#define MPI_TYPE_DUP_FN ((MPI_Type_copy_attr_function *)LIBCOMM_MPI_DUP_FN)
+#define MPI_TYPE_NULL_COPY_FN ((MPI_Type_copy_attr_function *)0)
+#define MPI_TYPE_NULL_DELETE_FN ((MPI_Type_delete_attr_function *)0)
+#define MPI_WIN_DUP_FN ((MPI_Win_copy_attr_function *)LIBCOMM_MPI_DUP_FN)
+#define MPI_WIN_NULL_COPY_FN ((MPI_Win_copy_attr_function *)0)
+#define MPI_WIN_NULL_DELETE_FN ((MPI_Win_delete_attr_function *)0)
+#define MPI_DUP_FN MPI_COMM_DUP_FN
+#define MPI_NULL_COPY_FN MPI_COMM_NULL_COPY_FN
+#define MPI_NULL_DELETE_FN MPI_COMM_NULL_DELETE_FN
+#define MPI_CONVERSION_FN_NULL ((MPI_Datarep_conversion_function *)0)
+#define MPI_CONVERSION_FN_NULL_C ((MPI_Datarep_conversion_function_c *)0)
+
+#include "mpi_calls.h"
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

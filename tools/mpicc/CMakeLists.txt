@@ -1,0 +1,16 @@
+# Each wrapper is made twice, since the build tree and an installation may lay their folders out differently.
+function(add_wrapper name variable compiler)
+  set(to_lib ../lib)
+  set(to_include ../include)
+  set(permissions OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+  configure_file(comm-mpicc.in ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} @ONLY FILE_PERMISSIONS ${permissions})
+  set(to_lib ${bin_to_lib})
+  file(RELATIVE_PATH to_include ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  configure_file(comm-mpicc.in ${name} @ONLY)
+  install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/${name} TYPE BIN)
+  install(FILES comm-mpicc.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 RENAME ${name}.1)
+endfunction()
+
+add_wrapper(comm-mpicc MPICH_CC cc)
+add_wrapper(comm-mpicxx MPICH_CXX c++)
+add_wrapper(comm-mpifort MPICH_FC gfortran)
