@@ -129,7 +129,8 @@ typedef enum {
     COMM_COLLECTIVE_REDUCE_SCATTER,
     COMM_COLLECTIVE_REDUCE_SCATTERV,
     COMM_COLLECTIVE_SCAN,
-    COMM_COLLECTIVE_EXSCAN
+    COMM_COLLECTIVE_EXSCAN,
+    COMM_COLLECTIVE_EXCHANGE /* see <comm/call.h> */
 } comm_collective_t;
 
 typedef struct {

@@ -18,6 +18,7 @@
 #define COMM_COMM_H
 
 #include <comm/active.h>
+#include <comm/call.h>
 #include <comm/collective.h>
 #include <comm/config.h>
 #include <comm/context.h>

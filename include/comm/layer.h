@@ -27,7 +27,7 @@ typedef struct {
     const char *(*call)(void);
     /* A lasting string for one of libcomm's terms, or NULL to keep it. Terms are operations ("send", "receive",
      * "probe", "allreduce", "split", "dup", "group creation", "comm_finalize"), types ("COMM_DOUBLE"), operators
-     * ("COMM_SUM") and "group". */
+     * ("COMM_SUM"), the labels of <comm/call.h> ("label 1") and "group". */
     const char *(*term)(const char *term);
     /* These two may rewrite `text`, which has room for `capacity` bytes and holds "rank 3" or "tag 7". */
     void (*rank)(const comm_group_t *group, int rank, char *text, size_t capacity);

@@ -22,7 +22,15 @@ typedef enum {
     COMM_INT32_LOC, /* the pairs below */
     COMM_INT64_LOC,
     COMM_FLOAT_LOC,
-    COMM_DOUBLE_LOC
+    COMM_DOUBLE_LOC,
+    COMM_LONG_DOUBLE,
+    COMM_FLOAT_COMPLEX, /* these three have only sums and products */
+    COMM_DOUBLE_COMPLEX,
+    COMM_LONG_DOUBLE_COMPLEX,
+    COMM_INT16_INT, /* the padded pairs below */
+    COMM_INT64_INT,
+    COMM_DOUBLE_INT,
+    COMM_LONG_DOUBLE_INT
 } comm_type_t;
 
 /* A value and where it was found. None has padding. */
@@ -44,6 +52,27 @@ typedef struct {
     int64_t location;
 } comm_double_loc_t;
 
+/* A value and an int, as C lays them out. COMM_MINLOC and COMM_MAXLOC neither read nor write the padding. */
+typedef struct {
+    int16_t value;
+    int location;
+} comm_int16_int_t;
+
+typedef struct {
+    int64_t value;
+    int location;
+} comm_int64_int_t;
+
+typedef struct {
+    double value;
+    int location;
+} comm_double_int_t;
+
+typedef struct {
+    long double value;
+    int location;
+} comm_long_double_int_t;
+
 /* An operator on a type that it is not listed for gives COMM_ERR_INVALID. */
 typedef enum {
     /* Integers, which wrap, and floats. */
@@ -61,6 +90,8 @@ typedef enum {
     /* Pairs. NaN beats any number; of equal values, or of NaNs, the lowest location wins. */
     COMM_MINLOC,
     COMM_MAXLOC,
+    /* Integers; it gives 0 or 1. */
+    COMM_LXOR,
     /* Not an operator: it makes room in this type for those of comm_op_create. */
     COMM_OP_RANGE = 0x7fffffff
 } comm_op_t;
@@ -71,17 +102,26 @@ typedef enum {
 typedef void (*comm_op_fn)(const void *left, void *right, size_t count, comm_type_t type, void *arg);
 
 enum {
-    COMM_OP_COMMUTATIVE = 1 /* without it, contributions are combined in rank order */
+    COMM_OP_COMMUTATIVE = 1, /* without it, contributions are combined in rank order */
+    /* The function runs only inside the program's calls that wait, test or make progress, and without the library's
+     * lock, so it may take locks such as an interpreter's. Its elements may have any size. Its reductions advance
+     * only during such calls, and go by messages. */
+    COMM_OP_IN_CALLS = 2
 };
 
 /* An associative operator for any group and type in this process. One of its elements is `width` values of the
  * reduction's type: for a structure, give its size here and reduce as COMM_UINT8.
  * Members recognize one operator by its `name`, `width` and `flags`; the handle is local. `name` is not kept.
- * COMM_ERR_LIMIT: there are 1,024 operators already. A reduction gives the same for elements over 4,096 bytes. */
+ * COMM_ERR_LIMIT: there are 1,024 operators already. Without COMM_OP_IN_CALLS, a reduction gives the same for elements
+ * over 4,096 bytes. */
 comm_status_t comm_op_create(const char *name, comm_op_fn function, void *arg, size_t width, unsigned flags,
                              comm_op_t *op);
 /* Reductions that have started go on using the function and its `arg`. */
 comm_status_t comm_op_free(comm_op_t op);
+
+/* Local: sets right[i] to left[i] op right[i], as a reduction over two members would. The arrays do not overlap.
+ * Elements over 4,096 bytes must be aligned as comm_op_fn says. */
+comm_status_t comm_reduce_local(const void *left, void *right, size_t count, comm_type_t type, comm_op_t op);
 
 COMM_END_DECLS
 

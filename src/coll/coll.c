@@ -10,7 +10,7 @@
 
 typedef struct coll {
     engine_t *engine;
-    uint8_t forced[COLL_KINDS];
+    uint8_t forced[COLL_ALL_KINDS];
     executor_pool_t executors;
     provider_pool_t providers;
     stall_monitor_t monitor;
@@ -33,6 +33,7 @@ typedef struct coll_group {
     stage_t stage;
     coll_call_t call;
     kernel_t kernel;
+    coll_options_t options;
     scratch_t *widened; /* set while the call runs a segment at a time */
 
     bool opened;       /* the members have settled whether they have the provider */
@@ -51,6 +52,7 @@ typedef struct {
     comm_request_t *request;
     coll_call_t call;
     kernel_t kernel;
+    coll_options_t options;
 } queued_t;
 
 static const provider_t *const provider = &tree_provider;
@@ -89,7 +91,7 @@ static void describe(const comm_request_t *request, char *text, size_t capacity)
 }
 
 #define CLASS(text) {.name = (text), .describe = describe},
-static const request_class_t classes[COLL_KINDS] = {COLL_KIND_NAMES(CLASS)};
+static const request_class_t classes[COLL_ALL_KINDS] = {COLL_KIND_NAMES(CLASS)};
 
 /* ---- One call ---- */
 
@@ -104,12 +106,21 @@ static ALWAYS_INLINE void dispatch(coll_group_t *state, const coll_call_t *call)
 
 static NOINLINE void dispatch_segment(coll_group_t *state)
 {
-    if (!scratch_reserve(&state->coll->executors.spares, &state->widened, state->widen.segment.length)) {
+    if (!scratch_reserve(&state->coll->executors.spares, &state->widened, state->widen.scratch)) {
         sequence_fail_memory(&state->sequence);
         return;
     }
     widen_load(&state->widen, &state->call, state->widened->bytes);
     dispatch(state, &state->widen.segment);
+}
+
+static NOINLINE void begin_segments(coll_group_t *state)
+{
+    const comm_group_t *group = state->sequence.group;
+    const coll_members_t members = coll_members(&state->call, group->rank, group->size);
+
+    widen_begin(&state->widen, &state->call, members.rank, members.size);
+    dispatch_segment(state);
 }
 
 /* Opening costs as much as a hundred short calls, which a group that is soon freed would never earn back. */
@@ -126,8 +137,7 @@ static ALWAYS_INLINE void route(coll_group_t *state)
     if (UNLIKELY(!state->opened && choice_allows_provider(&state->call)) && is_worth_opening(state)) {
         state->stage = STAGE_OPENING;
     } else if (UNLIKELY(widen_needed(&state->call))) {
-        widen_begin(&state->widen, &state->call, state->sequence.group->rank, state->sequence.group->size);
-        dispatch_segment(state);
+        begin_segments(state);
     } else {
         dispatch(state, &state->call);
     }
@@ -154,21 +164,41 @@ static NOINLINE advance_t end_segment(coll_group_t *state)
     return ADVANCE_DONE;
 }
 
-static ALWAYS_INLINE void copy_call(coll_call_t *to, kernel_t *kernel, const coll_call_t *call)
+static ALWAYS_INLINE void copy_call(coll_call_t *to, kernel_t *kernel, coll_options_t *options, const coll_call_t *call)
 {
     *to = *call;
     if (call->kernel) {
         *kernel = *call->kernel;
         to->kernel = kernel;
     }
+    if (UNLIKELY(call->options != NULL)) {
+        *options = *call->options;
+        to->options = options;
+    }
+}
+
+/* In an exchange, and in calls among some of the members, the group agrees on nothing but the label. */
+static NOINLINE void begin_with_options(coll_group_t *state)
+{
+    coll_call_t *call = &state->call;
+    const coll_call_t exchange = {.kind = COLL_EXCHANGE, .purpose = call->purpose};
+    const bool partial = call->kind == COLL_EXCHANGE || state->options.members;
+
+    sequence_begin_call(&state->sequence, partial ? &exchange : call);
+    if (partial && choice_allows_provider(call))
+        call->forced = FORCED_P2P;
+    side_copy(state->options.in, state->options.own, state->options.own_length);
 }
 
 static ALWAYS_INLINE void begin(coll_group_t *state, comm_request_t *request, const coll_call_t *call)
 {
     state->request = request;
-    copy_call(&state->call, &state->kernel, call);
+    copy_call(&state->call, &state->kernel, &state->options, call);
     state->call.forced = state->coll->forced[call->kind];
-    sequence_begin_call(&state->sequence, &state->call);
+    if (UNLIKELY(call->options != NULL))
+        begin_with_options(state);
+    else
+        sequence_begin_call(&state->sequence, &state->call);
     if (LIKELY(!sequence_has_failed(&state->sequence)))
         route(state);
 }
@@ -307,7 +337,7 @@ static NOINLINE void enqueue(coll_group_t *state, comm_request_t *request, const
     }
     state->accepted++;
     queued->request = request;
-    copy_call(&queued->call, &queued->kernel, call);
+    copy_call(&queued->call, &queued->kernel, &queued->options, call);
     list_append(&state->queue, &queued->link);
 }
 
@@ -468,7 +498,8 @@ coll_route_t coll_route(comm_group_t *group, const coll_call_t *call)
         widen_begin(&widen, &plain, group->rank, group->size);
         plain = widen.segment;
     }
-    if (choice_allows_provider(&plain) && group->size > 1 && (!opened || state->provided))
+    if (choice_allows_provider(&plain) && call->kind != COLL_EXCHANGE && group->size > 1 &&
+        (!opened || state->provided))
         algorithm = provider->query(opened ? state->provided : NULL, group, &plain);
     return algorithm ? (coll_route_t){provider->name, algorithm}
                      : (coll_route_t){NULL, choice_find(&plain, group->size)->name};

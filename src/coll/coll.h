@@ -11,8 +11,8 @@ comm_status_t coll_init(engine_t *engine);
 /* Optional, after that: calls `detect` if the node has enough ranks for their places on it to matter. */
 void coll_locate(engine_t *engine, topology_t (*detect)(void));
 
-/* `request` has been through request_init, and the arguments are valid. The call and its kernel are copied; its
- * buffers and arrays are in use until the request ends, which may be inside this call. Every failure is the
+/* `request` has been through request_init, and the arguments are valid. The call, its kernel and its options are
+ * copied; its buffers and arrays are in use until the request ends, which may be inside this call. Every failure is the
  * request's, and fails the group's collectives from that one on at every member.
  * A blocking call may poll shared memory up to `spins` times in here, which is the quickest way to wait. */
 void coll_start_spinning(comm_request_t *request, comm_group_t *group, const coll_call_t *call, unsigned spins);

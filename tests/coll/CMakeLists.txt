@@ -28,6 +28,11 @@ comm_job_test(coll_calls.1 1 job_coll_calls ARGS arguments)
 comm_job_test(coll_calls.3 3 job_coll_calls)
 comm_job_test(coll_calls.tcp 2 job_coll_calls ARGS mismatch ENV COMM_LANES=lo)
 
+comm_job_program(coll_described job_described.c)
+comm_job_test(coll_described.3 3 job_coll_described LABELS threads)
+comm_job_test(coll_described.binomial 5 job_coll_described ARGS short_blocks ENV COMM_COLL_ALGORITHM=binomial,sparse)
+comm_job_test(coll_described.tcp 2 job_coll_described ENV COMM_LANES=lo)
+
 # Linked statically, so that the library's own allocations, and no others, can be counted and failed.
 add_executable(job_coll_memory job_memory.c)
 target_include_directories(job_coll_memory PRIVATE ..)

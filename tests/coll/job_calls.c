@@ -88,7 +88,7 @@ static void query(const job_t *job)
 
     expect_route(job->world, "tree", "slots");
     expect_route(comm_self(job->context), "p2p", "copy");
-    REFUSED(comm_collective_query(job->world, (comm_collective_t)16, 0, 0, 0, &info), COMM_ERR_INVALID, "16");
+    REFUSED(comm_collective_query(job->world, (comm_collective_t)99, 0, 0, 0, &info), COMM_ERR_INVALID, "99");
     REFUSED(comm_collective_query(job->world, COMM_COLLECTIVE_SCAN, 0, COMM_FLOAT, COMM_BOR, &info), COMM_ERR_INVALID,
             "COMM_BOR");
     REFUSED(comm_collective_query(job->world, COMM_COLLECTIVE_BCAST, 0, 0, 0, NULL), COMM_ERR_INVALID, "`info`");

@@ -37,7 +37,7 @@ void member_call_prepare(member_call_t *part, const trial_plan_t *plan, int rank
 
 void member_call_start(member_call_t *part, sim_t *sim, comm_group_t *group)
 {
-    coll_call_t call = part->trial.call;
+    coll_call_t call = trial_call(&part->trial);
     kernel_t kernel;
 
     if (coll_reduces(call.kind)) {

@@ -52,7 +52,7 @@ const char *rig_route(comm_group_t *group, coll_kind_t kind, size_t length, comm
 
 static void start(sim_t *sim, trial_t *trial, comm_request_t *request)
 {
-    coll_call_t call = trial->call;
+    coll_call_t call = trial_call(trial);
     kernel_t kernel;
 
     if (coll_reduces(call.kind) && kernel_select(trial->type, trial->op, &kernel) == COMM_OK)

@@ -33,13 +33,14 @@ static void multiply(const void *left, void *right, size_t count, comm_type_t ty
     }
 }
 
-static comm_op_t matrix_product(void)
+static comm_op_t matrix_product(bool in_calls)
 {
-    static comm_op_t op = COMM_SUM;
+    static comm_op_t ops[2] = {COMM_SUM, COMM_SUM};
+    comm_op_t *op = &ops[in_calls];
 
-    if (op == COMM_SUM && comm_op_create("matrix product", multiply, NULL, 3, 0, &op) != COMM_OK)
+    if (*op == COMM_SUM && comm_op_create("matrix product", multiply, NULL, 3, in_calls * COMM_OP_IN_CALLS, op))
         abort();
-    return op;
+    return *op;
 }
 
 /* ---- The reference for reductions ---- */
@@ -297,7 +298,9 @@ void trial_prepare(trial_t *trial, const trial_plan_t *plan, int rank)
 
     *trial = (trial_t){.plan = *plan, .rank = rank, .call = {.kind = kind, .root = rooted ? plan->root : 0}};
     trial->type = types[plan->flavor];
-    trial->op = plan->flavor == TRIAL_MATRICES ? matrix_product() : plan->flavor == TRIAL_MEAN ? COMM_AVG : COMM_SUM;
+    trial->op = plan->flavor == TRIAL_MATRICES ? matrix_product(plan->in_calls)
+                : plan->flavor == TRIAL_MEAN   ? COMM_AVG
+                                               : COMM_SUM;
     trial->unit = coll_reduces(kind) ? units[plan->flavor] : 1;
     trial->count = kind == COLL_BARRIER ? 0 : plan->length / trial->unit;
     trial->arrays = allocate(4 * (size_t)plan->size * sizeof(size_t), 0);
@@ -313,6 +316,44 @@ void trial_prepare(trial_t *trial, const trial_plan_t *plan, int rank)
     }
     if (has(trial, IN))
         paint_side(&(painter_t){.trial = trial}, IN);
+}
+
+static void pack(const comm_data_t *data, size_t offset, void *to, size_t length)
+{
+    if (offset + length > data->length)
+        abort();
+    memcpy(to, (const char *)data->arg + offset, length);
+}
+
+static void unpack(const comm_data_t *data, size_t offset, const void *from, size_t length)
+{
+    if (offset + length > data->length)
+        abort();
+    memcpy((char *)data->arg + offset, from, length);
+}
+
+static side_t hide(const trial_t *trial, int side, const void *at)
+{
+    static const comm_packer_t packer = {pack, unpack};
+    const int owner = trial->buffers[side] ? side : !side;
+    const unsigned char *buffer = trial->buffers[owner];
+
+    return at ? (side_t){{NULL, trial->extents[owner], &packer, buffer}, (const unsigned char *)at - buffer}
+              : side_of(NULL);
+}
+
+coll_call_t trial_call(trial_t *trial)
+{
+    coll_call_t call = trial->call;
+
+    if (!(trial->plan.packed >> trial->rank % 32 & 1))
+        return call;
+    trial->options =
+        (coll_options_t){hide(trial, IN, call.in), hide(trial, OUT, call.out), .in_place = is_in_place(trial)};
+    call.options = &trial->options;
+    call.packed = true;
+    call.in = call.out = NULL;
+    return call;
 }
 
 static bool is_untouched(const unsigned char *bytes, size_t length)

@@ -22,6 +22,8 @@ typedef struct {
     bool any_order;        /* the algorithm has an order of its own, so only values that add exactly are used */
     bool sampled;          /* a member checks just one element of a reduction, since each costs a walk over all */
     uint64_t seed;
+    unsigned packed; /* a bit for each rank, modulo 32, whose buffers only a packer can reach */
+    bool in_calls;   /* the product of matrices has COMM_OP_IN_CALLS */
 } trial_plan_t;
 
 typedef struct {
@@ -31,12 +33,15 @@ typedef struct {
     comm_type_t type;
     comm_op_t op;
     size_t unit, count;
+    coll_options_t options;
 
     unsigned char *buffers[2];
     size_t extents[2], *arrays;
 } trial_t;
 
 void trial_prepare(trial_t *trial, const trial_plan_t *plan, int rank);
+/* The call as the plan has this member make it, but for the kernel. */
+coll_call_t trial_call(trial_t *trial);
 /* NULL if the buffers are as they should be, else what is wrong. Frees them either way. */
 const char *trial_finish(trial_t *trial);
 

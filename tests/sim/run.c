@@ -78,6 +78,16 @@ static void on_deadline(sim_t *sim, void *arg)
     }
 }
 
+static bool do_chore(loop_t *loop)
+{
+    if (list_empty(&loop->chores))
+        return false;
+    chore_t *chore = CONTAINER_OF(list_take_last(&loop->chores), chore_t, link);
+    chore->run(chore);
+    chore->end(chore);
+    return true;
+}
+
 /* One turn of a waiting thread. False if the rank then needs no other. */
 static bool rank_turn(rank_t *rank)
 {
@@ -85,7 +95,7 @@ static bool rank_turn(rank_t *rank)
 
     if (!may_run(rank))
         return false;
-    const bool worked = engine_progress(engine) || loop_run_alarms(&engine->loop);
+    const bool worked = engine_progress(engine) || loop_run_alarms(&engine->loop) || do_chore(&engine->loop);
     if (rank->state == RANK_LEAVING && leave_done(&engine->peers)) {
         rank_end(rank);
         return false;

@@ -59,13 +59,19 @@ static size_t exchange(schedule_t *schedule, const coll_call_t *call, size_t sli
     const size_t longest = MAX(blocks_longest(&in, size), blocks_longest(&out, size));
     const place_t saved = schedule_scratch(schedule, call->in_place ? MIN(longest, EXCHANGE_SLICE) : 0);
     const span_t own = slice_of(blocks_at(&in, rank), slice, EXCHANGE_SLICE);
+    /* A block that may fall short of its room ends with the first slice that does. */
+    const bool notes = call->at_most && longest >= EXCHANGE_SLICE;
+    const place_t came = schedule_scratch(schedule, notes ? (size_t)size * sizeof(uint64_t) : 0);
 
+    for (int peer = 0; notes && slice == 0 && peer < size; peer++)
+        schedule_store(schedule, place_word(came, peer), 0);
     for (int round = 0; round < size; round++) {
         const int peer = ring_shift(round, -rank, size); /* in this round we are its peer too */
         const span_t give = slice_of(blocks_at(&in, peer), slice, EXCHANGE_SLICE);
         const span_t take = slice_of(blocks_at(&out, peer), slice, EXCHANGE_SLICE);
         const bool gives = has_slice(blocks_at(&in, peer), slice, skip_empty);
-        const bool takes = has_slice(blocks_at(&out, peer), slice, skip_empty);
+        const bool takes = has_slice(blocks_at(&out, peer), slice, skip_empty) &&
+                           (!notes || slice == 0 || schedule_words(schedule, came)[peer] == EXCHANGE_SLICE);
 
         if (peer == rank || (!gives && !takes))
             continue;
@@ -73,7 +79,9 @@ static size_t exchange(schedule_t *schedule, const coll_call_t *call, size_t sli
                      (step_t){.kind = STEP_WAIT, .length = call->in_place ? 0 : 2 * (alltoall_partners(longest) - 1)});
         if (call->in_place)
             schedule_copy(schedule, saved, place_in(give.offset), give.length);
-        if (takes)
+        if (takes && notes)
+            schedule_receive_noting(schedule, peer, place_out(take.offset), take.length, place_word(came, peer));
+        else if (takes)
             schedule_receive(schedule, peer, place_out(take.offset), take.length);
         if (gives)
             schedule_send(schedule, peer, call->in_place ? saved : place_in(give.offset), give.length);

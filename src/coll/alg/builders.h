@@ -22,6 +22,7 @@ builder_fn reduce_binomial, reduce_halving, reduce_direct;
 builder_fn allreduce_doubling, allreduce_halving, allreduce_ring, allreduce_direct;
 builder_fn reduce_scatter_halving, reduce_scatter_ring, reduce_scatter_direct;
 builder_fn scan_doubling, scan_chain;
+builder_fn exchange_direct;
 
 /* The members with whom an alltoall exchanges at once. Few long blocks keep a link busy, and more would congest it. */
 static inline size_t alltoall_partners(size_t longest)

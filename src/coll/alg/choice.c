@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "coll/alg/builders.h"
 
 const char *choice_forced_name(uint8_t forced)
 {
@@ -104,6 +105,8 @@ static void build_alone(schedule_t *schedule, const coll_call_t *call)
         schedule_copy(schedule, place_out(call->out_offsets[0]), place_in(call->in_offsets[0]), call->in_lengths[0]);
     else if (coll_gathers(call->kind))
         schedule_copy(schedule, place_out(offset), place_in(0), call->length);
+    else if (call->kind == COLL_SCATTERV)
+        schedule_copy(schedule, place_out(0), place_in(offset), call->in_lengths[0]);
     else if (call->kind != COLL_EXSCAN)
         schedule_copy(schedule, place_out(0), place_in(offset), call->length);
 }
@@ -111,9 +114,12 @@ static void build_alone(schedule_t *schedule, const coll_call_t *call)
 const coll_algorithm_t *choice_find(const coll_call_t *call, int members)
 {
     static const coll_algorithm_t alone = {.name = "copy", .build = build_alone};
+    static const coll_algorithm_t exchange = {.kind = COLL_EXCHANGE, .name = "direct", .build = exchange_direct};
     const coll_algorithm_t *forced = call->forced >= FORCED_ROW ? &coll_algorithms[call->forced - FORCED_ROW] : NULL;
     size_t length = coll_is_uneven(call->kind) ? 0 : call->length;
 
+    if (call->kind == COLL_EXCHANGE)
+        return &exchange;
     if (members == 1)
         return &alone;
     if (forced && forced->kind != call->kind) { /* a widened reduce-scatter runs as an allreduce */

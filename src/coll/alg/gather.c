@@ -71,7 +71,7 @@ void gatherv_binomial(schedule_t *schedule, const coll_call_t *call)
     const size_t total = packed_length(lengths, count);
     const place_t packed = schedule_scratch(schedule, total);
     for (int rank = 0; tree.parent == COMM_NO_RANK && rank < count; rank++)
-        if (lengths[rank] != call->out_lengths[rank])
+        if (!coll_accepts(call, lengths[rank], call->out_lengths[rank]))
             schedule_mismatch(schedule, rank, lengths[rank], call->out_lengths[rank]);
     for (const ranks_t *child = tree.children; child < tree.children + tree.count; child++) {
         const size_t length = packed_length(lengths + (child->first - first), child->end - child->first);

@@ -59,7 +59,7 @@ void halving_even(halving_t *halving, fold_t fold, int rank, size_t length, size
     span_t span = {0, length};
 
     for (int level = 0; level < fold.levels; level++)
-        span = halving_cut(halving, fold_vrank(fold, rank), level, span, slice_limit(span.length / 2, unit));
+        span = halving_cut(halving, fold_vrank(fold, rank), level, span, span.length / 2 / unit * unit);
 }
 
 void phase_halve(schedule_t *schedule, fold_t fold, const halving_t *halving, place_t own, place_t work)

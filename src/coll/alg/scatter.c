@@ -57,7 +57,7 @@ void scatterv_binomial(schedule_t *schedule, const coll_call_t *call)
     for (size_t rank = 0, at = 0; root && rank < (size_t)count; at += packed_length(&lengths[rank++], 1))
         schedule_copy(schedule, place_after(packed, at), place_in(call->in_offsets[rank]),
                       packed_length(&lengths[rank], 1));
-    if (!root && lengths[0] != call->length)
+    if (!root && !coll_accepts(call, lengths[0], call->length))
         schedule_mismatch(schedule, call->root, lengths[0], call->length);
     if (!root && total)
         schedule_receive(schedule, tree.parent, packed, total);
@@ -73,11 +73,11 @@ void scatterv_binomial(schedule_t *schedule, const coll_call_t *call)
         if (rank != call->root && lengths[rank] > PHASE_PACKED_MAX)
             schedule_send(schedule, rank, place_in(call->in_offsets[rank]), lengths[rank]);
     if (root)
-        schedule_copy(schedule, place_out(0), place_in(call->in_offsets[call->root]), call->length);
-    else if (call->length > PHASE_PACKED_MAX)
-        schedule_receive(schedule, call->root, place_out(0), call->length);
+        schedule_copy(schedule, place_out(0), place_in(call->in_offsets[call->root]), lengths[call->root]);
+    else if (lengths[0] > PHASE_PACKED_MAX)
+        schedule_receive(schedule, call->root, place_out(0), lengths[0]);
     else
-        schedule_copy(schedule, place_out(0), packed, call->length);
+        schedule_copy(schedule, place_out(0), packed, lengths[0]);
 }
 
 /* Each block moves once. Also for scatterv, where only the root knows the lengths. */
@@ -95,5 +95,6 @@ void scatter_linear(schedule_t *schedule, const coll_call_t *call)
 
         schedule_send(schedule, peer, place_in(span.offset), span.length);
     }
-    schedule_copy(schedule, place_out(0), place_in(blocks_at(&blocks, call->root).offset), call->length);
+    const span_t own = blocks_at(&blocks, call->root);
+    schedule_copy(schedule, place_out(0), place_in(own.offset), own.length);
 }

@@ -18,6 +18,9 @@ typedef struct executor_message {
     char *to;
     const char *own;
     scratch_t *staged; /* where an operand lands, unless it is combined as it arrives */
+    bool at_most;      /* it may be shorter than `length` */
+    uint64_t *note;    /* takes the length that came; may be NULL */
+    side_t side;       /* in a packed call */
 } executor_message_t;
 
 static bool reduces_message(step_kind_t kind)
@@ -28,7 +31,14 @@ static bool reduces_message(step_kind_t kind)
 /* Channels cut messages at multiples of LAYOUT_GRAIN. If that may split an element, the operand lands whole first. */
 static bool needs_staging(const executor_message_t *message)
 {
-    return LAYOUT_GRAIN % message->executor->call.kernel->size != 0;
+    const kernel_t *kernel = message->executor->call.kernel;
+
+    return LAYOUT_GRAIN % kernel->size != 0 || kernel->deferred;
+}
+
+static int group_rank(const executor_t *executor, int peer)
+{
+    return executor->ranks ? executor->ranks[peer] : executor->first + peer;
 }
 
 static void build(executor_t *executor, size_t pass)
@@ -56,25 +66,28 @@ static void enter_pass(executor_t *executor)
 static bool same_plan(const plan_t *a, const plan_t *b)
 {
     return a->algorithm && a->kind == b->kind && a->forced == b->forced && a->length == b->length &&
-           a->kernel == b->kernel && a->root == b->root && a->in_place == b->in_place &&
+           a->unit == b->unit && a->kernel == b->kernel && a->root == b->root && a->in_place == b->in_place &&
            a->schedule.rank == b->schedule.rank && a->schedule.size == b->schedule.size;
 }
 
 void executor_begin(executor_t *executor, const coll_call_t *call, const subgroup_t *subset)
 {
     const comm_group_t *group = executor->sequence->group;
-    const subgroup_t team = subset ? *subset : (subgroup_t){NULL, group->rank, group->size};
+    const coll_members_t members = coll_members(call, group->rank, group->size);
+    const subgroup_t team = subset ? *subset : (subgroup_t){NULL, members.rank, members.size};
     const kernel_t *kernel = call->kernel;
     const bool reusable = !coll_is_uneven(call->kind) && team.size > 1;
 
     executor->call = *call;
     executor->call.in_place = coll_is_in_place(call, team.rank, team.size);
     executor->ranks = team.ranks;
+    executor->first = members.first;
     executor->skip_sends = executor->skip_receives = 0;
     plan_t wanted = {.kind = call->kind,
                      .forced = call->forced,
                      .length = call->length,
-                     .kernel = kernel ? (uint64_t)kernel->signature << 32 | kernel->size << 8 | kernel->type : 0,
+                     .unit = kernel ? kernel->size : 0,
+                     .kernel = kernel ? (uint64_t)kernel->signature << 32 | kernel->type : 0,
                      .root = call->root,
                      .in_place = executor->call.in_place,
                      .schedule = {.rank = team.rank, .size = team.size}};
@@ -110,6 +123,34 @@ static char *locate(const executor_t *executor, place_t place)
     return base ? (char *)base + place.offset : NULL;
 }
 
+/* The same in a packed call. */
+static side_t locate_side(const executor_t *executor, place_t place)
+{
+    const coll_options_t *options = executor->call.options;
+
+    switch (place.buffer) {
+    case BUFFER_IN:
+        return side_after(options->in, place.offset);
+    case BUFFER_OUT:
+        return side_after(options->out, place.offset);
+    case BUFFER_SENDS:
+        return (side_t){.data = options->sends[place.offset].data};
+    case BUFFER_RECEIVES:
+        return (side_t){.data = options->receives[place.offset].data};
+    case BUFFER_SCRATCH:
+        break;
+    }
+    return side_of(locate(executor, place));
+}
+
+static layout_t layout_at(executor_message_t *message, place_t place)
+{
+    if (LIKELY(!message->executor->call.packed))
+        return layout_of(locate(message->executor, place), message->length);
+    message->side = locate_side(message->executor, place);
+    return side_layout(&message->side, message->length);
+}
+
 static void combine_piece(layout_t *layout, size_t offset, const void *from, size_t length)
 {
     const executor_message_t *message = layout->base;
@@ -131,9 +172,12 @@ static void on_message_end(comm_request_t *request)
         return;
     if (UNLIKELY(!arrived))
         sequence_fail_member(sequence, request->status, message->peer, request_cause(request));
-    else if (UNLIKELY(message->kind != STEP_SEND && request->length != message->length))
+    else if (UNLIKELY(message->kind != STEP_SEND && request->length != message->length) &&
+             !(message->at_most && request->length < message->length))
         sequence_fail_length(sequence, message->peer, request->length, message->length);
-    else if (message->staged)
+    else if (UNLIKELY(message->note != NULL))
+        *message->note = request->length;
+    else if (message->staged && !message->executor->call.kernel->deferred)
         combine_piece(&(layout_t){.base = request->owner}, 0, message->staged->bytes, message->length);
 }
 
@@ -154,10 +198,12 @@ static void start_message(executor_t *executor, const step_t *step)
         return;
     }
     message->executor = executor;
-    message->peer = executor->ranks ? executor->ranks[step->peer] : step->peer;
+    message->peer = group_rank(executor, step->peer);
     message->kind = step->kind;
     message->length = step->length;
     message->staged = NULL;
+    message->at_most = executor->call.at_most && step->to.buffer != BUFFER_SCRATCH;
+    message->note = step->right.buffer == BUFFER_SCRATCH ? (void *)locate(executor, step->right) : NULL;
     if (reduces_message(step->kind) && step->length && needs_staging(message) &&
         !scratch_reserve(&executor->pool->spares, &message->staged, step->length)) {
         forget(executor, message);
@@ -170,12 +216,12 @@ static void start_message(executor_t *executor, const step_t *step)
     message->request.owner = message;
     if (step->kind == STEP_SEND) {
         message_send(&message->request, executor->sequence->group, SPACE_COLL, message->peer, executor->sequence->hash,
-                     layout_of(locate(executor, step->left), step->length));
+                     layout_at(message, step->left));
         return;
     }
-    message->to = locate(executor, step->to);
-    layout_t data = layout_of(message->to, step->length);
+    layout_t data = layout_at(message, step->to);
     if (reduces_message(step->kind)) {
+        message->to = data.base;
         message->own = locate(executor, step->left);
         if (message->staged)
             data.base = message->staged->bytes;
@@ -186,6 +232,20 @@ static void start_message(executor_t *executor, const step_t *step)
                     TAG_EXACT, data);
 }
 
+static NOINLINE void defer(executor_t *executor, char *to, const char *left, const char *right, size_t length,
+                           scratch_t *held)
+{
+    executor->deferred = (deferred_t){.sequence = executor->sequence,
+                                      .spares = &executor->pool->spares,
+                                      .kernel = executor->call.kernel,
+                                      .to = to,
+                                      .left = left,
+                                      .right = right,
+                                      .length = length,
+                                      .held = held};
+    deferred_start(&executor->deferred);
+}
+
 /* Forgets messages that have ended, oldest first. True if at most `left` are left. */
 static bool retire(executor_t *executor, size_t left)
 {
@@ -194,6 +254,15 @@ static bool retire(executor_t *executor, size_t left)
 
         if (message->request.status == COMM_PENDING)
             return false;
+        if (UNLIKELY(message->staged && executor->call.kernel->deferred) && !sequence_has_failed(executor->sequence)) {
+            const char *theirs = message->staged->bytes;
+            const bool first = message->kind == STEP_RECEIVE_LEFT;
+
+            defer(executor, message->to, first ? theirs : message->own, first ? message->own : theirs, message->length,
+                  message->staged);
+            message->staged = NULL;
+            return false;
+        }
         forget(executor, message);
     }
     return true;
@@ -203,10 +272,21 @@ static bool retire(executor_t *executor, size_t left)
 static size_t work_locally(executor_t *executor, const step_t *step)
 {
     const kernel_t *kernel = executor->call.kernel;
-    char *to = locate(executor, step->to) + executor->offset;
-    const char *left = locate(executor, step->left) + executor->offset;
     size_t length = MIN(step->length - executor->offset, ADVANCE_BUDGET);
 
+    if (UNLIKELY(executor->call.packed)) {
+        side_copy(side_after(locate_side(executor, step->to), executor->offset),
+                  side_after(locate_side(executor, step->left), executor->offset), length);
+        executor->offset += length;
+        return length;
+    }
+    char *to = locate(executor, step->to) + executor->offset;
+    const char *left = locate(executor, step->left) + executor->offset;
+    if (step->kind == STEP_REDUCE && UNLIKELY(kernel->deferred)) {
+        defer(executor, to, left, locate(executor, step->right), step->length, NULL);
+        executor->offset = step->length;
+        return 0;
+    }
     if (step->kind == STEP_REDUCE) {
         const size_t count = length / kernel->size;
 
@@ -225,8 +305,7 @@ static size_t work_locally(executor_t *executor, const step_t *step)
 static NOINLINE void keep_books(executor_t *executor, const step_t *step)
 {
     if (step->kind == STEP_MISMATCH) {
-        sequence_fail_length(executor->sequence, executor->ranks ? executor->ranks[step->peer] : step->peer,
-                             step->length, step->to.offset);
+        sequence_fail_length(executor->sequence, group_rank(executor, step->peer), step->length, step->to.offset);
         return;
     }
     uint64_t *word = (void *)(executor->scratch->bytes + step->to.offset);
@@ -244,15 +323,23 @@ static void finish(executor_t *executor)
     }
 }
 
+/* After retire has said no. A new chore counts as progress, so that no thread goes to sleep on it. */
+static advance_t held_up(const executor_t *executor, advance_t result)
+{
+    return executor->deferred.busy ? ADVANCE_MOVED : result;
+}
+
 advance_t executor_advance(executor_t *executor)
 {
     const schedule_t *schedule = &executor->plan->schedule;
     advance_t result = ADVANCE_BLOCKED;
 
     for (size_t spent = 0; !sequence_has_failed(executor->sequence) && spent < ADVANCE_BUDGET; result = ADVANCE_MOVED) {
+        if (UNLIKELY(executor->deferred.busy))
+            return result;
         if (executor->step == schedule->count) {
             if (!retire(executor, 0))
-                return result;
+                return held_up(executor, result);
             if (schedule->pass + 1 >= schedule->passes) {
                 finish(executor);
                 return ADVANCE_DONE;
@@ -264,7 +351,7 @@ advance_t executor_advance(executor_t *executor)
         const step_t *step = &schedule->steps[executor->step];
         if (step->kind == STEP_WAIT) {
             if (!retire(executor, step->length))
-                return result;
+                return held_up(executor, result);
         } else if (step->kind == STEP_COPY || step->kind == STEP_REDUCE) {
             spent += work_locally(executor, step);
             if (executor->offset < step->length)
@@ -275,7 +362,7 @@ advance_t executor_advance(executor_t *executor)
         } else if (!((step->kind == STEP_SEND ? executor->skip_sends : executor->skip_receives) >> step->peer % 64 &
                      1)) {
             if (!retire(executor, SCHEDULE_WINDOW - 1))
-                return result;
+                return held_up(executor, result);
             start_message(executor, step);
             spent += MIN(step->length, FRAME_BODY_MIN);
         }
@@ -290,7 +377,8 @@ size_t executor_awaited(const executor_t *executor, int ranks[AWAITED_MAX], size
         const executor_message_t *message = executor->window[i % SCHEDULE_WINDOW];
         size_t at = 0;
 
-        if (message->request.status != COMM_PENDING || !message_is_unmatched(&message->request))
+        if (message->request.status != COMM_PENDING || !message_is_unmatched(&message->request) ||
+            message->peer == executor->sequence->group->rank)
             continue;
         while (at < count && ranks[at] != message->peer)
             at++;
@@ -310,7 +398,7 @@ bool executor_stop(executor_t *executor)
             message_abort(request, COMM_ERR_CANCELED);
         }
     }
-    if (!retire(executor, 0))
+    if (!deferred_stop(&executor->deferred) || !retire(executor, 0))
         return false;
     scratch_release(&executor->pool->spares, &executor->scratch);
     return true;

@@ -100,8 +100,8 @@ void sequence_fail_length(sequence_t *sequence, int rank, size_t sent, size_t ex
 {
     sequence_fail(sequence, sequence_current(sequence), COMM_ERR_MISMATCH, rank,
                   "members disagree on the length in %s: rank %d sends %zu bytes where rank %d expects %zu",
-                  words_term(sequence->group->groups, coll_kind_name(history_latest(&sequence->own.history)->kind)),
-                  rank, sent, sequence->group->rank, expected);
+                  signature_name(sequence->group, history_latest(&sequence->own.history)).text, rank, sent,
+                  sequence->group->rank, expected);
 }
 
 static void compare(sequence_t *sequence, int rank, const history_t *theirs)

@@ -32,6 +32,24 @@ bool history_diverges(const history_t *a, const history_t *b, uint64_t *sequence
     return false;
 }
 
+signature_text_t signature_name(const comm_group_t *group, const signature_t *signature)
+{
+    const char *kind = words_term(group->groups, coll_kind_name(signature->kind));
+    signature_text_t result = {""};
+    char label[16] = "";
+
+    if (signature->purpose <= COLL_FOR_LABEL) {
+        text_append(result.text, sizeof result.text, "%s", kind);
+        return result;
+    }
+    text_append(label, sizeof label, "label %d", signature->purpose - COLL_FOR_LABEL);
+    const char *term = words_term(group->groups, label);
+    if (term == label)
+        text_append(result.text, sizeof result.text, "%s with ", kind);
+    text_append(result.text, sizeof result.text, "%s", term);
+    return result;
+}
+
 signature_text_t signature_text(const comm_group_t *group, const signature_t *signature)
 {
     static const char *const purposes[COLL_PURPOSES] = {"", "split", "dup", "exact sum", "join"};
@@ -55,7 +73,7 @@ signature_text_t signature_text(const comm_group_t *group, const signature_t *si
         text_append(details, sizeof details, ", forced to %s", choice_forced_name(signature->forced));
     if (signature->purpose != COLL_FOR_ITSELF && signature->purpose < COLL_PURPOSES)
         text_append(result.text, sizeof result.text, "%s's ", words_term(groups, purposes[signature->purpose]));
-    text_append(result.text, sizeof result.text, "%s(%s)", words_term(groups, coll_kind_name(kind)),
+    text_append(result.text, sizeof result.text, "%s(%s)", signature_name(group, signature).text,
                 details[0] ? details + 2 : "");
     return result;
 }

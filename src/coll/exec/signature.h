@@ -76,7 +76,9 @@ typedef struct {
     char text[128];
 } signature_text_t;
 
-/* "allreduce(8 bytes, COMM_DOUBLE, COMM_SUM)", or the same in a layer's words. Any signature is safe here and below. */
+/* "allreduce", or a layer's word for it or for its label. Any signature is safe here and below. */
+signature_text_t signature_name(const comm_group_t *group, const signature_t *signature);
+/* "allreduce(8 bytes, COMM_DOUBLE, COMM_SUM)", or the same in a layer's words. */
 signature_text_t signature_text(const comm_group_t *group, const signature_t *signature);
 /* The first thing in which they differ, such as "the root"; NULL if they do not. */
 const char *signature_difference(const signature_t *a, const signature_t *b);

@@ -30,11 +30,12 @@ typedef struct {
     size_t offset, length; /* of the piece under way */
     tree_stage_t stage;
     int level;
-    coll_call_t step; /* our part in that stage */
-    team_t *running;  /* where it runs; NULL for the executor */
-    bool combined;    /* our value is no longer the call's `in` */
-    int leader;       /* of our teams, as a rank in them */
-    int above_root;   /* the member at the top that is above the root, by the layout */
+    coll_call_t step;       /* our part in that stage */
+    coll_options_t options; /* of the step, in a packed broadcast */
+    team_t *running;        /* where it runs; NULL for the executor */
+    bool combined;          /* our value is no longer the call's `in` */
+    int leader;             /* of our teams, as a rank in them */
+    int above_root;         /* the member at the top that is above the root, by the layout */
     int pair[2];
     scratch_t *scratch;
 } tree_t;
@@ -67,6 +68,16 @@ static bool begin_in_team(tree_t *tree, int level, coll_kind_t kind)
     return tree->running->members.size > 1 && team_begin(tree->running, &tree->step);
 }
 
+/* Has the step use the piece of a packed broadcast's buffer. */
+static void use_packed(tree_t *tree)
+{
+    const side_t piece = side_after(tree->call->options->out, tree->offset);
+
+    tree->options = (coll_options_t){.in = piece, .out = piece, .in_place = true};
+    tree->step.options = &tree->options;
+    tree->step.packed = true;
+}
+
 /* A broadcast between the root and the member above it. */
 static bool begin_hop(tree_t *tree, int rank, int from, int to)
 {
@@ -74,10 +85,12 @@ static bool begin_hop(tree_t *tree, int rank, int from, int to)
         return false;
     tree->pair[0] = from;
     tree->pair[1] = to;
-    void *buffer = rank == tree->call->root && rank == from ? (void *)tree->step.in : tree->step.out;
-    executor_begin(tree->executor,
-                   &(coll_call_t){.kind = COLL_BCAST, .in = buffer, .out = buffer, .length = tree->length},
-                   &(subgroup_t){tree->pair, rank == to, 2});
+    const bool gives_own = rank == tree->call->root && rank == from;
+    void *buffer = gives_own ? (void *)tree->step.in : tree->step.out;
+    tree->step = (coll_call_t){.kind = COLL_BCAST, .in = buffer, .out = buffer, .length = tree->length};
+    if (tree->call->packed && (gives_own || !tree->scratch))
+        use_packed(tree);
+    executor_begin(tree->executor, &tree->step, &(subgroup_t){tree->pair, rank == to, 2});
     return true;
 }
 
@@ -101,6 +114,8 @@ static bool begin_stage(tree_t *tree)
                                .out = result,
                                .length = tree->length,
                                .kernel = call->kernel};
+    if (call->packed && !tree->scratch)
+        use_packed(tree);
     switch (tree->stage) {
     case TREE_FROM_ROOT:
         return call->kind == COLL_BCAST && begin_hop(tree, rank, call->root, tree->above_root);

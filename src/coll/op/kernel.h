@@ -12,7 +12,8 @@
 #include "coll/op/float_modes.h"
 
 enum {
-    KERNEL_ELEMENT_MAX = 4096, /* bytes; those of the built-in types are powers of two up to 16 */
+    KERNEL_ELEMENT_MAX = 4096, /* bytes, unless it is deferred; the built-in types have powers of two up to 32 */
+    KERNEL_ALIGNMENT = 16,
     KERNEL_USER_OPS = 1024,
     KERNEL_NAME_MAX = 48
 };
@@ -27,12 +28,14 @@ struct kernel {
     kernel_combine_fn combine;
     kernel_widen_fn widen;   /* NULL if it is a copy, and then the two sizes are equal */
     kernel_finish_fn finish; /* NULL if it is a copy, and then so is widen */
-    uint32_t size;           /* of an element in the program's buffers */
-    uint32_t wide_size;      /* of an element while it is being combined */
+    size_t size;             /* of an element in the program's buffers */
+    size_t wide_size;        /* of an element while it is being combined */
     uint32_t signature;      /* of the operator: equal on ranks that mean the same one, whatever their handles */
     uint8_t type;
     bool commutative; /* any order is allowed; the bits may still depend on it, so all ranks must use the same */
     bool averages;
+    bool deferred;       /* it runs as a chore. Its operands must be aligned, and `out` must not be `a` */
+    bool segmented;      /* it finishes or is deferred, so a reduction works on a copy */
     comm_op_fn function; /* of a user's operator */
     void *arg;
 };
@@ -73,12 +76,21 @@ static inline void kernel_finish(const kernel_t *kernel, void *out, const void *
     float_modes_leave(modes);
 }
 
+/* All three steps, for right = left op right. */
+void kernel_apply(const kernel_t *kernel, const void *left, void *right, size_t count);
+
+/* The low bits that are clear in the address of an aligned element. */
+static inline uintptr_t kernel_misalignment(const kernel_t *kernel)
+{
+    return MIN(kernel->size & -kernel->size, KERNEL_ALIGNMENT) - 1;
+}
+
 /* For error lines; any value is safe. The second names an operator by its signature, and may return `text`. */
 const char *kernel_type_name(unsigned type);
 const char *kernel_op_name(uint32_t signature, char text[KERNEL_NAME_MAX]);
 
-/* Behind comm_op_create and comm_op_free. `width` is 1 to KERNEL_ELEMENT_MAX. Thread-safe. */
-comm_status_t kernel_user_create(const char *name, comm_op_fn function, void *arg, size_t width, bool commutative,
+/* Behind comm_op_create and comm_op_free. The arguments are valid. Thread-safe. */
+comm_status_t kernel_user_create(const char *name, comm_op_fn function, void *arg, size_t width, unsigned flags,
                                  comm_op_t *op);
 comm_status_t kernel_user_free(comm_op_t op);
 

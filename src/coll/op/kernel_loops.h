@@ -28,6 +28,7 @@
 #define OP_BXOR (a ^ b)
 #define OP_LAND ((V)((a != 0) & (b != 0) & 1))
 #define OP_LOR ((V)(((a | b) != 0) & 1))
+#define OP_LXOR ((V)(((a != 0) ^ (b != 0)) & 1))
 
 /* Of two NaNs the hardware keeps its first operand's payload, but the compiler may swap operands. So use `a` for both.
  */
@@ -78,13 +79,14 @@
     LOOP(bor_##bits, uint##bits##_t, OP_BOR)                                                                           \
     LOOP(bxor_##bits, uint##bits##_t, OP_BXOR)                                                                         \
     LOOP(land_##bits, uint##bits##_t, OP_LAND)                                                                         \
-    LOOP(lor_##bits, uint##bits##_t, OP_LOR)
+    LOOP(lor_##bits, uint##bits##_t, OP_LOR)                                                                           \
+    LOOP(lxor_##bits, uint##bits##_t, OP_LXOR)
 
 #define INTEGER_ROW(kind, bits)                                                                                        \
     {                                                                                                                  \
         [COMM_SUM] = sum_##bits, [COMM_PROD] = prod_##bits, [COMM_MIN] = min_##kind##bits,                             \
         [COMM_MAX] = max_##kind##bits, [COMM_AVG] = sum_##bits, [COMM_BAND] = band_##bits, [COMM_BOR] = bor_##bits,    \
-        [COMM_BXOR] = bxor_##bits, [COMM_LAND] = land_##bits, [COMM_LOR] = lor_##bits                                  \
+        [COMM_BXOR] = bxor_##bits, [COMM_LAND] = land_##bits, [COMM_LOR] = lor_##bits, [COMM_LXOR] = lxor_##bits       \
     }
 
 #define ORDER_LOOPS(name, bits, infinity)                                                                              \

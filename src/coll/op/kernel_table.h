@@ -6,17 +6,30 @@
 
 enum {
     KERNEL_SCALAR_TYPES = COMM_DOUBLE + 1,
-    KERNEL_SCALAR_OPS = COMM_LOR + 1
+    KERNEL_TYPES = COMM_LONG_DOUBLE_INT + 1,
+    KERNEL_OPS = COMM_LXOR + 1
 };
 
 typedef struct {
-    kernel_combine_fn combine[KERNEL_SCALAR_TYPES][KERNEL_SCALAR_OPS]; /* NULL for a pair that makes no sense */
+    kernel_combine_fn combine[KERNEL_SCALAR_TYPES][KERNEL_OPS]; /* NULL for a pair that makes no sense */
     /* To and from float, by type less COMM_FLOAT16. */
     kernel_widen_fn widen[2];
     kernel_finish_fn narrow[2];
 } kernel_table_t;
 
 extern const kernel_table_t kernel_portable, kernel_avx2, kernel_avx512;
+
+/* What does not depend on the instruction set. */
+typedef struct {
+    const char *name;
+    uint32_t size;
+    kernel_finish_fn mean, truth;
+    kernel_widen_fn load; /* these two, of a pair with padding */
+    kernel_finish_fn store;
+    kernel_combine_fn combine[KERNEL_OPS]; /* of a type that is not in the tables above */
+} kernel_type_t;
+
+extern const kernel_type_t kernel_types[KERNEL_TYPES];
 
 /* Fills in what kernel_select does not know of a user's operator. `type` and `size` are set. */
 comm_status_t kernel_user_select(comm_op_t op, kernel_t *kernel);

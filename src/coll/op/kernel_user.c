@@ -10,14 +10,11 @@ typedef struct {
     comm_op_fn function; /* NULL if the slot is free */
     void *arg;
     uint32_t handle; /* differs from that of the slot's last user, so that a freed operator is refused */
-    uint32_t signature, width;
-    bool commutative;
+    uint32_t signature;
+    size_t width;
+    unsigned flags;
     char name[KERNEL_NAME_MAX - 2];
 } user_op_t;
-
-enum {
-    ALIGNMENT = 16
-};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static user_op_t slots[KERNEL_USER_OPS];
@@ -35,10 +32,10 @@ static comm_status_t find_locked(comm_op_t op, user_op_t **slot)
     return COMM_OK;
 }
 
-comm_status_t kernel_user_create(const char *name, comm_op_fn function, void *arg, size_t width, bool commutative,
+comm_status_t kernel_user_create(const char *name, comm_op_fn function, void *arg, size_t width, unsigned flags,
                                  comm_op_t *op)
 {
-    const uint64_t hash = hash_text(hash_mix(width, commutative), name);
+    const uint64_t hash = hash_text(hash_mix(width, flags), name);
     uint32_t index = 0;
 
     pthread_mutex_lock(&lock);
@@ -51,8 +48,8 @@ comm_status_t kernel_user_create(const char *name, comm_op_fn function, void *ar
                             .arg = arg,
                             .handle = mark_as_user(slot->handle ? slot->handle + KERNEL_USER_OPS : index),
                             .signature = mark_as_user(hash),
-                            .width = (uint32_t)width,
-                            .commutative = commutative};
+                            .width = width,
+                            .flags = flags};
         snprintf(slot->name, sizeof(slot->name), "%s", name);
         *op = (comm_op_t)slot->handle;
     }
@@ -77,8 +74,8 @@ comm_status_t kernel_user_free(comm_op_t op)
 /* The program's function wants aligned arrays and overwrites its right one. Other operands are copied first. */
 static void combine(void *out, const void *a, const void *b, size_t count, const kernel_t *kernel)
 {
-    alignas(ALIGNMENT) char left[KERNEL_ELEMENT_MAX], right[KERNEL_ELEMENT_MAX];
-    uintptr_t misaligned = MIN(kernel->size & -kernel->size, ALIGNMENT) - 1;
+    alignas(KERNEL_ALIGNMENT) char left[KERNEL_ELEMENT_MAX], right[KERNEL_ELEMENT_MAX];
+    uintptr_t misaligned = kernel_misalignment(kernel);
     bool copy_left = (uintptr_t)a & misaligned, copy_right = out == a || ((uintptr_t)out & misaligned);
     size_t step = copy_left || copy_right ? KERNEL_ELEMENT_MAX / kernel->size : count;
 
@@ -107,13 +104,14 @@ comm_status_t kernel_user_select(comm_op_t op, kernel_t *kernel)
         kernel->combine = combine;
         kernel->size = kernel->wide_size = kernel->size * slot->width;
         kernel->signature = slot->signature;
-        kernel->commutative = slot->commutative;
+        kernel->commutative = slot->flags & COMM_OP_COMMUTATIVE;
+        kernel->deferred = kernel->segmented = slot->flags & COMM_OP_IN_CALLS;
         kernel->function = slot->function;
         kernel->arg = slot->arg;
     }
     pthread_mutex_unlock(&lock);
-    if (kernel->size > KERNEL_ELEMENT_MAX)
-        return error_set(COMM_ERR_LIMIT, "this operator's elements of %s take %u bytes; the most is %d",
+    if (kernel->size > KERNEL_ELEMENT_MAX && !kernel->deferred)
+        return error_set(COMM_ERR_LIMIT, "this operator's elements of %s take %zu bytes; the most is %d",
                          kernel_type_name(kernel->type), kernel->size, KERNEL_ELEMENT_MAX);
     return status;
 }

@@ -6,9 +6,9 @@
 
 const char *coll_kind_name(unsigned kind)
 {
-    static const char *const names[COLL_KINDS] = {COLL_KIND_NAMES(NAME)};
+    static const char *const names[COLL_ALL_KINDS] = {COLL_KIND_NAMES(NAME)};
 
-    return kind < COLL_KINDS ? names[kind] : "unknown";
+    return kind < COLL_ALL_KINDS ? names[kind] : "unknown";
 }
 
 static size_t sum(const size_t *values, int count)
@@ -52,6 +52,8 @@ bool coll_is_in_place(const coll_call_t *call, int rank, int members)
     const uintptr_t in = (uintptr_t)call->in;
     const uintptr_t out = (uintptr_t)call->out;
 
+    if (call->packed)
+        return call->options->in_place;
     if (coll_has_root(call->kind) && call->kind != COLL_BCAST && rank != call->root)
         return false;
     if (call->kind == COLL_ALLTOALLV)

@@ -2,7 +2,10 @@
 #ifndef COLL_SCHED_CALL_H
 #define COLL_SCHED_CALL_H
 
+#include <comm/call.h>
+
 #include "coll/op/kernel.h"
+#include "coll/sched/side.h"
 
 typedef enum {
     COLL_BARRIER,
@@ -15,20 +18,22 @@ typedef enum {
     COLL_ALLGATHERV,
     COLL_ALLTOALL,
     COLL_ALLTOALLV,
-    COLL_REDUCE, /* from here on the reductions */
+    COLL_REDUCE, /* from here to COLL_EXSCAN, the reductions */
     COLL_ALLREDUCE,
     COLL_REDUCE_SCATTER,
     COLL_REDUCE_SCATTERV,
     COLL_SCAN,
     COLL_EXSCAN,
-    COLL_KINDS
+    COLL_KINDS, /* those so far have a choice of algorithms */
+    COLL_EXCHANGE = COLL_KINDS,
+    COLL_ALL_KINDS
 } coll_kind_t;
 
 /* clang-format off */
 #define COLL_KIND_NAMES(X)                                                                                             \
     X("barrier") X("bcast") X("gather") X("gatherv") X("scatter") X("scatterv") X("allgather") X("allgatherv")         \
     X("alltoall") X("alltoallv") X("reduce") X("allreduce") X("reduce_scatter") X("reduce_scatterv") X("scan")         \
-    X("exscan")
+    X("exscan") X("exchange")
 /* clang-format on */
 
 /* The public call that a collective serves. Members must agree on it, so a split never matches an allgather. */
@@ -38,8 +43,21 @@ typedef enum {
     COLL_FOR_DUP,
     COLL_FOR_EXACT_SUM,
     COLL_FOR_JOIN,
-    COLL_PURPOSES
+    COLL_PURPOSES,
+    COLL_FOR_LABEL = 128 /* plus the label of a comm_call_t */
 } coll_purpose_t;
+
+/* What only a comm_call_t can ask for. */
+typedef struct {
+    side_t in, out;
+    bool in_place;
+    bool to_start;      /* a reduce-scatter in place, whose `in` and `out` start together */
+    int first, members; /* of a call among some of the group; else 0 */
+    side_t own;         /* an allgatherv copies `own_length` bytes from here to `in` before it begins */
+    size_t own_length;
+    const comm_edge_t *sends, *receives;
+    size_t send_count, receive_count;
+} coll_options_t;
 
 /*
  * Fields that a kind does not use are zero; those that only the root uses are not read elsewhere.
@@ -63,16 +81,20 @@ typedef struct {
      * it, so it must not change the messages that an algorithm sends. */
     bool in_place;
     uint8_t forced; /* set by coll.c from COMM_COLL_ALGORITHM; see alg/choice.h */
+    /* The data is in the options, and `in` and `out` are NULL. Members may differ in this too, and in the next. */
+    bool packed;
+    bool at_most; /* a block may be shorter than its room in `out` */
     const void *in;
     void *out;
     size_t length; /* bytes, also in a reduction */
     const size_t *in_lengths, *in_offsets, *out_lengths, *out_offsets;
-    const kernel_t *kernel; /* of a reduction */
+    const kernel_t *kernel;        /* of a reduction */
+    const coll_options_t *options; /* may be NULL */
 } coll_call_t;
 
 static inline bool coll_reduces(coll_kind_t kind)
 {
-    return kind >= COLL_REDUCE;
+    return kind >= COLL_REDUCE && kind <= COLL_EXSCAN;
 }
 
 static inline bool coll_has_root(coll_kind_t kind)
@@ -90,7 +112,34 @@ static inline bool coll_gathers(coll_kind_t kind)
 static inline bool coll_is_uneven(coll_kind_t kind)
 {
     return kind == COLL_GATHERV || kind == COLL_SCATTERV || kind == COLL_ALLGATHERV || kind == COLL_ALLTOALLV ||
-           kind == COLL_REDUCE_SCATTERV;
+           kind == COLL_REDUCE_SCATTERV || kind == COLL_EXCHANGE;
+}
+
+/* Whether only a block's two ends know its length, so that `at_most` can apply. */
+static inline bool coll_may_fall_short(coll_kind_t kind)
+{
+    return kind == COLL_GATHERV || kind == COLL_SCATTERV || kind == COLL_ALLTOALLV || kind == COLL_EXCHANGE;
+}
+
+/* Whether a block of `sent` bytes is right for one of `expected`. */
+static inline bool coll_accepts(const coll_call_t *call, size_t sent, size_t expected)
+{
+    return sent == expected || (call->at_most && sent < expected);
+}
+
+/* The members of a call, which are some or all of a group. */
+typedef struct {
+    int first; /* in the group */
+    int rank, size;
+} coll_members_t;
+
+static inline coll_members_t coll_members(const coll_call_t *call, int rank, int size)
+{
+    const coll_options_t *options = call->options;
+
+    return UNLIKELY(options && options->members)
+               ? (coll_members_t){options->first, rank - options->first, options->members}
+               : (coll_members_t){0, rank, size};
 }
 
 /* The bytes of all blocks in an allgatherv or a reduce-scatter. Without arrays, each has `length`. */

@@ -25,10 +25,10 @@ typedef struct {
     size_t offset, length;
 } span_t;
 
-/* The most of `bytes` that is whole elements. */
+/* The most of `bytes` that is whole elements, but at least one. */
 static inline size_t slice_limit(size_t bytes, size_t unit)
 {
-    return bytes - bytes % unit;
+    return MAX(bytes - bytes % unit, unit);
 }
 
 /* At least 1. */

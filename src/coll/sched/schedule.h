@@ -26,7 +26,9 @@ enum {
 typedef enum {
     BUFFER_IN, /* never written */
     BUFFER_OUT,
-    BUFFER_SCRATCH
+    BUFFER_SCRATCH,
+    BUFFER_SENDS, /* the edges of an exchange; the offset is an index */
+    BUFFER_RECEIVES
 } buffer_t;
 
 typedef struct {
@@ -103,6 +105,12 @@ static inline void schedule_send(schedule_t *schedule, int peer, place_t from, s
 static inline void schedule_receive(schedule_t *schedule, int peer, place_t to, size_t length)
 {
     schedule_add(schedule, (step_t){.kind = STEP_RECEIVE, .peer = peer, .length = length, .to = to});
+}
+
+/* The same, and stores the length that came in the word of scratch at `note`. */
+static inline void schedule_receive_noting(schedule_t *schedule, int peer, place_t to, size_t length, place_t note)
+{
+    schedule_add(schedule, (step_t){.kind = STEP_RECEIVE, .peer = peer, .length = length, .to = to, .right = note});
 }
 
 /* to = message op own if `peer_first`, else own op message: as it arrives, at any time until the wait.

@@ -134,6 +134,30 @@ static ALWAYS_INLINE void copy_unless_same(char *to, const char *from, size_t le
         copy_bytes(to, from, length);
 }
 
+static ALWAYS_INLINE void copy_in(slots_t *slots, char *piece, size_t offset, size_t length)
+{
+    if (UNLIKELY(slots->packed))
+        side_read(&slots->call->options->in, offset, piece, length);
+    else
+        copy_across(&slots->copier, piece, slots->in + offset, length);
+}
+
+static NOINLINE void unpack(const slots_t *slots, size_t offset, const char *piece, size_t own, size_t length)
+{
+    const coll_options_t *options = slots->call->options;
+
+    side_copy(side_after(options->out, offset), piece ? side_of(piece) : side_after(options->in, own), length);
+}
+
+/* From another member's piece or, without one, from `own` bytes into our input. */
+static ALWAYS_INLINE void copy_out(const slots_t *slots, size_t offset, const char *piece, size_t own, size_t length)
+{
+    if (UNLIKELY(slots->packed))
+        unpack(slots, offset, piece, own, length);
+    else
+        copy_unless_same(slots->out + offset, piece ? piece : slots->in + own, length);
+}
+
 /* The label lies just before the piece. */
 static NOINLINE void post_labelled(slots_t *slots)
 {
@@ -150,28 +174,27 @@ static NOINLINE void post_labelled(slots_t *slots)
         if (block.length > slots->chunk)
             slots->unsent |= bit(reader);
         else if (block.length)
-            copy_across(&slots->copier, piece, slots->in + block.offset, block.length);
+            copy_in(slots, piece, block.offset, block.length);
     }
 }
 
 static NOINLINE void take_labelled(slots_t *slots, int member)
 {
     const span_t block = block_from(slots->call, member);
-    const char *piece = piece_at(slots, member, slots->position, slots->rank);
-    uint64_t label = block.length;
+    const char *piece = member == slots->rank ? NULL : piece_at(slots, member, slots->position, slots->rank);
+    const span_t own = piece ? (span_t){0} : block_to(slots->call, member);
+    uint64_t label = own.length;
 
-    if (member != slots->rank)
+    if (piece)
         memcpy(&label, piece - sizeof label, sizeof label);
-    if (UNLIKELY(label != block.length)) {
+    if (UNLIKELY(!coll_accepts(slots->call, label, block.length))) {
         slots->mismatched = member;
         slots->theirs = label;
         slots->ours = block.length;
-    } else if (block.length > slots->chunk) {
+    } else if (label > slots->chunk) {
         slots->unreceived |= bit(member);
-    } else if (block.length) {
-        copy_unless_same(slots->out + block.offset,
-                         member == slots->rank ? slots->in + block_to(slots->call, member).offset : piece,
-                         block.length);
+    } else if (label) {
+        copy_out(slots, block.offset, piece, own.offset, label);
     }
 }
 
@@ -247,8 +270,7 @@ static ALWAYS_INLINE bool post(slots_t *slots)
             const span_t part = part_of(slots, reader, round);
 
             if (reader != slots->rank && part.length && !(slots->direct.readers & bit(reader)))
-                copy_across(&slots->copier, piece_at(slots, slots->rank, position, reader), slots->in + part.offset,
-                            part.length);
+                copy_in(slots, piece_at(slots, slots->rank, position, reader), part.offset, part.length);
         }
         if (UNLIKELY(slots->may_be_direct))
             write_label(slots, round, FLAG_POSTED, slots->direct.readers);
@@ -256,8 +278,7 @@ static ALWAYS_INLINE bool post(slots_t *slots)
         const size_t length = part_of(slots, slots->rank, round).length;
 
         if (length)
-            copy_across(&slots->copier, piece_at(slots, slots->rank, position, 0), slots->in + round * slots->chunk,
-                        length);
+            copy_in(slots, piece_at(slots, slots->rank, position, 0), round * slots->chunk, length);
     }
     set_flag(slots, position, FLAG_POSTED);
     if (slots->span <= KIB || slots->labelled)
@@ -340,8 +361,9 @@ static ALWAYS_INLINE void copy_from(const slots_t *slots, int member, size_t rou
     const span_t part = part_of(slots, member, round);
 
     if (part.length)
-        copy_unless_same(slots->out + (slots->spreads ? part.offset : round * slots->chunk),
-                         operand(slots, member, round), part.length);
+        copy_out(slots, slots->spreads ? part.offset : round * slots->chunk,
+                 member == slots->rank ? NULL : piece_at(slots, member, position_of(slots, round), slots->rank),
+                 slots->each ? part.offset : round * slots->chunk, part.length);
 }
 
 /* Where all are sources, each starts with itself: that needs no waiting, and spreads the readers over the writers. */
@@ -492,7 +514,7 @@ static ALWAYS_INLINE advance_t advance_short(slots_t *slots, unsigned spins)
         const char *theirs = slot_at(slots, !rank, position) + slots->header;
 
         kernel_combine(slots->kernel, slots->out, rank ? theirs : slots->in, rank ? slots->in : theirs,
-                       (uint32_t)length / slots->kernel->size);
+                       (uint32_t)length / (uint32_t)slots->kernel->size);
     } else if (slots->kernel) {
         reduce(slots, 0);
     }

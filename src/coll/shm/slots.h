@@ -69,6 +69,7 @@ typedef struct {
     bool is_short;               /* it is one short round of whole blocks, and has not advanced yet */
     bool shares, collects;       /* we reduce only our share; we collect the others' shares */
     bool labelled;
+    bool packed;        /* the data is in the options of the call */
     bool may_be_direct; /* its slots carry the labels of direct.h */
     slots_order_t order;
     int first, sources; /* those we take from */

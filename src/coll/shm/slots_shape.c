@@ -209,6 +209,7 @@ bool slots_begin(slots_t *slots, const coll_call_t *call, uint64_t hash)
     slots->in = call->in;
     slots->out = call->out;
     slots->kernel = call->kernel;
+    slots->packed = call->packed;
     slots->block = call->length;
     slots->stride = 0;
     slots->total = SIZE_MAX;
@@ -229,7 +230,7 @@ bool slots_begin(slots_t *slots, const coll_call_t *call, uint64_t hash)
         slots->unsent = slots->unreceived = 0;
         slots->mismatched = COMM_NO_RANK;
     } else if (LIKELY(slots->block < ALIGNED_FROM && !slots->shares)) {
-        slots->is_short = !slots->each && !slots->uneven;
+        slots->is_short = !slots->each && !slots->uneven && !slots->packed;
         slots->chunk = slots->block;
         slots->rounds = 1;
         slots->header = SHORT_HEADER;

@@ -4,7 +4,7 @@
 #include "coll/coll.h"
 #include "core/progress/entry.h"
 
-_Static_assert((int)COMM_COLLECTIVE_REDUCE == COLL_REDUCE && COMM_COLLECTIVE_EXSCAN + 1 == COLL_KINDS,
+_Static_assert((int)COMM_COLLECTIVE_REDUCE == COLL_REDUCE && (int)COMM_COLLECTIVE_EXCHANGE == COLL_EXCHANGE,
                "the public enum is the internal one");
 
 /* Stands for the `request` of a blocking call, since a NULL one is the program's mistake. */
@@ -61,6 +61,11 @@ static NOINLINE comm_status_t start_and_wait(const char *name, comm_group_t *gro
         return entry_end(context, &request, NULL, NULL);
     context_leave(context);
     return COMM_OK;
+}
+
+comm_status_t collective_start(const char *name, comm_group_t *group, const coll_call_t *call, comm_request_t **request)
+{
+    return request ? start(name, group, call, request) : start_and_wait(name, group, call);
 }
 
 static ALWAYS_INLINE comm_status_t run(const char *name, comm_group_t *group, coll_call_t *call,
@@ -299,7 +304,7 @@ comm_status_t comm_collective_query(comm_group_t *group, comm_collective_t colle
 
     if (!group || !info)
         return entry_null(__func__, group ? "info" : "group");
-    if ((unsigned)collective >= COLL_KINDS)
+    if ((unsigned)collective >= COLL_ALL_KINDS)
         return error_set(COMM_ERR_INVALID, "%s: %d is not a comm_collective_t", __func__, (int)collective);
     comm_status_t status =
         coll_reduces(call.kind) ? collective_check_reduction(__func__, &call, size, type, op, &kernel) : COMM_OK;

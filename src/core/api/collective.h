@@ -9,6 +9,21 @@
  * length of an allgatherv or a reduce_scatterv. */
 comm_status_t collective_check(const char *name, const comm_group_t *group, coll_call_t *call);
 COLD comm_status_t collective_too_long(const char *name);
+COLD comm_status_t collective_own_block_differs(const char *name, size_t given, size_t listed);
+
+/* The bytes of a buffer that a call uses lie from `start` to `end`. */
+typedef struct {
+    size_t start, end;
+} extent_t;
+
+/* The first and last steps of collective_check, for member `rank` of `size`. The first does not look at the buffers. */
+comm_status_t collective_measure(const char *name, int rank, int size, coll_call_t *call, extent_t *in, extent_t *out);
+comm_status_t collective_check_apart(const char *name, int rank, int size, const coll_call_t *call, extent_t in,
+                                     extent_t out);
+
+/* Starts a call that has passed its checks, and waits for it if `request` is NULL. */
+comm_status_t collective_start(const char *name, comm_group_t *group, const coll_call_t *call,
+                               comm_request_t **request);
 
 /* Gives a reduction its kernel and its length. */
 static ALWAYS_INLINE comm_status_t collective_check_reduction(const char *name, coll_call_t *call, size_t count,

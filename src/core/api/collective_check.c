@@ -1,14 +1,15 @@
 #include "core/api/collective.h"
 #include "core/progress/entry.h"
 
-/* The bytes of a buffer that a call uses lie from `start` to `end`. */
-typedef struct {
-    size_t start, end;
-} extent_t;
-
 comm_status_t collective_too_long(const char *name)
 {
     return error_set(COMM_ERR_INVALID, "%s: no buffer is that long; was a length, count or offset negative?", name);
+}
+
+comm_status_t collective_own_block_differs(const char *name, size_t given, size_t listed)
+{
+    return error_set(COMM_ERR_INVALID, "%s: this member's own block is given as both %zu and %zu bytes", name, given,
+                     listed);
 }
 
 static comm_status_t measure_blocks(const char *name, const size_t *lengths, const size_t *offsets, int size,
@@ -32,48 +33,46 @@ static comm_status_t measure_blocks(const char *name, const size_t *lengths, con
     return COMM_OK;
 }
 
-static comm_status_t measure_counts(const char *name, const comm_group_t *group, coll_call_t *call, extent_t *in)
+static comm_status_t measure_counts(const char *name, int rank, int size, coll_call_t *call, extent_t *in)
 {
     const size_t most = PTRDIFF_MAX / call->kernel->size;
     size_t total = 0;
 
     if (!call->in_lengths)
         return entry_null(name, "counts");
-    for (int rank = 0; rank < group->size; rank++) {
-        if (call->in_lengths[rank] > most - total)
+    for (int member = 0; member < size; member++) {
+        if (call->in_lengths[member] > most - total)
             return collective_too_long(name);
-        total += call->in_lengths[rank];
+        total += call->in_lengths[member];
     }
-    call->length = call->in_lengths[group->rank] * call->kernel->size;
+    call->length = call->in_lengths[rank] * call->kernel->size;
     in->end = total * call->kernel->size;
     return COMM_OK;
 }
 
-static comm_status_t measure_uneven(const char *name, const comm_group_t *group, coll_call_t *call, extent_t *in,
+static comm_status_t measure_uneven(const char *name, int rank, int size, coll_call_t *call, extent_t *in,
                                     extent_t *out)
 {
     const coll_kind_t kind = call->kind;
     comm_status_t status = COMM_OK;
 
     if (kind == COLL_REDUCE_SCATTERV) {
-        status = measure_counts(name, group, call, in);
+        status = measure_counts(name, rank, size, call, in);
         out->end = call->length;
         return status;
     }
     if (kind == COLL_SCATTERV || kind == COLL_ALLTOALLV)
-        status = measure_blocks(name, call->in_lengths, call->in_offsets, group->size, in);
+        status = measure_blocks(name, call->in_lengths, call->in_offsets, size, in);
     if (status == COMM_OK && kind != COLL_SCATTERV)
-        status = measure_blocks(name, call->out_lengths, call->out_offsets, group->size, out);
+        status = measure_blocks(name, call->out_lengths, call->out_offsets, size, out);
     if (status != COMM_OK)
         return status;
     if (kind == COLL_ALLGATHERV)
-        in->end = call->length = call->out_lengths[group->rank];
-    const size_t listed = (kind == COLL_SCATTERV ? call->in_lengths : call->out_lengths)[group->rank];
-    const size_t own = kind == COLL_ALLTOALLV ? call->in_lengths[group->rank] : call->length;
-    if (listed != own)
-        return error_set(COMM_ERR_INVALID, "%s: this member's own block is given as both %zu and %zu bytes", name, own,
-                         listed);
-    return COMM_OK;
+        in->end = call->length = call->out_lengths[rank];
+    const size_t listed = (kind == COLL_SCATTERV ? call->in_lengths : call->out_lengths)[rank];
+    const size_t own = kind == COLL_ALLTOALLV ? call->in_lengths[rank] : call->length;
+    const bool fits = kind == COLL_SCATTERV ? coll_accepts(call, listed, own) : coll_accepts(call, own, listed);
+    return fits ? COMM_OK : collective_own_block_differs(name, own, listed);
 }
 
 /* Whether any block of one side touches the span of the other; blocks may lie around it. */
@@ -87,16 +86,16 @@ static bool blocks_touch(const char *base, const size_t *lengths, const size_t *
 }
 
 /* For buffers whose extents overlap. */
-static bool overlap_is_allowed(const comm_group_t *group, const coll_call_t *call)
+static bool overlap_is_allowed(int rank, int size, const coll_call_t *call)
 {
-    if (coll_is_in_place(call, group->rank, group->size))
+    if (coll_is_in_place(call, rank, size))
         return true;
     if (call->kind == COLL_ALLTOALLV)
         return true; /* the blocks may interleave, and comparing every pair would cost more than the call */
     if (call->kind == COLL_SCATTERV)
-        return !blocks_touch(call->in, call->in_lengths, call->in_offsets, group->size, call->out, call->length);
+        return !blocks_touch(call->in, call->in_lengths, call->in_offsets, size, call->out, call->length);
     return call->out_offsets &&
-           !blocks_touch(call->out, call->out_lengths, call->out_offsets, group->size, call->in, call->length);
+           !blocks_touch(call->out, call->out_lengths, call->out_offsets, size, call->in, call->length);
 }
 
 /* Forgets what only the root uses. */
@@ -112,42 +111,53 @@ static void trim(coll_call_t *call, extent_t *in, extent_t *out)
     call->in_lengths = call->in_offsets = call->out_lengths = call->out_offsets = NULL;
 }
 
-comm_status_t collective_check(const char *name, const comm_group_t *group, coll_call_t *call)
+comm_status_t collective_measure(const char *name, int rank, int size, coll_call_t *call, extent_t *in, extent_t *out)
 {
     const coll_kind_t kind = call->kind;
-    extent_t in = {0, call->length};
-    extent_t out = in;
-
-    if (!group)
-        return entry_null(name, "group");
-    if ((unsigned)call->root >= (unsigned)group->size)
-        return error_set(COMM_ERR_INVALID, "%s: there is no rank %d to be the root in a group of %d", name, call->root,
-                         group->size);
     const bool spreads_in = collective_spreads_in(kind);
     const bool spreads_out = collective_spreads_out(kind);
     size_t all = call->length;
-    if (((spreads_in || spreads_out) && __builtin_mul_overflow(all, (size_t)group->size, &all)) || all > PTRDIFF_MAX)
+
+    if ((unsigned)call->root >= (unsigned)size)
+        return error_set(COMM_ERR_INVALID, "%s: there is no rank %d to be the root in a group of %d", name, call->root,
+                         size);
+    if (((spreads_in || spreads_out) && __builtin_mul_overflow(all, (size_t)size, &all)) || all > PTRDIFF_MAX)
         return collective_too_long(name);
-    in.end = spreads_in ? all : in.end;
-    out.end = spreads_out ? all : out.end;
-    if (coll_has_root(kind) && group->rank != call->root) {
-        trim(call, &in, &out);
-    } else if (coll_is_uneven(kind)) {
-        const comm_status_t status = measure_uneven(name, group, call, &in, &out);
-        if (status != COMM_OK)
-            return status;
-    } else if (kind == COLL_EXSCAN && group->rank == 0) {
-        out.end = 0;
-    }
-    if ((!call->in && in.end) || (!call->out && out.end))
-        return entry_null(name, kind == COLL_BCAST ? "buffer" : !call->in && in.end ? "in" : "out");
+    *in = (extent_t){0, spreads_in ? all : call->length};
+    *out = (extent_t){0, spreads_out ? all : call->length};
+    if (coll_has_root(kind) && rank != call->root)
+        trim(call, in, out);
+    else if (coll_is_uneven(kind))
+        return measure_uneven(name, rank, size, call, in, out);
+    else if (kind == COLL_EXSCAN && rank == 0)
+        out->end = 0;
+    return COMM_OK;
+}
+
+comm_status_t collective_check_apart(const char *name, int rank, int size, const coll_call_t *call, extent_t in,
+                                     extent_t out)
+{
     if (in.end && out.end &&
         !collective_apart((const char *)call->in + in.start, in.end - in.start, (char *)call->out + out.start,
                           out.end - out.start) &&
-        !overlap_is_allowed(group, call))
+        !overlap_is_allowed(rank, size, call))
         return error_set(COMM_ERR_INVALID,
                          "%s: `in` and `out` overlap; in place they are the same, or the smaller is this member's "
                          "block of the larger",
                          name);
     return COMM_OK;
+}
+
+comm_status_t collective_check(const char *name, const comm_group_t *group, coll_call_t *call)
+{
+    extent_t in, out;
+
+    if (!group)
+        return entry_null(name, "group");
+    const comm_status_t status = collective_measure(name, group->rank, group->size, call, &in, &out);
+    if (status != COMM_OK)
+        return status;
+    if ((!call->in && in.end) || (!call->out && out.end))
+        return entry_null(name, call->kind == COLL_BCAST ? "buffer" : !call->in && in.end ? "in" : "out");
+    return collective_check_apart(name, group->rank, group->size, call, in, out);
 }

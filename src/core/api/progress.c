@@ -88,7 +88,7 @@ static bool arm(comm_context_t *context)
     eventfd_read(context->notify_fd, &count);
     host_clear_doorbell(engine->env.host);
     loop_run_alarms(&engine->loop);
-    const bool unseen = context->progressed || !list_empty(&engine->upcalls) ||
+    const bool unseen = context->progressed || !list_empty(&engine->upcalls) || !list_empty(&engine->loop.chores) ||
                         (context->progress_thread && context->progress_thread != __builtin_thread_pointer());
     const nanos_t due = unseen ? 0 : sleep_arm(context);
     const bool quiet = due && context->failures_seen == engine->requests.failures;

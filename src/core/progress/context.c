@@ -34,6 +34,24 @@ comm_status_t context_enter_slowly(comm_context_t *context, const char *call)
     return COMM_OK;
 }
 
+void context_do_chores(comm_context_t *context)
+{
+    list_t due;
+
+    /* Chores that become due meanwhile wait for the next poll, so that this one ends. */
+    list_move(&due, &context->engine.loop.chores);
+    while (!list_empty(&due)) {
+        chore_t *chore = CONTAINER_OF(due.next, chore_t, link);
+
+        list_remove(&chore->link);
+        context_leave(context);
+        chore->run(chore);
+        context_enter(context, "");
+        chore->end(chore);
+    }
+    context_progress(context);
+}
+
 comm_status_t context_add_device(comm_context_t *context, device_t *device)
 {
     const comm_status_t status = engine_add_device(&context->engine, device);

@@ -49,7 +49,7 @@ void entry_abandon(comm_context_t *context, comm_request_t *request, comm_reques
 
 bool entry_poll(comm_context_t *context)
 {
-    if (context_progress(context))
+    if (context_progress_in_call(context))
         return true;
     /* The engine runs its timers only every so many polls, and the next call may be far off. */
     return loop_run_alarms(&context->engine.loop) && context_progress(context);

@@ -37,7 +37,7 @@ static inline comm_status_t entry_leave(comm_context_t *context, const char *cal
     return status == COMM_OK ? status : error_prefix(status, call);
 }
 
-/* Makes progress once, for a call that does not block. True if anything happened. */
+/* Makes progress once, for a call that does not block. True if anything happened. It may release the lock meanwhile. */
 bool entry_poll(comm_context_t *context);
 
 /* Releases the lock. A call that found nothing also yields if the program may be polling for a rank that needs this

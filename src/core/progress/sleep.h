@@ -67,4 +67,17 @@ static inline bool context_progress(comm_context_t *context)
     return worked;
 }
 
+NOINLINE void context_do_chores(comm_context_t *context);
+
+/* The same on a thread of the program's, at a point where it may release the lock to do the loop's chores. */
+static inline bool context_progress_in_call(comm_context_t *context)
+{
+    const bool worked = context_progress(context);
+
+    if (LIKELY(list_empty(&context->engine.loop.chores)))
+        return worked;
+    context_do_chores(context);
+    return true;
+}
+
 #endif

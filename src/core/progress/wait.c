@@ -178,7 +178,7 @@ bool wait_until(comm_context_t *context, waiter_t *waiter, int timeout_ms)
     bool ready;
 
     for (unsigned polls = 1; !(ready = waiter->ready(waiter)); polls++) {
-        const bool worked = context_progress(context);
+        const bool worked = context_progress_in_call(context);
         if (worked) {
             wait.idle_since = 0;
             /* We took the lock back without context_enter, and may have done what a sleeper waits for. */

@@ -8,6 +8,7 @@ void loop_init(loop_t *loop, nanos_t (*clock)(void *arg), void *clock_arg, uint6
 {
     *loop = (loop_t){.clock = clock, .clock_arg = clock_arg, .seed = seed};
     list_init(&loop->tasks);
+    list_init(&loop->chores);
     list_init(&loop->alarms);
 }
 

@@ -22,6 +22,14 @@ typedef struct alarm {
     void (*ring)(struct alarm *alarm);
 } alarm_t;
 
+/* Work for a thread of the program's that is in a call, and never for the service thread. Whoever takes it off the
+ * loop's list calls `run` without the lock, and then `end` with it. */
+typedef struct chore {
+    list_t link;
+    void (*run)(struct chore *chore);
+    void (*end)(struct chore *chore);
+} chore_t;
+
 /* Checks descriptors outside the poll loop, such as a listener's socket: before every sleep, and about once a
  * millisecond in between. */
 typedef struct poller {
@@ -31,6 +39,7 @@ typedef struct poller {
 
 typedef struct {
     list_t tasks;
+    list_t chores;
     list_t alarms;    /* soonest first */
     poller_t *poller; /* may be NULL */
     nanos_t (*clock)(void *arg);

@@ -20,7 +20,9 @@ static trial_plan_t draw_plan(sim_t *sim, coll_kind_t kind, int size, size_t len
                           .length = length,
                           .flavor = sim_below(sim, TRIAL_FLAVORS),
                           .in_place = in_place[sim_below(sim, 3)],
-                          .seed = sim_random(sim)};
+                          .seed = sim_random(sim),
+                          .packed = sim_below(sim, 2) ? 0 : (unsigned)sim_random(sim),
+                          .in_calls = sim_below(sim, 2)};
 }
 
 static const coll_algorithm_t *force_row(sim_t *sim, int size, size_t index)

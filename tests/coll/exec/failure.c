@@ -64,7 +64,9 @@ Test(failure, pending_and_later_calls_end_once)
                                        .length = i == 0 && seed % 2 ? PROVIDER_FROM_LENGTH
                                                                     : sim_below(sim, (size_t)2 << sim_below(sim, 15)),
                                        .flavor = sim_below(sim, TRIAL_FLAVORS),
-                                       .seed = sim_random(sim)};
+                                       .seed = sim_random(sim),
+                                       .packed = seed % 3 ? 0 : 0x55,
+                                       .in_calls = seed / 2 % 2};
 
             for (int rank = 0; rank < size; rank++)
                 member_call(&parts[rank][i], sim, groups[rank], &plan);

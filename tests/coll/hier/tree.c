@@ -37,7 +37,8 @@ Test(tree, long_calls_stream_through_every_layout)
             if (levels || kind == COLL_BARRIER || size == cases[at].per_node)
                 rig_run(sim, &plan, 1, true, "tree");
             plan.flavor = (trial_flavor_t[]){TRIAL_INTEGERS, TRIAL_MATRICES, TRIAL_MEAN}[sim_below(sim, 3)];
-            if (levels && kind != COLL_BCAST)
+            plan.packed = kind == COLL_BCAST ? ~2U : 0;
+            if (levels)
                 rig_run(sim, &plan, 1, true, "tree");
         }
         cr_assert_str_eq(rig_route(sim_world(sim, 0), COLL_ALLREDUCE, length, COMM_DOUBLE), cases[at].floats);

@@ -1,4 +1,5 @@
 /* The reduction kernels: portable ones against plain C, and each instruction set against the portable ones. */
+#include <complex.h>
 #include <criterion/criterion.h>
 #include <math.h>
 #include <stdalign.h>
@@ -68,9 +69,9 @@ Test(kernel, every_instruction_set_gives_the_portable_bits)
     int pairs = 0;
 
     for (comm_type_t type = 0; type <= COMM_DOUBLE_LOC; type++) {
-        for (comm_op_t op = 0; op <= COMM_MAXLOC; op++) {
-            bool sensible =
-                type >= COMM_INT32_LOC ? op >= COMM_MINLOC : op <= (type >= COMM_FLOAT16 ? COMM_AVG : COMM_LOR);
+        for (comm_op_t op = 0; op <= COMM_LXOR; op++) {
+            bool locates = op == COMM_MINLOC || op == COMM_MAXLOC;
+            bool sensible = type >= COMM_INT32_LOC ? locates : type >= COMM_FLOAT16 ? op <= COMM_AVG : !locates;
             kernel_t plain;
 
             cr_assert_eq(kernel_select_isa(KERNEL_PORTABLE, type, op, &plain), sensible ? COMM_OK : COMM_ERR_INVALID);
@@ -83,7 +84,7 @@ Test(kernel, every_instruction_set_gives_the_portable_bits)
             }
         }
     }
-    cr_assert_eq(pairs, 8 * 10 + 4 * 5 + 4 * 2);
+    cr_assert_eq(pairs, 8 * 11 + 4 * 5 + 4 * 2);
 }
 
 /* One pair of elements through all three steps. */
@@ -217,6 +218,46 @@ Test(kernel, the_lowest_location_breaks_ties)
     cr_assert(pair.value == 4 && pair.location == 1);
 }
 
+Test(kernel, long_doubles_complex_numbers_and_logical_xor)
+{
+    long double tiny = 0x1p-60L, one = 1, zeros[] = {-0.0L, NAN}, least[] = {0, 0};
+    float complex i = I, turned = 2 + 3 * I;
+    long double complex far = 1 + tiny * I, near = tiny + I;
+    int16_t left[] = {0, 0, 256, -1}, right[] = {0, 5, 0, 2};
+
+    cr_assert_eq(comm_reduce_local(&tiny, &one, 1, COMM_LONG_DOUBLE, COMM_SUM), COMM_OK);
+    cr_assert(one == 1 + tiny);
+    cr_assert_eq(comm_reduce_local(zeros, least, 2, COMM_LONG_DOUBLE, COMM_MIN), COMM_OK);
+    cr_assert(signbit(least[0]) && isnan(least[1]));
+    cr_assert_eq(comm_reduce_local(&i, &turned, 1, COMM_FLOAT_COMPLEX, COMM_PROD), COMM_OK);
+    cr_assert(turned == -3 + 2 * I);
+    cr_assert_eq(comm_reduce_local(&far, &near, 1, COMM_LONG_DOUBLE_COMPLEX, COMM_SUM), COMM_OK);
+    cr_assert(near == one + one * I);
+    cr_assert_eq(comm_reduce_local(left, right, 4, COMM_INT16, COMM_LXOR), COMM_OK);
+    cr_assert_arr_eq(right, ((int16_t[]){0, 1, 1, 0}), sizeof right);
+    cr_assert_eq(comm_reduce_local(&i, &turned, 1, COMM_FLOAT_COMPLEX, COMM_MAX), COMM_ERR_INVALID);
+    cr_assert_eq(comm_reduce_local(left, left + 1, 2, COMM_INT16, COMM_SUM), COMM_ERR_INVALID);
+}
+
+Test(kernel, the_padding_of_pairs_is_left_alone)
+{
+    enum {
+        COUNT = 700 /* more than one piece */
+    };
+    static comm_double_int_t left[COUNT], right[COUNT];
+
+    memset(right, 0xee, sizeof right);
+    for (int i = 0; i < COUNT; i++) {
+        left[i].value = i % 3;
+        left[i].location = right[i].value = 1;
+        right[i].location = 2;
+    }
+    cr_assert_eq(comm_reduce_local(left, right, COUNT, COMM_DOUBLE_INT, COMM_MAXLOC), COMM_OK);
+    for (int i = 0; i < COUNT; i++)
+        cr_assert(right[i].value == MAX(i % 3, 1) && right[i].location == (i % 3 ? 1 : 2) &&
+                  ((unsigned char *)&right[i + 1])[-1] == 0xee);
+}
+
 static void subtract(const void *left, void *right, size_t count, comm_type_t type, void *arg)
 {
     const uint64_t *a = left;
@@ -279,5 +320,5 @@ Test(kernel, operators_are_known_by_name_and_refused_once_freed)
     cr_assert_eq(kernel_select((comm_type_t)-1, COMM_SUM, &kernel), COMM_ERR_INVALID);
     cr_assert_eq(comm_op_create(NULL, subtract, NULL, 1, 0, &op), COMM_ERR_INVALID);
     cr_assert_eq(comm_op_create("a", subtract, NULL, 0, 0, &op), COMM_ERR_INVALID);
-    cr_assert_eq(comm_op_create("a", subtract, NULL, 1, 2, &op), COMM_ERR_INVALID);
+    cr_assert_eq(comm_op_create("a", subtract, NULL, 1, 4, &op), COMM_ERR_INVALID);
 }
