@@ -54,26 +54,48 @@ static ALWAYS_INLINE void copy_bytes(void *to, const void *from, size_t length)
 /* From `place` to `packed` when packing, and otherwise the other way. */
 static ALWAYS_INLINE void copy_block(char *place, char *packed, size_t length, bool packing)
 {
-    copy_bytes(packing ? packed : place, packing ? place : packed, length);
+    char *to = packing ? packed : place;
+    const char *from = packing ? place : packed;
+
+    if (__builtin_constant_p(length))
+        memcpy(to, from, length);
+    else
+        copy_bytes(to, from, length);
+}
+
+/* A block of `width` to twice `width` bytes, as one or two moves of that constant width. Width 0 takes any size. */
+static ALWAYS_INLINE void copy_wide(char *to, const char *from, size_t size, size_t width)
+{
+    if (!width) {
+        memcpy(to, from, size);
+        return;
+    }
+    memcpy(to, from, width);
+    if (size != width)
+        memcpy(to + size - width, from + size - width, width);
 }
 
 /* A store that misses the cache holds up all later ones, so the blocks are fetched ahead of the stores. */
-static ALWAYS_INLINE void unpack_blocks(char *place, ptrdiff_t stride, const char *packed, size_t size, size_t count)
+static ALWAYS_INLINE void unpack_blocks(char *place, ptrdiff_t stride, const char *packed, size_t size, size_t width,
+                                        size_t count)
 {
     const bool apart = (stride < 0 ? -(size_t)stride : (size_t)stride) >= CACHE_LINE;
+    const size_t fetched = apart && count > FETCH_AHEAD ? count - FETCH_AHEAD : 0;
     size_t i = 0;
 
-    for (; apart && i + FETCH_AHEAD < count; i++) {
+#pragma GCC unroll 4
+    for (; i < fetched; i++) {
         __builtin_prefetch(place + (ptrdiff_t)(i + FETCH_AHEAD) * stride, 1);
-        copy_bytes(place + (ptrdiff_t)i * stride, packed + i * size, size);
+        copy_wide(place + (ptrdiff_t)i * stride, packed + i * size, size, width);
     }
 #pragma GCC unroll 4
     for (; i < count; i++)
-        copy_bytes(place + (ptrdiff_t)i * stride, packed + i * size, size);
+        copy_wide(place + (ptrdiff_t)i * stride, packed + i * size, size, width);
 }
 
 /* Doubles and floats are gathered into vectors, so that fewer stores wait for the lines that a reader holds. */
-static ALWAYS_INLINE void pack_blocks(const char *place, ptrdiff_t stride, char *packed, size_t size, size_t count)
+static ALWAYS_INLINE void pack_blocks(const char *place, ptrdiff_t stride, char *packed, size_t size, size_t width,
+                                      size_t count)
 {
     const size_t doubles = size == sizeof(uint64_t) ? count - count % 2 : 0;
     const size_t floats = size == sizeof(uint32_t) ? count - count % 4 : 0;
@@ -91,35 +113,47 @@ static ALWAYS_INLINE void pack_blocks(const char *place, ptrdiff_t stride, char 
                                    load32(from + 3 * stride)};
         memcpy(packed + i * size, &vector, sizeof vector);
     }
+#pragma GCC unroll 4
     for (; i < count; i++)
-        copy_bytes(packed + i * size, place + (ptrdiff_t)i * stride, size);
+        copy_wide(packed + i * size, place + (ptrdiff_t)i * stride, size, width);
 }
 
-static ALWAYS_INLINE void copy_blocks(char *place, ptrdiff_t stride, char *packed, size_t size, size_t count,
-                                      bool packing)
+static ALWAYS_INLINE void copy_blocks(char *place, ptrdiff_t stride, char *packed, size_t size, size_t width,
+                                      size_t count, bool packing)
 {
     if (packing)
-        pack_blocks(place, stride, packed, size, count);
+        pack_blocks(place, stride, packed, size, width, count);
     else
-        unpack_blocks(place, stride, packed, size, count);
+        unpack_blocks(place, stride, packed, size, width, count);
 }
 
-/* copy_block for `count` blocks of `size` bytes that lie `stride` apart. Each basic size has a loop of its own. */
+/* copy_block for `count` blocks of `size` bytes that lie `stride` apart. Each basic size, and each range of short ones
+ * between, has a loop that never asks for the size. */
 static ALWAYS_INLINE void copy_strided(char *place, ptrdiff_t stride, char *packed, size_t size, size_t count,
                                        bool packing)
 {
     if (size == 8)
-        copy_blocks(place, stride, packed, 8, count, packing);
+        copy_blocks(place, stride, packed, 8, 8, count, packing);
     else if (size == 4)
-        copy_blocks(place, stride, packed, 4, count, packing);
+        copy_blocks(place, stride, packed, 4, 4, count, packing);
     else if (size == 16)
-        copy_blocks(place, stride, packed, 16, count, packing);
+        copy_blocks(place, stride, packed, 16, 16, count, packing);
+    else if (size > 64)
+        copy_blocks(place, stride, packed, size, 0, count, packing);
+    else if (size > 32)
+        copy_blocks(place, stride, packed, size, 32, count, packing);
+    else if (size > 16)
+        copy_blocks(place, stride, packed, size, 16, count, packing);
+    else if (size > 8)
+        copy_blocks(place, stride, packed, size, 8, count, packing);
+    else if (size > 4)
+        copy_blocks(place, stride, packed, size, 4, count, packing);
+    else if (size == 3)
+        copy_blocks(place, stride, packed, 3, 2, count, packing);
     else if (size == 2)
-        copy_blocks(place, stride, packed, 2, count, packing);
+        copy_blocks(place, stride, packed, 2, 2, count, packing);
     else if (size == 1)
-        copy_blocks(place, stride, packed, 1, count, packing);
-    else
-        copy_blocks(place, stride, packed, size, count, packing);
+        copy_blocks(place, stride, packed, 1, 1, count, packing);
 }
 
 #endif

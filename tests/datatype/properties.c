@@ -259,7 +259,6 @@ Test(typemap, the_signature_walks_and_counts_the_elements)
         signature_visit(signature, check_elements, &visit);
         for (size_t i = 0, bytes = 0, got; i < model.count; bytes += model.elements[i++].basic->size) {
             visit.wrong |= !signature_count_elements(signature.unit, bytes, &got) || got != i;
-            visit.wrong |= !signature_count_bytes(signature.unit, i, &got) || got != bytes;
             if (model.elements[i].basic->size > 1)
                 visit.wrong |= signature_count_elements(signature.unit, bytes + 1, &got);
         }

@@ -75,7 +75,6 @@ Test(shapes, overflow_is_reported)
 {
     const typemap_t half = typemap_repeat(&arena, &byte, 0, (size_t)1 << 62, 1);
     typemap_join_t sizes = {0}, bounds = {0};
-    size_t bytes;
 
     cr_assert(!overflowed(half));
     cr_assert(overflowed(typemap_repeat(&arena, &half, 0, 4, 0)));
@@ -89,5 +88,4 @@ Test(shapes, overflow_is_reported)
     typemap_join_add(&arena, &bounds, &word, PTRDIFF_MIN / 2, 1);
     typemap_join_add(&arena, &bounds, &word, PTRDIFF_MAX / 2, 1);
     cr_assert(overflowed(typemap_join_end(&arena, &bounds)));
-    cr_assert(!signature_count_bytes(&eight, (size_t)1 << 60, &bytes));
 }

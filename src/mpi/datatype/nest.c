@@ -1,36 +1,79 @@
-/* Builds nests, always in their shortest form. */
+/* Builds nests, merging the blocks and loops that continue each other. */
 #include "mpi/datatype/nest.h"
 
 enum {
     SPLICE_MAX = 4 /* a list so short is copied into the one that holds it, which saves a level */
 };
 
+static size_t gcd(size_t a, size_t b)
+{
+    return b ? gcd(b, a % b) : a;
+}
+
+/* A list of blocks is quicker than one of loops, and one of equal blocks is quickest, since its copies never branch. So
+ * short loops are unrolled and blocks are cut to one size, if that leaves only a few entries for each part. Sets the
+ * list's count and block, and returns whether it holds blocks. */
+static bool plan_list(nest_list_t *list, const nest_t *parts, size_t count)
+{
+    const size_t most = 3 * count + 5;
+    size_t blocks = 0, size = 0, common = 0;
+
+    *list = (nest_list_t){.count = count};
+    for (size_t i = 0; i < count; i++) {
+        if (parts[i].body)
+            return false;
+        blocks += parts[i].count;
+        size += nest_size(&parts[i]);
+        common = gcd(parts[i].length, common);
+    }
+    if (blocks > most)
+        return false;
+    list->block = common && size / common <= most ? common : 0;
+    list->count = list->block ? size / common : blocks;
+    return true;
+}
+
+static void fill_blocks(nest_entry_t *entry, size_t block, const nest_t *parts, size_t count)
+{
+    entry->start = 0;
+    for (const nest_t *part = parts; part < parts + count; part++) {
+        const size_t length = block ? block : part->length;
+        for (size_t turn = 0; turn < part->count; turn++) {
+            for (size_t at = 0; at < part->length; at += length, entry++) {
+                entry->offset = part->offset - parts->offset + (ptrdiff_t)turn * part->stride + (ptrdiff_t)at;
+                entry[1].start = entry->start + length;
+            }
+        }
+    }
+}
+
+static void fill_parts(nest_entry_t *entries, nest_t *copies, const nest_t *parts, size_t count)
+{
+    entries->start = 0;
+    for (size_t i = 0; i < count; i++) {
+        copies[i] = parts[i];
+        copies[i].offset = entries[i].offset = parts[i].offset - parts->offset;
+        entries[i + 1].start = entries[i].start + nest_size(&parts[i]);
+    }
+}
+
 /* One turn, of at least one part. */
 static nest_t make_list(arena_t *arena, const nest_t *parts, size_t count)
 {
-    bool blocks = true;
-
-    for (size_t i = 0; i < count; i++)
-        blocks &= nest_is_block(&parts[i]);
-
+    nest_list_t plan;
+    const bool blocks = plan_list(&plan, parts, count);
     nest_list_t *list = arena_alloc(arena, 1, sizeof *list);
-    nest_entry_t *entries = arena_alloc(arena, count + 1, sizeof *entries);
+    nest_entry_t *entries = arena_alloc(arena, plan.count + 1, sizeof *entries);
     nest_t *copies = blocks ? NULL : arena_alloc(arena, count, sizeof *copies);
-    size_t size = 0;
 
     if (!list || !entries || !(blocks || copies))
         return nest_block(0, 0);
-    for (size_t i = 0; i < count; i++) {
-        entries[i] = (nest_entry_t){.offset = parts[i].offset - parts[0].offset, .start = size};
-        size += nest_size(&parts[i]);
-        if (copies) {
-            copies[i] = parts[i];
-            copies[i].offset = entries[i].offset;
-        }
-    }
-    entries[count] = (nest_entry_t){.start = size};
-    *list = (nest_list_t){.count = count, .entries = entries, .parts = copies};
-    return (nest_t){.offset = parts[0].offset, .count = 1, .length = size, .body = list};
+    if (blocks)
+        fill_blocks(entries, plan.block, parts, count);
+    else
+        fill_parts(entries, copies, parts, count);
+    *list = (nest_list_t){plan.count, entries, copies, plan.block};
+    return (nest_t){.offset = parts->offset, .count = 1, .length = entries[plan.count].start, .body = list};
 }
 
 nest_t nest_repeat(arena_t *arena, nest_t nest, size_t count, ptrdiff_t stride)

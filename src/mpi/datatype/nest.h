@@ -30,6 +30,7 @@ struct nest_list {
     size_t count;
     const nest_entry_t *entries; /* and one more, whose start is the end */
     const nest_t *parts;         /* NULL if each is one block, which its entry describes in full */
+    size_t block;                /* the length of those, if all have the same; otherwise 0 */
 };
 
 static inline nest_t nest_block(ptrdiff_t offset, size_t length)

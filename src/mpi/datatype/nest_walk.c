@@ -61,7 +61,8 @@ static void cut_turn(walk_t *walk, const nest_list_t *list, uintptr_t place, siz
         from = entries[++first].start;
     }
     if (first < last) {
-        const nest_list_t slice = {last - first, &entries[first], list->parts ? &list->parts[first] : NULL};
+        const nest_list_t slice = {last - first, &entries[first], list->parts ? &list->parts[first] : NULL,
+                                   list->block};
         const nest_t whole = {.count = 1, .length = entries[last].start - from, .body = &slice};
         walk->take(walk, &whole, place);
         from = entries[last].start;
@@ -96,31 +97,45 @@ static void cut(walk_t *walk, const nest_t *nest, uintptr_t origin, size_t offse
 static void pack_whole(walk_t *walk, const nest_t *nest, uintptr_t origin);
 static void unpack_whole(walk_t *walk, const nest_t *nest, uintptr_t origin);
 
-static ALWAYS_INLINE void copy_whole(walk_t *walk, const nest_t *nest, uintptr_t origin, bool packing)
+/* For a list of blocks, each of `block` bytes unless that is 0. The loop is a copy, which the stores cannot alias. */
+static ALWAYS_INLINE void copy_listed(nest_t loop, uintptr_t place, char *packed, size_t block, bool packing)
 {
-    const nest_t loop = *nest; /* a copy, which the stores cannot alias */
-    const nest_list_t list = loop.body ? *loop.body : (nest_list_t){0};
-    uintptr_t place = turn_place(&loop, origin, 0);
-    char *packed = walk->packed;
+    const nest_entry_t *entries = loop.body->entries, *end = entries + loop.body->count;
 
-    if (!loop.body) {
-        copy_strided((char *)place, loop.stride, packed, loop.length, loop.count, packing);
-        walk->packed = packed + nest_size(&loop);
-    } else if (!list.parts) {
-        for (size_t turn = 0; turn < loop.count; turn++, place += (uintptr_t)loop.stride) {
-            for (const nest_entry_t *entry = list.entries; entry < list.entries + list.count; entry++) {
-                const size_t length = entry[1].start - entry->start;
-                copy_block((char *)(place + (uintptr_t)entry->offset), packed, length, packing);
-                packed += length;
-            }
-        }
-        walk->packed = packed;
-    } else {
-        for (size_t turn = 0; turn < loop.count; turn++, place += (uintptr_t)loop.stride) {
-            for (size_t i = 0; i < list.count; i++)
-                (packing ? pack_whole : unpack_whole)(walk, &list.parts[i], place);
+    for (size_t turn = 0; turn < loop.count; turn++, place += (uintptr_t)loop.stride) {
+#pragma GCC unroll 4
+        for (const nest_entry_t *entry = entries; entry < end; entry++) {
+            const size_t length = block ? block : entry[1].start - entry->start;
+            copy_block((char *)(place + (uintptr_t)entry->offset), packed, length, packing);
+            packed += length;
         }
     }
+}
+
+static ALWAYS_INLINE void copy_whole(walk_t *walk, const nest_t *nest, uintptr_t origin, bool packing)
+{
+    const nest_list_t *list = nest->body;
+    const uintptr_t place = turn_place(nest, origin, 0);
+    char *packed = walk->packed;
+
+    if (list && list->parts) {
+        for (size_t turn = 0; turn < nest->count; turn++) {
+            for (size_t i = 0; i < list->count; i++)
+                (packing ? pack_whole : unpack_whole)(walk, &list->parts[i], turn_place(nest, origin, turn));
+        }
+        return;
+    }
+    walk->packed += nest_size(nest);
+    if (!list)
+        copy_strided((char *)place, nest->stride, packed, nest->length, nest->count, packing);
+    else if (list->block == 8)
+        copy_listed(*nest, place, packed, 8, packing);
+    else if (list->block == 4)
+        copy_listed(*nest, place, packed, 4, packing);
+    else if (list->block == 16)
+        copy_listed(*nest, place, packed, 16, packing);
+    else
+        copy_listed(*nest, place, packed, 0, packing);
 }
 
 static void pack_whole(walk_t *walk, const nest_t *nest, uintptr_t origin)

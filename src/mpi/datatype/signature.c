@@ -41,40 +41,22 @@ signature_t signature_join_end(arena_t *arena, signature_join_t *join)
     return signature;
 }
 
-static size_t measure(const signature_unit_t *unit, bool in_bytes)
+/* Whole units and parts are counted, and the part in which the bytes end is entered. */
+bool signature_count_elements(const signature_unit_t *unit, size_t bytes, size_t *elements)
 {
-    return in_bytes ? unit->size : unit->elements;
-}
-
-/* From bytes to elements, or back. Whole units and parts are counted, and the part in which `amount` ends is entered.
- */
-static bool convert(const signature_unit_t *unit, size_t amount, bool from_bytes, size_t *result)
-{
-    if (__builtin_mul_overflow(amount / measure(unit, from_bytes), measure(unit, !from_bytes), result) ||
-        *result > PTRDIFF_MAX)
-        return false;
-    amount %= measure(unit, from_bytes);
-    while (amount && unit->part_count) {
+    *elements = bytes / unit->size * unit->elements;
+    bytes %= unit->size;
+    while (bytes && unit->part_count) {
         for (const signature_t *part = unit->parts;; part++) {
             unit = part->unit;
-            const size_t whole = MIN(part->count, amount / measure(unit, from_bytes));
-            amount -= whole * measure(unit, from_bytes);
-            *result += whole * measure(unit, !from_bytes);
+            const size_t whole = MIN(part->count, bytes / unit->size);
+            bytes -= whole * unit->size;
+            *elements += whole * unit->elements;
             if (whole < part->count)
                 break;
         }
     }
-    return !amount && *result <= PTRDIFF_MAX;
-}
-
-bool signature_count_elements(const signature_unit_t *unit, size_t bytes, size_t *elements)
-{
-    return convert(unit, bytes, true, elements);
-}
-
-bool signature_count_bytes(const signature_unit_t *unit, size_t elements, size_t *bytes)
-{
-    return convert(unit, elements, false, bytes);
+    return !bytes;
 }
 
 void signature_visit(signature_t signature, signature_visitor_t *visit, void *arg)

@@ -50,10 +50,8 @@ typedef struct {
 void signature_join_add(arena_t *arena, signature_join_t *join, signature_t signature);
 signature_t signature_join_end(arena_t *arena, signature_join_t *join);
 
-/* For a unit that is repeated without end: the elements in its first `bytes`, or false if those end inside one; and
- * the bytes of its first `elements`, or false if they are more than PTRDIFF_MAX. */
+/* The elements in the first `bytes` of a unit that is repeated without end. False if they end inside one. */
 bool signature_count_elements(const signature_unit_t *unit, size_t bytes, size_t *elements);
-bool signature_count_bytes(const signature_unit_t *unit, size_t elements, size_t *bytes);
 
 /* Calls `visit` with each run of like basic elements, in order. */
 typedef void signature_visitor_t(void *arg, const signature_unit_t *basic, size_t count);
