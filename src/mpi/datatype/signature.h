@@ -26,8 +26,9 @@ struct signature_unit {
     size_t elements;
     size_t part_count; /* 0 for a basic element */
     const signature_t *parts;
-    format_t format;  /* of a basic element */
-    unsigned numbers; /* in a basic element: 2 if it is complex */
+    format_t format;   /* of a basic element */
+    unsigned numbers;  /* in a basic element: 2 if it is complex */
+    const void *owner; /* for the maker of a unit; NULL in one that a join has made */
 };
 
 static inline size_t signature_size(signature_t signature)
