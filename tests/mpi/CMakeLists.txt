@@ -20,5 +20,12 @@ endfunction()
 # Collectives
 
 # Groups, communicators and what they carry
+mpi_test(group RANKS 1 40) # enough ranks for a shuffled group to need its index
+mpi_test(comm RANKS 2 5 TCP 3 LABELS threads)
+comm_job_test(mpi.comm.stall 2 mpi_comm ARGS stall ENV COMM_STALL_REPORT=10ms LABELS mpi)
+set_tests_properties(job.mpi.comm.stall PROPERTIES
+                     PASS_REGULAR_EXPRESSION "in MPI_Probe: probe from remote rank 0, any tag, in coupler")
+mpi_test(topo RANKS 4 7)
+mpi_test(attr RANKS 2)
 
 # The environment

@@ -16,6 +16,14 @@ static inline int argument_count(MPI_Count count, const char *name)
     return LIKELY(count >= 0) ? MPI_SUCCESS : error_make(MPI_ERR_COUNT, "%s is %lld", name, (long long)count);
 }
 
+/* An array of `count` entries, which may be NULL if it has none. */
+static inline int argument_array(int count, const char *count_name, const void *array, const char *name)
+{
+    if (count < 0)
+        return error_make(MPI_ERR_ARG, "%s is %d", count_name, count);
+    return argument_pointer(array || count == 0, name);
+}
+
 static inline int argument_status(const MPI_Status *status, bool needed, const char *name)
 {
     if (status == MPI_STATUS_IGNORE)

@@ -1,20 +1,49 @@
-/* Communicators. */
+/*
+ * Communicators. Each has a native group of its own. That of an intercommunicator holds one side and then the other, in
+ * the same order at every member.
+ */
 #ifndef MPI_COMM_COMMUNICATOR_H
 #define MPI_COMM_COMMUNICATOR_H
 
-#include "mpi/base/call.h"
+#include <limits.h>
+
+#include "mpi/attr/attribute.h"
+
+#define COMMUNICATOR_TAG_MAX INT_MAX
 
 struct communicator {
     subject_t subject;
-    comm_group_t *native;  /* of an intercommunicator, both sides */
-    int rank, size;        /* on this side */
-    int peers, first_peer; /* the ranks that messages name are so many members of `native`, from that one on */
-    communicator_t *local; /* of an intercommunicator, this side alone; otherwise NULL */
+    comm_group_t *native;      /* of an intercommunicator, both sides */
+    int rank, size;            /* on this side */
+    int peers, first_peer;     /* the ranks that messages name are so many members of `native`, from that one on */
+    communicator_t *local;     /* of an intercommunicator, this side alone; otherwise NULL */
+    struct topology *topology; /* NULL if it has none */
+
+    attributes_t attributes;
+    _Atomic unsigned hints;                   /* see hints.c */
+    _Atomic bool freed;                       /* by the program; requests may hold it for longer */
+    communicator_t *next_inter, **inter_link; /* see words.c */
+    char name[MPI_MAX_OBJECT_NAME];
 };
+
+/* The rank in `native` at which this side starts. */
+static inline int communicator_first_local(const communicator_t *comm)
+{
+    return comm->local && comm->first_peer == 0 ? comm->peers : 0;
+}
 
 /* Makes MPI_COMM_WORLD and MPI_COMM_SELF, with no error handler, once layer_context is set. */
 int communicators_start(void);
 /* The first step of MPI_Finalize: deletes the attributes of MPI_COMM_SELF, and then those of MPI_COMM_WORLD. */
 int communicators_stop(void);
+
+/* Errors unless `comm` is of that kind. `name` is the argument's. */
+int communicator_check_intra(const communicator_t *comm, const char *name);
+int communicator_check_inter(const communicator_t *comm, const char *name);
+
+/* One with no members yet, and the error handler of `parent`, which may be NULL. NULL when out of memory. */
+communicator_t *communicator_create(communicator_t *parent);
+/* Makes an intracommunicator of a native group, which it takes over even if it fails. NULL gives NULL. */
+int communicator_adopt(communicator_t *parent, comm_group_t *native, communicator_t **comm);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef MPI_DATATYPE_DATATYPE_H
 #define MPI_DATATYPE_DATATYPE_H
 
-#include "mpi/base/call.h"
+#include "mpi/attr/attribute.h"
 #include "mpi/datatype/typemap.h"
 
 /* The standard's groups of predefined types, which say what operators apply. Each is a bit, so they form sets. */
@@ -44,6 +44,7 @@ struct datatype {
     const datatype_t *value, *index; /* of a pair, which has C's layout */
 
     contents_t *contents; /* how it was made; NULL for a named type */
+    attributes_t attributes;
     char name[MPI_MAX_OBJECT_NAME];
 };
 

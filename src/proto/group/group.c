@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "proto/group/words.h"
 #include "proto/peer/foreign.h"
 
 #define SWEEP_INTERVAL (20 * MILLISECOND)
@@ -379,7 +380,8 @@ group_name_t group_name(const comm_group_t *group)
     else if (group == group->groups->world || group == group->groups->alone)
         snprintf(name.text, sizeof name.text, "the %s group", group == group->groups->world ? "world" : "self");
     else
-        snprintf(name.text, sizeof name.text, "group %08x of %d", (unsigned)(group->id >> 32), group->size);
+        snprintf(name.text, sizeof name.text, "%s %08x of %d", words_term(group->groups, "group"),
+                 (unsigned)(group->id >> 32), group->size);
     return name;
 }
 

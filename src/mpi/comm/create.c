@@ -1,0 +1,154 @@
+/* Communicators of some of another's members: by group, by color, or by where they run. */
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "calls.h"
+#include "mpi/base/errhandler.h"
+#include "mpi/comm/internal.h"
+#include "mpi/group/group.h"
+#include "mpi/info/info.h"
+
+#define RESOURCE_KEY "mpi_hw_resource_type"
+#define NODE_RESOURCE "hwloc://Machine"
+
+int creation_check_tag(int tag)
+{
+    return tag >= 0 ? MPI_SUCCESS : error_make(MPI_ERR_TAG, "tag is %d", tag);
+}
+
+int creation_tag_named(const char *stringtag, uint64_t *tag)
+{
+    uint64_t hash = 0xcbf29ce484222325U; /* FNV-1a */
+
+    for (size_t i = 0; stringtag[i]; i++) {
+        if (i == MPI_MAX_STRINGTAG_LEN)
+            return error_make(MPI_ERR_ARG, "stringtag is longer than MPI_MAX_STRINGTAG_LEN, which is %d",
+                              MPI_MAX_STRINGTAG_LEN);
+        hash = (hash ^ (unsigned char)stringtag[i]) * 0x100000001b3U;
+    }
+    *tag = creation_tag(CREATION_NAMED, hash);
+    return MPI_SUCCESS;
+}
+
+/* Only the members of `group` take part, and any other process gets NULL. */
+static int create_among(communicator_t *parent, comm_group_t *native, const group_t *group, uint64_t tag,
+                        communicator_t **newcomm)
+{
+    int *ranks = malloc(((size_t)group->size + 1) * sizeof *ranks);
+    comm_group_t *made = NULL;
+
+    if (!ranks)
+        return error_no_memory();
+    int code = group_locate(group, native, 0, comm_size(native), ranks);
+    if (code == MPI_SUCCESS && group_own_rank(group) != MPI_UNDEFINED)
+        code = error_check(comm_group_create(native, tag, (size_t)group->size, ranks, &made));
+    free(ranks);
+    return code == MPI_SUCCESS ? communicator_adopt(parent, made, newcomm) : code;
+}
+
+int mpi_comm_create(communicator_t *comm, group_t *group, communicator_t **newcomm)
+{
+    if (!comm->local)
+        return create_among(comm, comm->native, group, creation_tag(CREATION_COLLECTIVE, 0), newcomm);
+    for (int rank = 0; rank < group->size; rank++)
+        if (comm_group_rank_of(comm->local->native, group_process(group, rank)) == COMM_NO_RANK)
+            return error_make(MPI_ERR_GROUP, "rank %d of group is not in the local group of comm", rank);
+    const int rank = group_own_rank(group);
+    return intercomm_split(comm, rank == MPI_UNDEFINED ? MPI_UNDEFINED : 0, rank, newcomm);
+}
+
+int mpi_comm_create_group(communicator_t *comm, group_t *group, int tag, communicator_t **newcomm)
+{
+    int code = communicator_check_intra(comm, "comm");
+
+    if (code == MPI_SUCCESS)
+        code = creation_check_tag(tag);
+    return code == MPI_SUCCESS
+               ? create_among(comm, comm->native, group, creation_tag(CREATION_TAGGED, (uint64_t)tag), newcomm)
+               : code;
+}
+
+int mpi_comm_create_from_group(group_t *group, const char *stringtag, info_t *info, errhandler_t *errhandler,
+                               communicator_t **newcomm)
+{
+    uint64_t tag = 0;
+    int code = creation_tag_named(stringtag, &tag);
+
+    if (code == MPI_SUCCESS)
+        code = create_among(NULL, comm_world(layer_context), group, tag, newcomm);
+    return creation_conclude(code, info, errhandler, *newcomm);
+}
+
+int creation_conclude(int code, info_t *info, errhandler_t *errhandler, communicator_t *made)
+{
+    if (code == MPI_SUCCESS && made) {
+        hints_apply(made, info);
+        code = errhandler_set(&made->subject, errhandler);
+        if (code != MPI_SUCCESS)
+            object_release(made);
+    } else if (code != MPI_SUCCESS && errhandler) {
+        /* The error is for that handler, which needs a communicator to be called on. */
+        communicator_t *stand_in = communicator_create(NULL);
+        if (stand_in && errhandler_set(&stand_in->subject, errhandler) == MPI_SUCCESS)
+            call_raise_on(&stand_in->subject);
+        object_release(stand_in);
+    }
+    return code;
+}
+
+int mpi_comm_split(communicator_t *comm, int color, int key, communicator_t **newcomm)
+{
+    comm_group_t *part;
+
+    if (color < 0 && color != MPI_UNDEFINED)
+        return error_make(MPI_ERR_ARG, "color is %d; give 0 or more, or MPI_UNDEFINED", color);
+    if (comm->local)
+        return intercomm_split(comm, color, key, newcomm);
+    const int code =
+        error_check(comm_group_split(comm->native, color == MPI_UNDEFINED ? COMM_NO_COLOR : color, key, &part));
+    return code == MPI_SUCCESS ? communicator_adopt(comm, part, newcomm) : code;
+}
+
+static bool asks_for_node(info_t *info)
+{
+    static const char *const names[] = {"mpi_shared_memory", NODE_RESOURCE, "machine", "node"};
+    char value[MPI_MAX_INFO_VAL + 1];
+
+    if (!info_find(info, RESOURCE_KEY, value))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(value, names[i]) == 0)
+            return true;
+    return false;
+}
+
+/* A node is the only resource. Every member takes both steps, since those that ask for none are in the call too. */
+int mpi_comm_split_type(communicator_t *comm, int split_type, int key, info_t *info, communicator_t **newcomm)
+{
+    const bool guided = split_type == MPI_COMM_TYPE_HW_GUIDED || split_type == MPI_COMM_TYPE_RESOURCE_GUIDED;
+    const bool unguided = split_type == MPI_COMM_TYPE_HW_UNGUIDED;
+    comm_group_t *node;
+
+    if (!guided && !unguided && split_type != MPI_COMM_TYPE_SHARED && split_type != MPI_UNDEFINED)
+        return error_make(MPI_ERR_ARG, "split_type is %d, which is not a way to split", split_type);
+    int code = error_check(comm_group_split_node(comm->native, 0, &node));
+    if (code != MPI_SUCCESS)
+        return code;
+    const bool joins = split_type == MPI_COMM_TYPE_SHARED || (guided && asks_for_node(info)) ||
+                       (unguided && comm_size(node) < comm_size(comm->native));
+    const int color = joins ? comm_group_translate(node, 0, comm->native) : MPI_UNDEFINED;
+    comm_group_free(node);
+    code = mpi_comm_split(comm, color, key, newcomm);
+    if (code != MPI_SUCCESS)
+        return code;
+    hints_apply(*newcomm, info);
+    if (unguided && info && *newcomm && (code = mpi_info_set(info, RESOURCE_KEY, NODE_RESOURCE)) != MPI_SUCCESS)
+        object_release(*newcomm);
+    return code;
+}
+
+int mpi_get_hw_resource_info(info_t **hw_info)
+{
+    return info_make(&(info_pair_t){NODE_RESOURCE, "true"}, 1, hw_info);
+}

@@ -1,0 +1,248 @@
+/* Making intercommunicators, and merging their sides. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "calls.h"
+#include "mpi/comm/internal.h"
+#include "mpi/group/group.h"
+
+/* Ranks of a native group that has both. */
+typedef struct {
+    int *ranks; /* this side's, and then the other's, with room for as many again */
+    int local, remote;
+} sides_t;
+
+/* All members of both sides take part, with the same tag, and nobody else. */
+static int join_sides(communicator_t *parent, comm_group_t *native, uint64_t tag, sides_t sides,
+                      communicator_t **newcomm)
+{
+    const bool leads = sides.ranks[0] < sides.ranks[sides.local];
+    const int count = sides.local + sides.remote;
+    communicator_t *comm = communicator_create(parent);
+    comm_group_t *local = NULL;
+
+    if (!comm)
+        return error_no_memory();
+    memcpy(&sides.ranks[count], sides.ranks, (size_t)sides.local * sizeof(int));
+    int code = error_check(
+        comm_group_create(native, tag, (size_t)count, &sides.ranks[leads ? 0 : sides.local], &comm->native));
+    for (int rank = 0; rank < sides.local; rank++)
+        sides.ranks[rank] = leads ? rank : sides.remote + rank;
+    if (code == MPI_SUCCESS)
+        code = error_check(comm_group_create(comm->native, creation_tag(CREATION_COLLECTIVE, 0), (size_t)sides.local,
+                                             sides.ranks, &local));
+    if (code == MPI_SUCCESS)
+        code = communicator_adopt(parent, local, &comm->local);
+    if (code != MPI_SUCCESS) {
+        object_release(comm);
+        return code;
+    }
+    comm->rank = comm_rank(local);
+    comm->size = sides.local;
+    comm->peers = sides.remote;
+    comm->first_peer = leads ? sides.local : 0;
+    words_add_intercomm(comm);
+    *newcomm = comm;
+    return MPI_SUCCESS;
+}
+
+static int join_groups(communicator_t *parent, const group_t *local, const group_t *remote, uint64_t tag,
+                       communicator_t **newcomm)
+{
+    comm_group_t *world = comm_world(layer_context);
+
+    for (int rank = 0; rank < remote->size; rank++)
+        if (group_rank_of(local, group_process(remote, rank)) != MPI_UNDEFINED)
+            return error_make(parent ? MPI_ERR_COMM : MPI_ERR_GROUP,
+                              "rank %d of the remote group is in the local one too", rank);
+    const sides_t sides = {calloc(2 * (size_t)(local->size + remote->size), sizeof(int)), local->size, remote->size};
+    if (!sides.ranks)
+        return error_no_memory();
+    int code = group_locate(local, world, 0, comm_size(world), sides.ranks);
+    if (code == MPI_SUCCESS)
+        code = group_locate(remote, world, 0, comm_size(world), &sides.ranks[local->size]);
+    if (code == MPI_SUCCESS)
+        code = join_sides(parent, world, tag, sides, newcomm);
+    free(sides.ranks);
+    return code;
+}
+
+static int check_leader(int leader, int size, const char *name)
+{
+    if (leader < 0 || leader >= size)
+        return error_make(MPI_ERR_RANK, "%s is %d, and there are %d ranks", name, leader, size);
+    return MPI_SUCCESS;
+}
+
+int mpi_intercomm_create_from_groups(group_t *local_group, int local_leader, group_t *remote_group, int remote_leader,
+                                     const char *stringtag, info_t *info, errhandler_t *errhandler,
+                                     communicator_t **newintercomm)
+{
+    uint64_t tag = 0;
+
+    if (local_group->size == 0 || remote_group->size == 0)
+        return MPI_SUCCESS;
+    int code = creation_tag_named(stringtag, &tag);
+    if (code == MPI_SUCCESS && group_own_rank(local_group) == MPI_UNDEFINED)
+        code = error_make(MPI_ERR_GROUP, "this process is not in local_group");
+    if (code == MPI_SUCCESS)
+        code = check_leader(local_leader, local_group->size, "local_leader");
+    if (code == MPI_SUCCESS)
+        code = check_leader(remote_leader, remote_group->size, "remote_leader");
+    if (code == MPI_SUCCESS)
+        code = join_groups(NULL, local_group, remote_group, tag, newintercomm);
+    return creation_conclude(code, info, errhandler, *newintercomm);
+}
+
+/* ---- By leaders ---- */
+
+/* What a leader tells the other of its side, and then its side of the other. The runs of the group follow. */
+typedef struct {
+    uint64_t serial; /* of this call among all in the job */
+    int32_t size, run_count;
+    int32_t error_class; /* not MPI_SUCCESS if the leader has failed, and then nothing follows */
+    int32_t zero;
+} summary_t;
+
+/* The leaders talk in a group of their own, so that no receive of the program's takes their messages. */
+static int pair_leaders(const communicator_t *peer_comm, int remote_leader, int tag, comm_group_t **pair)
+{
+    if (!peer_comm)
+        return error_make(MPI_ERR_COMM, "peer_comm is not a communicator");
+    int code = check_leader(remote_leader, peer_comm->peers, "remote_leader");
+    if (code == MPI_SUCCESS)
+        code = creation_check_tag(tag);
+    if (code != MPI_SUCCESS)
+        return code;
+    const int own = comm_rank(peer_comm->native), other = peer_comm->first_peer + remote_leader;
+    if (own == other)
+        return error_make(MPI_ERR_RANK, "remote_leader is %d, which is the local leader", remote_leader);
+    return error_check(comm_group_create(peer_comm->native, creation_tag(CREATION_LEADERS, (uint64_t)tag), 2,
+                                         (int[]){MIN(own, other), MAX(own, other)}, pair));
+}
+
+static int swap_groups(comm_group_t *pair, const group_t *local, summary_t *theirs, group_run_t **runs)
+{
+    static _Atomic uint32_t calls;
+    const summary_t ours = {.serial = (uint64_t)comm_rank(comm_world(layer_context)) << 32 | calls++,
+                            .size = local->size,
+                            .run_count = local->run_count};
+    const int other = 1 - comm_rank(pair);
+    const int code =
+        error_check(comm_sendrecv(pair, other, 0, &ours, sizeof ours, other, 0, theirs, sizeof *theirs, NULL));
+
+    if (code != MPI_SUCCESS)
+        return code;
+    theirs->serial = MAX(theirs->serial, ours.serial);
+    const size_t length = (size_t)theirs->run_count * sizeof **runs;
+    if (!(*runs = malloc(length)))
+        return error_no_memory();
+    return error_check(comm_sendrecv(pair, other, 0, local->runs, (size_t)local->run_count * sizeof **runs, other, 0,
+                                     *runs, length, NULL));
+}
+
+/* `code` is the leader's so far, whose failure the others learn of here. */
+static int spread_group(const communicator_t *comm, int leader, int code, summary_t *summary, group_run_t **runs)
+{
+    summary->error_class = error_class(code);
+    const comm_status_t status = comm_bcast(comm->native, summary, sizeof *summary, leader);
+
+    if (code != MPI_SUCCESS || status != COMM_OK)
+        return code != MPI_SUCCESS ? code : error_of_status(status);
+    if (summary->error_class != MPI_SUCCESS)
+        return error_make(summary->error_class, "the call has failed at the local leader, rank %d", leader);
+    const size_t length = (size_t)summary->run_count * sizeof **runs;
+    if (!*runs && !(*runs = malloc(length)))
+        return error_no_memory();
+    return error_check(comm_bcast(comm->native, *runs, length, leader));
+}
+
+int mpi_intercomm_create(communicator_t *local_comm, int local_leader, communicator_t *peer_comm, int remote_leader,
+                         int tag, communicator_t **newintercomm)
+{
+    group_t *local = NULL, *remote = NULL;
+    comm_group_t *pair = NULL;
+    group_run_t *runs = NULL;
+    summary_t summary = {0};
+    int code = communicator_check_intra(local_comm, "local_comm");
+
+    if (code == MPI_SUCCESS)
+        code = check_leader(local_leader, local_comm->size, "local_leader");
+    if (code == MPI_SUCCESS)
+        code = mpi_comm_group(local_comm, &local);
+    if (code != MPI_SUCCESS)
+        return code;
+    if (local_comm->rank == local_leader &&
+        (code = pair_leaders(peer_comm, remote_leader, tag, &pair)) == MPI_SUCCESS) {
+        code = swap_groups(pair, local, &summary, &runs);
+        comm_group_free(pair);
+    }
+    code = spread_group(local_comm, local_leader, code, &summary, &runs);
+    if (code == MPI_SUCCESS)
+        code = group_finish(&(group_builder_t){.runs = runs, .size = summary.size, .run_count = summary.run_count},
+                            &remote);
+    else
+        free(runs);
+    if (code == MPI_SUCCESS)
+        code = join_groups(local_comm, local, remote, creation_tag(CREATION_BRIDGE, summary.serial), newintercomm);
+    object_release(remote);
+    object_release(local);
+    return code;
+}
+
+/* ---- From an intercommunicator ---- */
+
+typedef struct {
+    int32_t color, key, rank;
+} choice_t;
+
+static int compare_choices(const void *left, const void *right)
+{
+    const choice_t *a = left, *b = right;
+
+    return a->key != b->key ? (a->key > b->key) - (a->key < b->key) : a->rank - b->rank;
+}
+
+/* Lists the members of one side that have this color, by key, and returns their number. */
+static int list_side(choice_t *choices, int count, int color, int *ranks)
+{
+    int listed = 0;
+
+    qsort(choices, (size_t)count, sizeof *choices, compare_choices);
+    for (int i = 0; i < count; i++)
+        if (choices[i].color == color)
+            ranks[listed++] = choices[i].rank;
+    return listed;
+}
+
+int intercomm_split(communicator_t *comm, int color, int key, communicator_t **newcomm)
+{
+    const size_t count = (size_t)comm_size(comm->native);
+    const choice_t own = {color, key, comm_rank(comm->native)};
+    choice_t *choices = malloc(count * sizeof *choices);
+    sides_t sides = {.ranks = calloc(2 * count, sizeof(int))};
+    int code = MPI_SUCCESS;
+
+    if (!choices || !sides.ranks) {
+        code = error_no_memory();
+    } else if ((code = error_check(comm_allgather(comm->native, &own, choices, sizeof own))) == MPI_SUCCESS &&
+               color != MPI_UNDEFINED) {
+        sides.local = list_side(&choices[communicator_first_local(comm)], comm->size, color, sides.ranks);
+        sides.remote = list_side(&choices[comm->first_peer], comm->peers, color, &sides.ranks[sides.local]);
+    }
+    if (sides.remote)
+        code = join_sides(comm, comm->native, creation_tag(CREATION_COLLECTIVE, 0), sides, newcomm);
+    free(sides.ranks);
+    free(choices);
+    return code;
+}
+
+int mpi_intercomm_merge(communicator_t *intercomm, int high, communicator_t **newintracomm)
+{
+    comm_group_t *merged = NULL;
+    int code = communicator_check_inter(intercomm, "intercomm");
+
+    if (code == MPI_SUCCESS)
+        code = error_check(comm_group_split(intercomm->native, 0, high != 0, &merged));
+    return code == MPI_SUCCESS ? communicator_adopt(intercomm, merged, newintracomm) : code;
+}

@@ -1,0 +1,130 @@
+/* MPI's words for libcomm's stall reports and errors. */
+#include <comm/layer.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "mpi/comm/internal.h"
+#include "mpi/pt2pt/envelope.h"
+
+static const char *const terms[][2] = {
+    {"group", "communicator"},
+    {"comm_finalize", "MPI_Finalize"},
+    {"split", "MPI_Comm_split"},
+    {"dup", "MPI_Comm_dup"},
+    {"group creation", "the making of a communicator"},
+    {"barrier", "MPI_Barrier"},
+    {"bcast", "MPI_Bcast"},
+    {"gather", "MPI_Gather"},
+    {"gatherv", "MPI_Gatherv"},
+    {"scatter", "MPI_Scatter"},
+    {"scatterv", "MPI_Scatterv"},
+    {"allgather", "MPI_Allgather"},
+    {"allgatherv", "MPI_Allgatherv"},
+    {"alltoall", "MPI_Alltoall"},
+    {"alltoallv", "MPI_Alltoallv"},
+    {"reduce", "MPI_Reduce"},
+    {"allreduce", "MPI_Allreduce"},
+    {"reduce_scatter", "MPI_Reduce_scatter_block"},
+    {"reduce_scatterv", "MPI_Reduce_scatter"},
+    {"scan", "MPI_Scan"},
+    {"exscan", "MPI_Exscan"},
+    /* Where several of MPI's types are one of libcomm's, the usual one stands for them. */
+    {"COMM_INT8", "MPI_SIGNED_CHAR"},
+    {"COMM_UINT8", "MPI_UNSIGNED_CHAR"},
+    {"COMM_INT16", "MPI_SHORT"},
+    {"COMM_UINT16", "MPI_UNSIGNED_SHORT"},
+    {"COMM_INT32", "MPI_INT"},
+    {"COMM_UINT32", "MPI_UNSIGNED"},
+    {"COMM_INT64", "MPI_LONG"},
+    {"COMM_UINT64", "MPI_UNSIGNED_LONG"},
+    {"COMM_FLOAT", "MPI_FLOAT"},
+    {"COMM_DOUBLE", "MPI_DOUBLE"},
+    {"COMM_FLOAT16", "MPI_REAL2"},
+    {"COMM_LONG_DOUBLE", "MPI_LONG_DOUBLE"},
+    {"COMM_FLOAT_COMPLEX", "MPI_C_FLOAT_COMPLEX"},
+    {"COMM_DOUBLE_COMPLEX", "MPI_C_DOUBLE_COMPLEX"},
+    {"COMM_LONG_DOUBLE_COMPLEX", "MPI_C_LONG_DOUBLE_COMPLEX"},
+    {"COMM_INT16_INT", "MPI_SHORT_INT"},
+    {"COMM_INT32_LOC", "MPI_2INT"},
+    {"COMM_INT64_INT", "MPI_LONG_INT"},
+    {"COMM_FLOAT_LOC", "MPI_FLOAT_INT"},
+    {"COMM_DOUBLE_INT", "MPI_DOUBLE_INT"},
+    {"COMM_LONG_DOUBLE_INT", "MPI_LONG_DOUBLE_INT"},
+    {"COMM_LAND", "MPI_LAND"},
+    {"COMM_LOR", "MPI_LOR"},
+    {"COMM_LXOR", "MPI_LXOR"},
+    {"COMM_SUM", "MPI_SUM"},
+    {"COMM_PROD", "MPI_PROD"},
+    {"COMM_MIN", "MPI_MIN"},
+    {"COMM_MAX", "MPI_MAX"},
+    {"COMM_BAND", "MPI_BAND"},
+    {"COMM_BOR", "MPI_BOR"},
+    {"COMM_BXOR", "MPI_BXOR"},
+    {"COMM_MINLOC", "MPI_MINLOC"},
+    {"COMM_MAXLOC", "MPI_MAXLOC"},
+};
+
+/* Not the layer's lock, since libcomm asks for words under its own, on any thread. Nothing is called under this one. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static communicator_t *intercomms;
+
+static const char *say_call(void)
+{
+    return call_current ? call_current->name : NULL;
+}
+
+static const char *say_term(const char *term)
+{
+    for (size_t i = 0; i < COUNT_OF(terms); i++)
+        if (strcmp(term, terms[i][0]) == 0)
+            return terms[i][1];
+    return NULL;
+}
+
+static void say_rank(const comm_group_t *group, int rank, char *text, size_t capacity)
+{
+    pthread_mutex_lock(&mutex);
+    const communicator_t *comm = intercomms;
+    while (comm && comm->native != group)
+        comm = comm->next_inter;
+    if (comm && rank >= comm->first_peer && rank < comm->first_peer + comm->peers)
+        snprintf(text, capacity, "remote rank %d", rank - comm->first_peer);
+    else if (comm)
+        snprintf(text, capacity, "local rank %d", rank - communicator_first_local(comm));
+    pthread_mutex_unlock(&mutex);
+}
+
+static void say_tag(uint64_t tag, char *text, size_t capacity)
+{
+    if (tag == TAG_ANY)
+        snprintf(text, capacity, "any tag");
+    else if (tag >= TAG_INTERNAL)
+        snprintf(text, capacity, "a tag of the library's own");
+}
+
+int words_start(void)
+{
+    return error_check(comm_set_words(
+        layer_context, &(comm_words_t){.call = say_call, .term = say_term, .rank = say_rank, .tag = say_tag}));
+}
+
+void words_add_intercomm(communicator_t *comm)
+{
+    pthread_mutex_lock(&mutex);
+    comm->next_inter = intercomms;
+    comm->inter_link = &intercomms;
+    if (intercomms)
+        intercomms->inter_link = &comm->next_inter;
+    intercomms = comm;
+    pthread_mutex_unlock(&mutex);
+}
+
+void words_remove_intercomm(communicator_t *comm)
+{
+    pthread_mutex_lock(&mutex);
+    if (comm->inter_link)
+        *comm->inter_link = comm->next_inter;
+    if (comm->next_inter)
+        comm->next_inter->inter_link = comm->inter_link;
+    pthread_mutex_unlock(&mutex);
+}
