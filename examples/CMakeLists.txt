@@ -6,6 +6,9 @@ foreach(example ${examples} task_farm)
   target_link_libraries(${example} PRIVATE comm::comm m)
 endforeach()
 
+add_executable(mpi_pi mpi_pi.c)
+target_link_libraries(mpi_pi PRIVATE comm::mpi m)
+
 pkg_check_modules(OPEN_MPI QUIET IMPORTED_TARGET GLOBAL ompi-c)
 if(OPEN_MPI_FOUND)
   add_executable(with_mpi with_mpi.c)

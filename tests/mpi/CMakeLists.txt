@@ -1,10 +1,17 @@
 # mpi_test(NAME [RANKS count...] [TCP count...] [LABELS ...]): builds NAME.c, an MPI program, as mpi_NAME. It runs on
-# shared memory with each count of RANKS, and on TCP with each count of TCP.
+# shared memory with each count of RANKS, and on TCP with each count of TCP. With the first count of RANKS it also runs
+# on the standard ABI, but not under the sanitizers, which would see the same source again.
 function(mpi_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "RANKS;TCP;LABELS")
   add_executable(mpi_${name} ${name}.c)
   target_link_libraries(mpi_${name} PRIVATE comm::mpi Threads::Threads m)
   target_link_options(mpi_${name} PRIVATE LINKER:--allow-shlib-undefined)
+  if(test_RANKS AND NOT COMM_SANITIZE)
+    add_executable(mpi_abi_${name} ${name}.c)
+    target_link_libraries(mpi_abi_${name} PRIVATE comm::mpi_abi Threads::Threads m)
+    list(GET test_RANKS 0 ranks)
+    comm_job_test(mpi_abi.${name}.${ranks} ${ranks} mpi_abi_${name} LABELS mpi)
+  endif()
   foreach(ranks ${test_RANKS})
     comm_job_test(mpi.${name}.${ranks} ${ranks} mpi_${name} LABELS mpi ${test_LABELS})
   endforeach()
@@ -29,3 +36,10 @@ mpi_test(topo RANKS 4 7)
 mpi_test(attr RANKS 2)
 
 # The environment
+mpi_test(env RANKS 3 1)
+comm_script_tests(mpi.jobs jobs.sh)
+comm_job_test(example.mpi_pi 3 mpi_pi)
+# An instrumented library cannot be loaded into a plain program.
+if(NOT COMM_SANITIZE AND NOT COMM_COVERAGE)
+  comm_script_tests(mpi.programs programs.sh)
+endif()

@@ -8,7 +8,7 @@ if(NOT COMM_SANITIZE AND NOT COMM_COVERAGE)
 
   get_property(tools GLOBAL PROPERTY COMM_TOOLS)
   set(tools_arguments ${PROJECT_VERSION} ${tools})
-  foreach(part symbols cmake pkgconfig tools)
+  foreach(part symbols cmake pkgconfig mpi tools)
     comm_test(package.${part} COMMAND ${check} ${part} ${PROJECT_BINARY_DIR} ${${part}_arguments}
               ENV ${environment} LABELS package)
     set_tests_properties(package.${part} PROPERTIES FIXTURES_REQUIRED installed)
