@@ -225,18 +225,12 @@ static void mismatch(void)
 int main(int argc, char **argv)
 {
     static const mpi_case_t cases[] = {
-        {"profiling", profiling, false},
-        {"bad_arguments", bad_arguments, false},
-        {"handlers", handlers, false},
-        {"added_codes", added_codes, false},
-        {"old_codes", old_codes, false},
-        {"many_handles", many_handles, false},
-        {"inquiries", inquiries, false},
-        {"fatal", fatal, true},
-        {"aborts", aborts, true},
-        {"after_finalize", after_finalize, true},
-        {"deadlock", deadlock, true},
-        {"mismatch", mismatch, true},
+        {"profiling", profiling, false}, {"bad_arguments", bad_arguments, false},
+        {"handlers", handlers, false},   {"added_codes", added_codes, false},
+        {"old_codes", old_codes, false}, {"many_handles", many_handles, false},
+        {"inquiries", inquiries, false}, {"fatal", fatal, true},
+        {"aborts", aborts, true},        {"after_finalize", after_finalize, true},
+        {"deadlock", deadlock, true},    {"mismatch", mismatch, true},
     };
 
     return mpi_main(argc, argv, MPI_THREAD_SINGLE, cases, COUNT_OF(cases));

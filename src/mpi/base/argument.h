@@ -5,6 +5,7 @@
 #include <limits.h>
 
 #include "mpi/base/call.h"
+#include "mpi/base/errhandler.h"
 
 static inline int argument_pointer(bool present, const char *name)
 {
@@ -45,7 +46,7 @@ static inline int argument_subject(call_t *call, kind_t kind, handle_t handle, b
 {
     const int code = argument_object(kind, handle, nullable, name, object);
 
-    call->subject = *object;
+    call->subject = *object || kind != KIND_FILE ? *object : &errhandler_no_file;
     return code;
 }
 

@@ -5,20 +5,23 @@
 
 #include "calls.h"
 
+typedef void callback_t(void);
+
 struct errhandler {
     object_t object;
     kind_t serves;
-    /* One of these, but for a predefined handler. */
-    MPI_Comm_errhandler_function *function;
-    MPIX_Comm_errhandler_function_x *function_x;
+    callback_t *function; /* NULL in a predefined handler; its real type follows from `serves` and `has_state` */
+    bool has_state;
     MPIX_Destructor_function *destructor;
     void *state;
 };
 
 static errhandler_t errors_are_fatal, errors_abort, errors_return;
+subject_t errhandler_no_file = {.object = {.kind = KIND_FILE}, .errhandler = &errors_return};
 
 static CONSTRUCTOR void define_errhandlers(void)
 {
+    errhandler_no_file.object.handle = object_handle(KIND_FILE, NULL);
     object_define(&errors_are_fatal.object, KIND_ERRHANDLER, HANDLE_VALUE(MPI_ERRORS_ARE_FATAL));
     object_define(&errors_abort.object, KIND_ERRHANDLER, HANDLE_VALUE(MPI_ERRORS_ABORT));
     object_define(&errors_return.object, KIND_ERRHANDLER, HANDLE_VALUE(MPI_ERRORS_RETURN));
@@ -81,17 +84,35 @@ static void end_job(int code)
     mpi_abort(NULL, class > 0 && class < 128 ? class : 1);
 }
 
+#define CALL_BACK(Name)                                                                                                \
+    do {                                                                                                               \
+        MPI_##Name handle = (MPI_##Name)(uintptr_t)subject->object.handle;                                             \
+        if (errhandler->has_state)                                                                                     \
+            ((MPIX_##Name##_errhandler_function_x *)errhandler->function)(handle, code, errhandler->state);            \
+        else                                                                                                           \
+            ((MPI_##Name##_errhandler_function *)errhandler->function)(&handle, &code);                                \
+    } while (0)
+
+static void call_back(const errhandler_t *errhandler, const subject_t *subject, int code)
+{
+    if (errhandler->serves == KIND_COMM)
+        CALL_BACK(Comm);
+    else if (errhandler->serves == KIND_FILE)
+        CALL_BACK(File);
+    else if (errhandler->serves == KIND_SESSION)
+        CALL_BACK(Session);
+    else
+        CALL_BACK(Win);
+}
+
 void errhandler_run(subject_t *subject, int code)
 {
     if (!subject)
         subject = default_subject();
     errhandler_t *errhandler = handler_of(subject);
-    MPI_Comm comm = HANDLE_OF(MPI_Comm, KIND_COMM, subject);
 
-    if (errhandler->function)
-        errhandler->function(&comm, &code);
-    else if (errhandler->function_x)
-        errhandler->function_x(comm, code, errhandler->state);
+    if (subject && errhandler->function)
+        call_back(errhandler, subject, code);
     else if (errhandler != &errors_return)
         end_job(code);
     object_release(errhandler);
@@ -115,38 +136,51 @@ static int create(errhandler_t model, errhandler_t **errhandler)
     return MPI_SUCCESS;
 }
 
-int mpi_comm_create_errhandler(MPI_Comm_errhandler_function *function, errhandler_t **errhandler)
-{
-    return create((errhandler_t){.serves = KIND_COMM, .function = function}, errhandler);
-}
-
-int mpi_comm_create_errhandler_x(MPIX_Comm_errhandler_function_x *function, MPIX_Destructor_function *destructor_fn,
-                                 void *extra_state, errhandler_t **errhandler)
-{
-    return create(
-        (errhandler_t){.serves = KIND_COMM, .function_x = function, .destructor = destructor_fn, .state = extra_state},
-        errhandler);
-}
-
 int mpi_errhandler_free(errhandler_t *errhandler)
 {
     object_release(errhandler);
     return MPI_SUCCESS;
 }
 
-int mpi_comm_set_errhandler(communicator_t *comm, errhandler_t *errhandler)
+/* The five calls of a kind of subject. */
+#define HANDLER_CALLS(name, Name, KIND, type, argument)                                                                \
+    int mpi_##name##_create_errhandler(MPI_##Name##_errhandler_function *function, errhandler_t **errhandler)          \
+    {                                                                                                                  \
+        return create((errhandler_t){.serves = KIND, .function = (callback_t *)function}, errhandler);                 \
+    }                                                                                                                  \
+    int mpi_##name##_create_errhandler_x(MPIX_##Name##_errhandler_function_x *function,                                \
+                                         MPIX_Destructor_function *destructor_fn, void *extra_state,                   \
+                                         errhandler_t **errhandler)                                                    \
+    {                                                                                                                  \
+        return create((errhandler_t){.serves = KIND,                                                                   \
+                                     .function = (callback_t *)function,                                               \
+                                     .has_state = true,                                                                \
+                                     .destructor = destructor_fn,                                                      \
+                                     .state = extra_state},                                                            \
+                      errhandler);                                                                                     \
+    }                                                                                                                  \
+    int mpi_##name##_set_errhandler(type *argument, errhandler_t *errhandler)                                          \
+    {                                                                                                                  \
+        return errhandler_set(or_no_file(argument), errhandler);                                                       \
+    }                                                                                                                  \
+    int mpi_##name##_get_errhandler(type *argument, errhandler_t **errhandler)                                         \
+    {                                                                                                                  \
+        *errhandler = handler_of(or_no_file(argument));                                                                \
+        return MPI_SUCCESS;                                                                                            \
+    }                                                                                                                  \
+    int mpi_##name##_call_errhandler(type *argument, int errorcode)                                                    \
+    {                                                                                                                  \
+        errhandler_run(or_no_file(argument), errorcode);                                                               \
+        return MPI_SUCCESS;                                                                                            \
+    }
+
+/* Only MPI_FILE_NULL comes here as NULL. */
+static subject_t *or_no_file(void *subject)
 {
-    return errhandler_set((subject_t *)comm, errhandler);
+    return subject ? subject : &errhandler_no_file;
 }
 
-int mpi_comm_get_errhandler(communicator_t *comm, errhandler_t **errhandler)
-{
-    *errhandler = handler_of((subject_t *)comm);
-    return MPI_SUCCESS;
-}
-
-int mpi_comm_call_errhandler(communicator_t *comm, int errorcode)
-{
-    errhandler_run((subject_t *)comm, errorcode);
-    return MPI_SUCCESS;
-}
+HANDLER_CALLS(comm, Comm, KIND_COMM, communicator_t, comm)
+HANDLER_CALLS(file, File, KIND_FILE, file_t, file)
+HANDLER_CALLS(session, Session, KIND_SESSION, session_t, session)
+HANDLER_CALLS(win, Win, KIND_WIN, window_t, win)

@@ -4,6 +4,9 @@
 
 #include "mpi/base/object.h"
 
+/* Stands for MPI_FILE_NULL, which has the handler for errors of no open file, and passes it on to new ones. */
+extern subject_t errhandler_no_file;
+
 /* Gives a new subject the handler of `parent`. Its `destroy` has to release subject->errhandler. */
 void errhandler_inherit(subject_t *subject, subject_t *parent);
 /* Errors: the handler was made for another kind of object. NULL changes nothing. */
