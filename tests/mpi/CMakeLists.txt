@@ -23,6 +23,8 @@ endfunction()
 # Messages and requests
 
 # Datatypes
+mpi_test(datatype RANKS 2 LABELS threads)
+mpi_test(datatype_random RANKS 1 2 TCP 2)
 
 # Collectives
 

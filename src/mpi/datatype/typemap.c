@@ -49,17 +49,18 @@ typemap_t typemap_resize(arena_t *arena, const typemap_t *map, ptrdiff_t lb, ptr
 
     resized.lb = lb;
     resized.ub = arena_add(arena, lb, extent);
-    resized.bounded = true;
+    resized.bounded = resized.resized = true;
     return arena_failed(arena) ? empty : resized;
 }
 
 typemap_t typemap_pad(arena_t *arena, const typemap_t *map)
 {
     const ptrdiff_t extent = typemap_extent(map), alignment = (ptrdiff_t)map->alignment;
+    typemap_t padded = *map;
 
-    if (extent <= 0 || !alignment || extent % alignment == 0)
-        return *map;
-    return typemap_resize(arena, map, map->lb, arena_add(arena, extent, alignment - extent % alignment));
+    if (!map->resized && extent > 0 && extent % alignment)
+        padded.ub = arena_add(arena, map->ub, alignment - extent % alignment);
+    return extents_fit(arena, &padded) ? padded : empty;
 }
 
 void typemap_join_add(arena_t *arena, typemap_join_t *join, const typemap_t *map, ptrdiff_t displacement, size_t count)
@@ -71,6 +72,7 @@ void typemap_join_add(arena_t *arena, typemap_join_t *join, const typemap_t *map
         return;
     all->lb = all->bounded ? MIN(all->lb, part.lb) : part.lb;
     all->ub = all->bounded ? MAX(all->ub, part.ub) : part.ub;
+    all->resized = part.resized && (all->resized || !all->bounded);
     all->bounded = true;
     if (typemap_size(&part)) {
         all->true_lb = join->size ? MIN(all->true_lb, part.true_lb) : part.true_lb;

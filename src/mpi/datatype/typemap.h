@@ -17,6 +17,7 @@ typedef struct {
     ptrdiff_t true_lb, true_ub; /* of the bytes; both 0 if there are none */
     size_t alignment;           /* the strictest of its elements' */
     bool bounded;               /* it has bytes or was resized, so its bounds count in a map that holds it */
+    bool resized; /* so was every part that has bounds */
 } typemap_t;
 
 static inline size_t typemap_size(const typemap_t *map)
@@ -36,7 +37,7 @@ typemap_t typemap_repeat(arena_t *arena, const typemap_t *map, ptrdiff_t displac
 
 typemap_t typemap_resize(arena_t *arena, const typemap_t *map, ptrdiff_t lb, ptrdiff_t extent);
 
-/* Raises the extent to a multiple of the alignment, as C pads a struct. */
+/* Raises the extent to a multiple of the alignment, as C pads a struct, unless the map was resized. */
 typemap_t typemap_pad(arena_t *arena, const typemap_t *map);
 
 /* Joins maps, one after another. It starts zeroed, and typemap_join_end frees it. */
