@@ -35,6 +35,21 @@ static signature_t signature;
 static ptrdiff_t places[COPIES * ELEMENTS_MAX * 16], low, high; /* of each packed byte, and their range */
 static size_t size;
 
+static size_t failure_in; /* the allocation that brings this to 0 fails */
+
+void *__real_malloc(size_t length);
+void *__real_realloc(void *old, size_t length);
+
+void *__wrap_realloc(void *old, size_t length)
+{
+    return failure_in && !--failure_in ? NULL : __real_realloc(old, length);
+}
+
+void *__wrap_malloc(size_t length)
+{
+    return __wrap_realloc(NULL, length);
+}
+
 static ptrdiff_t between(ptrdiff_t least, ptrdiff_t most)
 {
     state = hash_mix(state, 1);
@@ -89,7 +104,7 @@ static void make_join(model_t *made, model_t *part, int depth)
 
 static void make(model_t *made, int depth)
 {
-    model_t *part = malloc(sizeof *part);
+    model_t *part = __real_malloc(sizeof *part);
 
     made->count = 0;
     if (!depth) {
@@ -285,5 +300,22 @@ Test(typemap, external32_reverses_each_element)
         free(memory);
         free(external);
         free(back);
+    }
+}
+
+Test(typemap, any_allocation_may_fail)
+{
+    SIM_EACH_SEED(seed, 100)
+    {
+        for (size_t nth = 1, left = 0; !left; nth++) {
+            state = seed;
+            failure_in = nth;
+            make(&model, 3);
+            left = failure_in;
+            failure_in = 0;
+            cr_assert(left ? !arena.no_memory : arena.no_memory && !typemap_size(&model.map));
+            arena_free(&arena);
+            arena.no_memory = false;
+        }
     }
 }
