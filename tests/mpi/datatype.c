@@ -221,9 +221,11 @@ static void refusals(void)
     REFUSED(MPI_Type_vector(1, -1, 1, MPI_INT, &type), MPI_ERR_ARG, "blocklength is -1");
     REFUSED(MPI_Type_create_hindexed(2, (int[]){1, -2}, places, MPI_INT, &type), MPI_ERR_ARG, "blocklengths[1]");
     REFUSED(MPI_Type_indexed(1, one, NULL, MPI_INT, &type), MPI_ERR_ARG, "displacements is NULL");
-    REFUSED(MPI_Type_create_struct(1, one, places, (MPI_Datatype[]){MPI_DATATYPE_NULL}, &type), MPI_ERR_TYPE, "types[0]");
+    REFUSED(MPI_Type_create_struct(1, one, places, (MPI_Datatype[]){MPI_DATATYPE_NULL}, &type), MPI_ERR_TYPE,
+            "types[0]");
     REFUSED(MPI_Type_create_subarray(1, two, two, one, order, MPI_INT, &type), MPI_ERR_ARG, "starts[0]");
-    REFUSED(MPI_Type_create_darray(2, 0, 1, (int[]){9}, block, two, two, order, MPI_INT, &type), MPI_ERR_ARG, "dargs[0]");
+    REFUSED(MPI_Type_create_darray(2, 0, 1, (int[]){9}, block, two, two, order, MPI_INT, &type), MPI_ERR_ARG,
+            "dargs[0]");
     REFUSED(MPI_Type_create_darray(3, 0, 1, two, block, two, two, order, MPI_INT, &type), MPI_ERR_ARG, "psizes");
     REFUSED(MPI_Type_create_f90_real(99, 1, &type), MPI_ERR_ARG, "p is 99");
     REFUSED(MPI_Type_match_size(MPI_TYPECLASS_REAL, 3, &type), MPI_ERR_ARG, "size is 3");

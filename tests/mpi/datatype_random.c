@@ -144,9 +144,10 @@ static void make_array(model_t *new, const model_t *old, bool distributed)
     }
     new->resized = true;
     new->lb = 0;
-    new->ub = cells * extent_of(old);
+    new->ub = cells *extent_of(old);
     if (distributed)
-        OK(MPI_Type_create_darray(processes, process, ndims, sizes, distribs, dargs, psizes, order, old->type, &new->type));
+        OK(MPI_Type_create_darray(processes, process, ndims, sizes, distribs, dargs, psizes, order, old->type,
+                                  &new->type));
     else
         OK(MPI_Type_create_subarray(ndims, sizes, subsizes, starts, order, old->type, &new->type));
 }

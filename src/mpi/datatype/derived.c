@@ -53,6 +53,7 @@ static void destroy(object_t *object)
 
     for (size_t i = 0; i < recipe->type_count; i++)
         object_release(recipe->types[i]);
+    attributes_discard(&type->attributes);
     arena_free(&arena);
     free(type);
 }
@@ -97,7 +98,14 @@ int mpi_type_free(datatype_t *datatype)
         return error_make(MPI_ERR_TYPE, "datatype is predefined, and cannot be freed");
     if (!datatype->contents->handles)
         return error_make(MPI_ERR_TYPE, "datatype has been freed already");
-    datatype->contents->handles--;
+    /* Attributes go with the program's last handle, so their callbacks never run where an operation ends. */
+    if (--datatype->contents->handles == 0) {
+        const int code = attributes_clear(&datatype->object, &datatype->attributes);
+        if (code != MPI_SUCCESS) {
+            datatype->contents->handles++;
+            return code;
+        }
+    }
     object_release(datatype);
     return MPI_SUCCESS;
 }
@@ -105,10 +113,17 @@ int mpi_type_free(datatype_t *datatype)
 int mpi_type_dup(datatype_t *oldtype, datatype_t **newtype)
 {
     const recipe_t recipe = {MPI_COMBINER_DUP, .types = &oldtype, 1};
-    const int code = datatype_create(&(arena_t){0}, &oldtype->map, &recipe, newtype);
+    int code = datatype_create(&(arena_t){0}, &oldtype->map, &recipe, newtype);
 
-    if (code == MPI_SUCCESS)
-        (*newtype)->committed = oldtype->committed;
+    if (code != MPI_SUCCESS)
+        return code;
+    if (oldtype->committed)
+        mpi_type_commit(*newtype);
+    code = attributes_copy(&oldtype->object, &oldtype->attributes, &(*newtype)->attributes);
+    if (code != MPI_SUCCESS) {
+        attributes_clear(&(*newtype)->object, &(*newtype)->attributes);
+        object_release(*newtype);
+    }
     return code;
 }
 

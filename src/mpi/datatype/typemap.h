@@ -17,7 +17,7 @@ typedef struct {
     ptrdiff_t true_lb, true_ub; /* of the bytes; both 0 if there are none */
     size_t alignment;           /* the strictest of its elements' */
     bool bounded;               /* it has bytes or was resized, so its bounds count in a map that holds it */
-    bool resized; /* so was every part that has bounds */
+    bool resized;               /* so was every part that has bounds */
 } typemap_t;
 
 static inline size_t typemap_size(const typemap_t *map)
