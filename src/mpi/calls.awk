@@ -140,7 +140,10 @@ function entry(name, base, list, flags, form, large,    parts, count, i, lines, 
         printf "int entry_%s(%s);\n", tolower(name), declared > functions
     printf "\n%s(%s)\n{\n", (fast ? "int entry_" tolower(name) : "EXPORTED int P" twin), declared > entries
     printf "    call_t call;\n\n    call_begin(&call, \"%s\");\n", twin > entries
-    if (has(flags, "unsupported")) {
+    if (match(flags, /none=[A-Z]+/)) {
+        printf "    return call_end(&call, MPI_SUCCESS), tool_check(false, MPI_T_ERR_INVALID_%s);\n}\n",
+               substr(flags, RSTART + 5, RLENGTH - 5) > entries
+    } else if (has(flags, "unsupported")) {
         # Only the communicator is looked at, for its error handler.
         if (match(declared, /MPI_Comm [a-z_]+/))
             printf "    call.subject = object_find(KIND_COMM, HANDLE_VALUE(%s));\n",
@@ -254,7 +257,7 @@ BEGIN {
     notice = "/* Made from the table of calls. */"
     print notice > prototypes
     print notice "\n#ifndef MPI_CALLS_H\n#define MPI_CALLS_H\n\n#include \"mpi/base/call.h\"\n" > functions
-    print notice "\n#include \"calls.h\"\n#include \"mpi/base/argument.h\"" > entries
+    print notice "\n#include \"calls.h\"\n#include \"mpi/base/argument.h\"\n#include \"mpi/tool/facts.h\"" > entries
     print "# MPI's calls\n\nEach has its `PMPI_` twin, and those with a star a large-count form that ends in `_c`. One that is" > manual
     print "not supported raises `MPI_ERR_UNSUPPORTED_OPERATION`. [Running MPI programs](mpi.md) has the limits of the others." > manual
 }

@@ -177,6 +177,43 @@ static void inquiries(void)
     CHECK(MPI_Wtime() > start && MPI_Wtick() > 0);
 }
 
+static void tool_interface(void)
+{
+    char name[64], value[1024];
+    int provided, count, index, length = sizeof name, scope;
+    unsigned long long before, after;
+    MPI_T_cvar_handle setting;
+    MPI_T_pvar_handle counter;
+    MPI_T_pvar_session session;
+
+    CHECK(MPI_T_cvar_get_num(&count) == MPI_T_ERR_NOT_INITIALIZED);
+    OK(MPI_T_init_thread(MPI_THREAD_SINGLE, &provided));
+    OK(MPI_T_cvar_get_num(&count));
+    CHECK(MPI_T_cvar_handle_alloc(count, NULL, &setting, &count) == MPI_T_ERR_INVALID_INDEX);
+    CHECK(MPI_T_cvar_get_index("COMM_NO_SUCH", &index) == MPI_T_ERR_INVALID_NAME);
+    OK(MPI_T_cvar_get_index("COMM_LAUNCHER_LOST", &index));
+    OK(MPI_T_cvar_get_info(index, name, &length, NULL, NULL, NULL, NULL, NULL, NULL, &scope));
+    CHECK(strcmp(name, "COMM_LAUNCHER_LOST") == 0 && length == 19 && scope == MPI_T_SCOPE_READONLY);
+    OK(MPI_T_cvar_handle_alloc(index, NULL, &setting, &count));
+    OK(MPI_T_cvar_read(setting, value));
+    CHECK(strcmp(value, "exit") == 0);
+    REFUSED(MPI_T_cvar_write(setting, "continue"), MPI_T_ERR_CVAR_SET_NEVER, "tool");
+    OK(MPI_T_cvar_handle_free(&setting));
+    CHECK(MPI_T_cvar_read(setting, value) == MPI_T_ERR_INVALID_HANDLE);
+
+    OK(MPI_T_pvar_session_create(&session));
+    OK(MPI_T_pvar_get_index("unexpected_messages", MPI_T_PVAR_CLASS_GENERIC, &index));
+    OK(MPI_T_pvar_handle_alloc(session, index, NULL, &counter, &count));
+    OK(MPI_T_pvar_read(session, counter, &before));
+    OK(MPI_Send(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF));
+    OK(MPI_Probe(0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE));
+    OK(MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE));
+    OK(MPI_T_pvar_read(session, counter, &after));
+    CHECK(after > before);
+    OK(MPI_T_pvar_session_free(&session));
+    OK(MPI_T_finalize());
+}
+
 /* ---- These end the job, and jobs.sh reads what they print. ---- */
 
 static void fatal(void)
@@ -225,12 +262,19 @@ static void mismatch(void)
 int main(int argc, char **argv)
 {
     static const mpi_case_t cases[] = {
-        {"profiling", profiling, false}, {"bad_arguments", bad_arguments, false},
-        {"handlers", handlers, false},   {"added_codes", added_codes, false},
-        {"old_codes", old_codes, false}, {"many_handles", many_handles, false},
-        {"inquiries", inquiries, false}, {"fatal", fatal, true},
-        {"aborts", aborts, true},        {"after_finalize", after_finalize, true},
-        {"deadlock", deadlock, true},    {"mismatch", mismatch, true},
+        {"profiling", profiling, false},
+        {"bad_arguments", bad_arguments, false},
+        {"handlers", handlers, false},
+        {"added_codes", added_codes, false},
+        {"old_codes", old_codes, false},
+        {"many_handles", many_handles, false},
+        {"inquiries", inquiries, false},
+        {"tool_interface", tool_interface, false},
+        {"fatal", fatal, true},
+        {"aborts", aborts, true},
+        {"after_finalize", after_finalize, true},
+        {"deadlock", deadlock, true},
+        {"mismatch", mismatch, true},
     };
 
     return mpi_main(argc, argv, MPI_THREAD_SINGLE, cases, COUNT_OF(cases));

@@ -99,12 +99,21 @@ static added_t *added;
 static size_t added_count;
 int error_last_used = MPI_ERR_LASTCODE;
 
+/* Those of the tool interface are never made here. On the standard ABI they lie among our codes, which avoid them. */
+static bool is_tool_class(int code)
+{
+    return code >= MIN(MPI_T_ERR_MEMORY, MPI_T_ERR_CANNOT_INIT) &&
+           code <= MAX(MPI_T_ERR_NOT_ACCESSIBLE, MPI_T_ERR_PVAR_NO_ATOMIC) && (code >= CLASSES || !class_texts[code]);
+}
+
 int error_make(int class, const char *format, ...)
 {
     va_list arguments;
 
     pthread_mutex_lock(&mutex);
-    last_line = last_line % LINES + 1;
+    do
+        last_line = last_line % LINES + 1;
+    while (is_tool_class(class | last_line << CLASS_BITS));
     const int code = lines[last_line].code = class | last_line << CLASS_BITS;
     char *text = lines[last_line].text;
     const int used =
@@ -175,6 +184,8 @@ static added_t *find_added(int code)
 
 int error_class(int code)
 {
+    if (is_tool_class(code))
+        return code;
     if (code >= 0 && code >> CLASS_BITS <= LINES)
         return class_texts[code % CLASSES] ? code % CLASSES : -1;
     pthread_mutex_lock(&mutex);
@@ -212,6 +223,8 @@ int mpi_error_string(int errorcode, char *string, int *resultlen)
         text = entry->text ? entry->text : "";
     else if (errorcode >= CLASSES && errorcode < MPI_ERR_LASTCODE && lines[errorcode >> CLASS_BITS].code == errorcode)
         text = lines[errorcode >> CLASS_BITS].text;
+    else if (is_tool_class(errorcode))
+        text = "an error of the tool interface";
     else if (class < CLASSES)
         text = class_texts[class];
     *resultlen = snprintf(string, MPI_MAX_ERROR_STRING, "%s", text);
