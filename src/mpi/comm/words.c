@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "mpi/coll/collective.h"
 #include "mpi/comm/internal.h"
 #include "mpi/pt2pt/envelope.h"
 
@@ -12,22 +13,6 @@ static const char *const terms[][2] = {
     {"split", "MPI_Comm_split"},
     {"dup", "MPI_Comm_dup"},
     {"group creation", "the making of a communicator"},
-    {"barrier", "MPI_Barrier"},
-    {"bcast", "MPI_Bcast"},
-    {"gather", "MPI_Gather"},
-    {"gatherv", "MPI_Gatherv"},
-    {"scatter", "MPI_Scatter"},
-    {"scatterv", "MPI_Scatterv"},
-    {"allgather", "MPI_Allgather"},
-    {"allgatherv", "MPI_Allgatherv"},
-    {"alltoall", "MPI_Alltoall"},
-    {"alltoallv", "MPI_Alltoallv"},
-    {"reduce", "MPI_Reduce"},
-    {"allreduce", "MPI_Allreduce"},
-    {"reduce_scatter", "MPI_Reduce_scatter_block"},
-    {"reduce_scatterv", "MPI_Reduce_scatter"},
-    {"scan", "MPI_Scan"},
-    {"exscan", "MPI_Exscan"},
     /* Where several of MPI's types are one of libcomm's, the usual one stands for them. */
     {"COMM_INT8", "MPI_SIGNED_CHAR"},
     {"COMM_UINT8", "MPI_UNSIGNED_CHAR"},
@@ -40,6 +25,21 @@ static const char *const terms[][2] = {
     {"COMM_FLOAT", "MPI_FLOAT"},
     {"COMM_DOUBLE", "MPI_DOUBLE"},
     {"COMM_FLOAT16", "MPI_REAL2"},
+    {"COMM_LONG_DOUBLE", "MPI_LONG_DOUBLE"},
+    {"COMM_FLOAT_COMPLEX", "MPI_C_FLOAT_COMPLEX"},
+    {"COMM_DOUBLE_COMPLEX", "MPI_C_DOUBLE_COMPLEX"},
+    {"COMM_LONG_DOUBLE_COMPLEX", "MPI_C_LONG_DOUBLE_COMPLEX"},
+    {"COMM_INT16_INT", "MPI_SHORT_INT"},
+    {"COMM_INT32_LOC", "MPI_2INT"},
+    {"COMM_INT64_INT", "MPI_LONG_INT"},
+    {"COMM_FLOAT_LOC", "MPI_FLOAT_INT"},
+    {"COMM_DOUBLE_INT", "MPI_DOUBLE_INT"},
+    {"COMM_LONG_DOUBLE_INT", "MPI_LONG_DOUBLE_INT"},
+    {"COMM_LAND", "MPI_LAND"},
+    {"COMM_LOR", "MPI_LOR"},
+    {"COMM_LXOR", "MPI_LXOR"},
+    {"COMM_FLOAT16", "MPI_REAL2"},
+    {"COMM_BFLOAT16", "MPIX_BFLOAT16"},
     {"COMM_LONG_DOUBLE", "MPI_LONG_DOUBLE"},
     {"COMM_FLOAT_COMPLEX", "MPI_C_FLOAT_COMPLEX"},
     {"COMM_DOUBLE_COMPLEX", "MPI_C_DOUBLE_COMPLEX"},
@@ -78,7 +78,7 @@ static const char *say_term(const char *term)
     for (size_t i = 0; i < COUNT_OF(terms); i++)
         if (strcmp(term, terms[i][0]) == 0)
             return terms[i][1];
-    return NULL;
+    return collective_term(term);
 }
 
 static void say_rank(const comm_group_t *group, int rank, char *text, size_t capacity)
