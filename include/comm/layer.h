@@ -46,9 +46,20 @@ comm_status_t comm_request_create(comm_context_t *context, const char *what, com
  * NULL gives if that is NULL. If info->status is an error, its line is this thread's comm_last_error. */
 comm_status_t comm_request_end(comm_request_t *request, const comm_info_t *info);
 
+/* Makes the result of a call that has failed. It runs on the caller's thread, without the library's lock, and with
+ * comm_last_error set. `rank` is the one that the call was given. */
+typedef int (*comm_failure_fn)(comm_status_t status, const comm_group_t *group, int rank);
+
+/* comm_send, and comm_recv with no `info`, for a library whose own calls end in a jump to them: they return 0, or else
+ * what `failed` does. It is not checked, and must not be NULL. */
+int comm_send_or(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
+                 comm_failure_fn failed);
+int comm_recv_or(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity, comm_failure_fn failed);
+
 /* An orphan is a receive or probe whose source has freed the group or finalized; for a wildcard, all others have.
  * The policies differ in when it ends with COMM_ERR_PEER_CLOSED. Until then it can be tested, be canceled, or match a
- * send to self. */
+ * send to self. Under any but the first, a send of up to COMM_EAGER_LIMIT to a rank that has left also succeeds, as it
+ * would have a moment earlier. */
 typedef enum {
     COMM_ORPHANS_FAIL,         /* at once; the default */
     COMM_ORPHANS_FAIL_IN_WAIT, /* when a call blocks on orphans alone, with no timeout */

@@ -48,6 +48,8 @@ function(add_mpi_library name soversion abi folder column)
   comm_install_pkgconfig(${package} mpi.pc.in)
 endfunction()
 
+# Each call of libcomm's from a fast path saves a jump.
+set_source_files_properties(pt2pt/fast.c request/plain.c PROPERTIES COMPILE_OPTIONS -fno-plt)
 add_mpi_library(mpi 12 mpich mpich 2)
 add_mpi_library(mpi_abi 1 standard abi 3)
 

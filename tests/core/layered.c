@@ -155,6 +155,24 @@ static void peeks_and_begins(const job_t *job)
     free(in);
 }
 
+static int as_number(comm_status_t status, const comm_group_t *group, int rank)
+{
+    return 1000 * comm_size(group) + 100 * rank - status;
+}
+
+static void failure_functions(const job_t *job)
+{
+    comm_group_t *self = comm_self(job->context);
+    char in[3];
+
+    for (int i = 0; i < 1000; i++) {
+        CHECK(comm_send_or(self, 0, 1, "abc", 3, as_number) == 0);
+        CHECK(comm_recv_or(self, 0, 1, in, 3 - i % 2, as_number) == i % 2 * (1000 - COMM_ERR_TRUNCATED));
+        CHECK(memcmp(in, "abc", 3) == 0);
+    }
+    REFUSED(comm_send_or(self, 2, 1, "abc", 3, as_number), 1200 - COMM_ERR_INVALID, "no rank 2");
+}
+
 /* Rank 0 goes straight to finalize. Every rank also leaves a released send that nobody receives. */
 static void released(const job_t *job)
 {
@@ -233,6 +251,8 @@ static void orphans_fail_in_wait(const job_t *job)
     REFUSED(comm_set_orphan_policy(job->context, (comm_orphan_policy_t)3), COMM_ERR_INVALID, "no policy 3");
     if (!left_alone(job, COMM_ORPHANS_FAIL_IN_WAIT, &requests[0]))
         return;
+    OK(comm_send(job->world, 1, 1, "abc", 3));
+    CHECK(comm_send_data(job->world, 1, 1, PLAIN(NULL, 0), COMM_SEND_SYNCHRONOUS) == COMM_ERR_PEER_CLOSED);
     OK(comm_irecv(job->world, 1, 1, NULL, 0, &requests[1]));
     OK(comm_irecv(job->world, COMM_ANY_SOURCE, 1, NULL, 0, &requests[2]));
     CHECK(comm_wait_any(3, requests, 5, &index, NULL) == COMM_PENDING);
@@ -280,6 +300,7 @@ int main(int argc, char **argv)
         {"synchronous", synchronous, false},
         {"claims", claims, false},
         {"peeks_and_begins", peeks_and_begins, false},
+        {"failure_functions", failure_functions, false},
         {"released", released, false},
         {"own_requests", own_requests, false},
         {"orphans_fail_in_wait", orphans_fail_in_wait, false},

@@ -46,7 +46,7 @@ static void start_send(comm_request_t *request, comm_group_t *group, message_op_
         message_end_at_once(request, &message_send_class, dest, tag, 0);
     else
         message_send_with(request, group, op == CALL_SEND_ACTIVE ? SPACE_ACTIVE : SPACE_USER, dest, tag, data,
-                          op == CALL_SEND_SYNCHRONOUS ? MESSAGE_SYNCHRONOUS : 0);
+                          op == CALL_SEND_SYNCHRONOUS ? MESSAGE_SYNCHRONOUS : MESSAGE_PATIENT);
 }
 
 static inline void start_receive(comm_request_t *request, comm_group_t *group, int source, uint64_t tag, uint64_t mask,
@@ -169,6 +169,21 @@ comm_status_t comm_send(comm_group_t *group, int dest, uint64_t tag, const void 
     return send_any(group, dest, tag, buffer, length, NULL);
 }
 
+static NOINLINE int send_any_or(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
+                                comm_failure_fn failed)
+{
+    const comm_status_t status = send_any(group, dest, tag, buffer, length, NULL);
+
+    return LIKELY(status == COMM_OK) ? 0 : failed(status, group, dest);
+}
+
+int comm_send_or(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length, comm_failure_fn failed)
+{
+    if (LIKELY(try_send(group, dest, tag, buffer, length, NULL, true)))
+        return 0;
+    return send_any_or(group, dest, tag, buffer, length, failed);
+}
+
 comm_status_t comm_isend(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
                          comm_request_t **request)
 {
@@ -227,6 +242,21 @@ comm_status_t comm_recv(comm_group_t *group, int source, uint64_t tag, void *buf
     if (LIKELY(try_receive(group, source, tag, buffer, capacity, info, true)))
         return COMM_OK;
     return receive_any(group, source, tag, buffer, capacity, info);
+}
+
+static NOINLINE int receive_any_or(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,
+                                   comm_failure_fn failed)
+{
+    const comm_status_t status = receive_any(group, source, tag, buffer, capacity, NULL);
+
+    return LIKELY(status == COMM_OK) ? 0 : failed(status, group, source);
+}
+
+int comm_recv_or(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity, comm_failure_fn failed)
+{
+    if (LIKELY(try_receive(group, source, tag, buffer, capacity, NULL, true)))
+        return 0;
+    return receive_any_or(group, source, tag, buffer, capacity, failed);
 }
 
 static ALWAYS_INLINE bool try_post(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,

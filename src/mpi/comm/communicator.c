@@ -8,6 +8,8 @@
 #include "mpi/comm/internal.h"
 #include "mpi/group/group.h"
 #include "mpi/info/info.h"
+#include "mpi/pt2pt/buffer.h"
+#include "mpi/pt2pt/shortcut.h"
 #include "mpi/topo/topology.h"
 
 static communicator_t world, self;
@@ -17,12 +19,13 @@ static void set_members(communicator_t *comm, comm_group_t *native)
     comm->native = native;
     comm->rank = comm_rank(native);
     comm->size = comm->peers = comm_size(native);
+    shortcut_add_communicator(comm);
 }
 
 static int define(communicator_t *comm, MPI_Comm handle, comm_group_t *native, const char *name)
 {
-    set_members(comm, native);
     object_define(&comm->subject.object, KIND_COMM, HANDLE_VALUE(handle));
+    set_members(comm, native);
     return mpi_comm_set_name(comm, name);
 }
 
@@ -48,6 +51,8 @@ static void destroy(object_t *object)
 {
     communicator_t *comm = (communicator_t *)object;
 
+    shortcut_remove(object);
+    buffer_forget(comm);
     words_remove_intercomm(comm);
     if (comm->native && layer_context)
         comm_group_release(comm->native);
@@ -89,6 +94,7 @@ int mpi_comm_free(communicator_t *comm)
     if (code != MPI_SUCCESS)
         return code;
     comm->freed = true;
+    shortcut_remove(&comm->subject.object);
     object_release(comm);
     return MPI_SUCCESS;
 }

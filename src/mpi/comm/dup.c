@@ -1,6 +1,7 @@
 /* Duplicates of communicators. */
 #include "calls.h"
 #include "mpi/comm/internal.h"
+#include "mpi/pt2pt/shortcut.h"
 #include "mpi/request/request.h"
 #include "mpi/topo/topology.h"
 
@@ -45,6 +46,7 @@ static int finish(request_t *request)
 
     if (dup->twin->local)
         words_add_intercomm(dup->twin);
+    shortcut_add_communicator(dup->twin);
     return dup->copy_code;
 }
 

@@ -75,6 +75,9 @@ static const char *say_call(void)
 
 static const char *say_term(const char *term)
 {
+    /* Only these two calls block without saying so, on their fast paths. */
+    if (!call_current && (strcmp(term, "send") == 0 || strcmp(term, "receive") == 0))
+        return *term == 's' ? "MPI_Send" : "MPI_Recv";
     for (size_t i = 0; i < COUNT_OF(terms); i++)
         if (strcmp(term, terms[i][0]) == 0)
             return terms[i][1];

@@ -2,6 +2,7 @@
 #include "mpi/datatype/derived.h"
 
 #include "calls.h"
+#include "mpi/pt2pt/shortcut.h"
 
 #define EACH_ARGUMENT(type, argument, recipe)                                                                          \
     for (type *argument = (recipe)->arguments; argument < (recipe)->arguments + ARGUMENTS_MAX && argument->name;       \
@@ -53,6 +54,7 @@ static void destroy(object_t *object)
 
     for (size_t i = 0; i < recipe->type_count; i++)
         object_release(recipe->types[i]);
+    shortcut_remove(object);
     attributes_discard(&type->attributes);
     arena_free(&arena);
     free(type);
@@ -84,6 +86,7 @@ int mpi_type_commit(datatype_t *datatype)
 {
     if (!datatype->committed) /* other threads may be reading one that is */
         datatype->committed = true;
+    shortcut_add_datatype(datatype);
     return MPI_SUCCESS;
 }
 

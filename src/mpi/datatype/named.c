@@ -4,6 +4,7 @@
 
 #include "calls.h"
 #include "mpi/datatype/derived.h"
+#include "mpi/pt2pt/shortcut.h"
 
 typedef struct {
     MPI_Datatype handle;
@@ -146,6 +147,7 @@ static void define(datatype_t *type, MPI_Datatype handle, const char *name, cons
     type->committed = true;
     snprintf(type->name, sizeof type->name, "%s", name);
     object_define(&type->object, KIND_DATATYPE, HANDLE_VALUE(handle));
+    shortcut_add_datatype(type);
 }
 
 static void define_basic(const basic_row_t *row, datatype_t *type, signature_unit_t *unit)

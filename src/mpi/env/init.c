@@ -5,6 +5,8 @@
 #include "calls.h"
 #include "mpi/comm/communicator.h"
 #include "mpi/env/abi_check.h"
+#include "mpi/pt2pt/buffer.h"
+#include "mpi/pt2pt/shortcut.h"
 #include "mpi/request/request.h"
 
 static _Atomic bool initialized, finalized;
@@ -52,6 +54,8 @@ int mpi_init_thread(int *argc, char ***argv, int required, int *provided)
     layer_threaded = required == MPI_THREAD_MULTIPLE;
     main_thread = pthread_self();
     code = communicators_start();
+    if (code == MPI_SUCCESS)
+        code = requests_start();
     initialized = true;
     return code;
 }
@@ -71,6 +75,8 @@ int mpi_finalize(void)
         code = requests_stop();
     if (code != MPI_SUCCESS)
         return code;
+    buffers_stop();
+    shortcuts_stop();
     code = error_check(comm_finalize(layer_context));
     layer_context = NULL;
     finalized = true;

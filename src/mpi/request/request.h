@@ -106,11 +106,15 @@ int request_submit(request_t *request, form_t form, MPI_Status *status);
 /* Gives up a reference, and with the last frees the request: also for one that will not be submitted after all.
  * Returns what `clear` does. */
 int request_drop(request_t *request);
-/* A `cancel` for sends and receives. */
+/* A `cancel` for a single stage of at most two sends and receives. */
 int request_cancel_parts(request_t *request);
 
 /* One request that stands for every nonblocking operation that has succeeded at once, with an empty status. */
-extern HIDDEN request_t request_complete;
+extern HIDDEN request_t *request_complete;
+extern HIDDEN handle_t request_complete_handle;
+
+/* The functions of this generalized request are Fortran subroutines. Any other request, or NULL, is ignored. */
+void generalized_set_fortran(request_t *request);
 
 /* Starts the stages that are due. Blocking calls of libcomm's do so by themselves; a call that polls has to. */
 void requests_advance(void);

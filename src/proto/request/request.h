@@ -39,7 +39,7 @@ typedef enum {
 
 typedef enum {
     MESSAGE_SYNCHRONOUS = 1, /* a send that never goes eagerly */
-    MESSAGE_PATIENT = 2,     /* a receive or probe to which the orphan policy applies */
+    MESSAGE_PATIENT = 2,     /* one to which the orphan policy applies */
     MESSAGE_RECALLED = 4     /* a claimed message whose sender wanted it back too late */
 } message_flag_t;
 

@@ -115,6 +115,14 @@ void message_send_with(comm_request_t *request, comm_group_t *group, space_t spa
     const member_t *member = message_member(request, group, dest);
     if (!member)
         return;
+    /* The orphan policy has let it pass: a short one is dropped here, as the member would have dropped it. */
+    if (UNLIKELY(member->status != COMM_OK)) {
+        if (data.length <= member->peer->peers->env->settings.eager_limit)
+            request_succeed(request);
+        else
+            message_fail(request, member->peer, COMM_ERR_PEER_CLOSED);
+        return;
+    }
     if (UNLIKELY(member->peer->state == PEER_FAILED)) {
         message_fail(request, member->peer, member->peer->failure);
         return;

@@ -1,0 +1,244 @@
+/*
+ * An attached buffer serves as a budget: a message is charged its length and MPI_BSEND_OVERHEAD, and its copy lies on
+ * the heap. So there is no fragmentation, and all fits that would fit in the standard's model implementation.
+ */
+#include "mpi/pt2pt/buffer.h"
+
+#include <stdlib.h>
+
+#include "calls.h"
+#include "mpi/datatype/datatype.h"
+#include "mpi/request/request.h"
+
+typedef struct {
+    list_t link;
+    comm_request_t *native;
+    uint64_t number; /* rises with each message of the process */
+    size_t cost;
+    char bytes[];
+} buffered_t;
+
+typedef struct {
+    list_t link;
+    const communicator_t *comm; /* NULL for the process's */
+    bool attached;              /* otherwise it only waits for its last messages */
+    void *address;
+    size_t size, used;
+    size_t sweep_at; /* all messages are looked at once `used` has passed this */
+    list_t messages; /* oldest first */
+    int code;        /* the first failure of a send, until a flush reports it */
+} buffer_t;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static list_t buffers = {&buffers, &buffers};
+static uint64_t last_number;
+
+/* ---- Under the mutex ---- */
+
+static buffer_t *find(const communicator_t *comm)
+{
+    LIST_EACH (link, &buffers) {
+        buffer_t *buffer = CONTAINER_OF(link, buffer_t, link);
+        if (buffer->attached && buffer->comm == comm)
+            return buffer;
+    }
+    return NULL;
+}
+
+/* Frees the messages that have been sent: all, or those before the first that has not. */
+static void reclaim(buffer_t *buffer, bool all)
+{
+    LIST_EACH (link, &buffer->messages) {
+        buffered_t *message = CONTAINER_OF(link, buffered_t, link);
+        if (comm_request_peek(message->native, NULL) != COMM_PENDING) {
+            const int code = error_check(comm_wait(&message->native, NULL));
+            if (buffer->code == MPI_SUCCESS)
+                buffer->code = code;
+            buffer->used -= message->cost;
+            list_remove(link);
+            free(message);
+        } else if (!all) {
+            return;
+        }
+    }
+    buffer->sweep_at = 2 * buffer->used;
+}
+
+static bool fits(const buffer_t *buffer, size_t cost)
+{
+    return buffer->address == MPI_BUFFER_AUTOMATIC || cost <= buffer->size - buffer->used;
+}
+
+static int send_from(buffer_t *buffer, comm_group_t *group, const envelope_t *envelope, const comm_data_t *data)
+{
+    const size_t cost = data->length + MPI_BSEND_OVERHEAD;
+
+    if (!fits(buffer, cost))
+        comm_progress(layer_context);
+    reclaim(buffer, !fits(buffer, cost) || buffer->used > buffer->sweep_at);
+    if (!fits(buffer, cost))
+        return error_make(MPI_ERR_BUFFER,
+                          "the message needs %zu bytes of the attached buffer, which has %zu, and %zu of them free",
+                          cost, buffer->size, buffer->size - buffer->used);
+    buffered_t *message = malloc(sizeof *message + data->length);
+    if (!message)
+        return error_no_memory();
+    datatype_pack(data, 0, message->bytes, data->length);
+    const comm_status_t status =
+        comm_send_begin(group, envelope->rank, envelope->tag, message->bytes, data->length, &message->native);
+    if (status != COMM_PENDING) {
+        free(message);
+        return error_check(status);
+    }
+    message->number = ++last_number;
+    message->cost = cost;
+    buffer->used += cost;
+    list_append(&buffer->messages, &message->link);
+    return MPI_SUCCESS;
+}
+
+/* Frees the detached buffers whose last messages have been sent. */
+static void sweep_detached(void)
+{
+    LIST_EACH (link, &buffers) {
+        buffer_t *buffer = CONTAINER_OF(link, buffer_t, link);
+        if (buffer->attached)
+            continue;
+        reclaim(buffer, false);
+        if (list_empty(&buffer->messages)) {
+            list_remove(link);
+            free(buffer);
+        }
+    }
+}
+
+/* ---- These take it ---- */
+
+int buffer_send(communicator_t *comm, const envelope_t *envelope, const comm_data_t *data)
+{
+    if (envelope->rank == COMM_NO_RANK)
+        return MPI_SUCCESS;
+    pthread_mutex_lock(&mutex);
+    buffer_t *buffer = find(comm);
+    if (!buffer)
+        buffer = find(NULL);
+    const int code = buffer ? send_from(buffer, comm->native, envelope, data)
+                            : error_make(MPI_ERR_BUFFER, "no buffer is attached; see MPI_Buffer_attach");
+    pthread_mutex_unlock(&mutex);
+    return code;
+}
+
+int mpi_comm_attach_buffer(communicator_t *comm, void *buffer, MPI_Count size)
+{
+    if (buffer == MPI_BUFFER_AUTOMATIC)
+        size = 0;
+    if (size < 0)
+        return error_make(MPI_ERR_ARG, "size is %lld", (long long)size);
+    if (!buffer && size)
+        return error_make(MPI_ERR_BUFFER, "buffer is NULL");
+    buffer_t *made = malloc(sizeof *made);
+    if (!made)
+        return error_no_memory();
+    *made = (buffer_t){.comm = comm, .attached = true, .address = buffer, .size = (size_t)size};
+    list_init(&made->messages);
+    pthread_mutex_lock(&mutex);
+    const bool taken = find(comm) != NULL;
+    if (!taken)
+        list_append(&buffers, &made->link);
+    pthread_mutex_unlock(&mutex);
+    if (!taken)
+        return MPI_SUCCESS;
+    free(made);
+    return error_make(MPI_ERR_BUFFER, "a buffer is attached already");
+}
+
+/* A flush's state is the number of the last message that it waits for. */
+static int start_flush(request_t *request)
+{
+    pthread_mutex_lock(&mutex);
+    *(uint64_t *)request->state = last_number;
+    pthread_mutex_unlock(&mutex);
+    return MPI_SUCCESS;
+}
+
+static int poll_flush(request_t *request)
+{
+    int code = MPI_SUCCESS;
+
+    pthread_mutex_lock(&mutex);
+    buffer_t *buffer = find(request->comm);
+    if (buffer) {
+        reclaim(buffer, false);
+        if (!list_empty(&buffer->messages) &&
+            CONTAINER_OF(buffer->messages.next, buffered_t, link)->number <= *(const uint64_t *)request->state) {
+            code = REQUEST_LATER;
+        } else {
+            code = buffer->code;
+            buffer->code = MPI_SUCCESS;
+        }
+    }
+    pthread_mutex_unlock(&mutex);
+    return code;
+}
+
+int mpi_comm_flush_buffer(communicator_t *comm, form_t form)
+{
+    static const request_class_t class = {
+        .name = "a flush of buffered sends", .start = start_flush, .advance = poll_flush};
+    request_t *request = request_create(&class, comm, 0, sizeof(uint64_t));
+
+    return request ? request_submit(request, form, NULL) : error_no_memory();
+}
+
+static void detach(const communicator_t *comm, void **address, MPI_Count *size)
+{
+    pthread_mutex_lock(&mutex);
+    buffer_t *buffer = find(comm);
+    *address = buffer ? buffer->address : NULL;
+    *size = buffer ? (MPI_Count)buffer->size : 0;
+    if (buffer) {
+        buffer->attached = false;
+        sweep_detached();
+    }
+    pthread_mutex_unlock(&mutex);
+}
+
+/* Libraries detach whatever the program may have attached, so it is no error if there is nothing. */
+int mpi_comm_detach_buffer(communicator_t *comm, void *buffer_addr, MPI_Count *size)
+{
+    if (!buffer_addr)
+        return error_make(MPI_ERR_ARG, "buffer_addr is NULL");
+    const int code = mpi_comm_flush_buffer(comm, (form_t){.kind = FORM_BLOCKING});
+    if (code == MPI_SUCCESS)
+        detach(comm, buffer_addr, size);
+    return code;
+}
+
+int mpi_buffer_attach(void *buffer, MPI_Count size)
+{
+    return mpi_comm_attach_buffer(NULL, buffer, size);
+}
+
+int mpi_buffer_flush(form_t form)
+{
+    return mpi_comm_flush_buffer(NULL, form);
+}
+
+int mpi_buffer_detach(void *buffer_addr, MPI_Count *size)
+{
+    return mpi_comm_detach_buffer(NULL, buffer_addr, size);
+}
+
+void buffer_forget(const communicator_t *comm)
+{
+    detach(comm, &(void *){NULL}, &(MPI_Count){0});
+}
+
+/* The copies stay in memory, since libcomm needs them until comm_finalize returns. */
+void buffers_stop(void)
+{
+    LIST_EACH (link, &buffers) {
+        LIST_EACH (node, &CONTAINER_OF(link, buffer_t, link)->messages)
+            comm_request_release(&CONTAINER_OF(node, buffered_t, link)->native);
+    }
+}

@@ -1,0 +1,188 @@
+/*
+ * The fast paths of the commonest sends and receives. They take what is in the tables of shortcut.h, with no wildcard
+ * and nothing negative, and leave all else to the entry points. libcomm checks the rank's upper bound and the buffer.
+ * tests/mpi/instructions counts what they cost.
+ */
+#include "calls.h"
+#include "mpi/pt2pt/envelope.h"
+#include "mpi/pt2pt/shortcut.h"
+#include "mpi/request/operation.h"
+#include "mpi/request/plain.h"
+#include "mpi/request/status.h"
+
+#define INDEX(handle) shortcut_index(HANDLE_VALUE(handle))
+
+static ALWAYS_INLINE bool knows_type(MPI_Datatype type)
+{
+    return LIKELY(shortcuts.type_handles[INDEX(type)] == HANDLE_VALUE(type));
+}
+
+static ALWAYS_INLINE bool is_simple(int count, MPI_Datatype type, int rank, int tag, MPI_Comm comm)
+{
+    return LIKELY((count | rank | tag) >= 0) && LIKELY(shortcuts.comm_handles[INDEX(comm)] == HANDLE_VALUE(comm)) &&
+           knows_type(type);
+}
+
+static ALWAYS_INLINE size_t length_of(int count, MPI_Datatype type)
+{
+    return (unsigned)count * shortcuts.type_sizes[INDEX(type)];
+}
+
+/* Does what an entry point would have done about the error. */
+static COLD int fail(const char *name, bool receiving, comm_status_t status, const comm_group_t *group, int rank)
+{
+    communicator_t *comm = shortcut_find(group);
+    int code = MPI_SUCCESS;
+    envelope_t envelope;
+    call_t call;
+
+    call_begin(&call, name);
+    call.subject = comm ? &comm->subject : NULL;
+    if (status == COMM_ERR_INVALID && comm) {
+        code = (receiving ? envelope_from : envelope_to)(comm, rank, 0, "tag", &envelope);
+        if (code == MPI_SUCCESS)
+            code = error_make(MPI_ERR_BUFFER, "buf is NULL");
+    }
+    code = call_end(&call, code != MPI_SUCCESS ? code : error_of_status(status));
+    object_release(comm);
+    return code;
+}
+
+static COLD int send_failed(comm_status_t status, const comm_group_t *group, int dest)
+{
+    return fail("MPI_Send", false, status, group, dest);
+}
+
+static COLD int receive_failed(comm_status_t status, const comm_group_t *group, int source)
+{
+    return fail("MPI_Recv", true, status, group, source);
+}
+
+int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
+{
+    if (!is_simple(count, datatype, dest, tag, comm))
+        return entry_send(buf, count, datatype, dest, tag, comm);
+    return comm_send_or(shortcuts.groups[INDEX(comm)], dest, (unsigned)tag, buf, length_of(count, datatype),
+                        send_failed);
+}
+PROFILED(MPI_Send)
+
+static NOINLINE int receive_with_status(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+                                        MPI_Status *status)
+{
+    if (!is_simple(count, datatype, source, tag, comm) || UNLIKELY(!status_is_valid(status)))
+        return entry_recv(buf, count, datatype, source, tag, comm, status);
+    comm_group_t *group = shortcuts.groups[INDEX(comm)];
+    const size_t capacity = length_of(count, datatype);
+    comm_info_t info;
+    const comm_status_t outcome = comm_recv(group, source, (unsigned)tag, buf, capacity, &info);
+    if (LIKELY(outcome == COMM_OK)) {
+        status_set(status, source, tag, info.length);
+        return MPI_SUCCESS;
+    }
+    status_set(status, source, tag, outcome == COMM_ERR_TRUNCATED ? capacity : 0);
+    return receive_failed(outcome, group, source);
+}
+
+int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Status *status)
+{
+    if (UNLIKELY(status != MPI_STATUS_IGNORE) || !is_simple(count, datatype, source, tag, comm))
+        return receive_with_status(buf, count, datatype, source, tag, comm, status);
+    return comm_recv_or(shortcuts.groups[INDEX(comm)], source, (unsigned)tag, buf, length_of(count, datatype),
+                        receive_failed);
+}
+PROFILED(MPI_Recv)
+
+/* For a send that comm_send_begin has not finished. Without memory for its request, it has to end here. */
+static NOINLINE int send_later(comm_status_t status, comm_request_t *native, communicator_t *comm, int dest,
+                               MPI_Request *handle)
+{
+    request_t *request = status == COMM_PENDING ? request_pool_get() : NULL;
+
+    if (LIKELY(request)) {
+        request->phase = REQUEST_PLAIN_SEND;
+        request->comm = object_hold(comm);
+        request->inline_parts[0] = native;
+        if (layer_threaded)
+            request_open(request);
+    } else if (status == COMM_PENDING) {
+        comm_cancel(native);
+        status = comm_wait(&native, NULL);
+        if (status == COMM_ERR_CANCELED)
+            status = comm_set_last_error(COMM_ERR_NO_MEMORY, "there is no room for a request");
+    }
+    if (status < COMM_OK)
+        return fail("MPI_Isend", false, status, comm->native, dest);
+    *handle = HANDLE_OF(MPI_Request, KIND_REQUEST, request ? request : request_complete);
+    return MPI_SUCCESS;
+}
+
+int PMPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+               MPI_Request *request)
+{
+    comm_request_t *native;
+
+    if (!is_simple(count, datatype, dest, tag, comm) || UNLIKELY(!request))
+        return entry_isend(buf, count, datatype, dest, tag, comm, request);
+    const comm_status_t status =
+        comm_send_begin(shortcuts.groups[INDEX(comm)], dest, (unsigned)tag, buf, length_of(count, datatype), &native);
+    if (UNLIKELY(status != COMM_OK))
+        return send_later(status, native, shortcuts.comms[INDEX(comm)], dest, request);
+    *request = (MPI_Request)(uintptr_t)request_complete_handle;
+    return MPI_SUCCESS;
+}
+PROFILED(MPI_Isend)
+
+static COLD int post_failed(comm_status_t status, request_t *request, int source, MPI_Request *handle)
+{
+    communicator_t *comm = request->comm;
+
+    plain_put(request);
+    *handle = MPI_REQUEST_NULL;
+    const int code = fail("MPI_Irecv", true, status, comm->native, source);
+    object_release(comm);
+    return code;
+}
+
+int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Request *request)
+{
+    if (!is_simple(count, datatype, source, tag, comm) || UNLIKELY(!request || !plain_unused))
+        return entry_irecv(buf, count, datatype, source, tag, comm, request);
+    request_t *plain = plain_take(REQUEST_PLAIN_RECEIVE, shortcuts.comms[INDEX(comm)]);
+    plain->capacity = length_of(count, datatype);
+    *request = (MPI_Request)(uintptr_t)plain->object.handle;
+    const comm_status_t status =
+        comm_irecv(shortcuts.groups[INDEX(comm)], source, (unsigned)tag, buf, plain->capacity, &plain->inline_parts[0]);
+    return LIKELY(status == COMM_OK) ? MPI_SUCCESS : post_failed(status, plain, source, request);
+}
+PROFILED(MPI_Irecv)
+
+/* MPI_PROC_NULL is common at the edges of a grid, so it is taken here. After COMM_ERR_INVALID nothing has been done. */
+int PMPI_Sendrecv(const void *sendbuf, int sendcount, MPI_Datatype sendtype, int dest, int sendtag, void *recvbuf,
+                  int recvcount, MPI_Datatype recvtype, int source, int recvtag, MPI_Comm comm, MPI_Status *status)
+{
+    const bool sends = dest != MPI_PROC_NULL, receives = source != MPI_PROC_NULL;
+
+    if (is_simple(sendcount | recvcount, sendtype, (sends ? dest : 0) | (receives ? source : 0), sendtag | recvtag,
+                  comm) &&
+        knows_type(recvtype) && LIKELY(status_is_valid(status))) {
+        comm_group_t *group = shortcuts.groups[INDEX(comm)];
+        const size_t capacity = length_of(recvcount, recvtype);
+        comm_info_t info;
+        call_t call;
+        call_begin(&call, "MPI_Sendrecv");
+        const comm_status_t outcome =
+            comm_sendrecv(group, sends ? dest : COMM_NO_RANK, (unsigned)sendtag, sendbuf,
+                          length_of(sendcount, sendtype), receives ? source : COMM_NO_RANK, (unsigned)recvtag, recvbuf,
+                          capacity, status == MPI_STATUS_IGNORE ? NULL : &info);
+        call_current = call.outer;
+        if (LIKELY(outcome != COMM_ERR_INVALID)) {
+            if (status != MPI_STATUS_IGNORE)
+                status_set(status, source, receives ? recvtag : MPI_ANY_TAG, receives ? MIN(info.length, capacity) : 0);
+            return LIKELY(outcome == COMM_OK) ? MPI_SUCCESS : fail("MPI_Sendrecv", true, outcome, group, source);
+        }
+    }
+    return entry_sendrecv(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount, recvtype, source, recvtag,
+                          comm, status);
+}
+PROFILED(MPI_Sendrecv)
