@@ -27,6 +27,8 @@ mpi_test(datatype RANKS 2 LABELS threads)
 mpi_test(datatype_random RANKS 1 2 TCP 2)
 
 # Collectives
+mpi_test(coll RANKS 1 2 5 TCP 3)
+mpi_test(op RANKS 1 2 5 TCP 3)
 
 # Groups, communicators and what they carry
 mpi_test(group RANKS 1 40) # enough ranks for a shuffled group to need its index
