@@ -95,6 +95,8 @@ void scatter_linear(schedule_t *schedule, const coll_call_t *call)
 
         schedule_send(schedule, peer, place_in(span.offset), span.length);
     }
+    /* A long send needs this member to move it on, so the others would idle during the copy. */
+    schedule_wait(schedule);
     const span_t own = blocks_at(&blocks, call->root);
     schedule_copy(schedule, place_out(0), place_in(own.offset), own.length);
 }
