@@ -44,7 +44,8 @@ function parameter(text, large,    mode, name, stars, array, type, object, kind,
         number(type, large ? wide[type] : narrow[type], name, stars, array)
         return
     }
-    declared = join(declared, text, ", ")
+    # GCC would warn that MPI_STATUSES_IGNORE is too short for an array.
+    declared = join(declared, array && type == "MPI_Status" ? type " *" name : text, ", ")
     if (stars && !array && mode != "optional" && type !~ /void|MPI_Status/)
         checks = checks "argument_pointer(" name " != NULL, " quoted ")\n"
     if (type ~ /MPI_Status$/) {

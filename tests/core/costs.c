@@ -2,73 +2,15 @@
  * What a small message costs, counted and not timed. One rank sends to itself through its own ring, which is the code
  * that two ranks run, with nobody to wait for.
  */
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <valgrind/callgrind.h>
 
-#include "job.h"
+#include "forbid.h"
 
 enum {
     WINDOW = 64,
     WARM_ROUNDS = 20,
     ROUNDS = 500
 };
-
-static bool forbidden;
-
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-inconsistent-declaration-parameter-name)
- */
-void *__libc_malloc(size_t size);
-void *__libc_calloc(size_t count, size_t size);
-void *__libc_realloc(void *old, size_t size);
-void *__libc_memalign(size_t alignment, size_t size);
-
-static void *allowed(void *memory)
-{
-    if (forbidden)
-        syscall(SYS_exit_group, 3);
-    return memory;
-}
-
-void *malloc(size_t size)
-{
-    return allowed(__libc_malloc(size));
-}
-
-void *calloc(size_t count, size_t size)
-{
-    return allowed(__libc_calloc(count, size));
-}
-
-void *realloc(void *old, size_t size)
-{
-    return allowed(__libc_realloc(old, size));
-}
-
-void *aligned_alloc(size_t alignment, size_t size)
-{
-    return allowed(__libc_memalign(alignment, size));
-}
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-inconsistent-declaration-parameter-name)
- */
-
-/* From here on an allocation exits with 3, and any system call but an exit or the clock kills the process. */
-static void forbid(void)
-{
-    struct sock_filter rules[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 2, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clock_gettime, 1, 0),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-
-    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){JOB_COUNT(rules), rules}) == 0);
-    forbidden = true;
-}
 
 static void blocking(comm_group_t *group)
 {

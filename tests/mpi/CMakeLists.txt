@@ -21,6 +21,24 @@ function(mpi_test name)
 endfunction()
 
 # Messages and requests
+mpi_test(pt2pt RANKS 2 1 3 TCP 2)
+mpi_test(request RANKS 2 TCP 3)
+comm_job_test(mpi.request.orphans 3 mpi_request ARGS orphans LABELS mpi)
+comm_job_test(mpi.request.left_to_finalize 2 mpi_request ARGS left_to_finalize LABELS mpi)
+mpi_test(request_threads RANKS 2 TCP 2 LABELS threads)
+if(NOT COMM_SANITIZE AND NOT COMM_COVERAGE AND NOT CMAKE_BUILD_TYPE STREQUAL Debug)
+  add_executable(mpi_costs costs.c)
+  target_include_directories(mpi_costs PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(mpi_costs PRIVATE comm::mpi comm::comm)
+  target_link_options(mpi_costs PRIVATE LINKER:-z,now,--allow-shlib-undefined)
+  comm_test(costs.mpi.no_allocation_or_system_call COMMAND mpi_costs ENV COMM_PROGRESS=manual LABELS mpi)
+  foreach(bound blocking:40 status:90 windowed:130 waited:160 sendrecv:110)
+    string(REPLACE ":" ";" bound ${bound})
+    list(GET bound 0 pattern)
+    comm_test(costs.mpi.instructions.${pattern} ENV COMM_PROGRESS=manual LABELS mpi
+              COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/instructions $<TARGET_FILE:mpi_costs> ${bound})
+  endforeach()
+endif()
 
 # Datatypes
 mpi_test(datatype RANKS 2 LABELS threads)

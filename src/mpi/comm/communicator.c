@@ -58,6 +58,7 @@ static void destroy(object_t *object)
         comm_group_release(comm->native);
     attributes_discard(&comm->attributes);
     topology_release(comm->topology);
+    free(comm->pairings);
     object_release(comm->local);
     object_release(comm->subject.errhandler);
     free(comm);

@@ -18,6 +18,7 @@ struct communicator {
     int peers, first_peer;     /* the ranks that messages name are so many members of `native`, from that one on */
     communicator_t *local;     /* of an intercommunicator, this side alone; otherwise NULL */
     struct topology *topology; /* NULL if it has none */
+    struct pairings *pairings; /* of partitioned messages; one allocation, or NULL */
 
     attributes_t attributes;
     _Atomic unsigned hints;                   /* see hints.c */

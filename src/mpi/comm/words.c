@@ -101,6 +101,8 @@ static void say_tag(uint64_t tag, char *text, size_t capacity)
 {
     if (tag == TAG_ANY)
         snprintf(text, capacity, "any tag");
+    else if (tag & TAG_PARTITIONED)
+        snprintf(text, capacity, "tag %u of a partitioned message", (unsigned)tag);
     else if (tag >= TAG_INTERNAL)
         snprintf(text, capacity, "a tag of the library's own");
 }

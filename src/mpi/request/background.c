@@ -107,6 +107,12 @@ void requests_advance(void)
         go_through(&staged, step_staged);
 }
 
+void requests_progress(void)
+{
+    comm_progress(layer_context);
+    requests_advance();
+}
+
 void background_carry_on(request_t *request)
 {
     lock();

@@ -52,8 +52,8 @@ static int conclude(request_t *request, MPI_Request *handle, manner_t manner, bo
 {
     const int code = request_report(request, status);
 
-    if (code != MPI_SUCCESS && raise && request->comm)
-        call_raise_on(&request->comm->subject);
+    if (raise)
+        request_raise(request, code);
     if (manner == LOOK)
         return code;
     if (request->persistent) {
@@ -63,13 +63,6 @@ static int conclude(request_t *request, MPI_Request *handle, manner_t manner, bo
     *handle = MPI_REQUEST_NULL;
     const int freed = request_drop(request);
     return code != MPI_SUCCESS ? code : freed;
-}
-
-/* libcomm gives the core away here if there was nothing to do and other ranks need it. */
-static void make_progress(void)
-{
-    comm_progress(layer_context);
-    requests_advance();
 }
 
 /* ---- One request ---- */
@@ -89,7 +82,7 @@ static int complete_one(MPI_Request *handle, manner_t manner, int *flag, MPI_Sta
     if (manner == WAIT) {
         request_wait(request);
     } else if (!request_poll(request)) {
-        make_progress();
+        requests_progress();
         *flag = request_poll(request);
     }
     return *flag ? conclude(request, handle, manner, true, status) : MPI_SUCCESS;
@@ -322,7 +315,7 @@ static int test_all(int count, MPI_Request requests[], manner_t manner, int *fla
         return code;
     *flag = poll_all(count, requests, &failed);
     if (!*flag) {
-        make_progress();
+        requests_progress();
         *flag = poll_all(count, requests, &failed);
     }
     for (int i = 0; i < count && (*flag || failed); i++) {

@@ -1,6 +1,5 @@
 /* The calls that start, cancel and free requests. */
 #include "calls.h"
-#include "mpi/comm/communicator.h"
 #include "mpi/request/background.h"
 #include "mpi/request/operation.h"
 
@@ -11,13 +10,6 @@ static int check(request_t *request)
     return MPI_SUCCESS;
 }
 
-static int raise_on(const request_t *request, int code)
-{
-    if (code != MPI_SUCCESS && request->comm)
-        call_raise_on(&request->comm->subject);
-    return code;
-}
-
 int mpi_start(request_t *request)
 {
     const int code = check(request);
@@ -25,10 +17,10 @@ int mpi_start(request_t *request)
     if (code != MPI_SUCCESS)
         return code;
     if (!request->persistent)
-        return raise_on(request, error_make(MPI_ERR_REQUEST, "the request is not persistent"));
+        return request_raise(request, error_make(MPI_ERR_REQUEST, "the request is not persistent"));
     if (request->phase != REQUEST_INACTIVE)
-        return raise_on(request, error_make(MPI_ERR_REQUEST, "the request is active already"));
-    return raise_on(request, request_start(request));
+        return request_raise(request, error_make(MPI_ERR_REQUEST, "the request is active already"));
+    return request_raise(request, request_start(request));
 }
 
 int mpi_startall(int count, MPI_Request requests[])
@@ -49,10 +41,10 @@ int mpi_cancel(request_t *request)
     if (code != MPI_SUCCESS || request == request_complete)
         return code;
     if (!request->class->cancel)
-        return raise_on(request, error_make(MPI_ERR_REQUEST, "the request is from %s, which cannot be cancelled",
-                                            request->class->name));
+        return request_raise(request, error_make(MPI_ERR_REQUEST, "the request is from %s, which cannot be cancelled",
+                                                 request->class->name));
     if (request->phase == REQUEST_INACTIVE)
-        return raise_on(request, error_make(MPI_ERR_REQUEST, "the request is not active"));
+        return request_raise(request, error_make(MPI_ERR_REQUEST, "the request is not active"));
     return request->class->cancel(request);
 }
 

@@ -1,4 +1,4 @@
-/* Within this folder: the steps that take a request's operation from its start to its end. */
+/* The steps that take a request's operation from its start to its end. */
 #ifndef MPI_REQUEST_OPERATION_H
 #define MPI_REQUEST_OPERATION_H
 
@@ -9,6 +9,9 @@ static inline int request_check_array(int count, const MPI_Request requests[])
 {
     return UNLIKELY(count < 0) ? argument_count(count, "count") : argument_pointer(requests || !count, "requests");
 }
+
+/* Returns `code`. If it is an error, the current call raises it on the request's communicator. */
+int request_raise(const request_t *request, int code);
 
 /* For the object behind a handle: false if it is unused. A plain request becomes an ordinary one. */
 bool request_open(request_t *request);

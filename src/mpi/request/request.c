@@ -85,6 +85,13 @@ bool request_open(request_t *request)
     return request->phase != REQUEST_UNUSED;
 }
 
+int request_raise(const request_t *request, int code)
+{
+    if (code != MPI_SUCCESS && request->comm)
+        call_raise_on(&request->comm->subject);
+    return code;
+}
+
 int request_drop(request_t *request)
 {
     if (request == request_complete || object_count(&request->object, UINT32_MAX) != 0)

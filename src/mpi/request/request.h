@@ -118,6 +118,8 @@ void generalized_set_fortran(request_t *request);
 
 /* Starts the stages that are due. Blocking calls of libcomm's do so by themselves; a call that polls has to. */
 void requests_advance(void);
+/* Polls libcomm first, which gives the core away if there was nothing to do and other ranks need it. */
+void requests_progress(void);
 
 /* In MPI_Init, once the thread level is known. */
 int requests_start(void);

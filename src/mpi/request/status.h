@@ -33,7 +33,7 @@ static inline void status_set_received(MPI_Status *status, const communicator_t 
     else if (info->source == COMM_NO_RANK)
         status_set(status, MPI_PROC_NULL, MPI_ANY_TAG, 0);
     else
-        status_set(status, info->source - comm->first_peer, (int)info->tag, MIN(info->length, capacity));
+        status_set(status, info->source - comm->first_peer, (int)(uint32_t)info->tag, MIN(info->length, capacity));
 }
 
 #endif
