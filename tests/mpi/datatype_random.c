@@ -197,7 +197,8 @@ static void check_bytes(const model_t *model, MPI_Aint low, MPI_Aint high, int b
     char *packed = malloc(2 * (size_t)bytes), *listed = malloc(2 * (size_t)bytes), *at = listed;
     int position = 0;
 
-    CHECK(memory && back && expected && packed && listed);
+    if (!memory || !back || !expected || !packed || !listed)
+        abort();
     for (size_t i = 0; i < span; i++)
         memory[i] = (char)(i % 251 + 1);
     for (int i = 0; i < 2 * model->count; i++) {

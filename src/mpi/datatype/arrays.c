@@ -54,7 +54,7 @@ static int find_block(size_t i, MPI_Count size, int distribution, int argument, 
     if (size < 0)
         return error_make(MPI_ERR_ARG, "gsizes[%zu] is %lld", i, (long long)size);
     if (distribution == MPI_DISTRIBUTE_NONE) {
-        *block = size;
+        *block = MAX(size, 1);
         if (processes != 1)
             return error_make(MPI_ERR_ARG, "psizes[%zu] is %d in a dimension that is not distributed", i, processes);
         return MPI_SUCCESS;
@@ -74,7 +74,7 @@ static int find_block(size_t i, MPI_Count size, int distribution, int argument, 
 static typemap_t deal(arena_t *arena, const typemap_t *map, ptrdiff_t size, ptrdiff_t block, int process, int processes)
 {
     const ptrdiff_t extent = typemap_extent(map), whole_extent = arena_mul(arena, size, extent);
-    const ptrdiff_t blocks = size ? size / block : 0, rest = size - blocks * block;
+    const ptrdiff_t blocks = size / block, rest = size - blocks * block;
     const ptrdiff_t own = blocks / processes + (process < blocks % processes);
     typemap_join_t join = {0};
 
@@ -128,7 +128,7 @@ int mpi_type_create_darray(int size, int rank, int ndims, numbers_t gsizes, cons
     for (int step = 0, done = 1; step < ndims; step++) {
         const size_t i = dimension(step, ndims, order);
         const int spacing = order == MPI_ORDER_C ? done : size / done / psizes[i];
-        MPI_Count block = 0;
+        MPI_Count block = 1;
         code = find_block(i, numbers_at(gsizes, i), distribs[i], dargs[i], psizes[i], &block);
         if (code != MPI_SUCCESS) {
             arena_free(&arena);

@@ -33,31 +33,14 @@ typedef struct {
 } recipe_t;
 
 /* Arguments in a recipe. Those of counts and addresses need the constructor's `large`. */
-#define ONE_NUMBER(array, number)                                                                                      \
-    {                                                                                                                  \
-#number, array, 1,                                                                                             \
-        {                                                                                                              \
-            &(number), sizeof(number)                                                                                  \
-        }                                                                                                              \
-    }
-#define ONE_INT(number) ONE_NUMBER(ARRAY_INTEGERS, number)
-#define ONE_COUNT(number) ONE_NUMBER(large ? ARRAY_LARGE_COUNTS : ARRAY_INTEGERS, number)
-#define ONE_ADDRESS(number) ONE_NUMBER(large ? ARRAY_LARGE_COUNTS : ARRAY_ADDRESSES, number)
-#define INTS(ints, count)                                                                                              \
-    {                                                                                                                  \
-#ints, ARRAY_INTEGERS, (size_t)(count),                                                                        \
-        {                                                                                                              \
-            ints, sizeof(int)                                                                                          \
-        }                                                                                                              \
-    }
-#define COUNTS(numbers, count)                                                                                         \
-    {                                                                                                                  \
-#numbers, large ? ARRAY_LARGE_COUNTS : ARRAY_INTEGERS, (size_t)(count), numbers                                \
-    }
-#define ADDRESSES(numbers, count)                                                                                      \
-    {                                                                                                                  \
-#numbers, large ? ARRAY_LARGE_COUNTS : ARRAY_ADDRESSES, (size_t)(count), numbers                               \
-    }
+#define ARGUMENT(name, array, count, ...) ((argument_t){name, array, (size_t)(count), __VA_ARGS__})
+#define OR_LARGE(array) (large ? ARRAY_LARGE_COUNTS : array)
+#define ONE_INT(number) ARGUMENT(#number, ARRAY_INTEGERS, 1, {&number, sizeof number})
+#define ONE_COUNT(number) ARGUMENT(#number, OR_LARGE(ARRAY_INTEGERS), 1, {&number, sizeof number})
+#define ONE_ADDRESS(number) ARGUMENT(#number, OR_LARGE(ARRAY_ADDRESSES), 1, {&number, sizeof number})
+#define INTS(ints, count) ARGUMENT(#ints, ARRAY_INTEGERS, count, {ints, sizeof(int)})
+#define COUNTS(numbers, count) ARGUMENT(#numbers, OR_LARGE(ARRAY_INTEGERS), count, numbers)
+#define ADDRESSES(numbers, count) ARGUMENT(#numbers, OR_LARGE(ARRAY_ADDRESSES), count, numbers)
 
 struct contents {
     arena_t arena;   /* holds this struct too */

@@ -13,7 +13,7 @@ static bool has_recipe(const datatype_t *type, const recipe_t *recipe)
 
     if (own->combiner != recipe->combiner)
         return false;
-    for (size_t i = 0; own->arguments[i].name; i++) {
+    for (size_t i = 0; recipe->arguments[i].name; i++) {
         if (numbers_at(own->arguments[i].numbers, 0) != numbers_at(recipe->arguments[i].numbers, 0))
             return false;
     }
