@@ -58,7 +58,7 @@ static const basic_row_t basic_rows[] = {
     C_TYPE(MPI_DOUBLE, double, 8, FLOATING, IEEE),
     C_TYPE(MPI_LONG_DOUBLE, long double, 16, FLOATING, LONG_DOUBLE),
     C_TYPE(MPI_C_BOOL, bool, 1, LOGICAL, UNSIGNED),
-    C_TYPE(MPI_C_FLOAT_COMPLEX, float _Complex, 8, COMPLEX, IEEE),
+    C_TYPE(MPI_C_COMPLEX, float _Complex, 8, COMPLEX, IEEE),
     C_TYPE(MPI_C_DOUBLE_COMPLEX, double _Complex, 16, COMPLEX, IEEE),
     C_TYPE(MPI_C_LONG_DOUBLE_COMPLEX, long double _Complex, 32, COMPLEX, LONG_DOUBLE),
     C_TYPE(MPI_CXX_BOOL, bool, 1, LOGICAL, UNSIGNED),
