@@ -92,7 +92,7 @@ static bool build_index(group_t *group)
 
 int group_finish(group_builder_t *builder, group_t **group)
 {
-    if (!builder->failed && builder->size == 0) {
+    if (!builder->failed && !builder->runs) {
         *group = &empty;
         return MPI_SUCCESS;
     }

@@ -127,7 +127,7 @@ int mpi_info_dup(info_t *info, info_t **newinfo)
 {
     int code = mpi_info_create(newinfo);
 
-    if (code != MPI_SUCCESS)
+    if (!*newinfo)
         return code;
     layer_lock();
     for (int i = 0; i < info->count && code == MPI_SUCCESS; i++)
