@@ -138,11 +138,11 @@ static void fortran(void)
 int main(int argc, char **argv)
 {
     static const mpi_case_t cases[] = {
-        {"callbacks", callbacks, false},
         {"kinds", kinds, false},
 #ifndef MPI_ABI_VERSION
         {"fortran", fortran, false},
 #endif
+        {"callbacks", callbacks, false}, /* last, since it leaves attributes for MPI_Finalize */
     };
 
     mpi_main(argc, argv, MPI_THREAD_MULTIPLE, cases, COUNT_OF(cases));

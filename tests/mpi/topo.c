@@ -66,6 +66,8 @@ static void grids(void)
     OK(MPI_Cart_get(row, 1, dims, periods, coords));
     CHECK(dims[0] == width && periods[0] && coords[0] == x);
     OK(MPI_Comm_free(&row));
+    OK(MPI_Cart_sub(copy, (int[]){0, 0}, &row));
+    CHECK(rank ? row == MPI_COMM_NULL : MPI_Comm_free(&row) == MPI_SUCCESS);
     OK(MPI_Comm_free(&copy));
 }
 

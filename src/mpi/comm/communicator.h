@@ -46,5 +46,7 @@ int communicator_check_inter(const communicator_t *comm, const char *name);
 communicator_t *communicator_create(communicator_t *parent);
 /* Makes an intracommunicator of a native group, which it takes over even if it fails. NULL gives NULL. */
 int communicator_adopt(communicator_t *parent, comm_group_t *native, communicator_t **comm);
+/* The same for an intercommunicator, whose second side starts at rank `boundary`. Collective on each side. */
+int communicator_adopt_sides(communicator_t *parent, comm_group_t *native, int boundary, communicator_t **comm);
 
 #endif

@@ -12,38 +12,60 @@ typedef struct {
     int local, remote;
 } sides_t;
 
+/* The native group of this side alone. */
+static int create_local(comm_group_t *both, int first, int count, comm_group_t **local)
+{
+    int *ranks = malloc((size_t)count * sizeof *ranks);
+
+    if (!ranks)
+        return error_no_memory();
+    for (int rank = 0; rank < count; rank++)
+        ranks[rank] = first + rank;
+    const comm_status_t status =
+        comm_group_create(both, creation_tag(CREATION_COLLECTIVE, 0), (size_t)count, ranks, local);
+    free(ranks);
+    return error_check(status);
+}
+
+int communicator_adopt_sides(communicator_t *parent, comm_group_t *native, int boundary, communicator_t **comm)
+{
+    const bool leads = comm_rank(native) < boundary;
+    communicator_t *made = communicator_create(parent);
+    comm_group_t *local = NULL;
+
+    if (!made) {
+        comm_group_free(native);
+        return error_no_memory();
+    }
+    made->native = native;
+    made->rank = comm_rank(native) - (leads ? 0 : boundary);
+    made->size = leads ? boundary : comm_size(native) - boundary;
+    made->peers = comm_size(native) - made->size;
+    made->first_peer = leads ? boundary : 0;
+    int code = create_local(native, leads ? 0 : boundary, made->size, &local);
+    if (code == MPI_SUCCESS)
+        code = communicator_adopt(parent, local, &made->local);
+    if (code != MPI_SUCCESS) {
+        object_release(made);
+        return code;
+    }
+    words_add_intercomm(made);
+    *comm = made;
+    return MPI_SUCCESS;
+}
+
 /* All members of both sides take part, with the same tag, and nobody else. */
 static int join_sides(communicator_t *parent, comm_group_t *native, uint64_t tag, sides_t sides,
                       communicator_t **newcomm)
 {
     const bool leads = sides.ranks[0] < sides.ranks[sides.local];
-    const int count = sides.local + sides.remote;
-    communicator_t *comm = communicator_create(parent);
-    comm_group_t *local = NULL;
+    const size_t count = (size_t)sides.local + (size_t)sides.remote;
+    comm_group_t *both = NULL;
 
-    if (!comm)
-        return error_no_memory();
     memcpy(&sides.ranks[count], sides.ranks, (size_t)sides.local * sizeof(int));
-    int code = error_check(
-        comm_group_create(native, tag, (size_t)count, &sides.ranks[leads ? 0 : sides.local], &comm->native));
-    for (int rank = 0; rank < sides.local; rank++)
-        sides.ranks[rank] = leads ? rank : sides.remote + rank;
-    if (code == MPI_SUCCESS)
-        code = error_check(comm_group_create(comm->native, creation_tag(CREATION_COLLECTIVE, 0), (size_t)sides.local,
-                                             sides.ranks, &local));
-    if (code == MPI_SUCCESS)
-        code = communicator_adopt(parent, local, &comm->local);
-    if (code != MPI_SUCCESS) {
-        object_release(comm);
-        return code;
-    }
-    comm->rank = comm_rank(local);
-    comm->size = sides.local;
-    comm->peers = sides.remote;
-    comm->first_peer = leads ? sides.local : 0;
-    words_add_intercomm(comm);
-    *newcomm = comm;
-    return MPI_SUCCESS;
+    const int code = error_check(comm_group_create(native, tag, count, &sides.ranks[leads ? 0 : sides.local], &both));
+    return code == MPI_SUCCESS ? communicator_adopt_sides(parent, both, leads ? sides.local : sides.remote, newcomm)
+                               : code;
 }
 
 static int join_groups(communicator_t *parent, const group_t *local, const group_t *remote, uint64_t tag,

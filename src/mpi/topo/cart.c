@@ -105,19 +105,23 @@ int mpi_cart_map(communicator_t *comm, int ndims, const int dims[], const int pe
 int mpi_cart_sub(communicator_t *comm, const int remain_dims[], communicator_t **newcomm)
 {
     const topology_t *grid = comm->topology;
-    int code = topology_check(comm, MPI_CART), color = 0;
+    int code = topology_check(comm, MPI_CART), color = 0, kept = 0;
 
     if (code == MPI_SUCCESS)
         code = argument_array(grid->cart.ndims, "ndims", remain_dims, "remain_dims");
     if (code != MPI_SUCCESS)
         return code;
-    for (int i = 0; i < grid->cart.ndims; i++)
-        if (!remain_dims[i])
+    for (int i = 0; i < grid->cart.ndims; i++) {
+        if (remain_dims[i])
+            kept++;
+        else
             color = color * grid->cart.dims[i] + coordinate_of(grid, comm->rank, i);
-    code = mpi_comm_split(comm, color, 0, newcomm);
-    return code == MPI_SUCCESS
-               ? attach_grid(*newcomm, grid->cart.ndims, grid->cart.dims, grid->cart.periods, remain_dims)
-               : code;
+    }
+    /* A grid of no dimensions has one place, which goes to rank 0 as in MPI_Cart_create. */
+    code = mpi_comm_split(comm, kept || comm->rank == 0 ? color : MPI_UNDEFINED, 0, newcomm);
+    if (code != MPI_SUCCESS || !*newcomm)
+        return code;
+    return attach_grid(*newcomm, grid->cart.ndims, grid->cart.dims, grid->cart.periods, remain_dims);
 }
 
 int mpi_cartdim_get(communicator_t *comm, int *ndims)
