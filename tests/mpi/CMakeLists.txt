@@ -32,12 +32,9 @@ if(NOT COMM_SANITIZE AND NOT COMM_COVERAGE AND NOT CMAKE_BUILD_TYPE STREQUAL Deb
   target_link_libraries(mpi_costs PRIVATE comm::mpi comm::comm)
   target_link_options(mpi_costs PRIVATE LINKER:-z,now,--allow-shlib-undefined)
   comm_test(costs.mpi.no_allocation_or_system_call COMMAND mpi_costs ENV COMM_PROGRESS=manual LABELS mpi)
-  foreach(bound blocking:40 status:90 windowed:130 waited:160 sendrecv:110)
-    string(REPLACE ":" ";" bound ${bound})
-    list(GET bound 0 pattern)
-    comm_test(costs.mpi.instructions.${pattern} ENV COMM_PROGRESS=manual LABELS mpi
-              COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/instructions $<TARGET_FILE:mpi_costs> ${bound})
-  endforeach()
+  comm_test(costs.mpi.instructions ENV COMM_PROGRESS=manual LABELS mpi
+            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/instructions $<TARGET_FILE:mpi_costs>
+                    blocking:40 status:75 windowed:115 waited:125 sendrecv:125)
 endif()
 
 # Datatypes

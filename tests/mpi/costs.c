@@ -7,7 +7,7 @@
 enum {
     WINDOW = 64,
     WARM_ROUNDS = 20,
-    ROUNDS = 200
+    ROUNDS = 100
 };
 
 /* Each pattern goes through MPI if `group` is NULL. */
@@ -68,8 +68,20 @@ static void sendrecv(void)
                                     MPI_STATUS_IGNORE));
 }
 
-/* With a pattern's name and "native" or "mpi", it is what callgrind counts. With neither, all run through MPI with
- * allocations and system calls forbidden. */
+/* Runs a pattern, for callgrind to count under that name. */
+static void count(void (*run)(void), const char *name)
+{
+    for (int round = 0; round < ROUNDS; round++) {
+        job_fill(sent, sizeof sent, round);
+        CALLGRIND_TOGGLE_COLLECT;
+        run();
+        CALLGRIND_TOGGLE_COLLECT;
+        CHECK(job_filled(got, sizeof got, round));
+    }
+    CALLGRIND_DUMP_STATS_AT(name);
+}
+
+/* With an argument, it runs each pattern natively too. With none, allocations and system calls are forbidden. */
 int main(int argc, char **argv)
 {
     static const struct {
@@ -80,24 +92,19 @@ int main(int argc, char **argv)
                     {"windowed", windowed},
                     {"waited", waited},
                     {"sendrecv", sendrecv}};
+    char name[32];
 
-    if (argc > 2 && strcmp(argv[2], "native") == 0)
-        group = job_start(NULL).world;
-    else
-        CHECK(!MPI_Init(NULL, NULL) && !MPI_Comm_dup(MPI_COMM_WORLD, &comm));
-    for (int round = 0; round < WARM_ROUNDS + ROUNDS; round++) {
-        if (round == WARM_ROUNDS && argc == 1)
+    (void)argv;
+    CHECK(!MPI_Init(NULL, NULL) && !MPI_Comm_dup(MPI_COMM_WORLD, &comm));
+    for (int native = 0; native <= (argc > 1); native++) {
+        group = native ? job_start(NULL).world : NULL;
+        for (size_t i = 0; i < WARM_ROUNDS * JOB_COUNT(patterns); i++)
+            patterns[i % JOB_COUNT(patterns)].run();
+        if (argc == 1)
             forbid();
         for (size_t i = 0; i < JOB_COUNT(patterns); i++) {
-            if (argc > 1 && strcmp(argv[1], patterns[i].name) != 0)
-                continue;
-            job_fill(sent, sizeof sent, round + i);
-            if (round >= WARM_ROUNDS)
-                CALLGRIND_TOGGLE_COLLECT;
-            patterns[i].run();
-            if (round >= WARM_ROUNDS)
-                CALLGRIND_TOGGLE_COLLECT;
-            CHECK(job_filled(got, sizeof got, round + i));
+            snprintf(name, sizeof name, "%s %s", native ? "native" : "mpi", patterns[i].name);
+            count(patterns[i].run, name);
         }
     }
     if (argc > 1)

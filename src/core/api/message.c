@@ -324,6 +324,8 @@ comm_status_t comm_sendrecv(comm_group_t *group, int dest, uint64_t send_tag, co
     if (status == COMM_OK && dest != COMM_NO_RANK && source != COMM_NO_RANK && length && capacity &&
         ((uintptr_t)in - (uintptr_t)out < capacity || (uintptr_t)out - (uintptr_t)in < length))
         status = error_set(COMM_ERR_INVALID, "%s: the two buffers overlap", __func__);
+    if (status == COMM_OK && try_send(group, dest, send_tag, in, length, NULL, false))
+        return receive_any(group, source, recv_tag, out, capacity, info);
     if (status == COMM_OK)
         status = context_enter(context_of(group->engine), __func__);
     if (status != COMM_OK)

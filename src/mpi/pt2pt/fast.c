@@ -67,27 +67,40 @@ int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int t
 }
 PROFILED(MPI_Send)
 
+/* What is needed after a call lies beside that call's output, since a store costs less than saving a register. */
 static NOINLINE int receive_with_status(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
                                         MPI_Status *status)
 {
+    struct {
+        comm_info_t info;
+        comm_group_t *group;
+        size_t capacity;
+        int source;
+        MPI_Status *status;
+    } saved;
+
     if (!is_simple(count, datatype, source, tag, comm) || UNLIKELY(!status_is_valid(status)))
         return entry_recv(buf, count, datatype, source, tag, comm, status);
-    comm_group_t *group = shortcuts.groups[INDEX(comm)];
-    const size_t capacity = length_of(count, datatype);
-    comm_info_t info;
-    const comm_status_t outcome = comm_recv(group, source, (unsigned)tag, buf, capacity, &info);
+    saved.group = shortcuts.groups[INDEX(comm)];
+    saved.capacity = length_of(count, datatype);
+    saved.source = source;
+    saved.status = status;
+    const comm_status_t outcome = comm_recv(saved.group, source, (unsigned)tag, buf, saved.capacity, &saved.info);
     if (LIKELY(outcome == COMM_OK)) {
-        status_set(status, source, tag, info.length);
+        status_set(saved.status, saved.info.source, (int)saved.info.tag, saved.info.length);
         return MPI_SUCCESS;
     }
-    status_set(status, source, tag, outcome == COMM_ERR_TRUNCATED ? capacity : 0);
-    return receive_failed(outcome, group, source);
+    if (outcome == COMM_ERR_TRUNCATED)
+        status_set(saved.status, saved.source, (int)saved.info.tag, saved.capacity);
+    return receive_failed(outcome, saved.group, saved.source);
 }
 
 int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm, MPI_Status *status)
 {
-    if (UNLIKELY(status != MPI_STATUS_IGNORE) || !is_simple(count, datatype, source, tag, comm))
+    if (UNLIKELY(status != MPI_STATUS_IGNORE))
         return receive_with_status(buf, count, datatype, source, tag, comm, status);
+    if (!is_simple(count, datatype, source, tag, comm))
+        return entry_recv(buf, count, datatype, source, tag, comm, MPI_STATUS_IGNORE);
     return comm_recv_or(shortcuts.groups[INDEX(comm)], source, (unsigned)tag, buf, length_of(count, datatype),
                         receive_failed);
 }
@@ -100,7 +113,8 @@ static NOINLINE int send_later(comm_status_t status, comm_request_t *native, com
     request_t *request = status == COMM_PENDING ? request_pool_get() : NULL;
 
     if (LIKELY(request)) {
-        request->phase = REQUEST_PLAIN_SEND;
+        request->plain = request->object.handle;
+        request->capacity = PLAIN_SEND;
         request->comm = object_hold(comm);
         request->inline_parts[0] = native;
         if (layer_threaded)
@@ -120,26 +134,33 @@ static NOINLINE int send_later(comm_status_t status, comm_request_t *native, com
 int PMPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
                MPI_Request *request)
 {
-    comm_request_t *native;
+    struct {
+        comm_request_t *native;
+        MPI_Request *request;
+        MPI_Comm comm;
+        int dest;
+    } saved;
 
     if (!is_simple(count, datatype, dest, tag, comm) || UNLIKELY(!request))
         return entry_isend(buf, count, datatype, dest, tag, comm, request);
-    const comm_status_t status =
-        comm_send_begin(shortcuts.groups[INDEX(comm)], dest, (unsigned)tag, buf, length_of(count, datatype), &native);
+    saved.request = request;
+    saved.comm = comm;
+    saved.dest = dest;
+    const comm_status_t status = comm_send_begin(shortcuts.groups[INDEX(comm)], dest, (unsigned)tag, buf,
+                                                 length_of(count, datatype), &saved.native);
     if (UNLIKELY(status != COMM_OK))
-        return send_later(status, native, shortcuts.comms[INDEX(comm)], dest, request);
-    *request = (MPI_Request)(uintptr_t)request_complete_handle;
+        return send_later(status, saved.native, shortcuts.comms[INDEX(saved.comm)], saved.dest, saved.request);
+    *saved.request = (MPI_Request)(uintptr_t)request_complete_handle;
     return MPI_SUCCESS;
 }
 PROFILED(MPI_Isend)
 
-static COLD int post_failed(comm_status_t status, request_t *request, int source, MPI_Request *handle)
+static COLD int post_failed(comm_status_t status, request_t *request)
 {
     communicator_t *comm = request->comm;
 
     plain_put(request);
-    *handle = MPI_REQUEST_NULL;
-    const int code = fail("MPI_Irecv", true, status, comm->native, source);
+    const int code = fail("MPI_Irecv", true, status, comm->native, request->source);
     object_release(comm);
     return code;
 }
@@ -148,12 +169,13 @@ int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag,
 {
     if (!is_simple(count, datatype, source, tag, comm) || UNLIKELY(!request || !plain_unused))
         return entry_irecv(buf, count, datatype, source, tag, comm, request);
-    request_t *plain = plain_take(REQUEST_PLAIN_RECEIVE, shortcuts.comms[INDEX(comm)]);
-    plain->capacity = length_of(count, datatype);
-    *request = (MPI_Request)(uintptr_t)plain->object.handle;
-    const comm_status_t status =
-        comm_irecv(shortcuts.groups[INDEX(comm)], source, (unsigned)tag, buf, plain->capacity, &plain->inline_parts[0]);
-    return LIKELY(status == COMM_OK) ? MPI_SUCCESS : post_failed(status, plain, source, request);
+    communicator_t *found = shortcuts.comms[INDEX(comm)];
+    const size_t capacity = length_of(count, datatype);
+    request_t *plain = plain_take(found, capacity);
+    plain->source = source;
+    *request = (MPI_Request)(uintptr_t)plain->plain;
+    const comm_status_t status = comm_irecv(found->native, source, (unsigned)tag, buf, capacity, plain->inline_parts);
+    return LIKELY(status == COMM_OK) ? MPI_SUCCESS : post_failed(status, plain);
 }
 PROFILED(MPI_Irecv)
 

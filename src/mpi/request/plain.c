@@ -9,23 +9,32 @@ enum {
     BATCH = 64
 };
 
-static ALWAYS_INLINE request_t *find_plain(MPI_Request handle)
-{
-    request_t *request =
-        HANDLE_VALUE(handle) >= HANDLE_DYNAMIC ? object_find(KIND_REQUEST, HANDLE_VALUE(handle)) : NULL;
+typedef object_t *_Atomic page_t;
 
-    return request && request_is_plain(request) ? request : NULL;
+/* It exists from MPI_Init on, and has all requests unless thousands are in use. */
+static ALWAYS_INLINE page_t *first_page(void)
+{
+    return atomic_load_explicit(&object_pages[KIND_REQUEST][0], memory_order_relaxed);
 }
 
-/* SIZE_MAX for a send. */
-static inline size_t capacity_of(const request_t *request)
+static NOINLINE request_t *find_plain_anywhere(handle_t handle)
 {
-    return request->phase == REQUEST_PLAIN_SEND ? SIZE_MAX : request->capacity;
+    request_t *request = object_find(KIND_REQUEST, handle);
+
+    return request && request->plain ? request : NULL;
+}
+
+/* Below MPI_THREAD_MULTIPLE only, since it may look at a request that is not the caller's. */
+static ALWAYS_INLINE request_t *find_plain(page_t *page, handle_t handle)
+{
+    request_t *request = (request_t *)atomic_load_explicit(&page[handle % OBJECT_PAGE], memory_order_relaxed);
+
+    return LIKELY(request && request->plain == handle) ? request : find_plain_anywhere(handle);
 }
 
 static inline void fill_status(MPI_Status *status, const communicator_t *comm, const comm_info_t *info, size_t capacity)
 {
-    if (capacity == SIZE_MAX)
+    if (capacity == PLAIN_SEND)
         status_set_empty(status);
     else
         status_set_received(status, comm, info, capacity);
@@ -41,7 +50,7 @@ static NOINLINE int wait_plain(request_t *request, MPI_Status *status)
     call.subject = &comm->subject;
     const comm_status_t outcome = comm_wait(&request->inline_parts[0], status == MPI_STATUS_IGNORE ? NULL : &info);
     if (status != MPI_STATUS_IGNORE)
-        fill_status(status, comm, &info, capacity_of(request));
+        fill_status(status, comm, &info, request->capacity);
     plain_put(request);
     const int code = call_end(&call, error_check(outcome));
     object_release(comm);
@@ -58,7 +67,7 @@ int PMPI_Wait(MPI_Request *request, MPI_Status *status)
         *request = MPI_REQUEST_NULL;
         return MPI_SUCCESS;
     }
-    request_t *plain = find_plain(*request);
+    request_t *plain = layer_threaded ? NULL : find_plain(first_page(), HANDLE_VALUE(*request));
     if (UNLIKELY(!plain))
         return entry_wait(request, status);
     *request = MPI_REQUEST_NULL;
@@ -80,20 +89,23 @@ typedef struct {
 static ALWAYS_INLINE int gather(batch_t *batch, int at, int count, MPI_Request requests[], MPI_Status statuses[])
 {
     const handle_t complete = request_complete_handle;
+    page_t *page = first_page();
     communicator_t *comm = NULL;
+    request_t *unused = plain_unused;
     size_t taken = 0;
 
-    for (; at < count; requests[at++] = MPI_REQUEST_NULL) {
-        if (HANDLE_VALUE(requests[at]) == complete || requests[at] == MPI_REQUEST_NULL) {
+    for (const int end = count - at > BATCH ? at + BATCH : count; at < end; requests[at++] = MPI_REQUEST_NULL) {
+        const handle_t handle = HANDLE_VALUE(requests[at]);
+        request_t *request = handle == complete ? NULL : find_plain(page, handle);
+        if (!request) {
+            if (handle != complete && requests[at] != MPI_REQUEST_NULL)
+                break;
             if (statuses) {
                 status_set_empty(&statuses[at]);
                 statuses[at].MPI_ERROR = MPI_SUCCESS;
             }
             continue;
         }
-        request_t *request = find_plain(requests[at]);
-        if (UNLIKELY(!request || taken == BATCH))
-            break;
         if (UNLIKELY(request->comm != comm)) {
             if (comm)
                 break;
@@ -101,11 +113,14 @@ static ALWAYS_INLINE int gather(batch_t *batch, int at, int count, MPI_Request r
         }
         if (statuses) {
             batch->indexes[taken] = at;
-            batch->capacities[taken] = capacity_of(request);
+            batch->capacities[taken] = request->capacity;
         }
         batch->natives[taken++] = request->inline_parts[0];
-        plain_put(request);
+        request->plain = 0; /* plain_put, with the list's head in a register */
+        request->next_unused = unused;
+        unused = request;
     }
+    plain_unused = unused;
     batch->comm = comm;
     batch->count = taken;
     return at;
@@ -135,12 +150,13 @@ int plain_wait_all(int count, MPI_Request requests[], results_t *results)
     batch_t batch;
     int at = 0;
 
-    do {
+    for (int before = -1; at > before && at < count && !layer_threaded;) {
         const bool sound = results->code == MPI_SUCCESS;
+        before = at;
         at = results->statuses ? gather(&batch, at, count, requests, results->statuses)
                                : gather(&batch, at, count, requests, NULL);
         if (!batch.count)
-            break;
+            continue;
         if (results->statuses)
             wait_with_statuses(&batch, results);
         else if (UNLIKELY(comm_wait_all(batch.count, batch.natives, NULL) != COMM_OK) && sound)
@@ -151,6 +167,6 @@ int plain_wait_all(int count, MPI_Request requests[], results_t *results)
             object_count(&batch.comm->subject.object, (uint32_t)(1 - batch.count));
             object_release(batch.comm);
         }
-    } while (at < count);
+    }
     return at;
 }

@@ -77,8 +77,9 @@ void request_keep(request_t *request, void *object)
 
 bool request_open(request_t *request)
 {
-    if (request_is_plain(request)) {
-        set_up(request, request->phase == REQUEST_PLAIN_SEND ? &plain_send_class : &plain_receive_class);
+    if (request->plain) {
+        request->plain = 0;
+        set_up(request, request->capacity == PLAIN_SEND ? &plain_send_class : &plain_receive_class);
         request->phase = REQUEST_ACTIVE;
         request->count = 1;
     }

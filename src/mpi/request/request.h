@@ -48,9 +48,7 @@ typedef struct {
 } request_class_t;
 
 typedef enum {
-    REQUEST_UNUSED,
-    REQUEST_PLAIN_SEND, /* see plain.h for these two */
-    REQUEST_PLAIN_RECEIVE,
+    REQUEST_UNUSED, /* or plain */
     REQUEST_INACTIVE,
     REQUEST_ACTIVE,
     REQUEST_ENDED
@@ -65,10 +63,8 @@ enum {
 /* Chapters use `comm`, `capacity` and `state`. */
 struct request {
     object_t object;
-    uint8_t phase;
-    bool persistent;
-    _Atomic bool cancel_asked;
-    int code;             /* its first error */
+    handle_t plain;       /* its handle while it is plain, and otherwise 0; see plain.h */
+    int source;           /* of a plain receive */
     communicator_t *comm; /* held; may be NULL */
     size_t capacity;
     union {
@@ -76,6 +72,10 @@ struct request {
         request_t *next_unused;
     };
 
+    uint8_t phase;
+    bool persistent;
+    _Atomic bool cancel_asked;
+    int code; /* its first error */
     const request_class_t *class;
     void *state;
     comm_request_t **parts;
