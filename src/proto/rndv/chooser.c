@@ -6,16 +6,20 @@ enum {
     TRIAL_BUDGET = 100 /* the trials of a way add at most one part in this many to the time */
 };
 
-static bool deserves_trial(const chooser_t *chooser, copy_way_t way, copy_way_t best)
-{
-    const uint64_t loss = chooser->cost[way] - chooser->cost[best];
+/* The first transfers fault the ring's pages in. A way that was judged by those would not be tried again for long. */
+#define WARM_UP (2 * MIB)
 
-    return !chooser->cost[way] ||
-           (chooser->since[way] >= TRIAL_EVERY &&
-            (uint64_t)chooser->since[way] * chooser->cost[best] >= loss * TRIAL_LENGTH * TRIAL_BUDGET);
+static bool deserves_trial(const chooser_t *chooser, copy_way_t way, copy_way_t best, size_t length)
+{
+    const uint64_t since = chooser->since[way];
+
+    if (!chooser->cost[way])
+        return since >= WARM_UP / length;
+    const uint64_t loss = chooser->cost[way] - chooser->cost[best];
+    return since >= TRIAL_EVERY && since * chooser->cost[best] >= loss * TRIAL_LENGTH * TRIAL_BUDGET;
 }
 
-static void choose(chooser_t *chooser)
+static void choose(chooser_t *chooser, size_t length)
 {
     copy_way_t best = chooser->way;
 
@@ -24,7 +28,7 @@ static void choose(chooser_t *chooser)
             best = way;
     chooser->way = best;
     for (copy_way_t way = 0; way < COPY_WAYS && !chooser->trial; way++) {
-        if (way != best && (way != COPY_PULL || chooser->pulls) && deserves_trial(chooser, way, best)) {
+        if (way != best && (way != COPY_PULL || chooser->pulls) && deserves_trial(chooser, way, best, length)) {
             chooser->way = way;
             chooser->trial = TRIAL_LENGTH;
         }
@@ -49,5 +53,5 @@ void chooser_record(chooser_t *chooser, copy_way_t way, size_t length, nanos_t t
     for (copy_way_t other = 0; other < COPY_WAYS; other++)
         chooser->since[other] = other == way ? 0 : chooser->since[other] + 1;
     if (!chooser->trial)
-        choose(chooser);
+        choose(chooser, length);
 }
