@@ -92,6 +92,48 @@ Test(pull, does_not_trust_a_copy_that_the_source_gave_up_under)
     traffic_free(&receive, 1);
 }
 
+static size_t bytes_read;
+
+static comm_status_t read_counted(host_t *host, const process_t *process, uint64_t address, void *to, size_t length)
+{
+    bytes_read += length;
+    return real_ops->read(host, process, address, to, length);
+}
+
+/* How much of a new pair's first message is pulled, if its source is away for a while just after it has sent the RTS.
+ */
+static size_t pulled_while_away(bool polled, nanos_t away)
+{
+    sim_t *sim = pair(1, false);
+    host_t *host = sim_engine(sim, 1)->env.host;
+    host_ops_t ops = *(real_ops = host->ops);
+    traffic_t both[2];
+
+    ops.read = read_counted;
+    host->ops = &ops;
+    bytes_read = 0;
+    traffic_receive(&both[1], sim_world(sim, 1), 0, 7, TAG_EXACT, 200 * KIB);
+    traffic_send(&both[0], sim_world(sim, 0), 1, 7, 200 * KIB, 1);
+    if (polled)
+        engine_progress(sim_engine(sim, 0));
+    sim_pause(sim, 0);
+    sim_run_for(sim, away);
+    sim_resume(sim, 0);
+    cr_assert_eq(sim_wait(sim, &both[1].request, PATIENCE), COMM_OK);
+    cr_assert_eq(sim_wait(sim, &both[0].request, PATIENCE), COMM_OK);
+    cr_assert(traffic_holds(&both[1], 200 * KIB, 1));
+    sim_destroy(sim);
+    traffic_free(both, 2);
+    return bytes_read;
+}
+
+Test(pull, waits_longer_for_a_source_that_has_polled_but_not_for_ever)
+{
+    cr_assert_gt(pulled_while_away(false, 20 * MICROSECOND), 0);
+    cr_assert_eq(pulled_while_away(true, 20 * MICROSECOND), 0);
+    cr_assert_gt(pulled_while_away(true, MILLISECOND), 0);
+}
+
 enum {
     BATCH = 4
 };
@@ -176,4 +218,14 @@ Test(chooser, follows_the_quickest_way_and_spends_little_on_the_others)
     }
     chooser = (chooser_t){.pulls = false};
     cr_assert_geq(run_chooser(&chooser, (const nanos_t[]){100000, 100000, 1}, 1000), 100000);
+}
+
+Test(chooser, does_not_judge_a_way_by_the_first_touch_of_the_ring)
+{
+    static const nanos_t times[COPY_WAYS] = {3000, 6000, 5000};
+    chooser_t chooser = {.pulls = true};
+
+    for (int i = 0; i < 100; i++)
+        chooser_record(&chooser, chooser.way, 64 * KIB, times[chooser.way] + (i < 5 ? 40000 : 0));
+    cr_assert_eq(chooser.way, COPY_PIPELINE);
 }

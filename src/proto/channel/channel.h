@@ -42,8 +42,8 @@ typedef enum {
 /* What a sink sees of a buffer that its source may have exported. */
 typedef enum {
     EXPORT_NONE,    /* it cannot be pulled from, or no longer */
-    EXPORT_WAITING, /* the source has not seen a CTS */
-    EXPORT_SENDING
+    EXPORT_LEFT,    /* the source has not polled since, so it may have gone to compute */
+    EXPORT_ATTENDED /* it has, so it is probably waiting, and will answer a CTS */
 } export_state_t;
 
 /* The movement of bytes [start, end) of `data`, by whichever side is active. */
@@ -52,7 +52,6 @@ typedef struct transfer {
     layout_t *data;    /* in one piece for a read, unless the channel `reads_scattered` */
     size_t start, end; /* start < end */
     uint64_t remote;   /* the `id` of its DATA frames */
-    uint64_t exported; /* the id under which `data` is exported, or 0 */
     stores_t stores;
     /* Runs once, and from then on nothing touches `data`. COMM_OK: all of it has been or will be delivered, unless
      * the channel fails. COMM_ERR_UNSUPPORTED: the channel can no longer read, so ask for the data instead. */

@@ -4,7 +4,8 @@
 
 #define CHUNK (256 * KIB)
 #define TIMED_FROM (16 * KIB)
-/* A source that is in the library answers a CTS within the first, and goes on writing within the second. */
+/* A source that is going to wait starts to poll within the first. One that does answers a CTS, and goes on writing,
+ * within the second, even if it has copies of its own to make in between. */
 #define ANSWER_TIME (3 * MICROSECOND)
 #define SILENCE (50 * MICROSECOND)
 
@@ -67,10 +68,13 @@ static bool run(task_t *task)
     if (peer->state != PEER_OPEN)
         return false;
     channel_t *channel = peer->channel;
-    const export_state_t state = channel->ops->export_state(channel, id, &mapped);
+    const bool asked = pull->way != COPY_PULL;
     pull->events->lacks(pull, &from, &to);
-    if (state != EXPORT_NONE && pull->way != COPY_PULL && !pull->pulled &&
-        await_source(puller, from, state == EXPORT_SENDING ? SILENCE : ANSWER_TIME))
+    /* A look at the export takes its cache lines from the source, so a prompt source is spared that. */
+    if (asked && await_source(puller, from, ANSWER_TIME))
+        return false;
+    const export_state_t state = channel->ops->export_state(channel, id, &mapped);
+    if (asked && state == EXPORT_ATTENDED && await_source(puller, from, SILENCE))
         return false;
     const size_t at = to - from > CHUNK ? round_up(to - CHUNK, 4 * KIB) : from;
     if (state == EXPORT_NONE ||

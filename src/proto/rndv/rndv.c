@@ -248,7 +248,6 @@ static bool enlist(rndv_t *rndv, peer_t *peer, bool source)
     rndv->exposure = NULL;
     rndv->exporter = NULL;
     rndv->pull.events = NULL;
-    rndv->transfer.exported = 0;
     rndv->transfer.way = TRANSFER_FRAMES;
     rndv->transfer.remote = 0;
     rndv->transfer.landed = 0;
@@ -285,7 +284,6 @@ comm_status_t rndv_offer(rndv_t *rndv, peer_t *peer, frame_t *frame, const void 
     if (peer->channel->ops->export && !data->ops) {
         peer->channel->ops->export(peer->channel, rndv->id, data->base, data->length);
         rndv->exporter = peer->channel->iface;
-        rndv->transfer.exported = rndv->id;
     }
     char *rest = body + head_length + sizeof(rts_header_t);
     const size_t key_length = by_read ? expose(rndv, TRANSFER_READ, data->length, rest) : 0;

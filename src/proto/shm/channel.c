@@ -205,7 +205,6 @@ static comm_status_t shm_start(channel_t *base, transfer_t *transfer, const void
     (void)key_length;
     if (transfer->way != TRANSFER_FRAMES)
         return COMM_ERR_INVALID;
-    shm_mark_sending(base->iface, transfer->exported);
     transfer->iface = base->iface;
     transfer->channel = base;
     transfer->next = transfer->start;

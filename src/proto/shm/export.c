@@ -15,12 +15,12 @@ static bool holds(const export_t *entry, uint64_t id)
 
 void shm_export(channel_t *channel, uint64_t id, const void *buffer, size_t length)
 {
-    const shm_iface_t *shm = shm_iface_of(channel->iface);
+    shm_iface_t *shm = shm_iface_of(channel->iface);
     export_t *entry = entry_of(shm->arena.header, id);
 
     if (!holds(entry, 0))
         return;
-    atomic_store_explicit(&entry->sending, 0, memory_order_relaxed);
+    shm->unattended = MAX(shm->unattended, id);
     entry->address = (uintptr_t)buffer;
     entry->length = length;
     if (!heap_locate(shm->heap, buffer, length, &entry->place))
@@ -39,24 +39,17 @@ void shm_unexport(iface_t *iface, uint64_t id)
     atomic_thread_fence(memory_order_seq_cst);
 }
 
-void shm_mark_sending(iface_t *iface, uint64_t id)
-{
-    export_t *entry = entry_of(shm_iface_of(iface)->arena.header, id);
-
-    if (id && holds(entry, id))
-        atomic_store_explicit(&entry->sending, 1, memory_order_relaxed);
-}
-
 export_state_t shm_export_state(channel_t *channel, uint64_t id, bool *mapped)
 {
-    const export_t *entry = entry_of(channel->ring->view.header, id);
+    arena_header_t *header = channel->ring->view.header;
+    const export_t *entry = entry_of(header, id);
 
     if (!holds(entry, id))
         return EXPORT_NONE;
     *mapped = entry->place.offset != 0;
     if (!*mapped && channel->ring->unreadable)
         return EXPORT_NONE;
-    return atomic_load_explicit(&entry->sending, memory_order_relaxed) ? EXPORT_SENDING : EXPORT_WAITING;
+    return atomic_load_explicit(&header->exports.attended, memory_order_relaxed) >= id ? EXPORT_ATTENDED : EXPORT_LEFT;
 }
 
 /* Whether what was read since `holds` was last true is sound. An id is never used twice. */

@@ -15,13 +15,13 @@ enum {
 
 typedef struct {
     _Alignas(CACHE_LINE) _Atomic uint64_t id; /* 0 while it is free; the rest is written only then */
-    _Atomic uint32_t sending;
     uint64_t address, length;
     heap_place_t place; /* `offset` is 0 unless the buffer is from comm_alloc */
 } export_t;
 
 typedef struct {
     process_t owner;
+    _Alignas(CACHE_LINE) _Atomic uint64_t attended; /* the highest id that the owner has polled after; only a hint */
     export_t entries[EXPORTS_MAX];
 } exports_t;
 
@@ -31,7 +31,5 @@ void shm_unexport(iface_t *iface, uint64_t id);
 export_state_t shm_export_state(channel_t *channel, uint64_t id, bool *mapped);
 bool shm_pull(channel_t *channel, uint64_t id, size_t offset, void *to, size_t length);
 const void *shm_map(channel_t *channel, uint64_t id, size_t length);
-/* Tells the sink that DATA frames are on their way. */
-void shm_mark_sending(iface_t *iface, uint64_t id);
 
 #endif

@@ -148,6 +148,10 @@ static unsigned shm_poll(iface_t *iface)
     shm_iface_t *shm = shm_iface_of(iface);
     unsigned count = 0;
 
+    if (UNLIKELY(shm->unattended)) {
+        atomic_store_explicit(&shm->arena.header->exports.attended, shm->unattended, memory_order_relaxed);
+        shm->unattended = 0;
+    }
     if (UNLIKELY(arena_has_announcements(&shm->arena)))
         arena_take_announcements(&shm->arena, on_announced, shm);
     if (shm->polled_count > POLLED_ANYWAY && ++shm->polls % POLLS_PER_REVIEW == 0)

@@ -43,6 +43,7 @@ typedef struct {
     shm_channel_t **polled; /* those whose ring to us is not parked */
     size_t polled_count;
     unsigned polls;
+    uint64_t unattended; /* the highest id exported since the last poll, or 0 */
     arena_t arena;
     const heap_t *heap;
     shm_channel_t **readers; /* for each ring of the arena, its channel or NULL */
