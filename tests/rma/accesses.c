@@ -256,6 +256,8 @@ Test(accesses, are_checked_by_the_owner)
     for (size_t length = 100; length <= sizeof ones; length *= 1000) {
         start_put(&access, sim, 1, &exposed, 8, ones, length);
         cr_assert(sim_wait(sim, &access.request, PATIENCE) == COMM_ERR_ACCESS && all_are(exposed.base, 64, 0));
+        start_plain_put(&access, sim, 1, &exposed, 8, ones, length);
+        cr_assert(sim_wait(sim, &access.request, PATIENCE) == COMM_ERR_ACCESS && all_are(exposed.base, 64, 0));
         start_get(&access, sim, 1, &exposed, 8, ones, length);
         cr_assert(sim_wait(sim, &access.request, PATIENCE) == COMM_ERR_ACCESS && all_are(ones, sizeof ones, 1));
     }
@@ -263,7 +265,7 @@ Test(accesses, are_checked_by_the_owner)
     peer_t *origin = peer_find(&sim_engine(sim, 0)->peers, sim_peek(sim, 1)->env.self);
     const rma_request_t put = {.length = 8, .atomic = RMA_NO_ATOMIC, .needs = COMM_ACCESS_WRITE};
     for (frame_t frame = {.type = FRAME_RMA, .value = key.id}; frame.kind <= RMA_REPLY_RTS + 1; frame.kind++)
-        for (frame.length = 0; frame.length <= sizeof put; frame.length += 8)
+        for (frame.length = 0; frame.length <= (frame.kind == RMA_REQUEST_PUT ? 7 : sizeof put); frame.length++)
             cr_assert(channel_deliver(origin->channel, &frame, &put) == COMM_ERR_INVALID);
     sim_destroy(sim);
     exposed_free(&exposed);

@@ -285,9 +285,16 @@ static comm_status_t serve(peer_t *peer, uint64_t slot, comm_region_t *region, c
 
 static bool parse_request(const frame_t *frame, const char *body, rma_request_t *access, rts_t *rts)
 {
-    if (frame->length < sizeof *access || frame->id >= RMA_SLOTS)
+    const size_t head = frame->kind == RMA_REQUEST_PUT ? sizeof access->offset : sizeof *access;
+
+    if (frame->length < head || frame->id >= RMA_SLOTS)
         return false;
-    const size_t rest = frame->length - sizeof *access;
+    const size_t rest = frame->length - head;
+    if (frame->kind == RMA_REQUEST_PUT) {
+        *access = (rma_request_t){.length = rest, .atomic = RMA_NO_ATOMIC, .needs = COMM_ACCESS_WRITE};
+        memcpy(&access->offset, body, sizeof access->offset);
+        return true;
+    }
     memcpy(access, body, sizeof *access);
     if (rma_is_get(access))
         return frame->kind == RMA_REQUEST && rest == 0 && access->atomic == RMA_NO_ATOMIC;
@@ -322,7 +329,7 @@ comm_status_t region_on_request(rma_t *rma, peer_t *peer, const frame_t *frame, 
     if (rma_is_get(&access)) {
         reply(peer, frame->id, COMM_OK, 0, layout_of(bytes, access.length));
     } else {
-        copy_bytes(bytes, (const char *)body + sizeof access, access.length);
+        copy_bytes(bytes, (const char *)body + frame->length - access.length, access.length);
         finish_put(peer, frame->id, region, &access);
     }
     return COMM_OK;

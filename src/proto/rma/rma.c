@@ -143,12 +143,18 @@ static bool emit(outgoing_t *outgoing, peer_t *peer)
     frame_t frame = {.type = FRAME_RMA, .kind = RMA_REQUEST, .id = op->slot, .value = op->route.key.id};
 
     if (length <= MIN(peer->eager_max, peer->channel->body_max - sizeof *access)) {
-        char *body = peer_reserve(peer, sizeof *access + length);
+        const bool plain = access->needs == COMM_ACCESS_WRITE && access->atomic == RMA_NO_ATOMIC;
+        const size_t head = plain ? sizeof access->offset : sizeof *access;
+        char *body = peer_reserve(peer, head + length);
         if (!body)
             return false;
-        rma_request_copy((void *)body, access);
-        channel_fill(peer->channel, &op->data, 0, body + sizeof *access, length);
-        frame.length = (uint32_t)(sizeof *access + length);
+        if (plain)
+            memcpy(body, &access->offset, sizeof access->offset);
+        else
+            rma_request_copy((void *)body, access);
+        channel_fill(peer->channel, &op->data, 0, body + head, length);
+        frame.kind = plain ? RMA_REQUEST_PUT : RMA_REQUEST;
+        frame.length = (uint32_t)(head + length);
         peer_commit(peer, &frame);
         list_remove(&outgoing->link);
         return true;
@@ -336,7 +342,7 @@ static comm_status_t on_frame(void *rma, peer_t *peer, const frame_t *frame, con
 {
     rts_t rts = {0};
 
-    if (frame->kind == RMA_REQUEST || frame->kind == RMA_REQUEST_RTS)
+    if (frame->kind < RMA_REPLY)
         return region_on_request(rma, peer, frame, body);
     if (frame->kind != RMA_REPLY && (frame->kind != RMA_REPLY_RTS || !rndv_parse(body, frame->length, &rts)))
         return COMM_ERR_INVALID;

@@ -23,6 +23,7 @@ typedef struct {
 typedef enum {
     RMA_REQUEST,     /* body: the request, and all the data of a put */
     RMA_REQUEST_RTS, /* body: the request of a long put, and an RTS */
+    RMA_REQUEST_PUT, /* body: the offset and data of a put with no atomic, so that a short one is one cache line */
     RMA_REPLY,       /* `source` is the status and `value` the word's old value; body: all the data of a get */
     RMA_REPLY_RTS    /* body: an RTS, for a long get */
 } rma_kind_t;

@@ -59,10 +59,27 @@ comm_status_t shm_iface_init(shm_iface_t *shm, const env_t *env, const heap_t *h
 /* After every channel was closed. */
 void shm_iface_destroy(shm_iface_t *shm);
 
+/* Fetching more lines than this at once holds up the record that was just published. */
+#define SHM_CLAIM_MAX (16 * CACHE_LINE)
+
+/* Lengths tend to repeat, so fetch the lines of later records, or each would stall its writer for a crossing between
+ * the cores. The reader polls the very next line, and its prefetcher takes back those that are fetched too early. */
+static ALWAYS_INLINE void shm_claim_ahead(const shm_channel_t *channel, size_t body_length)
+{
+    const char *next = ring_next(&channel->out);
+
+    if (sizeof(frame_t) + body_length <= CACHE_LINE)
+        claim_lines(next + 2 * CACHE_LINE, CACHE_LINE);
+    else if (body_length <= SHM_CLAIM_MAX)
+        claim_lines(next + CACHE_LINE, sizeof(frame_t) + body_length);
+}
+
 /* Publishes the record at `slot`, whose body is in place. Its first word is the ring's stamp, which goes last.
  * The caller then wakes the peer. */
 static ALWAYS_INLINE void shm_publish(shm_channel_t *channel, frame_t *slot, const frame_t *frame)
 {
+    const size_t length = frame->length;
+
     slot->type = frame->type;
     slot->kind = frame->kind;
     slot->pad = frame->pad;
@@ -70,8 +87,9 @@ static ALWAYS_INLINE void shm_publish(shm_channel_t *channel, frame_t *slot, con
     slot->source = frame->source;
     slot->id = frame->id;
     slot->value = frame->value;
-    channel->bytes_sent += frame->length;
-    ring_commit(&channel->out, sizeof *frame + frame->length);
+    channel->bytes_sent += length;
+    ring_commit(&channel->out, sizeof *frame + length);
+    shm_claim_ahead(channel, length);
 }
 
 /* The rare part of shm_wake. */

@@ -12,8 +12,6 @@
 
 /* The longest message that shares a cache line with its frame. */
 #define DIRECT_LINE (CACHE_LINE - sizeof(frame_t))
-/* More lines than this at once hold up the message that was just sent. */
-#define DIRECT_CLAIM_MAX (16 * CACHE_LINE)
 
 /* The channel, whose peer the caller wakes with shm_wake, or NULL. */
 static ALWAYS_INLINE shm_channel_t *direct_write(comm_group_t *group, int dest, uint64_t tag, const void *buffer,
@@ -39,11 +37,6 @@ static ALWAYS_INLINE shm_channel_t *direct_write(comm_group_t *group, int dest, 
                            .source = group->rank,
                            .id = group->id,
                            .value = tag});
-    /* Lengths tend to repeat, so fetch lines for later messages: any but the one that the reader is polling. */
-    if (length <= DIRECT_LINE)
-        claim_lines((const char *)ring_next(&ring->out) + 3 * CACHE_LINE, CACHE_LINE);
-    else if (length <= DIRECT_CLAIM_MAX)
-        claim_lines((const char *)ring_next(&ring->out) + CACHE_LINE, sizeof *slot + length);
     return ring;
 }
 
