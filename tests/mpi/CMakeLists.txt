@@ -54,6 +54,12 @@ set_tests_properties(job.mpi.comm.stall PROPERTIES
 mpi_test(topo RANKS 4 7)
 mpi_test(attr RANKS 2)
 
+# Files
+mpi_test(file RANKS 3 1 TCP 2 LABELS threads)
+mpi_test(file_view RANKS 2 TCP 3)
+mpi_test(file_random RANKS 2 1 5 TCP 3)
+mpi_test(file_faults RANKS 3 TCP 2)
+
 # The environment
 mpi_test(env RANKS 3 1)
 comm_script_tests(mpi.jobs jobs.sh)

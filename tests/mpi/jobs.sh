@@ -34,6 +34,13 @@ test_mismatch() {
     done
 }
 
+test_full_disk() {
+    unshare -Urm true || skip "namespaces are not allowed here"
+    mkdir disk
+    expect 0 unshare -Urm sh -c 'mount -t tmpfs -o size=256k tmpfs disk && cd disk && exec "$@"' sh \
+        commrun -n 3 mpi_file_faults full_disk
+}
+
 test_list_of_calls() {
     local root
     root=$(dirname "$0")/../..
