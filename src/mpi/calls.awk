@@ -23,7 +23,7 @@ function inner(name) {
 }
 
 # One parameter. Adds to: declared (its public form), taken (what the chapter's function takes), passed (what the entry
-# point gives it), locals, checks and results.
+# point gives it), locals, checks, and what it does after success and failure: results, failures.
 function parameter(text, large,    mode, name, stars, array, type, object, kind, quoted, local, handle) {
     if (match(text, /^(optional|nullable|freed|given|raw) /)) {
         mode = substr(text, 1, RLENGTH - 1)
@@ -62,6 +62,8 @@ function parameter(text, large,    mode, name, stars, array, type, object, kind,
             locals = locals "    " object " *" local " = NULL;\n"
             add(object " **" name, "&" local)
             results = results "        *" name " = HANDLE_OF(" type ", " kind ", " local ");\n"
+            if (type == "MPI_Comm")
+                failures = failures "    if (code != MPI_SUCCESS && " name ")\n        *" name " = MPI_COMM_NULL;\n"
             return
         }
         locals = locals "    void *" local " = NULL;\n"
@@ -106,7 +108,7 @@ function number(type, actual, name, stars, array) {
 
 # One entry point: `name`, in a form of the call `base`. Without a form, the call has only one.
 function entry(name, base, list, flags, form, large,    parts, count, i, lines, twin, state) {
-    declared = taken = passed = locals = checks = results = subject = widens = ""
+    declared = taken = passed = locals = checks = results = failures = subject = widens = ""
     count = split(list, parts, ", ")
     for (i = 1; i <= count; i++)
         if (form ~ /NONBLOCKING|PERSISTENT/ && parts[i] == "MPI_Status *status")
@@ -160,7 +162,7 @@ function entry(name, base, list, flags, form, large,    parts, count, i, lines, 
             printf "    if (code == MPI_SUCCESS)\n        code = %s;\n", lines[i] > entries
         if (results != "")
             printf "    if (code == MPI_SUCCESS) {\n%s    }\n", results > entries
-        print "    return call_end(&call, code);\n}" > entries
+        print failures "    return call_end(&call, code);\n}" > entries
     }
     if (!fast)
         print "PROFILED(" twin ")" > entries

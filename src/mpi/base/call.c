@@ -8,7 +8,7 @@ _Thread_local call_t *call_current __attribute__((tls_model("initial-exec")));
 int call_fail(call_t *call, int code)
 {
     if (code != MPI_SUCCESS)
-        errhandler_run(call->subject, code);
+        code = errhandler_run(call->subject, code);
     object_release(call->held);
     return code;
 }

@@ -93,7 +93,7 @@ static void end_job(int code)
             ((MPI_##Name##_errhandler_function *)errhandler->function)(&handle, &code);                                \
     } while (0)
 
-static void call_back(const errhandler_t *errhandler, const subject_t *subject, int code)
+static int call_back(const errhandler_t *errhandler, const subject_t *subject, int code)
 {
     if (errhandler->serves == KIND_COMM)
         CALL_BACK(Comm);
@@ -103,19 +103,21 @@ static void call_back(const errhandler_t *errhandler, const subject_t *subject, 
         CALL_BACK(Session);
     else
         CALL_BACK(Win);
+    return code;
 }
 
-void errhandler_run(subject_t *subject, int code)
+int errhandler_run(subject_t *subject, int code)
 {
     if (!subject)
         subject = default_subject();
     errhandler_t *errhandler = handler_of(subject);
 
     if (subject && errhandler->function)
-        call_back(errhandler, subject, code);
+        code = call_back(errhandler, subject, code);
     else if (errhandler != &errors_return)
         end_job(code);
     object_release(errhandler);
+    return code;
 }
 
 static void destroy(object_t *object)
