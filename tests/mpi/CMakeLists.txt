@@ -34,7 +34,7 @@ if(NOT COMM_SANITIZE AND NOT COMM_COVERAGE AND NOT CMAKE_BUILD_TYPE STREQUAL Deb
   comm_test(costs.mpi.no_allocation_or_system_call COMMAND mpi_costs ENV COMM_PROGRESS=manual LABELS mpi)
   comm_test(costs.mpi.instructions ENV COMM_PROGRESS=manual LABELS mpi
             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/instructions $<TARGET_FILE:mpi_costs>
-                    blocking:40 status:75 windowed:115 waited:125 sendrecv:125)
+                    blocking:40 status:85 windowed:95 waited:115 sendrecv:120)
 endif()
 
 # Datatypes

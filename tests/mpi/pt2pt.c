@@ -287,6 +287,13 @@ static void errors(void)
     REFUSED(MPI_Send(out, 1, (MPI_Datatype)0, 0, 1, WORLD), MPI_ERR_TYPE, "datatype");
     REFUSED(MPI_Send(out, 1, MPI_INT, 0, 1, (MPI_Comm)0), MPI_ERR_COMM, "comm");
     REFUSED(MPI_Isend(out, 1, MPI_INT, 0, 1, WORLD, NULL), MPI_ERR_ARG, "request is NULL");
+    type = every_other_int();
+    for (int i = 0; i < 2; i++)
+        OK(MPI_Send(out, 5, MPI_BYTE, next, 2, WORLD));
+    REFUSED(MPI_Recv(in, 2, type, previous, 2, WORLD, IGNORE), MPI_ERR_TYPE, "inside an element");
+    OK(MPI_Irecv(in, 2, type, previous, 2, WORLD, &request));
+    OK(MPI_Type_free(&type));
+    REFUSED(MPI_Wait(&request, IGNORE), MPI_ERR_TYPE, "5 bytes");
     OK(MPI_Type_contiguous(2, MPI_INT, &type));
     REFUSED(MPI_Send(out, 1, type, 0, 1, WORLD), MPI_ERR_TYPE, "commit");
     OK(MPI_Type_commit(&type));

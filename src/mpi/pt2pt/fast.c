@@ -10,6 +10,8 @@
 #include "mpi/request/plain.h"
 #include "mpi/request/status.h"
 
+_Static_assert((MPI_PROC_NULL & MPI_ANY_SOURCE & MPI_ANY_TAG) < 0, "a test of signs finds them all");
+
 #define INDEX(handle) shortcut_index(HANDLE_VALUE(handle))
 
 static ALWAYS_INLINE bool knows_type(MPI_Datatype type)

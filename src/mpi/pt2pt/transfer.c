@@ -10,15 +10,37 @@
 typedef struct {
     comm_data_t data;
     envelope_t envelope;
+    datatype_t *type; /* NULL unless `data` points into it */
 } transfer_t;
 
 typedef struct {
-    transfer_t in, out;
+    transfer_t in, out; /* in this order, so that it is a receive's state too */
 } exchange_t;
 
 _Static_assert(sizeof(exchange_t) <= REQUEST_INLINE_STATE, "no message needs an allocation");
 
 static const buffer_names_t names = {"buf", "count", "datatype"};
+
+static int describe(transfer_t *transfer, const void *buf, MPI_Count count, datatype_t *type, const buffer_names_t *as)
+{
+    const int code = datatype_describe(buf, count, type, as, &transfer->data);
+
+    transfer->type = code == MPI_SUCCESS && transfer->data.packer ? type : NULL;
+    return code;
+}
+
+/* Messages carry no type, but a length can show that the sender's was another. Data in one piece is not checked. */
+static int check_length(const transfer_t *in, const MPI_Status *status)
+{
+    MPI_Count elements = 0;
+
+    if (in->type && abi_status_length(status) < in->data.length)
+        mpi_get_elements(status, in->type, &elements);
+    if (elements != MPI_UNDEFINED)
+        return MPI_SUCCESS;
+    return error_make(MPI_ERR_TYPE, "the message of %zu bytes ends inside an element of the receive's datatype",
+                      abi_status_length(status));
+}
 
 static int post_send(request_t *request, const transfer_t *out, comm_send_mode_t mode)
 {
@@ -66,6 +88,11 @@ static int start_receive(request_t *request)
     return post_receive(request, request->state);
 }
 
+static int finish_receive(request_t *request)
+{
+    return check_length(request->state, &request->status);
+}
+
 static int start_exchange(request_t *request)
 {
     const exchange_t *exchange = request->state;
@@ -91,35 +118,37 @@ static const request_class_t synchronous_class =
 static const request_class_t buffered_class =
     MESSAGE_CLASS(.name = "MPI_Ibsend", .start = start_buffered, .releasable = true);
 static const request_class_t receive_class =
-    MESSAGE_CLASS(.name = "MPI_Irecv", .start = start_receive, .receives = true, .releasable = true);
+    MESSAGE_CLASS(.name = "MPI_Irecv", .start = start_receive, .finish = finish_receive, .receives = true,
+                  .releasable = true);
 static const request_class_t exchange_class =
-    MESSAGE_CLASS(.name = "MPI_Isendrecv", .start = start_exchange, .receives = true, .releasable = true);
+    MESSAGE_CLASS(.name = "MPI_Isendrecv", .start = start_exchange, .finish = finish_receive, .receives = true,
+                  .releasable = true);
 static const request_class_t replace_class =
-    MESSAGE_CLASS(.name = "MPI_Isendrecv_replace", .start = start_exchange, .clear = free_copy, .receives = true);
+    MESSAGE_CLASS(.name = "MPI_Isendrecv_replace", .start = start_exchange, .clear = free_copy,
+                  .finish = finish_receive, .receives = true);
 
-static int submit(const request_class_t *class, communicator_t *comm, const transfer_t *transfer, datatype_t *type,
-                  form_t form)
+static int submit(const request_class_t *class, communicator_t *comm, const transfer_t *transfer, form_t form)
 {
     request_t *request = request_create(class, comm, 1, sizeof *transfer);
 
     if (!request)
         return error_no_memory();
     *(transfer_t *)request->state = *transfer;
-    request_keep(request, transfer->data.packer ? type : NULL);
+    request_keep(request, transfer->type);
     return request_submit(request, form, NULL);
 }
 
 /* Another thread may free the type or the communicator while a call blocks, so blocking calls hold them too. */
-static int send_now(communicator_t *comm, const transfer_t *out, datatype_t *type, comm_send_mode_t mode)
+static int send_now(communicator_t *comm, const transfer_t *out, comm_send_mode_t mode)
 {
     const envelope_t *to = &out->envelope;
 
     call_raise_on(layer_threaded ? &comm->subject : NULL);
     if (!out->data.packer && mode == COMM_SEND_STANDARD)
         return error_check(comm_send(comm->native, to->rank, to->tag, out->data.base, out->data.length));
-    object_hold(type);
+    object_hold(out->type);
     const int code = error_check(comm_send_data(comm->native, to->rank, to->tag, &out->data, mode));
-    object_release(type);
+    object_release(out->type);
     return code;
 }
 
@@ -130,14 +159,14 @@ static int send_as(const request_class_t *class, const void *buf, MPI_Count coun
     int code = envelope_to(comm, dest, tag, "tag", &out.envelope);
 
     if (code == MPI_SUCCESS)
-        code = datatype_describe(buf, count, type, &names, &out.data);
+        code = describe(&out, buf, count, type, &names);
     if (code != MPI_SUCCESS)
         return code;
     if (form.kind != FORM_BLOCKING)
-        return submit(class, comm, &out, type, form);
+        return submit(class, comm, &out, form);
     if (class == &buffered_class)
         return buffer_send(comm, &out.envelope, &out.data);
-    return send_now(comm, &out, type, class == &synchronous_class ? COMM_SEND_SYNCHRONOUS : COMM_SEND_STANDARD);
+    return send_now(comm, &out, class == &synchronous_class ? COMM_SEND_SYNCHRONOUS : COMM_SEND_STANDARD);
 }
 
 int mpi_send(const void *buf, MPI_Count count, datatype_t *datatype, int dest, int tag, communicator_t *comm,
@@ -163,22 +192,27 @@ int mpi_recv(void *buf, MPI_Count count, datatype_t *datatype, int source, int t
 {
     transfer_t in;
     const envelope_t *from = &in.envelope;
+    MPI_Status own;
     comm_info_t info = {.source = COMM_NO_RANK};
     int code = envelope_from(comm, source, tag, "tag", &in.envelope);
 
     if (code == MPI_SUCCESS)
-        code = datatype_describe(buf, count, datatype, &names, &in.data);
+        code = describe(&in, buf, count, datatype, &names);
     if (code != MPI_SUCCESS)
         return code;
     if (form.kind != FORM_BLOCKING)
-        return submit(&receive_class, comm, &in, datatype, form);
+        return submit(&receive_class, comm, &in, form);
     call_raise_on(layer_threaded ? &comm->subject : NULL);
-    object_hold(datatype);
+    object_hold(in.type);
     code = error_check(in.data.packer || from->tag == TAG_ANY
                            ? comm_recv_data(comm->native, from->rank, from->tag, envelope_mask(from), &in.data, &info)
                            : comm_recv(comm->native, from->rank, from->tag, in.data.base, in.data.length, &info));
-    object_release(datatype);
+    if (!status)
+        status = &own;
     status_set_received(status, comm, &info, in.data.length);
+    if (code == MPI_SUCCESS)
+        code = check_length(&in, status);
+    object_release(in.type);
     return code;
 }
 
@@ -200,17 +234,17 @@ int mpi_sendrecv(const void *sendbuf, MPI_Count sendcount, datatype_t *sendtype,
     int code = check_envelopes(&exchange, comm, dest, sendtag, source, recvtag);
 
     if (code == MPI_SUCCESS)
-        code = datatype_describe(sendbuf, sendcount, sendtype, &out_names, &exchange.out.data);
+        code = describe(&exchange.out, sendbuf, sendcount, sendtype, &out_names);
     if (code == MPI_SUCCESS)
-        code = datatype_describe(recvbuf, recvcount, recvtype, &in_names, &exchange.in.data);
+        code = describe(&exchange.in, recvbuf, recvcount, recvtype, &in_names);
     if (code != MPI_SUCCESS)
         return code;
     request_t *request = request_create(&exchange_class, comm, 2, sizeof exchange);
     if (!request)
         return error_no_memory();
     *(exchange_t *)request->state = exchange;
-    request_keep(request, exchange.out.data.packer ? sendtype : NULL);
-    request_keep(request, exchange.in.data.packer ? recvtype : NULL);
+    request_keep(request, exchange.out.type);
+    request_keep(request, exchange.in.type);
     return request_submit(request, form, status);
 }
 
@@ -218,11 +252,11 @@ int mpi_sendrecv(const void *sendbuf, MPI_Count sendcount, datatype_t *sendtype,
 int mpi_sendrecv_replace(void *buf, MPI_Count count, datatype_t *datatype, int dest, int sendtag, int source,
                          int recvtag, communicator_t *comm, MPI_Status *status, form_t form)
 {
-    exchange_t exchange;
+    exchange_t exchange = {0};
     int code = check_envelopes(&exchange, comm, dest, sendtag, source, recvtag);
 
     if (code == MPI_SUCCESS)
-        code = datatype_describe(buf, count, datatype, &names, &exchange.in.data);
+        code = describe(&exchange.in, buf, count, datatype, &names);
     if (code != MPI_SUCCESS)
         return code;
     const size_t length = exchange.in.data.length;
@@ -238,6 +272,6 @@ int mpi_sendrecv_replace(void *buf, MPI_Count count, datatype_t *datatype, int d
     }
     if (copied)
         datatype_pack(&exchange.in.data, 0, exchange.out.data.base, length);
-    request_keep(request, exchange.in.data.packer ? datatype : NULL);
+    request_keep(request, exchange.in.type);
     return request_submit(request, form, status);
 }

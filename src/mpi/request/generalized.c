@@ -16,10 +16,10 @@ typedef struct {
 static int query(request_t *request, MPI_Status *status)
 {
     const generalized_t *own = request->state;
-    MPI_Fint code = MPI_SUCCESS;
+    int code = MPI_SUCCESS;
 
     if (own->query && own->fortran)
-        AS_SUBROUTINE(own->query, void *, MPI_Status *, MPI_Fint *)(own->state, status, &code);
+        AS_SUBROUTINE(own->query, void *, MPI_Status *, int *)(own->state, status, &code);
     else if (own->query)
         code = own->query(own->state, status);
     return code;
@@ -28,10 +28,10 @@ static int query(request_t *request, MPI_Status *status)
 static int clear(request_t *request)
 {
     const generalized_t *own = request->state;
-    MPI_Fint code = MPI_SUCCESS;
+    int code = MPI_SUCCESS;
 
     if (own->free && own->fortran)
-        AS_SUBROUTINE(own->free, void *, MPI_Fint *)(own->state, &code);
+        AS_SUBROUTINE(own->free, void *, int *)(own->state, &code);
     else if (own->free)
         code = own->free(own->state);
     return code;
@@ -40,10 +40,10 @@ static int clear(request_t *request)
 static int cancel(request_t *request)
 {
     const generalized_t *own = request->state;
-    MPI_Fint code = MPI_SUCCESS, complete = own->complete;
+    int code = MPI_SUCCESS, complete = own->complete;
 
     if (own->cancel && own->fortran)
-        AS_SUBROUTINE(own->cancel, void *, MPI_Fint *, MPI_Fint *)(own->state, &complete, &code);
+        AS_SUBROUTINE(own->cancel, void *, int *, int *)(own->state, &complete, &code);
     else if (own->cancel)
         code = own->cancel(own->state, complete);
     return code;

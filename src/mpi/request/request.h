@@ -44,7 +44,7 @@ typedef struct {
     /* Writes the status each time that the program asks for it. */
     int (*query)(request_t *request, MPI_Status *status);
     bool receives;   /* the first part is a receive of `capacity` bytes, and gives the status */
-    bool releasable; /* it has no `finish`, and its parts need nothing in `state` */
+    bool releasable; /* unless it keeps an object, its parts need nothing in `state`, and no `finish` */
 } request_class_t;
 
 typedef enum {
@@ -57,7 +57,7 @@ typedef enum {
 enum {
     REQUEST_KEPT = 3,
     REQUEST_INLINE_PARTS = 2,
-    REQUEST_INLINE_STATE = 96
+    REQUEST_INLINE_STATE = 112
 };
 
 /* Chapters use `comm`, `capacity` and `state`. */
