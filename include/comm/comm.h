@@ -17,6 +17,7 @@
 #ifndef COMM_COMM_H
 #define COMM_COMM_H
 
+#include <comm/access.h>
 #include <comm/active.h>
 #include <comm/call.h>
 #include <comm/collective.h>

@@ -6,6 +6,7 @@
 #include "proto/multilane/multilane.h"
 #include "proto/peer/leave.h"
 #include "proto/peer/liveness.h"
+#include "proto/rma/lock.h"
 
 enum {
     POLLS_PER_CLOCK = 64 /* reading the clock costs more than an empty progress */
@@ -35,6 +36,7 @@ static void on_peer_failed(peer_t *peer)
 static void on_tick(peers_t *peers)
 {
     notice_watch_successors(&engine_of(peers)->notices);
+    locks_tick(&engine_of(peers)->rma);
 }
 
 static void on_survey(peers_t *peers)

@@ -106,6 +106,11 @@ void kernel_apply(const kernel_t *kernel, const void *left, void *right, size_t 
     }
 }
 
+size_t kernel_type_size(unsigned type)
+{
+    return type < KERNEL_TYPES ? kernel_types[type].size : 0;
+}
+
 const char *kernel_type_name(unsigned type)
 {
     return type < KERNEL_TYPES ? kernel_types[type].name : "an unknown type";

@@ -85,6 +85,9 @@ static inline uintptr_t kernel_misalignment(const kernel_t *kernel)
     return MIN(kernel->size & -kernel->size, KERNEL_ALIGNMENT) - 1;
 }
 
+/* 0 if it is not a comm_type_t. */
+size_t kernel_type_size(unsigned type);
+
 /* For error lines; any value is safe. The second names an operator by its signature, and may return `text`. */
 const char *kernel_type_name(unsigned type);
 const char *kernel_op_name(uint32_t signature, char text[KERNEL_NAME_MAX]);

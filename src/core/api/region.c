@@ -1,9 +1,9 @@
 /* The public calls that allocate memory for peers to map, and that expose, watch and map regions. */
 #include <stdio.h>
 
-#include "core/progress/entry.h"
+#include "core/api/rma.h"
 #include "proto/rma/region.h"
-#include "proto/rma/rma.h"
+#include "proto/rma/route.h"
 
 comm_status_t comm_alloc(comm_context_t *context, size_t length, void **buffer)
 {
@@ -140,6 +140,16 @@ static bool is_resolved(waiter_t *waiter)
     return owner->state != PEER_RESOLVING;
 }
 
+void rma_await_route(comm_context_t *context, const comm_key_t *key)
+{
+    const region_key_t read = region_key_read(key);
+    const route_t *route;
+    const char *why;
+
+    while (route_find(&context->engine.rma, &read, &route, &why) == COMM_PENDING)
+        wait_until(context, &(waiter_t){.ready = is_resolved, .arg = route->peer}, -1);
+}
+
 comm_status_t comm_region_map(comm_context_t *context, const comm_key_t *key, unsigned access, void **pointer,
                               size_t *length)
 {
@@ -150,10 +160,8 @@ comm_status_t comm_region_map(comm_context_t *context, const comm_key_t *key, un
         status = entry_lock(context, __func__);
     if (status != COMM_OK)
         return status;
-    rma_t *rma = &context->engine.rma;
-    while ((status = rma_map(rma, key, access, pointer)) == COMM_PENDING)
-        wait_until(context, &(waiter_t){.ready = is_resolved, .arg = rma->unresolved.peer}, -1);
-    status = entry_leave(context, __func__, status);
+    rma_await_route(context, key);
+    status = entry_leave(context, __func__, rma_map(&context->engine.rma, key, access, pointer));
     if (status == COMM_OK && length)
         *length = region_key_read(key).length;
     return status;

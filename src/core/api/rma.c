@@ -1,10 +1,7 @@
 /* The public calls for put, get and atomics. */
-#include "core/progress/entry.h"
-#include "proto/rma/route.h"
+#include "core/api/rma.h"
 
-enum {
-    ACCESSES_PER_PROGRESS = 64
-};
+#include "proto/rma/route.h"
 
 /* A nonblocking copy to or from mapped memory is done within its call up to this length. It ends sooner than the
  * service thread would start it, and the data is still in this core's cache. */
@@ -43,9 +40,7 @@ static ALWAYS_INLINE comm_status_t access_region(const char *name, comm_context_
     if (UNLIKELY(status != COMM_OK))
         return status;
     engine_t *engine = &context->engine;
-    /* A program that spins on a word must still answer the peer that will write it, and notice the owner's death. */
-    if (UNLIKELY(++context->accesses % ACCESSES_PER_PROGRESS == 0))
-        context_progress(context);
+    rma_count_access(context);
     const route_t *route = !handle || engine->requests.pool.free ? rma_try(&engine->rma, key, &call) : NULL;
     if (UNLIKELY(!route)) {
         /* Copied field by field: taking the address of `call` would keep it out of registers on the fast path too. */

@@ -30,6 +30,8 @@ typedef enum {
     FRAME_COLL,         /* for src/coll, which tells its own kinds apart by `kind` */
     FRAME_RECOVERY,     /* likewise, for agree and shrink */
     FRAME_RMA,          /* likewise, for remote memory */
+    FRAME_ACCESS,       /* see rma/segment.h */
+    FRAME_LOCK,         /* see rma/lock.c */
     FRAME_TYPES
 } frame_type_t;
 

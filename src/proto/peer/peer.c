@@ -111,6 +111,7 @@ static void peer_init(peer_t *peer, peers_t *peers, proc_t proc)
     list_init(&peer->queue.control);
     list_init(&peer->queue.ordered);
     list_init(&peer->rndv.all);
+    list_init(&peer->flush.pending);
     list_init(&peer->liveness.link);
     task_init(&peer->task, run);
     alarm_init(&peer->retry, peer_retry);

@@ -90,7 +90,11 @@ struct peer {
     struct {
         size_t unexpected; /* its messages that wait for a receive */
     } tag;
-    struct rma_peer *rma; /* NULL until we access its regions */
+    struct {
+        list_t pending;
+        comm_status_t failure;
+    } flush;
+    struct rma_peer *rma; /* NULL until we access its regions, or it sends us a segment */
 };
 
 /* Handlers check what they read, and never run progress. They return COMM_OK; COMM_ERR_NO_MEMORY, having changed

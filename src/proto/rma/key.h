@@ -14,10 +14,18 @@ enum {
     REGION_CLOSED /* by finalize */
 };
 
+enum {
+    REGION_READERS = 14 /* so many share its lock without asking the owner */
+};
+
 /* Lies in the owner's heap, and stays a record for as long as that lasts, so a stale key may still read it. */
 typedef struct {
     _Atomic uint64_t id;
     heap_place_t place; /* of the buffer */
+    uint64_t before_latch[4];
+    _Atomic uint64_t latch; /* see latch.h; apart from `id`, which every access reads */
+    uint64_t after_latch[7];
+    _Atomic uint64_t gate, writer, readers[REGION_READERS]; /* see lock.h */
 } region_record_t;
 
 typedef struct {

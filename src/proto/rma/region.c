@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "proto/rma/hardware.h"
-#include "proto/rma/state.h"
+#include "proto/rma/latch.h"
+#include "proto/rma/lock.h"
 
 /* A long put or get that a peer has asked for. */
 typedef struct {
@@ -62,7 +63,7 @@ static bool choose_record(comm_region_t *region)
     if (!region->shared) {
         if (heap_alloc(heap, sizeof *region->shared, &memory) != COMM_OK)
             return false;
-        region->shared = memory;
+        region->shared = memset(memory, 0, sizeof *region->shared);
     }
     region->record = region->shared;
     region->record->place = place;
@@ -127,6 +128,7 @@ comm_status_t region_register(rma_t *rma, void *buffer, size_t length, unsigned 
     if (!made || !choose_record(made) || !map_put(&rma->regions, key.id, made))
         return error_set(COMM_ERR_NO_MEMORY, "out of memory for a region");
     expose(made);
+    lock_open(made);
     atomic_store(&made->record->id, key.id);
     list_remove(&made->sibling);
     list_append(&rma->region_list, &made->sibling);
@@ -339,6 +341,7 @@ static void revoke_region(comm_region_t *region, uint64_t mark, comm_status_t st
 {
     atomic_store(&region->record->id, mark);
     map_remove(&region->rma->regions, region->key.id);
+    lock_close(region, status);
     for (size_t i = 0; i < IFACES_MAX; i++) {
         if (region->registrations[i])
             region->rma->peers->ifaces[i]->ops->deregister_buffer(region->registrations[i]);
@@ -367,7 +370,7 @@ bool region_idle(const comm_region_t *region)
     for (size_t i = 0; region->record != &region->own && i < peers->iface_count; i++)
         if (peers->ifaces[i]->ops->hazardous && peers->ifaces[i]->ops->hazardous(peers->ifaces[i], region->key.id))
             return false;
-    return list_empty(&region->services) && !region->atomics;
+    return list_empty(&region->services) && !region->atomics && !latch_is_held(region->rma, region->record);
 }
 
 void region_free(comm_region_t *region)

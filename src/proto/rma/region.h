@@ -16,6 +16,9 @@ struct comm_region {
     exposed_region_t *exposed[IFACES_MAX];     /* for peers' hardware */
     size_t atomic_iface, atomics;              /* with COMM_ACCESS_NIC_ATOMICS: whose card does them; those under way */
     list_t services;                           /* long puts and gets under way */
+    list_t claims;                             /* to its lock, in order */
+    list_t claimed;                            /* in the list of regions that have any */
+    bool waited_for;                           /* some have not been granted */
     list_t sibling;
 };
 

@@ -5,14 +5,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "proto/rma/access.h"
+#include "proto/rma/flush.h"
 #include "proto/rma/hardware.h"
+#include "proto/rma/lock.h"
 #include "proto/rma/region.h"
-#include "proto/rma/route.h"
+#include "proto/rma/serve.h"
 
 /* An access that outlasts the call that starts it. */
 struct rma_op {
     rma_t *rma;
     comm_request_t *request;
+    unflushed_t unflushed;
     rma_call_t call;
     route_t route;
     size_t copied;       /* directly */
@@ -43,7 +47,7 @@ const request_class_t rma_put_class = {REQUEST_ACCESS, "put", NULL, describe};
 const request_class_t rma_get_class = {REQUEST_ACCESS, "get", NULL, describe};
 const request_class_t rma_atomic_class = {REQUEST_ACCESS, "atomic", NULL, describe};
 
-static void end_request(comm_request_t *request, const peer_t *peer, comm_status_t status)
+void rma_end_request(comm_request_t *request, const peer_t *peer, comm_status_t status)
 {
     if (status == COMM_OK)
         request_succeed(request);
@@ -76,9 +80,10 @@ static void conclude(rma_op_t *op, comm_status_t status)
         return;
     status = op->in_doubt && op->status == COMM_OK ? COMM_ERR_IO : op->status;
     list_remove(&op->outgoing.link);
+    list_remove(&op->unflushed.link);
     free_slot(op);
     pool_put(&op->rma->ops, op);
-    end_request(request, peer, status);
+    rma_end_request(request, peer, status);
 }
 
 static rma_op_t *op_at(list_t *node)
@@ -99,6 +104,7 @@ static bool reroute(rma_t *rma)
         const rma_call_t call = op->call;
         comm_key_t key;
         memcpy(&key, &op->route.key, sizeof key);
+        list_remove(&op_at(node)->unflushed.link);
         list_remove(node);
         pool_put(&rma->ops, op_at(node));
         rma_start(rma, request, &key, &call);
@@ -195,7 +201,7 @@ static bool fill_slots(task_t *task)
     return any;
 }
 
-static void send_request(rma_op_t *op)
+static void srma_end_request(rma_op_t *op)
 {
     rma_peer_t *target = op->route.peer->rma;
 
@@ -208,7 +214,7 @@ static void try_hardware(rma_op_t *op)
     channel_t *channel = op->route.peer->channel;
 
     if (!channel->ops->access(channel, &op->hardware))
-        send_request(op);
+        srma_end_request(op);
 }
 
 static void hardware_done(channel_access_t *access, comm_status_t status)
@@ -235,7 +241,7 @@ static void hardware_done(channel_access_t *access, comm_status_t status)
             op->call.access.atomic = RMA_NO_ATOMIC;
             op->call.previous = NULL;
         }
-        send_request(op);
+        srma_end_request(op);
     }
 }
 
@@ -260,7 +266,7 @@ static void launch(rma_t *rma, comm_request_t *request, const route_t *route, co
     rma_op_t *op = pool_get(&rma->ops);
 
     if (!op) {
-        end_request(request, NULL, COMM_ERR_NO_MEMORY);
+        rma_end_request(request, NULL, COMM_ERR_NO_MEMORY);
         return;
     }
     /* Field by field, for the reason at rma_request_copy. */
@@ -279,6 +285,7 @@ static void launch(rma_t *rma, comm_request_t *request, const route_t *route, co
     op->moving = op->in_doubt = false;
     op->status = COMM_PENDING;
     request->access = op;
+    flush_enlist(rma, route->peer, &op->unflushed, !direct && route->peer->state == PEER_RESOLVING);
     op->data = (layout_t){.base = op->call.buffer, .length = op->call.access.length};
     rndv_prepare(&op->rndv, &op->data, moved);
     if (direct || route->peer->state == PEER_RESOLVING) {
@@ -293,7 +300,7 @@ static void launch(rma_t *rma, comm_request_t *request, const route_t *route, co
         list_init(&op->outgoing.link);
         try_hardware(op);
     } else {
-        send_request(op);
+        srma_end_request(op);
     }
 }
 
@@ -314,7 +321,7 @@ void rma_start(rma_t *rma, comm_request_t *request, const comm_key_t *key, const
     } else if (!rma_allowed(&call->access, &read)) {
         reject(request, &read, &call->access);
     } else if (direct && length <= RMA_CHUNK) {
-        end_request(request, route->peer, route_access(route, call, 0, length) ? COMM_OK : route_refusal(route));
+        rma_end_request(request, route->peer, route_access(route, call, 0, length) ? COMM_OK : route_refusal(route));
     } else {
         launch(rma, request, route, call, direct);
     }
@@ -377,6 +384,8 @@ static void abandon(rma_t *rma, peer_t *peer, comm_status_t status)
             conclude(op_at(node), status);
     if (!target)
         return;
+    accesses_abandon(target, status);
+    locks_abandon(target, status);
     LIST_EACH (node, &target->waiting)
         conclude(op_at(node), status);
     for (size_t i = 0; i < RMA_SLOTS; i++) {
@@ -395,21 +404,27 @@ static void abandon(rma_t *rma, peer_t *peer, comm_status_t status)
 void rma_lose_peer(rma_t *rma, peer_t *peer)
 {
     regions_lose_peer(rma, peer);
+    locks_lose_peer(rma, peer);
     if (!peer->rma)
         return;
     abandon(rma, peer, peer->failure);
+    serve_close(peer->rma);
     routes_forget(rma, peer->rma);
     free(peer->rma);
     peer->rma = NULL;
 }
 
-rma_peer_t *rma_peer_of(peer_t *peer)
+rma_peer_t *rma_peer_of(rma_t *rma, peer_t *peer)
 {
     if (!peer->rma && (peer->rma = calloc(1, sizeof *peer->rma))) {
+        peer->rma->rma = rma;
         peer->rma->peer = peer;
         list_init(&peer->rma->views);
         list_init(&peer->rma->waiting);
+        list_init(&peer->rma->locks);
         task_init(&peer->rma->task, fill_slots);
+        accesses_open(peer->rma);
+        serve_open(peer->rma);
     }
     return peer->rma;
 }
@@ -430,6 +445,8 @@ void rma_destroy(rma_t *rma)
     routes_destroy(rma);
     regions_destroy(rma);
     pool_destroy(&rma->ops);
+    pool_destroy(&rma->accesses);
+    free(rma->scratch);
     free(rma->signals);
 }
 
@@ -437,6 +454,8 @@ void rma_init(rma_t *rma, peers_t *peers, heap_t *heap, const doorbell_t *doorbe
 {
     *rma = (rma_t){.env = peers->env, .peers = peers, .heap = heap, .doorbell = doorbell};
     regions_init(rma);
+    accesses_init(rma);
+    locks_init(rma);
     list_init(&rma->unrouted);
     list_init(&rma->copies);
     list_init(&rma->mappings);

@@ -82,13 +82,15 @@ static comm_status_t reach(rma_t *rma, route_t *route)
     peer_t *peer = route->peer;
     const bool own = proc_equal(peer->proc, rma->env->self);
 
+    if (own && !rma_peer_of(rma, peer))
+        return COMM_ERR_NO_MEMORY;
     /* Atomics that a card must do go to the owner as requests, even when that is us. */
     if (own && !(route->key.access & COMM_ACCESS_NIC_ATOMICS))
         return reach_own(rma, route);
     peer_connect(peer);
     if (peer_refusal(peer) != COMM_OK)
         return peer_refusal(peer);
-    rma_peer_t *target = rma_peer_of(peer);
+    rma_peer_t *target = rma_peer_of(rma, peer);
     if (!target)
         return COMM_ERR_NO_MEMORY;
     if (peer->state == PEER_RESOLVING)

@@ -37,6 +37,27 @@ static ALWAYS_INLINE bool route_protect(const route_t *route)
     return false;
 }
 
+/* Of a route that is mapped. */
+static inline region_record_t *route_record(const route_t *route)
+{
+    return CONTAINER_OF((_Atomic uint64_t *)route->live, region_record_t, id);
+}
+
+/* After a store to the region, which its owner may be waiting for. */
+static ALWAYS_INLINE void route_wake(const route_t *route)
+{
+    if (UNLIKELY(atomic_load(&route->doorbell->flags->watching)))
+        doorbell_wake(route->doorbell);
+}
+
+/* NULL unless the key's route is in the cache, and mapped. */
+static ALWAYS_INLINE const route_t *route_cached(const rma_t *rma, const comm_key_t *key)
+{
+    const route_t *route = &rma->routes[key->opaque[COUNT_OF(key->opaque) - 1] % RMA_ROUTES];
+
+    return LIKELY(route->live && memcmp(&route->key, key, sizeof *key) == 0) ? route : NULL;
+}
+
 /* Does `length` bytes of an allowed call from `done` on and, after the last, its atomic. False if the region is
  * gone. */
 static ALWAYS_INLINE bool route_access(const route_t *route, const rma_call_t *call, size_t done, size_t length)
@@ -54,17 +75,17 @@ static ALWAYS_INLINE bool route_access(const route_t *route, const rma_call_t *c
     route_unprotect(route);
     if (call->previous)
         *call->previous = old;
-    if (last_write && UNLIKELY(atomic_load(&route->doorbell->flags->watching)))
-        doorbell_wake(route->doorbell);
+    if (last_write)
+        route_wake(route);
     return true;
 }
 
 /* The short path: does the whole call and returns its route, or changes nothing and returns NULL. */
 static ALWAYS_INLINE const route_t *rma_try(const rma_t *rma, const comm_key_t *key, const rma_call_t *call)
 {
-    const route_t *route = &rma->routes[key->opaque[COUNT_OF(key->opaque) - 1] % RMA_ROUTES];
+    const route_t *route = route_cached(rma, key);
 
-    return LIKELY(route->live && memcmp(&route->key, key, sizeof *key) == 0 && call->access.length <= RMA_CHUNK &&
+    return LIKELY(route && call->access.length <= RMA_CHUNK &&
                   rma_allowed(&call->access, &route->key) && !rma_needs_card(&call->access, &route->key) &&
                   route_access(route, call, 0, call->access.length))
                ? route

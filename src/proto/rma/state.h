@@ -3,6 +3,7 @@
 #define PROTO_RMA_STATE_H
 
 #include "proto/rma/rma.h"
+#include "proto/rma/update.h"
 
 enum {
     RMA_ROUTES = 64,
@@ -27,12 +28,27 @@ typedef struct {
 typedef struct rma_op rma_op_t;
 
 typedef struct rma_peer {
+    rma_t *rma;
     peer_t *peer;
     list_t views;
     uint64_t taken; /* a bit for each slot */
     rma_op_t *slots[RMA_SLOTS];
     list_t waiting; /* for a slot */
     task_t task;
+    list_t locks; /* those that we have asked it for */
+
+    /* Each is written only by the module that it is named after. */
+    struct {
+        list_t queue, sent;
+        unsigned unanswered; /* segments */
+        outgoing_t outgoing;
+        task_t task;
+    } access;
+    struct {
+        list_t held;
+        unsigned held_count, owed; /* the latter: segments that have not been acknowledged */
+        task_t task;
+    } serve;
 } rma_peer_t;
 
 struct rma {
@@ -60,10 +76,18 @@ struct rma {
     alarm_t signal_alarm;
     nanos_t signals_since; /* the start of the latest wait, or 0 if it has not been noted */
     list_t mappings;
+    pool_t accesses;
+    update_t update; /* the one selected last */
+    void *scratch;   /* for a segment's runs and result; made at first need */
+    alarm_t latch_alarm;
+    list_t claimed;  /* regions whose lock has been asked for */
+    uint64_t serial; /* numbers accesses, flushes and claims */
 };
 
 /* NULL when out of memory. */
-rma_peer_t *rma_peer_of(peer_t *peer);
+rma_peer_t *rma_peer_of(rma_t *rma, peer_t *peer);
+/* Ends it with the words of route_explain. */
+void rma_end_request(comm_request_t *request, const peer_t *peer, comm_status_t status);
 
 bool rma_check_signals(task_t *task);
 void rma_on_signal_alarm(alarm_t *alarm);
