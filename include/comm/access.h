@@ -12,16 +12,16 @@ COMM_BEGIN_DECLS
 /* What an access does to the region's bytes.
  *
  * All but the first two are accumulates. They work on elements, which need no alignment, and one context's take effect
- * in a region in the order started. On each element they are atomic with all accumulates of that type in that region.
+ * in a region in the order started. On each element they are atomic with all that have the same element there.
  * One that has a single element of up to 8 bytes, aligned to its size, is also atomic with comm_atomic and with the
  * processor's own atomics. The processor does them all, so 64-bit integers give COMM_ERR_UNSUPPORTED in a region whose
  * atomics are a card's; use comm_atomic there. */
 typedef enum {
     COMM_PUT,
     COMM_GET,
-    COMM_ACCUMULATE, /* element = operand op element */
-    COMM_REPLACE,    /* element = operand */
-    COMM_FETCH,      /* changes nothing */
+    COMM_ACCUMULATE,  /* element = operand op element */
+    COMM_REPLACE,     /* element = operand */
+    COMM_FETCH,       /* changes nothing */
     COMM_COMPARE_SWAP /* replaces one integer, if it equals `expected` */
 } comm_action_t;
 

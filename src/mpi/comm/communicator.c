@@ -5,6 +5,7 @@
 
 #include "calls.h"
 #include "mpi/base/errhandler.h"
+#include "mpi/base/name.h"
 #include "mpi/comm/internal.h"
 #include "mpi/group/group.h"
 #include "mpi/info/info.h"
@@ -177,21 +178,14 @@ int mpi_comm_compare(communicator_t *comm1, communicator_t *comm2, int *result)
 int mpi_comm_set_name(communicator_t *comm, const char *comm_name)
 {
     char name[MPI_MAX_OBJECT_NAME];
-    size_t length = strnlen(comm_name, sizeof name - 1);
 
-    while (length && comm_name[length - 1] == ' ')
-        length--;
-    snprintf(name, length + 1, "%s", comm_name);
-    layer_lock();
-    memcpy(comm->name, name, length + 1);
-    layer_unlock();
+    name_set(comm->name, comm_name);
+    name_get(comm->name, name);
     return error_check(comm_group_set_name(comm->native, name));
 }
 
 int mpi_comm_get_name(communicator_t *comm, char *comm_name, int *resultlen)
 {
-    layer_lock();
-    *resultlen = snprintf(comm_name, MPI_MAX_OBJECT_NAME, "%s", comm ? comm->name : "MPI_COMM_NULL");
-    layer_unlock();
+    *resultlen = name_get(comm ? comm->name : "MPI_COMM_NULL", comm_name);
     return MPI_SUCCESS;
 }

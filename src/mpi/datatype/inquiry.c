@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "calls.h"
+#include "mpi/base/name.h"
 #include "mpi/datatype/derived.h"
 
 int mpi_type_size(datatype_t *datatype, MPI_Count *size)
@@ -45,14 +46,7 @@ int mpi_type_ub(datatype_t *datatype, MPI_Aint *displacement)
 /* Trailing blanks are no part of a name. */
 int mpi_type_set_name(datatype_t *datatype, const char *type_name)
 {
-    size_t length = strnlen(type_name, sizeof datatype->name - 1);
-
-    while (length && type_name[length - 1] == ' ')
-        length--;
-    layer_lock();
-    memcpy(datatype->name, type_name, length);
-    datatype->name[length] = '\0';
-    layer_unlock();
+    name_set(datatype->name, type_name);
     return MPI_SUCCESS;
 }
 

@@ -10,7 +10,8 @@ static inline int request_check_array(int count, const MPI_Request requests[])
     return UNLIKELY(count < 0) ? argument_count(count, "count") : argument_pointer(requests || !count, "requests");
 }
 
-/* Returns `code`. If it is an error, the current call raises it on the request's communicator. */
+/* Returns `code`. If it is an error, the current call raises it on the request's communicator, or else
+ * on a window or file that it keeps first. */
 int request_raise(const request_t *request, int code);
 
 /* For the object behind a handle: false if it is unused. A plain request becomes an ordinary one. */

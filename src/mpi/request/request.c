@@ -88,8 +88,12 @@ bool request_open(request_t *request)
 
 int request_raise(const request_t *request, int code)
 {
+    const object_t *first = request->kept[0];
+
     if (code != MPI_SUCCESS && request->comm)
         call_raise_on(&request->comm->subject);
+    else if (code != MPI_SUCCESS && first && (first->kind == KIND_WIN || first->kind == KIND_FILE))
+        call_raise_on(request->kept[0]);
     return code;
 }
 

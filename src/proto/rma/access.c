@@ -95,7 +95,8 @@ static segment_header_t plan_segment(const update_t *update, const access_op_t *
             const comm_blocks_t run = cursor_take(&cursor, MIN(left, room - (count + 1) * sizeof run) - length);
             length += run.length * run.count;
         }
-    return (segment_header_t){op->progress.expected, (uint32_t)update_whole(update, length), count ? (uint32_t)count + 1 : 0};
+    return (segment_header_t){op->progress.expected, (uint32_t)update_whole(update, length),
+                              count ? (uint32_t)count + 1 : 0};
 }
 
 static bool send_segment(rma_peer_t *target, access_op_t *op)

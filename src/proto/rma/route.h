@@ -85,9 +85,8 @@ static ALWAYS_INLINE const route_t *rma_try(const rma_t *rma, const comm_key_t *
 {
     const route_t *route = route_cached(rma, key);
 
-    return LIKELY(route && call->access.length <= RMA_CHUNK &&
-                  rma_allowed(&call->access, &route->key) && !rma_needs_card(&call->access, &route->key) &&
-                  route_access(route, call, 0, call->access.length))
+    return LIKELY(route && call->access.length <= RMA_CHUNK && rma_allowed(&call->access, &route->key) &&
+                  !rma_needs_card(&call->access, &route->key) && route_access(route, call, 0, call->access.length))
                ? route
                : NULL;
 }

@@ -37,8 +37,7 @@ static bool is_sound(rma_t *rma, const frame_t *frame, const char *body)
         return false;
     memcpy(&header, body, sizeof header);
     const size_t head = sizeof header + header.run_count * sizeof(comm_blocks_t);
-    if (head > frame->length || !header.length ||
-        head + header.length > SEGMENT_MAX)
+    if (head > frame->length || !header.length || head + header.length > SEGMENT_MAX)
         return false;
     const update_code_t code = parse(frame, body).code;
     const bool fetches = code.flags & UPDATE_FETCHES;
@@ -63,7 +62,8 @@ static void reply(rma_peer_t *origin, comm_status_t status, const char *result, 
 
     acknowledge(origin);
     for (; length > most; length -= most, result += most)
-        peer_post(origin->peer, &(frame_t){.type = FRAME_ACCESS, .kind = SEGMENT_PART, .length = (uint32_t)most}, result);
+        peer_post(origin->peer, &(frame_t){.type = FRAME_ACCESS, .kind = SEGMENT_PART, .length = (uint32_t)most},
+                  result);
     peer_post(origin->peer,
               &(frame_t){.type = FRAME_ACCESS, .kind = SEGMENT_REPLY, .length = (uint32_t)length, .source = status},
               result);

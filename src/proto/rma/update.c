@@ -112,8 +112,8 @@ UPDATE_WORD(uint64_t)
 void update_plain(const update_t *update, char *place, const void *operand, void *result, uint64_t expected,
                   size_t length)
 {
-    static __typeof__(&update_uint8_t) const words[] = {
-        [1] = update_uint8_t, [2] = update_uint16_t, [4] = update_uint32_t, [8] = update_uint64_t};
+    static __typeof__(&update_uint8_t)
+        const words[] = {[1] = update_uint8_t, [2] = update_uint16_t, [4] = update_uint32_t, [8] = update_uint64_t};
     const comm_action_t action = update->code.action;
 
     if (length == update->size && length < COUNT_OF(words) && words[length] && !((uintptr_t)place & (length - 1)) &&

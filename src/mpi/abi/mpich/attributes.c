@@ -2,6 +2,7 @@
 #include "mpi/base/argument.h"
 #include "mpi/comm/communicator.h"
 #include "mpi/datatype/datatype.h"
+#include "mpi/rma/window.h"
 
 /* MPICH's numbers for the forms of a value. */
 static const int form_numbers[] = {[ATTRIBUTE_POINTER] = 0, [ATTRIBUTE_ADDRESS] = 1, [ATTRIBUTE_INTEGER] = 3};
@@ -45,7 +46,7 @@ void MPII_Keyval_set_proxy(int keyval, copy_proxy_t *copy_proxy, delete_proxy_t 
     keyval_set_language(keyval, &language, (attribute_function_t *)copy_proxy, (attribute_function_t *)delete_proxy);
 }
 
-/* Gets an attribute of a communicator or a datatype, or sets it if `flag` is NULL. */
+/* Gets an attribute of a communicator, a datatype or a window, or sets it if `flag` is NULL. */
 static int access_attribute(const char *name, kind_t kind, int handle, int keyval, void *value, int *flag, int number)
 {
     const attribute_form_t form = number == form_numbers[ATTRIBUTE_POINTER]   ? ATTRIBUTE_POINTER
@@ -58,16 +59,23 @@ static int access_attribute(const char *name, kind_t kind, int handle, int keyva
     call_begin(&call, name);
     int code = call_check_running();
     if (code == MPI_SUCCESS)
-        code = argument_object(kind, HANDLE_VALUE(handle), false, kind == KIND_COMM ? "comm" : "datatype", &owner);
+        code = argument_object(kind, HANDLE_VALUE(handle), false,
+                               kind == KIND_COMM  ? "comm"
+                               : kind == KIND_WIN ? "win"
+                                                  : "datatype",
+                               &owner);
     if (!owner)
         return call_end(&call, code);
-    attributes_t *attributes =
-        kind == KIND_COMM ? &((communicator_t *)owner)->attributes : &((datatype_t *)owner)->attributes;
-    if (kind == KIND_COMM)
+    attributes_t *attributes = kind == KIND_COMM  ? &((communicator_t *)owner)->attributes
+                               : kind == KIND_WIN ? &((window_t *)owner)->attributes
+                                                  : &((datatype_t *)owner)->attributes;
+    if (kind != KIND_DATATYPE)
         call.subject = owner;
     /* In Fortran, each predefined keyval is one more than in C. */
-    if (keyval > 0 && attribute_predefined(keyval - 1, &predefined))
+    if (keyval > 0 && (attribute_predefined(keyval - 1, &predefined) || window_keyval_is_predefined(keyval - 1)))
         keyval--;
+    if (kind == KIND_WIN && flag)
+        return call_end(&call, window_get_attribute(owner, keyval, value, flag, form));
     code = flag ? attribute_get(owner, attributes, keyval, value, flag, form)
                 : attribute_set(owner, attributes, keyval, value, form);
     return call_end(&call, code);
@@ -93,15 +101,12 @@ int MPII_Type_get_attr(MPI_Datatype datatype, int keyval, void *value, int *flag
     return access_attribute("MPI_Type_get_attr", KIND_DATATYPE, datatype, keyval, value, flag, form);
 }
 
-/* There are no windows, so these two only raise the error that says so. */
 int MPII_Win_set_attr(MPI_Win win, int keyval, void *value, int form)
 {
-    (void)form;
-    return PMPI_Win_set_attr(win, keyval, value);
+    return access_attribute("MPI_Win_set_attr", KIND_WIN, win, keyval, value, NULL, form);
 }
 
 int MPII_Win_get_attr(MPI_Win win, int keyval, void *value, int *flag, int form)
 {
-    (void)form;
-    return PMPI_Win_get_attr(win, keyval, value, flag);
+    return access_attribute("MPI_Win_get_attr", KIND_WIN, win, keyval, value, flag, form);
 }

@@ -1,0 +1,75 @@
+/* Put and get. */
+#include "base/copy.h"
+
+#include "calls.h"
+#include "mpi/rma/site.h"
+
+static NOINLINE int copy_slowly(comm_action_t action, void *buffer, MPI_Count count, const datatype_t *type,
+                                site_t *site, form_t form)
+{
+    static const buffer_names_t names = {"origin_addr", "origin_count", "origin_datatype"};
+    const bool puts = action == COMM_PUT;
+    comm_access_t access = {.action = action};
+    comm_data_t *origin = puts ? &access.operand : &access.result;
+    int code = site_find(site);
+
+    if (code != MPI_SUCCESS || site->rank == MPI_PROC_NULL)
+        return code == MPI_SUCCESS ? site_done(form) : code;
+    if ((code = datatype_describe(buffer, count, type, &names, origin)) != MPI_SUCCESS)
+        return code;
+    /* As with a message, the side that is written may be the longer. */
+    if (puts ? origin->length > site->length : origin->length < site->length)
+        return error_make(MPI_ERR_TRUNCATE, "the origin has %zu bytes, and the target %zu", origin->length,
+                          site->length);
+    origin->length = MIN(origin->length, site->length);
+    if (origin->length && !site->base)
+        return site_access(site, &access, type, type, false, form);
+    if (origin->length) {
+        const comm_data_t target =
+            datatype_data(nest_address(site->base + site->offset, -site->low), site->count, site->type);
+        datatype_copy(puts ? &target : origin, puts ? origin : &target);
+    }
+    return site_done(form);
+}
+
+static NOINLINE int copy_remotely(comm_action_t action, void *buffer, window_t *win, int rank, size_t offset,
+                                  size_t length)
+{
+    comm_access_t access = {.action = action, .offset = offset};
+
+    *(action == COMM_PUT ? &access.operand : &access.result) = (comm_data_t){.base = buffer, .length = length};
+    const int code = error_check(comm_iaccess(layer_context, &win->offers[rank].memory, &access, NULL));
+    return code == MPI_SUCCESS ? window_note_access(win, rank, NULL, NULL) : code;
+}
+
+static ALWAYS_INLINE int copy(comm_action_t action, void *buffer, MPI_Count count, const datatype_t *type, int rank,
+                              MPI_Aint disp, MPI_Count target_count, const datatype_t *target_type, window_t *win,
+                              form_t form)
+{
+    size_t offset, length;
+
+    if (UNLIKELY(form.kind != FORM_BLOCKING || type != target_type || count != target_count || !buffer ||
+                 buffer == MPI_IN_PLACE || !site_is_plain(win, rank, disp, count, type, &offset, &length)))
+        return copy_slowly(
+            action, buffer, count, type,
+            &(site_t){.win = win, .rank = rank, .disp = disp, .count = target_count, .type = target_type}, form);
+    char *base = atomic_load_explicit(&win->targets[rank].base, memory_order_relaxed);
+    if (!base)
+        return copy_remotely(action, buffer, win, rank, offset, length);
+    copy_block(base + offset, buffer, length, action == COMM_GET);
+    return MPI_SUCCESS;
+}
+
+int mpi_put(const void *origin_addr, MPI_Count origin_count, datatype_t *origin_datatype, int target_rank,
+            MPI_Aint target_disp, MPI_Count target_count, datatype_t *target_datatype, window_t *win, form_t form)
+{
+    return copy(COMM_PUT, (void *)origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count,
+                target_datatype, win, form);
+}
+
+int mpi_get(void *origin_addr, MPI_Count origin_count, datatype_t *origin_datatype, int target_rank,
+            MPI_Aint target_disp, MPI_Count target_count, datatype_t *target_datatype, window_t *win, form_t form)
+{
+    return copy(COMM_GET, origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count,
+                target_datatype, win, form);
+}
