@@ -14,4 +14,10 @@ comm_job_test(remote.killed_visitor 2 job_remote ARGS killed_visitor LAUNCH --ke
 comm_job_test(active.threads 2 job_active ARGS relay LABELS threads)
 comm_job_test(active.tight 3 job_active ARGS order ENV COMM_UNEXPECTED_LIMIT=64k)
 
-comm_unit_test(rma fixture.c accesses.c hardware.c inbox.c)
+comm_job_program(access access.c)
+comm_job_test(access.shm 3 job_access)
+comm_job_test(access.manual 2 job_access ENV COMM_PROGRESS=manual)
+comm_job_test(access.tcp 2 job_access ENV COMM_LANES=lo=3,lo=1)
+comm_job_test(access.killed_holder 2 job_access ARGS killed_holder LAUNCH --keep-going)
+
+comm_unit_test(rma fixture.c accesses.c hardware.c inbox.c locks.c updates.c)

@@ -11,18 +11,6 @@ enum {
     SPAN = 8 << 20
 };
 
-typedef enum {
-    UPSET_NONE,
-    UPSET_CUT,
-    UPSET_RESET,
-    UPSET_DEREGISTER,
-    UPSET_KILL_OWNER,
-    UPSET_KILL_ORIGIN,
-    UPSET_OWNER_LEAVES,
-    UPSET_ORIGIN_LEAVES,
-    UPSETS
-} upset_t;
-
 typedef struct {
     access_t access;
     int rank;
@@ -30,55 +18,6 @@ typedef struct {
     size_t offset, length;
     char *buffer;
 } job_t;
-
-typedef enum {
-    NETWORK_TCP,
-    NETWORK_RDMA,
-    NETWORK_CARDS, /* with queue pairs */
-    NETWORKS
-} network_t;
-
-static sim_t *two_nodes(uint64_t seed, int ranks, rndv_mode_t mode, network_t network)
-{
-    sim_config_t config = sim_config(seed, ranks, ranks / 2);
-
-    config.rails = 2;
-    config.rail[0].rdma = network != NETWORK_TCP;
-    config.rail[0].queue_pairs = network == NETWORK_CARDS;
-    config.rail[0].jitter = 30 * MICROSECOND;
-    config.rail[1] = config.rail[0];
-    config.rail[1].rate /= 3;
-    config.settings.rndv_mode = mode;
-    config.report_deaths = true;
-    return sim_create(&config);
-}
-
-static void upset(sim_t *sim, upset_t what, int origin, exposed_t *exposed, size_t length)
-{
-    if (what == UPSET_CUT) {
-        sim_cut(sim, (int)sim_below(sim, 2));
-    } else if (what == UPSET_RESET) {
-        sim_reset(sim, (int)sim_below(sim, 2));
-    } else if (what == UPSET_DEREGISTER) {
-        deregister(sim, exposed);
-        memset(exposed->base, -1, length);
-    } else if (what == UPSET_KILL_OWNER || what == UPSET_KILL_ORIGIN) {
-        sim_kill(sim, what == UPSET_KILL_OWNER ? 0 : origin);
-    } else if (what != UPSET_NONE) {
-        sim_leave(sim, what == UPSET_OWNER_LEAVES ? 0 : origin);
-    }
-}
-
-static comm_status_t failure_after(upset_t what, const job_t *job, int origin)
-{
-    if (what == UPSET_DEREGISTER)
-        return COMM_ERR_ACCESS;
-    if (what == UPSET_KILL_OWNER)
-        return COMM_ERR_PEER_FAILED;
-    if (what == UPSET_OWNER_LEAVES)
-        return job->rank == 0 ? COMM_ERR_CANCELED : COMM_ERR_PEER_CLOSED;
-    return what == UPSET_ORIGIN_LEAVES && job->rank == origin ? COMM_ERR_CANCELED : COMM_OK;
-}
 
 /* All ranks access rank 0's region, each access bytes of its own, and something happens meanwhile. */
 static void run_accesses(uint64_t seed)
@@ -121,7 +60,7 @@ static void run_accesses(uint64_t seed)
         if (!sim_alive(sim, job->rank))
             continue;
         const comm_status_t status = sim_wait(sim, &job->access.request, PATIENCE);
-        cr_assert(status == COMM_OK || status == failure_after(what, job, origin), "access %d ended with %d",
+        cr_assert(status == COMM_OK || status == failure_after(what, job->rank, origin), "access %d ended with %d",
                   (int)(job - jobs), status);
         cr_assert(!job->get || !memchr(job->buffer, -1, job->length), "a get read a deregistered buffer");
         if (status != COMM_OK || (!job->get && (what == UPSET_DEREGISTER || !sim_alive(sim, 0))))
