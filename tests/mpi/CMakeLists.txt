@@ -60,6 +60,13 @@ mpi_test(file_view RANKS 2 TCP 3)
 mpi_test(file_random RANKS 2 1 5 TCP 3)
 mpi_test(file_faults RANKS 3 TCP 2)
 
+# One-sided communication
+mpi_test(rma RANKS 3 1 TCP 2)
+comm_job_test(mpi.rma.threads 2 mpi_rma ARGS threads LABELS mpi threads)
+comm_job_test(mpi.rma.threads.tcp 2 mpi_rma ARGS threads ENV COMM_LANES=lo LABELS mpi threads)
+comm_job_test(mpi.rma.dead_holder 3 mpi_rma ARGS dead_holder LAUNCH --keep-going LABELS mpi)
+comm_job_test(mpi.rma.dead_holder.tcp 3 mpi_rma ARGS dead_holder ENV COMM_LANES=lo LAUNCH --keep-going LABELS mpi)
+
 # The environment
 mpi_test(env RANKS 3 1)
 comm_script_tests(mpi.jobs jobs.sh)

@@ -104,7 +104,7 @@ int mpi_win_shared_query(window_t *win, int rank, MPI_Aint *size, MPI_Count *dis
             rank++;
     if (code != MPI_SUCCESS || (code = window_check_rank(win, rank, "rank")) != MPI_SUCCESS)
         return code;
-    void *base = window_map(win, rank);
+    void *base = win->targets[rank].size || window_is_one_piece(win) ? window_map(win, rank) : NULL;
     *size = base ? (MPI_Aint)win->targets[rank].size : 0;
     *disp_unit = (MPI_Count)win->targets[rank].unit;
     memcpy(baseptr, &base, sizeof base);

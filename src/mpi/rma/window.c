@@ -84,12 +84,6 @@ static int expose(window_t *win, void *base, size_t size, offer_t *offer)
     return code;
 }
 
-/* Rank 0's hints count for a shared window, and in one piece all its memory is rank 0's. */
-static bool is_one_piece(const window_t *win)
-{
-    return win->flavor == MPI_WIN_FLAVOR_SHARED && !(win->offers[0].flags & OFFER_APART);
-}
-
 /* The local part. A shared window gets its memory later. */
 static int prepare(window_t *win, info_t *info, offer_t *offer, size_t *alignment)
 {
@@ -161,7 +155,7 @@ static int share(window_t *win, size_t alignment)
 {
     int code = MPI_SUCCESS;
 
-    if (is_one_piece(win)) {
+    if (window_is_one_piece(win)) {
         if (win->rank == 0)
             win->offers[0].error_class = class_of(code = carve(win, 0, win->size, alignment));
         code = judge_offers(win, comm_bcast(win->group, win->offers, (size_t)win->size * sizeof(offer_t), 0), code);

@@ -95,6 +95,12 @@ struct window {
 
 /* ---- window.c ---- */
 
+/* Rank 0's hints count for a shared window, and in one piece all its memory is rank 0's. */
+static inline bool window_is_one_piece(const window_t *win)
+{
+    return win->flavor == MPI_WIN_FLAVOR_SHARED && !(win->offers[0].flags & OFFER_APART);
+}
+
 /* The target's memory in this process, or NULL. The first call finds out. */
 char *window_map(window_t *win, int rank);
 COLD int window_bad_rank(const window_t *win, int rank, const char *name);
