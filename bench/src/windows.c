@@ -83,12 +83,12 @@ static const case_t cases[] = {
     {"get_stream", get, FLUSH_STREAM, 8, 8},
     {"accumulate_stream", accumulate, FLUSH_STREAM, 8, 8},
     {"fetch_and_op", fetch_and_op, FLUSH, 8, 8},
-    {"compare_and_swap", compare_and_swap, FLUSH, 8, 8},
     {"put_strided", put_strided, FLUSH, 8 * STRIDED_BLOCKS, 8 * STRIDED_BLOCKS},
     {"accumulate_strided", accumulate_strided, FLUSH, 8 * STRIDED_BLOCKS, 8 * STRIDED_BLOCKS},
     {"put_lock", put, LOCK, 8, 8},
     {"put_fence", put, FENCE, 8, 8},
     {"put_post_start", put, POST_START, 8, 8},
+    {"compare_and_swap", compare_and_swap, FLUSH, 8, 8},
 };
 
 static void run_round(const case_t *test, int bytes)

@@ -97,6 +97,7 @@ comm_status_t comm_iput_signal(comm_context_t *context, const comm_key_t *key, s
 /* The address of a region in this process, for the loads and stores that `access` names. `length` may be NULL.
  * The memory stays mapped until comm_region_unmap or comm_finalize, even if its owner dies. But deregistration does
  * not know of the pointer: the program must stop using it before then. Stores through it wake no comm_signal_wait.
+ * Regions in one comm_alloc buffer lie as far apart here as at their owner.
  * Errors: COMM_ERR_UNSUPPORTED unless the region is this context's, or is comm_alloc memory of a peer that it reaches
  * through shared memory. */
 comm_status_t comm_region_map(comm_context_t *context, const comm_key_t *key, unsigned access, void **pointer,

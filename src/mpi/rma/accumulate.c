@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "calls.h"
-#include "mpi/base/argument.h"
 #include "mpi/op/reducer.h"
 #include "mpi/rma/site.h"
 
@@ -267,9 +266,8 @@ int mpi_compare_and_swap(const void *origin_addr, const void *compare_addr, void
     int code = site_find(&site);
     if (code != MPI_SUCCESS || !site.length)
         return code;
-    if ((code = argument_pointer(origin_addr && compare_addr && result_addr, "one of the three addresses")) !=
-        MPI_SUCCESS)
-        return code;
+    if (!origin_addr || !compare_addr || !result_addr)
+        return error_make(MPI_ERR_ARG, "origin_addr, compare_addr or result_addr is NULL");
     memcpy(&access.expected, compare_addr, size);
     access.type = type_of_size(datatype);
     return carry_out(&site, &access, NULL, NULL, no_request);

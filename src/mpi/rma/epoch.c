@@ -68,6 +68,18 @@ static void set_state(window_t *win, int rank, target_state_t state)
 
 /* ---- Active target ---- */
 
+/* A blocking barrier first spins on its own flags for microseconds, while the ranks that it waits for may be waiting
+ * for us to serve their accesses. */
+static comm_status_t meet(const window_t *win)
+{
+    comm_request_t *request;
+
+    if (win->flavor == MPI_WIN_FLAVOR_ALLOCATE || win->flavor == MPI_WIN_FLAVOR_SHARED)
+        return comm_barrier(win->group);
+    const comm_status_t status = comm_ibarrier(win->group, &request);
+    return status == COMM_OK ? comm_wait(&request, NULL) : status;
+}
+
 int mpi_win_fence(int assertion, window_t *win)
 {
     int code = check_assertion(assertion);
@@ -77,7 +89,7 @@ int mpi_win_fence(int assertion, window_t *win)
         return code;
     code = window_flush_all(win);
     set_epoch(win, assertion & MPI_MODE_NOSUCCEED ? EPOCH_NONE : EPOCH_MAY_FENCE);
-    return first_error(code, error_check(comm_barrier(win->group)));
+    return first_error(code, error_check(meet(win)));
 }
 
 /* The caller frees `*ranks`, after an error too. */

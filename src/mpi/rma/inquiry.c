@@ -94,15 +94,16 @@ int mpi_win_get_name(window_t *win, char *win_name, int *resultlen)
 
 int mpi_win_shared_query(window_t *win, int rank, MPI_Aint *size, MPI_Count *disp_unit, void *baseptr)
 {
-    int code = argument_pointer(baseptr != NULL, "baseptr");
-
-    if (code == MPI_SUCCESS && win->dynamic)
-        code = error_make(MPI_ERR_RMA_FLAVOR, "win is dynamic");
+    if (!baseptr)
+        return argument_pointer(false, "baseptr");
+    if (win->dynamic)
+        return error_make(MPI_ERR_RMA_FLAVOR, "win is dynamic");
     /* The lowest rank that has any memory for us. */
     if (rank == MPI_PROC_NULL)
         for (rank = 0; rank < win->size - 1 && !(win->targets[rank].size && window_map(win, rank));)
             rank++;
-    if (code != MPI_SUCCESS || (code = window_check_rank(win, rank, "rank")) != MPI_SUCCESS)
+    const int code = window_check_rank(win, rank, "rank");
+    if (code != MPI_SUCCESS)
         return code;
     void *base = win->targets[rank].size || window_is_one_piece(win) ? window_map(win, rank) : NULL;
     *size = base ? (MPI_Aint)win->targets[rank].size : 0;

@@ -43,26 +43,31 @@ typedef struct {
     ptrdiff_t low;
 } flat_t;
 
+static bool extend(comm_blocks_t *run, ptrdiff_t offset, size_t length)
+{
+    if (run->length != length || (run->count > 1 && offset - run->offset != (ptrdiff_t)run->count * run->stride))
+        return false;
+    if (run->count++ == 1)
+        run->stride = offset - run->offset;
+    return true;
+}
+
 static bool add_block(void *arg, ptrdiff_t displacement, size_t length)
 {
     flat_t *flat = arg;
     const ptrdiff_t offset = displacement - flat->low;
-    comm_blocks_t *last = flat->count ? &flat->runs[flat->count - 1] : NULL;
 
-    if (last && last->length == length && last->count == 1)
-        last->stride = offset - last->offset;
-    if (last && last->length == length && offset - last->offset == (ptrdiff_t)last->count * last->stride) {
-        last->count++;
+    if (flat->count && extend(&flat->runs[flat->count - 1], offset, length))
         return true;
-    }
     if (flat->count == flat->room) {
-        comm_blocks_t *runs = realloc(flat->runs == flat->few ? NULL : flat->runs, 2 * flat->room * sizeof *runs);
+        const size_t room = 2 * flat->room + COUNT_OF(flat->few);
+        comm_blocks_t *runs = realloc(flat->runs == flat->few ? NULL : flat->runs, room * sizeof *runs);
         if (!runs)
             return false;
         if (flat->runs == flat->few)
             memcpy(runs, flat->few, sizeof flat->few);
         flat->runs = runs;
-        flat->room *= 2;
+        flat->room = room;
     }
     flat->runs[flat->count++] = (comm_blocks_t){.offset = offset, .length = length, .count = 1};
     return true;

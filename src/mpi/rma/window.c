@@ -181,10 +181,11 @@ static int make(int flavor, void *base, MPI_Aint size, MPI_Count unit, info_t *i
     const bool allocates = flavor == MPI_WIN_FLAVOR_ALLOCATE || flavor == MPI_WIN_FLAVOR_SHARED;
     offer_t offer = {.size = size, .unit = unit};
     size_t alignment = 1;
-    int code = communicator_check_intra(comm, "comm");
 
-    if (code != MPI_SUCCESS || (code = argument_pointer(baseptr || !allocates, "baseptr")) != MPI_SUCCESS)
-        return code;
+    if (comm->local)
+        return communicator_check_intra(comm, "comm");
+    if (allocates && !baseptr)
+        return argument_pointer(false, "baseptr");
     window_t *win = object_create(KIND_WIN, sizeof *win, destroy);
     if (!win)
         return error_no_memory();
@@ -201,8 +202,11 @@ static int make(int flavor, void *base, MPI_Aint size, MPI_Count unit, info_t *i
     win->targets = calloc((size_t)win->size, sizeof *win->targets);
     win->offers = calloc((size_t)win->size, sizeof *win->offers);
     win->regions = calloc(flavor == MPI_WIN_FLAVOR_SHARED ? (size_t)win->size : 1, sizeof(comm_region_t *));
-    code = win->targets && win->offers && win->regions ? error_check(comm_group_dup(comm->native, &win->group))
-                                                       : error_no_memory();
+    if (!win->targets || !win->offers || !win->regions) {
+        tear_down(win, true);
+        return error_no_memory();
+    }
+    int code = error_check(comm_group_dup(comm->native, &win->group));
     if (code == MPI_SUCCESS) {
         comm_group_set_name(win->group, "a window");
         code = prepare(win, info, &offer, &alignment);
