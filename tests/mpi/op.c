@@ -206,6 +206,7 @@ static void errors(void)
     REFUSED(MPI_Allreduce(&in, &out, 1, MPI_DOUBLE, MPI_BAND, comm), MPI_ERR_OP,
             "MPI_BAND, which does not reduce MPI_DOUBLE");
     REFUSED(MPI_Scan(&in, &out, 1, MPI_DOUBLE, MPI_REPLACE, comm), MPI_ERR_OP, "MPI_REPLACE");
+    REFUSED(MPI_Exscan(&in, &in, 1, MPI_DOUBLE, MPI_SUM, comm), MPI_ERR_BUFFER, "MPI_IN_PLACE");
     REFUSED(MPI_Allreduce(&in, &in, 1, MPI_DOUBLE, MPI_SUM, comm), MPI_ERR_BUFFER, "MPI_IN_PLACE");
     REFUSED(MPI_Reduce(MPI_IN_PLACE, NULL, 1, MPI_DOUBLE, MPI_SUM, 0, comm), MPI_ERR_BUFFER,
             rank ? "sendbuf" : "recvbuf");

@@ -46,7 +46,9 @@ static int describe(reduction_t *reduction)
     if (code == MPI_SUCCESS && receive->shape != SHAPE_NONE)
         code = datatype_describe(receive->buffer, is_in_place(collective) ? reduction->total : reduction->own,
                                  receive->type, &receive->names->buffer, &reduction->out);
-    if (code == MPI_SUCCESS && reduction->in.length && reduction->out.length && send->buffer == receive->buffer)
+    /* An exscan's first rank gets no result. It is refused too, or it would go on without the others. */
+    if (code == MPI_SUCCESS && reduction->in.length && send->buffer == receive->buffer &&
+        (reduction->out.length || collective->kind == COMM_COLLECTIVE_EXSCAN))
         return collective_aliased();
     return code;
 }
