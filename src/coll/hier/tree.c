@@ -87,7 +87,7 @@ static bool begin_hop(tree_t *tree, int rank, int from, int to)
     tree->pair[1] = to;
     const bool gives_own = rank == tree->call->root && rank == from;
     void *buffer = gives_own ? (void *)tree->step.in : tree->step.out;
-    tree->step = (coll_call_t){.kind = COLL_BCAST, .in = buffer, .out = buffer, .length = tree->length};
+    tree->step = coll_call_of(COLL_BCAST, buffer, buffer, tree->length, 0);
     if (tree->call->packed && (gives_own || !tree->scratch))
         use_packed(tree);
     executor_begin(tree->executor, &tree->step, &(subgroup_t){tree->pair, rank == to, 2});
@@ -108,12 +108,9 @@ static bool begin_stage(tree_t *tree)
     char *result = tree->scratch ? tree->scratch->bytes : (char *)offset_by(call->out, tree->offset);
 
     tree->running = NULL;
-    tree->step = (coll_call_t){.kind = call->kind,
-                               .root = tree->leader,
-                               .in = tree->combined ? result : offset_by(call->in, tree->offset),
-                               .out = result,
-                               .length = tree->length,
-                               .kernel = call->kernel};
+    tree->step = coll_call_of(call->kind, tree->combined ? result : offset_by(call->in, tree->offset), result,
+                              tree->length, tree->leader);
+    tree->step.kernel = call->kernel;
     if (call->packed && !tree->scratch)
         use_packed(tree);
     switch (tree->stage) {

@@ -92,6 +92,26 @@ typedef struct {
     const coll_options_t *options; /* may be NULL */
 } coll_call_t;
 
+/* Field by field: for an initializer of this size GCC uses a string instruction, which costs as much as a short call.
+ */
+static ALWAYS_INLINE coll_call_t coll_call_of(coll_kind_t kind, const void *in, void *out, size_t length, int root)
+{
+    coll_call_t call;
+
+    call.kind = kind;
+    call.purpose = COLL_FOR_ITSELF;
+    call.root = root;
+    call.in_place = call.packed = call.at_most = false;
+    call.forced = 0;
+    call.in = in;
+    call.out = out;
+    call.length = length;
+    call.in_lengths = call.in_offsets = call.out_lengths = call.out_offsets = NULL;
+    call.kernel = NULL;
+    call.options = NULL;
+    return call;
+}
+
 static inline bool coll_reduces(coll_kind_t kind)
 {
     return kind >= COLL_REDUCE && kind <= COLL_EXSCAN;

@@ -11,8 +11,7 @@ _Static_assert((int)COMM_COLLECTIVE_REDUCE == COLL_REDUCE && (int)COMM_COLLECTIV
 static comm_request_t *blocking;
 
 /* A call on the function's `in` and `out`. */
-#define CALL(KIND, LENGTH, ROOT)                                                                                       \
-    (&(coll_call_t){.kind = (KIND), .root = (ROOT), .in = in, .out = out, .length = (LENGTH)})
+#define CALL(KIND, LENGTH, ROOT) ((coll_call_t[]){coll_call_of(KIND, in, out, LENGTH, ROOT)})
 
 /* With no memory for a request, the others must still hear that we will not come. */
 static COLD comm_status_t refuse(const char *name, comm_group_t *group)

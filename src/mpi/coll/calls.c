@@ -1,4 +1,4 @@
-/* Each collective's arguments as a description. The commonest blocking ones go straight to libcomm when they can. */
+/* Each collective's arguments as a description. A blocking call on even blocks of a named type needs none. */
 #include "calls.h"
 #include "mpi/base/argument.h"
 #include "mpi/coll/collective.h"
@@ -25,14 +25,38 @@ static inline bool is_buffer(const void *buffer)
     return buffer && buffer != MPI_IN_PLACE;
 }
 
-static inline bool is_direct(const communicator_t *comm, form_t form, MPI_Count count)
+static inline bool is_direct(const communicator_t *comm, form_t form, int root)
 {
-    return form.kind == FORM_BLOCKING && !comm->local && count > 0 && count <= INT_MAX;
+    return form.kind == FORM_BLOCKING && !comm->local && (unsigned)root < (unsigned)comm->size;
 }
 
-static inline bool is_rank(const communicator_t *comm, int root)
+/* The bytes of a block that is fit for the direct way, or 0. */
+static inline size_t plain_length(const void *buffer, MPI_Count count, const datatype_t *type)
 {
-    return (unsigned)root < (unsigned)comm->size;
+    const bool plain =
+        type && type->element == type && type->contiguous && is_buffer(buffer) && (uint64_t)count <= INT_MAX;
+
+    return plain ? (size_t)(count * type->size) : 0;
+}
+
+/* The same where this process has a buffer of `all` blocks and another, `*own`. In place, that becomes block `index`.
+ */
+static inline size_t plain_pair(const void **own, MPI_Count own_count, const datatype_t *own_type, const void *all,
+                                MPI_Count count, const datatype_t *type, int index)
+{
+    const size_t length = plain_length(all, count, type);
+    const void *block = nest_address(all, (ptrdiff_t)length * index);
+
+    if (*own != MPI_IN_PLACE)
+        return *own != block && plain_length(*own, own_count, own_type) == length ? length : 0;
+    *own = block;
+    return length;
+}
+
+static inline bool is_plain_reduction(const void *in, MPI_Count count, const datatype_t *datatype, const op_t *op,
+                                      comm_type_t *type)
+{
+    return is_buffer(in) && count > 0 && count <= INT_MAX && op_is_plain(op, datatype, type);
 }
 
 /* The input of a reduction at a process that gets the result; NULL if the two buffers need a closer look. */
@@ -47,6 +71,18 @@ static NOINLINE int reduce(unsigned kind, const void *sendbuf, void *recvbuf, MP
     return RUN(kind, ONE(sendbuf, count, datatype), ONE(recvbuf, count, datatype), .root = root, .op = op);
 }
 
+static ALWAYS_INLINE int reduce_for_all(unsigned kind, __typeof__(comm_allreduce) *native, const void *sendbuf,
+                                        void *recvbuf, MPI_Count count, datatype_t *datatype, op_t *op,
+                                        communicator_t *comm, form_t form)
+{
+    const void *in = input_of(sendbuf, recvbuf);
+    comm_type_t type;
+
+    if (LIKELY(is_direct(comm, form, 0) && is_plain_reduction(in, count, datatype, op, &type)))
+        return error_check(native(comm->native, in, recvbuf, (size_t)count, type, op->native));
+    return reduce(kind, sendbuf, recvbuf, count, datatype, op, 0, comm, form);
+}
+
 int mpi_barrier(communicator_t *comm, form_t form)
 {
     return form.kind == FORM_BLOCKING ? error_check(comm_barrier(comm->native)) : RUN(COMM_COLLECTIVE_BARRIER);
@@ -54,15 +90,22 @@ int mpi_barrier(communicator_t *comm, form_t form)
 
 int mpi_bcast(void *buffer, MPI_Count count, datatype_t *datatype, int root, communicator_t *comm, form_t form)
 {
-    if (LIKELY(is_direct(comm, form, count) && datatype->element == datatype && datatype->contiguous &&
-               is_buffer(buffer) && is_rank(comm, root)))
-        return error_check(comm_bcast(comm->native, buffer, (size_t)(count * datatype->size), root));
+    const size_t length = plain_length(buffer, count, datatype);
+
+    if (LIKELY(length && is_direct(comm, form, root)))
+        return error_check(comm_bcast(comm->native, buffer, length, root));
     return RUN(COMM_COLLECTIVE_BCAST, ONE(buffer, count, datatype), ONE(buffer, count, datatype), .root = root);
 }
 
 int mpi_gather(const void *sendbuf, MPI_Count sendcount, datatype_t *sendtype, void *recvbuf, MPI_Count recvcount,
                datatype_t *recvtype, int root, communicator_t *comm, form_t form)
 {
+    const void *in = sendbuf;
+    const size_t length = root == comm->rank ? plain_pair(&in, sendcount, sendtype, recvbuf, recvcount, recvtype, root)
+                                             : plain_length(sendbuf, sendcount, sendtype);
+
+    if (LIKELY(length && is_direct(comm, form, root)))
+        return error_check(comm_gather(comm->native, in, recvbuf, length, root));
     return RUN(COMM_COLLECTIVE_GATHER, ONE(sendbuf, sendcount, sendtype), EVEN(recvbuf, recvcount, recvtype),
                .root = root);
 }
@@ -77,6 +120,12 @@ int mpi_gatherv(const void *sendbuf, MPI_Count sendcount, datatype_t *sendtype, 
 int mpi_scatter(const void *sendbuf, MPI_Count sendcount, datatype_t *sendtype, void *recvbuf, MPI_Count recvcount,
                 datatype_t *recvtype, int root, communicator_t *comm, form_t form)
 {
+    const void *out = recvbuf;
+    const size_t length = root == comm->rank ? plain_pair(&out, recvcount, recvtype, sendbuf, sendcount, sendtype, root)
+                                             : plain_length(recvbuf, recvcount, recvtype);
+
+    if (LIKELY(length && is_direct(comm, form, root)))
+        return error_check(comm_scatter(comm->native, sendbuf, (void *)out, length, root));
     return RUN(COMM_COLLECTIVE_SCATTER, EVEN(sendbuf, sendcount, sendtype), ONE(recvbuf, recvcount, recvtype),
                .root = root);
 }
@@ -91,6 +140,11 @@ int mpi_scatterv(const void *sendbuf, numbers_t sendcounts, numbers_t displs, da
 int mpi_allgather(const void *sendbuf, MPI_Count sendcount, datatype_t *sendtype, void *recvbuf, MPI_Count recvcount,
                   datatype_t *recvtype, communicator_t *comm, form_t form)
 {
+    const void *in = sendbuf;
+    const size_t length = plain_pair(&in, sendcount, sendtype, recvbuf, recvcount, recvtype, comm->rank);
+
+    if (LIKELY(length && is_direct(comm, form, 0)))
+        return error_check(comm_allgather(comm->native, in, recvbuf, length));
     return RUN(COMM_COLLECTIVE_ALLGATHER, ONE(sendbuf, sendcount, sendtype), EVEN(recvbuf, recvcount, recvtype));
 }
 
@@ -104,6 +158,11 @@ int mpi_allgatherv(const void *sendbuf, MPI_Count sendcount, datatype_t *sendtyp
 int mpi_alltoall(const void *sendbuf, MPI_Count sendcount, datatype_t *sendtype, void *recvbuf, MPI_Count recvcount,
                  datatype_t *recvtype, communicator_t *comm, form_t form)
 {
+    const void *in = sendbuf;
+    const size_t length = plain_pair(&in, sendcount, sendtype, recvbuf, recvcount, recvtype, 0);
+
+    if (LIKELY(length && is_direct(comm, form, 0)))
+        return error_check(comm_alltoall(comm->native, in, recvbuf, length));
     return RUN(COMM_COLLECTIVE_ALLTOALL, EVEN(sendbuf, sendcount, sendtype), EVEN(recvbuf, recvcount, recvtype));
 }
 
@@ -128,8 +187,7 @@ int mpi_reduce(const void *sendbuf, void *recvbuf, MPI_Count count, datatype_t *
     const void *in = root == comm->rank ? input_of(sendbuf, recvbuf) : sendbuf;
     comm_type_t type;
 
-    if (LIKELY(is_direct(comm, form, count) && is_buffer(in) && is_rank(comm, root) &&
-               op_is_plain(op, datatype, &type)))
+    if (LIKELY(is_direct(comm, form, root) && is_plain_reduction(in, count, datatype, op, &type)))
         return error_check(comm_reduce(comm->native, in, recvbuf, (size_t)count, type, op->native, root));
     return reduce(COMM_COLLECTIVE_REDUCE, sendbuf, recvbuf, count, datatype, op, root, comm, form);
 }
@@ -137,17 +195,17 @@ int mpi_reduce(const void *sendbuf, void *recvbuf, MPI_Count count, datatype_t *
 int mpi_allreduce(const void *sendbuf, void *recvbuf, MPI_Count count, datatype_t *datatype, op_t *op,
                   communicator_t *comm, form_t form)
 {
-    const void *in = input_of(sendbuf, recvbuf);
-    comm_type_t type;
-
-    if (LIKELY(is_direct(comm, form, count) && in && op_is_plain(op, datatype, &type)))
-        return error_check(comm_allreduce(comm->native, in, recvbuf, (size_t)count, type, op->native));
-    return reduce(COMM_COLLECTIVE_ALLREDUCE, sendbuf, recvbuf, count, datatype, op, 0, comm, form);
+    return reduce_for_all(COMM_COLLECTIVE_ALLREDUCE, comm_allreduce, sendbuf, recvbuf, count, datatype, op, comm, form);
 }
 
 int mpi_reduce_scatter_block(const void *sendbuf, void *recvbuf, MPI_Count recvcount, datatype_t *datatype, op_t *op,
                              communicator_t *comm, form_t form)
 {
+    comm_type_t type;
+
+    if (LIKELY(is_direct(comm, form, 0) && input_of(sendbuf, recvbuf) == sendbuf &&
+               is_plain_reduction(sendbuf, recvcount, datatype, op, &type)))
+        return error_check(comm_reduce_scatter(comm->native, sendbuf, recvbuf, (size_t)recvcount, type, op->native));
     return RUN(COMM_COLLECTIVE_REDUCE_SCATTER, ONE(sendbuf, recvcount, datatype), ONE(recvbuf, recvcount, datatype),
                .op = op);
 }
@@ -164,13 +222,13 @@ int mpi_reduce_scatter(const void *sendbuf, void *recvbuf, numbers_t recvcounts,
 int mpi_scan(const void *sendbuf, void *recvbuf, MPI_Count count, datatype_t *datatype, op_t *op, communicator_t *comm,
              form_t form)
 {
-    return reduce(COMM_COLLECTIVE_SCAN, sendbuf, recvbuf, count, datatype, op, 0, comm, form);
+    return reduce_for_all(COMM_COLLECTIVE_SCAN, comm_scan, sendbuf, recvbuf, count, datatype, op, comm, form);
 }
 
 int mpi_exscan(const void *sendbuf, void *recvbuf, MPI_Count count, datatype_t *datatype, op_t *op,
                communicator_t *comm, form_t form)
 {
-    return reduce(COMM_COLLECTIVE_EXSCAN, sendbuf, recvbuf, count, datatype, op, 0, comm, form);
+    return reduce_for_all(COMM_COLLECTIVE_EXSCAN, comm_exscan, sendbuf, recvbuf, count, datatype, op, comm, form);
 }
 
 int mpi_neighbor_allgather(const void *sendbuf, MPI_Count sendcount, datatype_t *sendtype, void *recvbuf,
