@@ -143,7 +143,7 @@ static void reductions(void)
 static void predefined(void)
 {
     MPI_Datatype spaced = make_spaced();
-    double pair[] = {rank / 2, rank};
+    double pair[] = {rank >> 1, rank};
     int ints[] = {1, GAP, 2}, others[] = {3, 0, 4};
 
     EXPECT(bool, MPI_C_BOOL, MPI_LXOR, true, size % 2);

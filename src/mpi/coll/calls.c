@@ -2,6 +2,7 @@
 #include "calls.h"
 #include "mpi/base/argument.h"
 #include "mpi/coll/collective.h"
+#include "mpi/pt2pt/shortcut.h"
 
 /* An operand from the arguments of those names. */
 #define OPERAND(SHAPE, BUFFER, COUNT, TYPE, DISPLS, ...)                                                               \
@@ -197,6 +198,33 @@ int mpi_allreduce(const void *sendbuf, void *recvbuf, MPI_Count count, datatype_
 {
     return reduce_for_all(COMM_COLLECTIVE_ALLREDUCE, comm_allreduce, sendbuf, recvbuf, count, datatype, op, comm, form);
 }
+
+static COLD int allreduce_failed(comm_status_t status, MPI_Comm comm)
+{
+    call_t call;
+
+    call_begin(&call, "MPI_Allreduce");
+    call.subject = object_find(KIND_COMM, HANDLE_VALUE(comm));
+    return call_end(&call, error_of_status(status));
+}
+
+/* Solvers make this call in every step, and between two cores the entry point would be a tenth of its time. */
+int PMPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm)
+{
+    const datatype_t *named = object_find(KIND_DATATYPE, HANDLE_VALUE(datatype));
+    const op_t *predefined = object_find(KIND_OP, HANDLE_VALUE(op));
+    const size_t index = shortcut_index(HANDLE_VALUE(comm));
+    const void *in = input_of(sendbuf, recvbuf);
+    comm_type_t type;
+
+    if (UNLIKELY(shortcuts.comm_handles[index] != HANDLE_VALUE(comm) || !named || !predefined ||
+                 !is_plain_reduction(in, count, named, predefined, &type)))
+        return entry_allreduce(sendbuf, recvbuf, count, datatype, op, comm);
+    const comm_status_t status =
+        comm_allreduce(shortcuts.groups[index], in, recvbuf, (size_t)count, type, predefined->native);
+    return LIKELY(status == COMM_OK) ? MPI_SUCCESS : allreduce_failed(status, comm);
+}
+PROFILED(MPI_Allreduce)
 
 int mpi_reduce_scatter_block(const void *sendbuf, void *recvbuf, MPI_Count recvcount, datatype_t *datatype, op_t *op,
                              communicator_t *comm, form_t form)
