@@ -102,8 +102,10 @@ static void gathering(void)
     int before = faults.transfers;
 
     OK(MPI_File_write_all(file, data, LENGTH, MPI_BYTE, MPI_STATUS_IGNORE));
+    CHECK(transfers_since(before) == size * LENGTH / 131072);
+    before = faults.transfers;
     check_written(file, LENGTH);
-    CHECK(transfers_since(before) == 2 * size * LENGTH / 131072);
+    CHECK(transfers_since(before) <= size * LENGTH / 131072);
     OK(MPI_File_set_view(file, (MPI_Offset)rank * LENGTH, MPI_BYTE, MPI_BYTE, "native", MPI_INFO_NULL));
     before = faults.transfers;
     OK(MPI_File_write_all(file, data, LENGTH, MPI_BYTE, MPI_STATUS_IGNORE));

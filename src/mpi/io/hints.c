@@ -10,7 +10,7 @@ enum {
     DEFAULT_PERMISSIONS = 0666,
     AGGREGATORS_PER_HOST = 2,
     /* On one host a window that stays in the cache is quickest. Between hosts a round costs more. */
-    WINDOW_ON_HOST = 512 * KIB,
+    WINDOW_ON_HOST = MIB,
     WINDOW_ACROSS_HOSTS = 16 * MIB,
     WINDOW_MAX = 1024 * MIB
 };

@@ -6,11 +6,13 @@
 #include "mpi/io/two_phase.h"
 #include "mpi/request/background.h"
 
-/* Runs of this mean length are written as quickly where they lie. Between hosts, they also contend for the file
+/* Runs of these mean lengths are moved as quickly where they lie. Between hosts, they also contend for the file
  * system's locks on stripes. */
 enum {
-    LONG_RUN_ON_HOST = 64 * KIB,
-    LONG_RUN_ACROSS_HOSTS = MIB
+    LONG_READ_ON_HOST = 8 * KIB,
+    LONG_WRITE_ON_HOST = 64 * KIB,
+    LONG_RUN_ACROSS_HOSTS = MIB,
+    SHORT_RANGE = 64 * KIB /* reading so much from the page cache takes no longer than a round */
 };
 
 /* What a rank tells the others of its pass. */
@@ -94,26 +96,50 @@ static int compare_starts(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* Sums up the surveys, with rank 0's hints. Ranks interleave if one has holes, and another's range reaches into its. */
-static survey_t sum_up(survey_t *surveys, size_t count, bool *interleaved)
+typedef struct {
+    survey_t all;     /* with rank 0's hints */
+    double spanned;   /* the lengths of the ranks' ranges together */
+    bool interleaved; /* one rank has holes, and another's range reaches into its */
+} summary_t;
+
+static summary_t sum_up(survey_t *surveys, size_t count)
 {
-    survey_t all = {.window = surveys->window, .aggregators = surveys->aggregators, .buffering = surveys->buffering};
+    summary_t sum = {
+        .all = {.window = surveys->window, .aggregators = surveys->aggregators, .buffering = surveys->buffering}};
+    survey_t *all = &sum.all;
     MPI_Offset end_with_holes = 0;
 
-    *interleaved = false;
     qsort(surveys, count, sizeof *surveys, compare_starts);
     for (const survey_t *one = surveys; one < surveys + count; one++) {
-        all.failed |= one->failed;
-        all.unordered |= one->unordered;
+        all->failed |= one->failed;
+        all->unordered |= one->unordered;
         if (!one->runs)
             continue;
-        *interleaved |= one->range.start < (one->runs > 1 ? all.range.end : end_with_holes);
+        sum.spanned += (double)(one->range.end - one->range.start);
+        sum.interleaved |= one->range.start < (one->runs > 1 ? all->range.end : end_with_holes);
         end_with_holes = MAX(end_with_holes, one->runs > 1 ? one->range.end : 0);
-        all.range = (range_t){all.runs ? all.range.start : one->range.start, MAX(all.range.end, one->range.end)};
-        all.bytes += one->bytes;
-        all.runs += one->runs;
+        all->range = (range_t){all->runs ? all->range.start : one->range.start, MAX(all->range.end, one->range.end)};
+        all->bytes += one->bytes;
+        all->runs += one->runs;
     }
-    return all;
+    return sum;
+}
+
+/* Ranks of one host share its page cache, so each may as well read its whole range if that adds little. */
+static bool needs_two_phases(const summary_t *sum, const file_t *file, bool writing)
+{
+    const survey_t *all = &sum->all;
+
+    if (!all->runs || all->unordered || all->buffering == BUFFERING_NEVER)
+        return false;
+    if (all->buffering == BUFFERING_ALWAYS || !sum->interleaved)
+        return all->buffering == BUFFERING_ALWAYS;
+    const uint64_t run = all->bytes / all->runs;
+    if (file->aggregators.hosts > 1)
+        return run < LONG_RUN_ACROSS_HOSTS;
+    if (writing)
+        return run < LONG_WRITE_ON_HOST;
+    return run < LONG_READ_ON_HOST && sum->spanned > 2.0 * (double)all->bytes + (double)file->size * SHORT_RANGE;
 }
 
 static comm_status_t step_two_phase(together_t *together)
@@ -131,16 +157,13 @@ static comm_status_t step_two_phase(together_t *together)
 static comm_status_t make_pass(together_t *together)
 {
     const file_t *file = together->access.file;
-    const uint64_t long_run = file->aggregators.hosts > 1 ? LONG_RUN_ACROSS_HOSTS : LONG_RUN_ON_HOST;
-    bool interleaved;
-    const survey_t all = sum_up(together->surveys, (size_t)file->size, &interleaved);
+    const summary_t sum = sum_up(together->surveys, (size_t)file->size);
     size_t moved;
 
-    if (all.failed)
+    if (sum.all.failed)
         return end_pass(together, 0, together->code);
-    if (all.runs && !all.unordered && all.buffering != BUFFERING_NEVER &&
-        (all.buffering == BUFFERING_ALWAYS || (interleaved && all.bytes / all.runs < long_run))) {
-        two_phase_begin(together->two_phase, &together->pass, all.range.start, all.window, all.aggregators);
+    if (needs_two_phases(&sum, file, together->pass.writing)) {
+        two_phase_begin(together->two_phase, &together->pass, sum.all.range.start, sum.all.window, sum.all.aggregators);
         return step_two_phase(together);
     }
     const int code = pass_run_alone(&together->pass, &moved);
