@@ -27,6 +27,7 @@
 #include <comm/group.h>
 #include <comm/join.h>
 #include <comm/lanes.h>
+#include <comm/launch.h>
 #include <comm/layer.h>
 #include <comm/message.h>
 #include <comm/progress.h>

@@ -9,6 +9,10 @@
 
 COMM_BEGIN_DECLS
 
+/* As a `host`: loopback for a job on one node, unless COMM_LANES names a network; otherwise an interface of its lanes.
+ */
+#define COMM_HOST_OF_LANES "/lanes"
+
 /* Local. `host` is a numeric address or an interface to listen on, with an optional :port; NULL is loopback.
  * Release the listener with comm_listener_close, or leave it to comm_finalize.
  * COMM_ERR_INVALID: no such interface, or none with that address.

@@ -23,11 +23,12 @@ typedef struct {
 typedef void (*comm_fact_fn)(const comm_fact_t *fact, void *arg);
 
 /* Calls `visit`, on this thread, for each fact of `topic`: "versions", "devices", "limits", "settings",
- * "algorithms" (of collectives, in order of preference), or NULL for all in turn.
- * Later versions may add topics and facts. The settings are those of `context` or, if that is NULL, those
- * that comm_init would take from the environment and the settings file. Local; it needs no launcher.
- * Errors: COMM_ERR_UNSUPPORTED for an unknown topic, COMM_ERR_CONFIG or COMM_ERR_LIMIT for a bad setting.
- * Some facts may have been visited by then. */
+ * "algorithms" (of collectives, in order of preference), "job" (only with a context: "application", the index of this
+ * rank's program, and "universe", how many ranks are worth running in all, if the launcher tells), or NULL for all in
+ * turn. Later versions may add topics and facts. The settings are those of `context` or, if that is NULL, those that
+ * comm_init would take from the environment and the settings file. Local; it needs no launcher. Errors:
+ * COMM_ERR_UNSUPPORTED for an unknown topic, COMM_ERR_CONFIG or COMM_ERR_LIMIT for a bad setting. Some facts may have
+ * been visited by then. */
 comm_status_t comm_query(comm_context_t *context, const char *topic, comm_fact_fn visit, void *arg);
 
 COMM_END_DECLS

@@ -35,6 +35,17 @@ struct bootstrap {
     const bootstrap_ops_t *ops;
     int rank, size;
     int local_size; /* ranks on this node */
+
+    /* For launch.h. */
+    enum {
+        BOOTSTRAP_OTHER,
+        BOOTSTRAP_ALONE,
+        BOOTSTRAP_PMIX
+    } launcher;
+    bool may_spawn_far; /* new ranks could land on another node */
+    bool knows_application;
+    int application;
+    int universe; /* 0 if it is not known */
 };
 
 /* Collective. Takes `oob` if it is not NULL, else what the launcher serves, else a job of one.

@@ -1,5 +1,6 @@
 comm_unit_test(bootstrap oob.c pmi.c)
 comm_job_program(life life.c)
+comm_job_program(spawn spawn.c)
 foreach(program addresses lookups)
   add_executable(job_${program} ${program}.c)
   target_include_directories(job_${program} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
@@ -13,3 +14,4 @@ endif()
 
 comm_script_tests(launch.commrun commrun.sh)
 comm_script_tests(launch.jobs jobs.sh)
+comm_script_tests(launch.spawn spawn.sh)

@@ -56,6 +56,7 @@ static const char *const spellings[] = {
     [FLAG_BIND_TO] = "bind-to",
     [FLAG_MAP_BY] = "map-by",
     [FLAG_CPUS_PER_RANK] = "cpus-per-proc cpus-per-rank",
+    [FLAG_UNIVERSE] = "universe-size usize",
     [FLAG_TIMEOUT] = "timeout",
 };
 

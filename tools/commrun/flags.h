@@ -33,6 +33,7 @@ typedef enum {
     FLAG_BIND_TO,
     FLAG_MAP_BY,
     FLAG_CPUS_PER_RANK,
+    FLAG_UNIVERSE,
     FLAG_TIMEOUT
 } flag_t;
 

@@ -43,15 +43,10 @@ static bool is_same_name(const char *a, const char *b)
 }
 
 /* Asks no name server, which could take long to answer. */
-static void check_host(const char *name)
+static bool is_this_host(const char *name, char own[HOST_NAME_MAX + 1])
 {
-    char own[HOST_NAME_MAX + 1] = "";
-
-    gethostname(own, sizeof own);
-    if (!is_same_name(name, "localhost") && !is_same_name(name, own) && !is_own_address(name))
-        options_refuse("'%s' is not this host (%s), and commrun starts ranks nowhere else; "
-                       "for other hosts use mpirun, mpiexec or srun",
-                       name, own);
+    gethostname(own, HOST_NAME_MAX + 1);
+    return is_same_name(name, "localhost") || is_same_name(name, own) || is_own_address(name);
 }
 
 static int slots_of(const char *text)
@@ -61,14 +56,38 @@ static int slots_of(const char *text)
     return (int)MIN(MAX(slots, 1), RANKS_MAX + 1);
 }
 
-static int check_entry(char *entry)
+/* Leaves the host in `entry`. NULL if it has none. */
+static char *cut_slots(char *entry)
 {
     char *slots = is_own_address(entry) ? NULL : strchr(entry, ':'); /* an IPv6 address has colons of its own */
 
     if (slots)
         *slots++ = '\0';
-    check_host(entry);
+    return slots;
+}
+
+static int check_entry(char *entry)
+{
+    const char *slots = cut_slots(entry);
+    char own[HOST_NAME_MAX + 1] = "";
+
+    if (!is_this_host(entry, own))
+        options_refuse("'%s' is not this host (%s), and commrun starts ranks nowhere else; "
+                       "for other hosts use mpirun, mpiexec or srun",
+                       entry, own);
     return slots_of(slots);
+}
+
+bool hosts_are_here(char *list)
+{
+    char own[HOST_NAME_MAX + 1] = "";
+
+    for (char *entry; (entry = strsep(&list, ","));) {
+        cut_slots(entry);
+        if (!is_this_host(entry, own))
+            return false;
+    }
+    return true;
 }
 
 int hosts_check_list(char *list)

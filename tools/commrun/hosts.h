@@ -2,6 +2,11 @@
 #ifndef COMMRUN_HOSTS_H
 #define COMMRUN_HOSTS_H
 
+#include <stdbool.h>
+
+/* Whether such a list as below names no other host. It is overwritten. */
+bool hosts_are_here(char *list);
+
 /* Both refuse any other host, and return the number of slots. The list is HOST[:SLOTS],... and is overwritten. */
 int hosts_check_list(char *list);
 /* A line is HOST, HOST:SLOTS or HOST slots=SLOTS. */

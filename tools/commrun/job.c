@@ -12,24 +12,24 @@
 #include <unistd.h>
 
 #include "output.h"
+#include "rank.h"
+#include "request.h"
 #include "server.h"
-#include "spawn.h"
 #include "terminal.h"
 
 enum {
     GRACE_SECONDS = 2, /* from asking the ranks to end until killing them */
     FLUSH_SECONDS = 1, /* for the children of a failed rank, such as a tee, to pass on its last words */
     START_BATCH = 16,
-    STATUS_TIMED_OUT = 110, /* as from Open MPI's mpirun */
-    STATUS_CANNOT_RUN = 126,
-    STATUS_NOT_FOUND = 127,
+    RUNNING_MAX = 2 * RANKS_MAX, /* spawned ranks included */
+    STATUS_TIMED_OUT = 110,      /* as from Open MPI's mpirun */
     STATUS_SIGNAL = 128
 };
 
 typedef struct {
     const options_t *options;
-    process_t *ranks;
-    int started, running;
+    list_t worlds;
+    int running;                 /* ranks, of all worlds */
     int signals;                 /* a signalfd */
     int time_limit, flush_timer; /* timerfds */
     bool flushing;               /* the latter is running */
@@ -39,6 +39,11 @@ typedef struct {
     bool succeeded;              /* some rank did */
     bool interrupted;
 } job_t;
+
+static world_t *world_at(list_t *node)
+{
+    return CONTAINER_OF(node, world_t, sibling);
+}
 
 static void start_timer(int timer, int seconds)
 {
@@ -52,10 +57,11 @@ static bool take_timer(int timer)
     return read(timer, &expirations, sizeof expirations) > 0;
 }
 
-static void signal_ranks(const job_t *job, int first, int number)
+/* `first` is a rank of the command line's world. */
+static void signal_ranks(job_t *job, int first, int number)
 {
-    for (int rank = first; rank < job->options->ranks; rank++)
-        spawn_signal(&job->ranks[rank], number);
+    LIST_EACH (node, &job->worlds)
+        rank_signal_all(world_at(node), world_at(node)->number ? 0 : first, number);
 }
 
 static void begin_ending(job_t *job, int status)
@@ -74,70 +80,98 @@ static void job_end(job_t *job, int number, int status)
     signal_ranks(job, 0, SIGCONT);
 }
 
+/* A program may spawn any number of worlds in turn. */
+static void retire_if_over(world_t *world)
+{
+    for (int rank = 0; rank < world->size; rank++)
+        if (world->number == 0 || world->running || world->ranks[rank].process.tied)
+            return;
+    list_remove(&world->sibling);
+    world_retire(world);
+}
+
 /* Kills what failed ranks have left behind. */
 static void kill_leftovers(job_t *job)
 {
-    for (int rank = 0; rank < job->options->ranks; rank++)
-        if (job->ranks[rank].pid == 0)
-            spawn_release(&job->ranks[rank], true);
+    LIST_EACH (node, &job->worlds) {
+        world_t *world = world_at(node);
+
+        for (int rank = 0; rank < world->size; rank++)
+            if (world->ranks[rank].process.pid == 0)
+                spawn_release(&world->ranks[rank].process, true);
+        retire_if_over(world);
+    }
     job->flushing = false;
 }
 
 static void take_abort(job_t *job)
 {
-    int rank, code;
+    abort_request_t request;
 
-    if (!server_take_abort(&rank, &code) || job->ending)
+    if (!server_take_abort(&request) || job->ending)
         return;
-    output_note("rank %d aborted the job with code %d", rank, code);
-    job_end(job, SIGTERM, code & 0xff ? code & 0xff : EXIT_FAILURE);
+    output_note("%s aborted the job with code %d", rank_name(request.world, request.rank).text, request.code);
+    job_end(job, SIGTERM, request.code & 0xff ? request.code & 0xff : EXIT_FAILURE);
 }
 
-static void judge(job_t *job, int rank, const siginfo_t *end)
+static void judge(job_t *job, world_t *world, int rank, const siginfo_t *end)
 {
     const int code = end->si_status;
-    const bool others = job->running > 0 || job->started < job->options->ranks;
-    const char *sequel = !others ? "" : job->options->keep_going ? "; the others go on" : "; ending the job";
+    const rank_name_t name = rank_name(world->number, rank);
+    const bool others = job->running > 0 || world->started < world->size;
+    const bool unborn = world->number && atomic_load(&world->ranks[rank].state) == CLIENT_ABSENT;
+    const char *sequel = unborn                     ? "; the spawn has failed"
+                         : !others                  ? ""
+                         : job->options->keep_going ? "; the others go on"
+                                                    : "; ending the job";
     int status = EXIT_FAILURE;
     bool lost = true;
 
+    world->stillborn = unborn;
     if (end->si_code != CLD_EXITED) {
-        output_note("rank %d (pid %d) was killed by signal %d (%s)%s", rank, end->si_pid, code, strsignal(code),
+        output_note("%s (pid %d) was killed by signal %d (%s)%s", name.text, end->si_pid, code, strsignal(code),
                     sequel);
         status = STATUS_SIGNAL + code;
         lost = code == SIGKILL || code == SIGTERM;
     } else if (code != 0) {
-        output_note("rank %d (pid %d) exited with status %d%s", rank, end->si_pid, code, sequel);
+        output_note("%s (pid %d) exited with status %d%s", name.text, end->si_pid, code, sequel);
         status = code;
         lost = false;
-    } else if (server_left_open(rank)) {
-        output_note("rank %d (pid %d) exited without calling comm_finalize%s", rank, end->si_pid, sequel);
+    } else if (server_left_open(world, rank)) {
+        output_note("%s (pid %d) exited without calling comm_finalize%s", name.text, end->si_pid, sequel);
     } else {
-        job->succeeded = true;
+        job->succeeded |= !unborn;
         if (others)
-            server_announce(rank, false);
+            server_announce(world, rank, false);
         return;
     }
-    if (!job->options->keep_going) {
+    if (unborn) {
+        rank_signal_all(world, 0, SIGKILL);
+        server_announce(world, rank, true);
+    } else if (!job->options->keep_going) {
         job_end(job, SIGTERM, status);
-        return;
+    } else {
+        int *first = lost ? &job->lost_status : &job->status;
+
+        server_announce(world, rank, true);
+        if (!*first)
+            *first = status;
     }
-    server_announce(rank, true);
-    int *first = lost ? &job->lost_status : &job->status;
-    if (!*first)
-        *first = status;
 }
 
-static void take_end(job_t *job, int rank, const siginfo_t *end)
+static void take_end(job_t *job, world_t *world, int rank, const siginfo_t *end)
 {
-    job->ranks[rank].pid = 0;
+    child_t *process = &world->ranks[rank].process;
+
+    process->pid = 0;
+    world->running--;
     job->running--;
-    if (rank == 0)
+    if (world->number == 0 && rank == 0)
         terminal_close();
-    if (!job->ending)
-        judge(job, rank, end);
+    if (!job->ending && !world->stillborn)
+        judge(job, world, rank, end);
     if (!job->ending && end->si_code == CLD_EXITED) {
-        spawn_release(&job->ranks[rank], false);
+        spawn_release(process, false);
     } else if (!job->flushing) {
         job->flushing = true;
         start_timer(job->flush_timer, FLUSH_SECONDS);
@@ -157,9 +191,14 @@ static void reap(job_t *job, pid_t first)
         }
         /* An abort is recorded before its rank exits. */
         take_abort(job);
-        for (int rank = 0; rank < job->options->ranks; rank++)
-            if (job->ranks[rank].pid == end.si_pid)
-                take_end(job, rank, &end);
+        LIST_EACH (node, &job->worlds) {
+            world_t *world = world_at(node);
+
+            for (int rank = 0; rank < world->size; rank++)
+                if (world->ranks[rank].process.pid == end.si_pid)
+                    take_end(job, world, rank, &end);
+            retire_if_over(world);
+        }
         waitpid(end.si_pid, NULL, 0);
     }
 }
@@ -224,57 +263,27 @@ static int catch_signals(void)
     return fd;
 }
 
-static int report_start_failure(const program_t *program, int rank, int error, bool exec_failed)
+static void take_spawn(job_t *job)
 {
-    const char *name = program->command[0];
-    const bool is_here = error == ENOENT && access(name, X_OK) == 0;
+    world_t *world = worlds_take();
 
-    if (!exec_failed) {
-        output_note("cannot start rank %d: %s%s", rank, strerror(error), error == EMFILE ? "; see ulimit -n" : "");
-        return EXIT_FAILURE;
-    }
-    output_note("cannot run '%s': %s%s", name, strerror(error),
-                is_here && program->directory   ? "; with -wdir, give its full path"
-                : is_here && !strchr(name, '/') ? "; put ./ before its name"
-                                                : "");
-    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
-}
-
-/* Returns 0 or an exit status. */
-static int start_rank(job_t *job, const program_t *program, int rank)
-{
-    const options_t *options = job->options;
-    spawn_params_t params = {.command = program->command, .directory = program->directory, .reads_input = rank == 0};
-    char cpus[128] = "";
-    bool exec_failed = false;
-    int error = ENOMEM;
-
-    params.environment = server_environment(rank, options, program);
-    if (params.environment)
-        error = output_connect(rank, params.output);
-    if (error == 0) {
-        params.cpus = binding_cpus(&options->binding, rank, options->ranks, &params.cpus_size, cpus, sizeof cpus);
-        error = spawn_start(&params, &job->ranks[rank], &exec_failed);
-        CPU_FREE(params.cpus);
-        close(params.output[0]);
-        close(params.output[1]);
-    }
-    server_free_environment(params.environment);
-    if (error != 0)
-        return report_start_failure(program, rank, error, exec_failed);
-    job->running++;
-    if (rank == 0)
-        terminal_share(job->ranks[0].pid);
-    if (options->verbose)
-        output_note("rank %d (pid %d) runs %s %s%s", rank, job->ranks[rank].pid, program->command[0],
-                    cpus[0] ? "on processors " : "unbound", cpus);
-    return 0;
+    if (!world)
+        return;
+    list_append(&job->worlds, &world->sibling);
+    if (world->status == PMIX_SUCCESS && job->ending)
+        world->status = PMIX_ERR_JOB_CANCELED;
+    if (world->status == PMIX_SUCCESS && world->size > RUNNING_MAX - job->running)
+        world->status = PMIX_ERR_JOB_INSUFFICIENT_RESOURCES;
+    request_serve(world, job->options);
+    job->running += world->running;
+    retire_if_over(world);
 }
 
 static void take_events(job_t *job, int timeout_ms)
 {
     struct pollfd events[] = {{job->signals, POLLIN, 0},
                               {server_fd(), POLLIN, 0},
+                              {worlds_fd(), POLLIN, 0},
                               {job->time_limit, POLLIN, 0},
                               {job->flush_timer, POLLIN, 0}};
 
@@ -282,6 +291,7 @@ static void take_events(job_t *job, int timeout_ms)
         return;
     take_abort(job);
     take_signal(job);
+    take_spawn(job);
     if (take_timer(job->flush_timer))
         kill_leftovers(job);
     if (take_timer(job->time_limit) && !job->interrupted) {
@@ -292,20 +302,23 @@ static void take_events(job_t *job, int timeout_ms)
     }
 }
 
-static void supervise(job_t *job)
+static void supervise(job_t *job, world_t *world)
 {
     const options_t *options = job->options;
 
+    list_append(&job->worlds, &world->sibling);
     start_timer(job->time_limit, options->timeout);
     for (const program_t *program = options->programs; program < options->programs + options->program_count;
          program++) {
         for (int i = 0; i < program->ranks && !job->ending; i++) {
-            const int status = start_rank(job, program, job->started++);
+            const int status = rank_start(world, options, program);
 
-            if (status != 0)
+            if (status == 0)
+                job->running++;
+            else
                 job_end(job, SIGKILL, status);
             /* Starting thousands takes long enough for a signal or a failure to matter. */
-            if (job->started % START_BATCH == 0)
+            if (world->started % START_BATCH == 0)
                 take_events(job, 0);
         }
     }
@@ -342,33 +355,38 @@ static void drain(job_t *job)
         job->status = EXIT_FAILURE;
 }
 
+/* By default there is room to spawn at least one rank, since ranks may outnumber the cores. */
+static int universe_of(const options_t *options)
+{
+    return options->universe ? options->universe : MAX(binding_capacity(&options->binding), options->ranks + 1);
+}
+
 int job_run(const options_t *options)
 {
     job_t job = {.options = options};
+    world_t *world;
 
+    list_init(&job.worlds);
     spawn_remember_origin();
     terminal_open();
     job.signals = catch_signals();
     job.time_limit = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
     job.flush_timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    job.ranks = calloc((size_t)options->ranks, sizeof *job.ranks);
-    if (job.signals < 0 || job.time_limit < 0 || job.flush_timer < 0 || !job.ranks || !binding_open() ||
-        !output_open(options->ranks, options->label)) {
+    if (job.signals < 0 || job.time_limit < 0 || job.flush_timer < 0 || !binding_open() ||
+        !output_open(options->ranks, RUNNING_MAX, options->label)) {
         perror("commrun: cannot start");
-        free(job.ranks);
         return EXIT_FAILURE;
     }
     if (options->refuse_oversubscription && options->ranks > binding_capacity(&options->binding)) {
         output_note("%d ranks do not fit on processors for %d; allow that with --oversubscribe", options->ranks,
                     binding_capacity(&options->binding));
         job.status = STATUS_USAGE;
-    } else if (server_open(options->ranks, binding_topology())) {
-        supervise(&job);
+    } else if ((world = server_open(options, universe_of(options), binding_topology()))) {
+        supervise(&job, world);
     } else {
         job.status = EXIT_FAILURE;
     }
     drain(&job);
     kill_leftovers(&job);
-    free(job.ranks);
     return job.status;
 }

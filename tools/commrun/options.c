@@ -196,6 +196,9 @@ static void apply_value(parser_t *parser, flag_t flag, char *value)
     case FLAG_CPUS_PER_RANK:
         options->binding.width = number_of(parser, value, 1, RANKS_MAX);
         break;
+    case FLAG_UNIVERSE:
+        options->universe = number_of(parser, value, 1, INT_MAX);
+        break;
     case FLAG_TIMEOUT:
         options->timeout = number_of(parser, value, 0, INT_MAX);
         break;
@@ -287,21 +290,29 @@ static bool read_program(parser_t *parser)
     return !literal && skip_arguments(parser);
 }
 
+/* 0 if the variable holds none. */
+static int number_in(const char *variable)
+{
+    const char *text = getenv(variable);
+    const long number = text ? strtol(text, NULL, 10) : 0;
+
+    return (int)MIN(MAX(number, 0), INT_MAX);
+}
+
 void options_parse(int argc, char **argv, options_t *options)
 {
-    const char *limit = getenv("MPIEXEC_TIMEOUT");
-    const long seconds = limit ? strtol(limit, NULL, 10) : 0;
     parser_t parser = {.next = argv + (argc > 0), .options = options};
+    char why[PRELOAD_WHY_MAX];
 
     *options = (options_t){.programs = allocated(calloc((size_t)argc + 1, sizeof *options->programs)),
-                           .timeout = (int)MIN(MAX(seconds, 0), INT_MAX)};
+                           .timeout = number_in("MPIEXEC_TIMEOUT"),
+                           .universe = number_in("MPIEXEC_UNIVERSE_SIZE")};
     while (read_program(&parser))
         continue;
     for (program_t *program = options->programs; program < options->programs + options->program_count; program++) {
         if (!program->directory)
             program->directory = parser.directory;
-        if (options->mpi)
-            program->mpi_library = preload_find_mpi(
-                options->standard_abi || preload_wants_standard_abi(program->command[0], program->directory));
+        if (!preload_choose(options, program, why))
+            options_refuse("--mpi: %s", why);
     }
 }

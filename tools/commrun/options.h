@@ -30,7 +30,8 @@ typedef struct {
     int ranks; /* of all programs */
     variables_t variables;
     binding_policy_t binding;
-    int timeout; /* in seconds; 0 for none */
+    int universe; /* 0 if not given */
+    int timeout;  /* in seconds; 0 for none */
     bool keep_going, label, verbose, refuse_oversubscription, mpi, standard_abi;
 } options_t;
 

@@ -40,19 +40,20 @@ typedef struct {
 } sink_t;
 
 struct stream {
-    int fd; /* -1 once closed */
+    _Atomic int fd; /* -1 once closed, and then the main thread may set `sink` and `label` and use it again */
     sink_t *sink;
     char *held; /* the start of a line */
     size_t length;
-    char label[sizeof "[2147483647] "];
+    char label[sizeof "[2147483647.2147483647] "];
 };
 
 static struct {
     pthread_t thread;
     sink_t sinks[2];
-    stream_t *streams;   /* one or two for each rank */
-    atomic_size_t count; /* released once those streams are filled in */
-    stream_t notes;      /* commrun's own; its end tells the thread to finish */
+    stream_t *streams;            /* one or two for each rank */
+    atomic_size_t count;          /* released once those streams are filled in */
+    size_t first_world, capacity; /* numbers of streams */
+    stream_t notes;               /* commrun's own; its end tells the thread to finish */
     int note_fd, wake, done;
     struct pollfd *events;
     bool terminal, label;
@@ -114,10 +115,9 @@ static void stream_stage(const stream_t *stream, const char *bytes, size_t lengt
 /* Writes what the stream holds, and then `bytes`. */
 static void stream_emit(stream_t *stream, const char *bytes, size_t length)
 {
-    sink_t *sink = stream->sink;
-
     if (stream->length + length == 0)
         return;
+    sink_t *sink = stream->sink;
     if (sink->unfinished && sink->unfinished != stream && (!output.terminal || output.label))
         sink_stage(sink, "\n", 1);
     stream_stage(stream, stream->held, stream->length);
@@ -141,11 +141,16 @@ static void stream_hold(stream_t *stream, const char *bytes, size_t length)
 
 static void stream_close(stream_t *stream)
 {
+    static const stream_t closed;
+
+    if (stream->fd < 0)
+        return;
     stream_emit(stream, NULL, 0);
+    if (stream->sink->unfinished == stream)
+        stream->sink->unfinished = &closed;
     free(stream->held);
     stream->held = NULL;
-    if (stream->fd >= 0)
-        close(stream->fd);
+    close(stream->fd);
     stream->fd = -1;
 }
 
@@ -282,7 +287,8 @@ static int stream_open(stream_t *stream, sink_t *sink, bool terminal)
     if (!(terminal && open_terminal(ends)) && pipe2(ends, O_CLOEXEC) < 0)
         return -1;
     fcntl(ends[0], F_SETFL, O_NONBLOCK);
-    *stream = (stream_t){.fd = ends[0], .sink = sink};
+    stream->sink = sink;
+    stream->fd = ends[0];
     return ends[1];
 }
 
@@ -294,15 +300,17 @@ static bool is_same_file(int a, int b)
            first.st_ino == second.st_ino && (fcntl(a, F_GETFL) & O_ACCMODE) != O_RDONLY;
 }
 
-bool output_open(int ranks, bool label)
+bool output_open(int ranks, int most, bool label)
 {
     output.label = label;
     output.merged = is_same_file(STDOUT_FILENO, STDERR_FILENO);
     output.sinks[0].fd = STDOUT_FILENO;
     output.sinks[1].fd = STDERR_FILENO;
     output.terminal = isatty(STDOUT_FILENO);
-    output.streams = calloc(2 * (size_t)ranks, sizeof *output.streams);
-    output.events = calloc(2 * (size_t)ranks + 2, sizeof *output.events);
+    output.first_world = (output.merged ? 1 : 2) * (size_t)ranks;
+    output.capacity = 2 * (size_t)most;
+    output.streams = calloc(output.capacity, sizeof *output.streams);
+    output.events = calloc(output.capacity + 2, sizeof *output.events);
     output.wake = eventfd(0, EFD_CLOEXEC);
     output.done = eventfd(0, EFD_CLOEXEC);
     output.note_fd = stream_open(&output.notes, &output.sinks[!output.merged], false);
@@ -313,26 +321,39 @@ bool output_open(int ranks, bool label)
     return errno == 0;
 }
 
-int output_connect(int rank, int ends[2])
+/* Returns the end to write to, or -1. Spawned ranks take the places of those that have ended. */
+static int stream_add(sink_t *sink, bool terminal, int world, int rank)
 {
-    const size_t count = output.merged ? 1 : 2;
-    stream_t *streams = &output.streams[count * (size_t)rank];
+    const size_t count = atomic_load_explicit(&output.count, memory_order_relaxed);
+    size_t at = count < output.first_world ? count : 0;
 
-    ends[0] = stream_open(&streams[0], &output.sinks[0], output.terminal);
+    while (at < count && output.streams[at].fd >= 0)
+        at++;
+    errno = EMFILE;
+    if (at == output.capacity)
+        return -1;
+    stream_t *stream = &output.streams[at];
+    if (output.label && world)
+        snprintf(stream->label, sizeof stream->label, "[%u.%u] ", (unsigned)world, (unsigned)rank);
+    else if (output.label)
+        snprintf(stream->label, sizeof stream->label, "[%u] ", (unsigned)rank);
+    const int end = stream_open(stream, sink, terminal);
+    if (end >= 0 && at == count)
+        atomic_store_explicit(&output.count, count + 1, memory_order_release);
+    return end;
+}
+
+int output_connect(int world, int rank, int ends[2])
+{
+    ends[0] = stream_add(&output.sinks[0], output.terminal, world, rank);
     if (ends[0] < 0)
         return errno;
-    ends[1] = output.merged ? fcntl(ends[0], F_DUPFD_CLOEXEC, 0) : stream_open(&streams[1], &output.sinks[1], false);
-    if (ends[1] < 0) {
-        const int error = errno;
-        close(streams[0].fd);
+    ends[1] = output.merged ? fcntl(ends[0], F_DUPFD_CLOEXEC, 0) : stream_add(&output.sinks[1], false, world, rank);
+    const int error = ends[1] < 0 ? errno : 0;
+    if (error)
         close(ends[0]);
-        return error;
-    }
-    for (size_t i = 0; i < count && output.label; i++)
-        snprintf(streams[i].label, sizeof streams[i].label, "[%u] ", (unsigned)rank);
-    atomic_fetch_add_explicit(&output.count, count, memory_order_release);
     eventfd_write(output.wake, 1);
-    return 0;
+    return error;
 }
 
 void output_note(const char *format, ...)

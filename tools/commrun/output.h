@@ -4,10 +4,10 @@
 
 #include "base/util.h"
 
-/* With `label`, each line starts with its rank. */
-bool output_open(int ranks, bool label);
-/* Makes that rank's stdout and stderr, which the caller closes. Returns 0 or an errno. Call it in rank order. */
-int output_connect(int rank, int ends[2]);
+/* For `ranks` at first, and `most` at once. With `label`, each line starts with its rank. */
+bool output_open(int ranks, int most, bool label);
+/* Makes that rank's stdout and stderr, which the caller closes. Returns 0 or an errno. */
+int output_connect(int world, int rank, int ends[2]);
 /* A line of commrun's own, on stderr, after what the ranks have written so far. */
 void output_note(const char *format, ...) PRINTF(1, 2);
 /* Once no rank runs: returns a descriptor that is readable when all has been passed on. That includes what the ranks'

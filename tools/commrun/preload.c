@@ -8,8 +8,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "options.h"
-
 static bool read_at(int fd, void *to, size_t length, size_t offset)
 {
     return pread(fd, to, length, (off_t)offset) == (ssize_t)length;
@@ -39,7 +37,8 @@ static bool needs_standard_abi(int fd)
     return false;
 }
 
-bool preload_wants_standard_abi(const char *program, const char *directory)
+/* Whether the program names the standard ABI's library itself. `directory` is where it starts, or NULL. */
+static bool wants_standard_abi(const char *program, const char *directory)
 {
     const bool searched = !strchr(program, '/');
     const char *folders = searched ? getenv("PATH") : program[0] == '/' ? "/" : directory ? directory : ".";
@@ -59,11 +58,15 @@ bool preload_wants_standard_abi(const char *program, const char *directory)
     return wanted;
 }
 
-const char *preload_find_mpi(bool standard_abi)
+bool preload_choose(const options_t *options, program_t *program, char why[PRELOAD_WHY_MAX])
 {
     /* As in an installation, and as in the build tree. */
     static const char *const steps[] = {COMMRUN_BIN_TO_LIB, "../lib"};
     static char libraries[2][PATH_MAX];
+
+    if (!options->mpi)
+        return true;
+    const bool standard_abi = options->standard_abi || wants_standard_abi(program->command[0], program->directory);
     char *library = libraries[standard_abi];
     char self[PATH_MAX], path[2 * PATH_MAX] = "commrun's own path";
     const char *folder = realpath("/proc/self/exe", self) ? dirname(self) : NULL;
@@ -73,11 +76,12 @@ const char *preload_find_mpi(bool standard_abi)
                  standard_abi ? "abi/libmpi_abi.so.1" : "mpich/libmpi.so.12");
         if (!realpath(path, library))
             continue;
+        program->mpi_library = library;
         /* The loader would skip it with a warning, and the program would run on its own MPI. */
-        if (strpbrk(library, " :"))
-            options_refuse("--mpi: LD_PRELOAD cannot hold '%s'; move libcomm to a path with no blank or colon",
-                           library);
-        return library;
+        snprintf(why, PRELOAD_WHY_MAX, "LD_PRELOAD cannot hold '%s'; move libcomm to a path with no blank or colon",
+                 library);
+        return !strpbrk(library, " :");
     }
-    options_refuse("--mpi: cannot find %s", path);
+    snprintf(why, PRELOAD_WHY_MAX, "cannot find %s", path);
+    return false;
 }

@@ -2,12 +2,16 @@
 #ifndef COMMRUN_PRELOAD_H
 #define COMMRUN_PRELOAD_H
 
-#include <stdbool.h>
+#include <limits.h>
 
-/* Whether the program names the standard ABI's library itself. `directory` is where it starts, or NULL. */
-bool preload_wants_standard_abi(const char *program, const char *directory);
-/* The library's path, which lasts as long as the process. Exits if it is missing, or if the loader cannot be given it.
- */
-const char *preload_find_mpi(bool standard_abi);
+#include "options.h"
+
+enum {
+    PRELOAD_WHY_MAX = 3 * PATH_MAX
+};
+
+/* Sets the program's `mpi_library`, if the options ask for one. False, with the reason in `why`, if the library is
+ * missing or the loader cannot be given it. */
+bool preload_choose(const options_t *options, program_t *program, char why[PRELOAD_WHY_MAX]);
 
 #endif

@@ -76,7 +76,7 @@ _Noreturn static void become_rank(const spawn_params_t *params, const int tether
 }
 
 /* The pipe refers to the group itself, so unlike kill it cannot hit another that has since got the same number. */
-void spawn_release(process_t *process, bool kill_group)
+void spawn_release(child_t *process, bool kill_group)
 {
     for (int i = 0; i < 2 && process->tied && !kill_group; i++)
         fcntl(process->tether[i], F_SETFL, 0);
@@ -85,7 +85,7 @@ void spawn_release(process_t *process, bool kill_group)
     process->tied = false;
 }
 
-int spawn_start(const spawn_params_t *params, process_t *process, bool *exec_failed)
+int spawn_start(const spawn_params_t *params, child_t *process, bool *exec_failed)
 {
     failure_t failure = {0};
     int report[2]; /* closes unwritten when exec succeeds */
@@ -116,7 +116,7 @@ out:
     return failure.error;
 }
 
-void spawn_signal(const process_t *process, int number)
+void spawn_signal(const child_t *process, int number)
 {
     if (process->pid == 0)
         return;

@@ -10,7 +10,7 @@ typedef struct {
     pid_t pid; /* 0 when not running */
     bool tied; /* the group dies when `tether` closes; this may outlast the rank itself */
     int tether[2];
-} process_t;
+} child_t;
 
 typedef struct {
     char **command, **environment;
@@ -24,10 +24,10 @@ typedef struct {
 /* Notes the signal mask and descriptor limit that ranks are to get, and raises our own limit. */
 void spawn_remember_origin(void);
 /* Returns 0 or an errno. Only the main thread may call it, since the rank dies with the thread that forked it. */
-int spawn_start(const spawn_params_t *params, process_t *process, bool *exec_failed);
+int spawn_start(const spawn_params_t *params, child_t *process, bool *exec_failed);
 /* To the whole group. */
-void spawn_signal(const process_t *process, int number);
+void spawn_signal(const child_t *process, int number);
 /* For a rank that has ended: kills what remains of its group, or else lets that outlive commrun. Once is enough. */
-void spawn_release(process_t *process, bool kill_group);
+void spawn_release(child_t *process, bool kill_group);
 
 #endif

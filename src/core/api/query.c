@@ -148,12 +148,23 @@ static comm_status_t report_algorithms(const query_t *query)
     return COMM_OK;
 }
 
+static comm_status_t report_job(const query_t *query)
+{
+    const bootstrap_t *bootstrap = query->context ? query->context->engine.env.bootstrap : NULL;
+
+    if (bootstrap && bootstrap->knows_application)
+        report_number(query, "application", (uint64_t)bootstrap->application, "the index of this rank's program");
+    if (bootstrap && bootstrap->universe)
+        report_number(query, "universe", (uint64_t)bootstrap->universe, "ranks that are worth running in all");
+    return COMM_OK;
+}
+
 static const struct {
     const char *name;
     comm_status_t (*report)(const query_t *query);
 } topics[] = {
     {"versions", report_versions}, {"devices", report_devices},       {"limits", report_limits},
-    {"settings", report_settings}, {"algorithms", report_algorithms},
+    {"settings", report_settings}, {"algorithms", report_algorithms}, {"job", report_job},
 };
 
 comm_status_t comm_query(comm_context_t *context, const char *topic, comm_fact_fn visit, void *arg)

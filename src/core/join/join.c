@@ -9,6 +9,7 @@
 
 /* A client with a timeout of 0 must still stay long enough for an acceptor that is waiting to answer. */
 #define SHORTEST_CALL (100 * MILLISECOND)
+#define EVERY_INTERFACE "0.0.0.0"
 
 struct comm_listener {
     listener_t *listener;
@@ -69,16 +70,45 @@ void joins_destroy(joins_t *joins)
     free(joins);
 }
 
-comm_status_t comm_listen(comm_context_t *context, const char *host, comm_listener_t **listener)
+/* NULL for loopback. It may be the name of an RDMA device, which is no interface. */
+static const char *host_of_lanes(const comm_context_t *context, bool far)
 {
-    comm_status_t status = listener ? entry_lock(context, __func__) : entry_null(__func__, "listener");
+    const env_t *env = &context->engine.env;
+    const lane_choices_t *lanes = &env->settings.lanes;
+
+    for (size_t i = 0; i < lanes->count; i++)
+        if (strcmp(lanes->network[i].name, "lo") != 0)
+            return lanes->network[i].name;
+    if (!lanes->automatic || (!far && env->bootstrap->local_size == env->bootstrap->size))
+        return NULL;
+    for (size_t i = 0; i < context->device_count; i++)
+        if (!context->devices[i]->loopback && !context->devices[i]->rdma)
+            return context->devices[i]->name;
+    return EVERY_INTERFACE;
+}
+
+static comm_status_t open_listener(comm_context_t *context, const char *host, bool far, listener_t **listener)
+{
+    connection_manager_t *manager = &context->joins->manager;
+
+    if (!host || strcmp(host, COMM_HOST_OF_LANES) != 0)
+        return listener_open(manager, host, listener);
+    host = host_of_lanes(context, far);
+    const comm_status_t status = listener_open(manager, host, listener);
+    return status == COMM_ERR_INVALID && host ? listener_open(manager, EVERY_INTERFACE, listener) : status;
+}
+
+static comm_status_t listen_on(comm_context_t *context, const char *host, bool far, comm_listener_t **listener)
+{
+    static const char call[] = "comm_listen";
+    comm_status_t status = listener ? entry_lock(context, call) : entry_null(call, "listener");
 
     if (status != COMM_OK)
         return status;
     comm_listener_t *made = malloc(sizeof *made);
     status = made ? open_joins(context) : error_set(COMM_ERR_NO_MEMORY, "out of memory");
     if (status == COMM_OK)
-        status = listener_open(&context->joins->manager, host, &made->listener);
+        status = open_listener(context, host, far, &made->listener);
     if (status == COMM_OK) {
         made->context = context;
         list_append(&context->joins->listeners, &made->sibling);
@@ -87,7 +117,17 @@ comm_status_t comm_listen(comm_context_t *context, const char *host, comm_listen
     } else {
         free(made);
     }
-    return entry_leave(context, __func__, status);
+    return entry_leave(context, call, status);
+}
+
+comm_status_t comm_listen(comm_context_t *context, const char *host, comm_listener_t **listener)
+{
+    return listen_on(context, host, false, listener);
+}
+
+comm_status_t joins_listen_by_lanes(comm_context_t *context, bool far, comm_listener_t **listener)
+{
+    return listen_on(context, COMM_HOST_OF_LANES, far, listener);
 }
 
 const char *comm_listener_address(const comm_listener_t *listener)

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "base/map.h"
 #include "base/system.h"
 #include "transport/bootstrap.h"
 
@@ -30,6 +31,8 @@ static struct {
     call_t fence, subscription;
     call_t query;
     nanos_t next_query;
+    unsigned job_watchers;
+    map_t ended_jobs; /* a set, of the hashes of their names */
 } events = {.lock = PTHREAD_MUTEX_INITIALIZER, .first_ended = -1, .watches = {&events.watches, &events.watches}};
 
 /* With the lock held. False once the deadline has passed or nothing more can come. */
@@ -41,6 +44,9 @@ static bool wait_for_change(nanos_t deadline)
 /* With the lock held. */
 static void record_end(const pmix_proc_t *proc, bool died)
 {
+    /* Without memory the report is dropped, and the spawn times out. */
+    if (events.job_watchers)
+        (void)map_put(&events.ended_jobs, hash_text(0, proc->nspace), &events);
     if (!PMIX_CHECK_NSPACE(proc->nspace, events.self.nspace) || proc->rank >= (pmix_rank_t)events.size ||
         proc->rank == events.self.rank)
         return;
@@ -109,6 +115,26 @@ bool events_launcher_lost(void)
     return lost;
 }
 
+void events_watch_jobs(bool on)
+{
+    pthread_mutex_lock(&events.lock);
+    if (on) {
+        events.job_watchers++;
+    } else if (--events.job_watchers == 0) {
+        map_destroy(&events.ended_jobs);
+        events.ended_jobs = (map_t){0};
+    }
+    pthread_mutex_unlock(&events.lock);
+}
+
+bool events_job_has_ended(const char *name)
+{
+    pthread_mutex_lock(&events.lock);
+    const bool ended = map_get(&events.ended_jobs, hash_text(0, name)) != NULL;
+    pthread_mutex_unlock(&events.lock);
+    return ended;
+}
+
 int events_next_death(size_t *cursor)
 {
     pthread_mutex_lock(&events.lock);
@@ -130,7 +156,7 @@ static void on_event(size_t id, pmix_status_t code, const pmix_proc_t *source, p
     if (code == PMIX_ERR_LOST_CONNECTION)
         events.lost = true;
     else if (proc)
-        record_end(proc, code != PMIX_EVENT_PROC_TERMINATED);
+        record_end(proc, code != PMIX_EVENT_PROC_TERMINATED && code != PMIX_EVENT_JOB_END);
     act_on_loss();
     pthread_cond_broadcast(&events.changed);
     pthread_mutex_unlock(&events.lock);
@@ -156,9 +182,11 @@ static void on_subscribed(pmix_status_t code, size_t id, void *arg)
 void events_open(const pmix_proc_t *self, int size, nanos_t deadline)
 {
     static pmix_status_t codes[] = {
-        PMIX_ERR_LOST_CONNECTION,      PMIX_ERR_PROC_ABORTED,       PMIX_ERR_PROC_ABORTED_BY_SIG,
-        PMIX_ERR_PROC_TERM_WO_SYNC,    PMIX_ERR_PROC_KILLED_BY_CMD, PMIX_ERR_PROC_FAILED_TO_START,
-        PMIX_ERR_PROC_REQUESTED_ABORT, PMIX_ERR_EXIT_NONZERO_TERM,  PMIX_EVENT_PROC_TERMINATED,
+        PMIX_ERR_LOST_CONNECTION,      PMIX_ERR_PROC_ABORTED,
+        PMIX_ERR_PROC_ABORTED_BY_SIG,  PMIX_ERR_PROC_TERM_WO_SYNC,
+        PMIX_ERR_PROC_KILLED_BY_CMD,   PMIX_ERR_PROC_FAILED_TO_START,
+        PMIX_ERR_PROC_REQUESTED_ABORT, PMIX_ERR_EXIT_NONZERO_TERM,
+        PMIX_EVENT_PROC_TERMINATED,    PMIX_EVENT_JOB_END,
     };
 
     system_cond_init(&events.changed);

@@ -30,6 +30,10 @@ pmix_status_t events_fence(bool collect, nanos_t deadline);
 /* The first rank that ended, in good order or not; -1 if the launcher names none within `patience`. */
 int events_first_ended(nanos_t patience);
 
+/* While more calls have said `on` than not, the ends of other jobs' ranks are remembered. */
+void events_watch_jobs(bool on);
+bool events_job_has_ended(const char *name);
+
 /* Under a launcher whose events do not arrive, asks it now and then which ranks have died. Never blocks. */
 void events_poll(void);
 /* The next rank that died, or -1. Start with *cursor = 0. Never blocks. */

@@ -2,7 +2,8 @@
 #ifndef TRANSPORT_BOOTSTRAP_KINDS_H
 #define TRANSPORT_BOOTSTRAP_KINDS_H
 
-#include "transport/bootstrap.h"
+#include "base/error.h"
+#include "transport/launch.h"
 
 /* However short COMM_INIT_TIMEOUT is, a busy launcher gets so long to answer. */
 #define BOOTSTRAP_LEAST_PATIENCE (5 * SECOND)
@@ -24,6 +25,14 @@ nanos_t bootstrap_deadline(const settings_t *settings);
 comm_status_t bootstrap_copy_address(const void *address, size_t length, void **copy, size_t *copy_length);
 /* Reports that `rank` gave up, quoting its error line, which needs no terminator. Returns `status`. */
 comm_status_t bootstrap_peer_error(comm_status_t status, int rank, const char *line, size_t length);
+
+/* launch_start for a process that has no launcher. */
+comm_status_t launch_own_commrun(const launch_params_t *params, launch_t **launch);
+
+static inline comm_status_t launch_ended(void)
+{
+    return error_set(COMM_ERR_PEER_FAILED, "a rank of the new job ended before it had joined");
+}
 
 /* For the kinds that have no launcher. */
 int bootstrap_no_death(bootstrap_t *bootstrap);

@@ -8,6 +8,9 @@
 #ifndef TRANSPORT_BOOTSTRAP_LAUNCHER_H
 #define TRANSPORT_BOOTSTRAP_LAUNCHER_H
 
+/* In a spawned rank it holds the address at which the parents accept. */
+#define PARENT_VARIABLE "LIBCOMM_PARENT"
+
 typedef enum {
     LAUNCHER_NONE,
     LAUNCHER_PMIX,

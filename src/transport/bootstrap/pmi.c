@@ -317,7 +317,8 @@ static comm_status_t join(const settings_t *settings, bool dials, bootstrap_t **
         announce_failure(deadline);
         return COMM_ERR_NO_MEMORY;
     }
-    self->base = (bootstrap_t){&client_ops, wire->rank, wire->size, connection.local_size};
+    self->base =
+        (bootstrap_t){.ops = &client_ops, .rank = wire->rank, .size = wire->size, .local_size = connection.local_size};
     self->timeout = settings->init_timeout;
     self->deadline = deadline;
     self->watch =

@@ -112,6 +112,30 @@ static pmix_status_t get_count(const char *key, int *count)
     return code;
 }
 
+/* One that the launcher need not give; -1 then. */
+static int get_optional(pmix_rank_t rank, const char *key)
+{
+    pmix_value_t *value = get_job_data(rank, key);
+    const int number =
+        value && value->type == PMIX_UINT32 && value->data.uint32 <= INT32_MAX ? (int)value->data.uint32 : -1;
+
+    if (value)
+        PMIX_VALUE_RELEASE(value);
+    return number;
+}
+
+static void describe_launch(bootstrap_t *job)
+{
+    const int own = get_optional(session.self.rank, PMIX_APPNUM);
+    const int universe = get_optional(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE);
+
+    job->launcher = BOOTSTRAP_PMIX;
+    job->may_spawn_far = get_optional(PMIX_RANK_WILDCARD, PMIX_NUM_ALLOCATED_NODES) != 1;
+    job->application = own >= 0 ? own : get_optional(PMIX_RANK_WILDCARD, PMIX_APPNUM);
+    job->knows_application = job->application >= 0;
+    job->universe = universe > 0 ? MAX(universe, job->size) : 0;
+}
+
 /* A hash of the rank's host name. One whose host the launcher does not name is alone on its node, which is slow but
  * safe. PMIx_Resolve_peers would take fewer calls, but in PMIx 4.2 it deadlocks on a node that it does not know. */
 static uint64_t read_node(int rank)
@@ -221,6 +245,7 @@ static comm_status_t connect_to_launcher(nanos_t deadline)
         return session_error(code, "cannot get the job's size and nodes");
     }
     session.job.rank = (int)session.self.rank;
+    describe_launch(&session.job);
     session.owner = getpid();
     events_open(&session.self, session.job.size, deadline);
     return COMM_OK;

@@ -57,7 +57,7 @@ comm_status_t bootstrap_single_open(bootstrap_t **bootstrap)
 
     if (!self)
         return error_set(COMM_ERR_NO_MEMORY, "no memory to start");
-    *self = (single_t){.base = {.ops = &single_ops, .size = 1, .local_size = 1}};
+    *self = (single_t){.base = {.ops = &single_ops, .size = 1, .local_size = 1, .launcher = BOOTSTRAP_ALONE}};
     *bootstrap = &self->base;
     return COMM_OK;
 }
