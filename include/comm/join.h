@@ -9,7 +9,8 @@
 
 COMM_BEGIN_DECLS
 
-/* As a `host`: loopback for a job on one node, unless COMM_LANES names a network; otherwise an interface of its lanes.
+/* As a `host`, also with a :port after it: loopback for a job on one node, unless COMM_LANES names a network; otherwise
+ * an interface of its lanes.
  */
 #define COMM_HOST_OF_LANES "/lanes"
 

@@ -41,6 +41,10 @@ comm_status_t comm_cancel(comm_request_t *request);
  * comm_finalize waits for released sends, and for released receives that have been matched. Needs no memory. */
 comm_status_t comm_request_release(comm_request_t **request);
 
+/* Local. Blocks until no send is pending on `group`, nor any receive that has been matched; released ones count too.
+ * NULL stands for all of the context's groups. Requests still have to be completed. */
+comm_status_t comm_drain(comm_context_t *context, comm_group_t *group);
+
 COMM_END_DECLS
 
 #endif

@@ -72,7 +72,7 @@ function parameter(text, large,    mode, name, stars, array, type, object, kind,
             results = results "        *" name " = HANDLE_OF(" type ", " kind ", NULL);\n"
         if (mode == "optional") {
             locals = locals "    " local " = object_find(" kind ", " handle ");\n"
-        } else if (type ~ /Comm|Win|File|Session/ && !subject++) {
+        } else if ((type ~ /Comm|Win|File|Session/ || (type == "MPI_Errhandler" && mode == "nullable")) && !subject++) {
             # First of all, so that the other arguments' errors go to this one's handler.
             checks = "argument_subject(&call, " kind ", " handle ", " (mode == "nullable") ", " quoted ", &" local ")\n" checks
             if (stars)

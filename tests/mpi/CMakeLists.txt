@@ -1,8 +1,8 @@
-# mpi_test(NAME [RANKS count...] [TCP count...] [LABELS ...]): builds NAME.c, an MPI program, as mpi_NAME. It runs on
-# shared memory with each count of RANKS, and on TCP with each count of TCP. With the first count of RANKS it also runs
-# on the standard ABI, but not under the sanitizers, which would see the same source again.
+# mpi_test(NAME [RANKS count...] [TCP count...] [LAUNCH flags...] [LABELS ...]): builds NAME.c, an MPI program, as
+# mpi_NAME. It runs on shared memory with each count of RANKS, and on TCP with each count of TCP. With the first count of
+# RANKS it also runs on the standard ABI, but not under the sanitizers, which would see the same source again.
 function(mpi_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "RANKS;TCP;LABELS")
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "RANKS;TCP;LAUNCH;LABELS")
   add_executable(mpi_${name} ${name}.c)
   target_link_libraries(mpi_${name} PRIVATE comm::mpi Threads::Threads m)
   target_link_options(mpi_${name} PRIVATE LINKER:--allow-shlib-undefined)
@@ -10,13 +10,14 @@ function(mpi_test name)
     add_executable(mpi_abi_${name} ${name}.c)
     target_link_libraries(mpi_abi_${name} PRIVATE comm::mpi_abi Threads::Threads m)
     list(GET test_RANKS 0 ranks)
-    comm_job_test(mpi_abi.${name}.${ranks} ${ranks} mpi_abi_${name} LABELS mpi)
+    comm_job_test(mpi_abi.${name}.${ranks} ${ranks} mpi_abi_${name} LAUNCH ${test_LAUNCH} LABELS mpi)
   endif()
   foreach(ranks ${test_RANKS})
-    comm_job_test(mpi.${name}.${ranks} ${ranks} mpi_${name} LABELS mpi ${test_LABELS})
+    comm_job_test(mpi.${name}.${ranks} ${ranks} mpi_${name} LAUNCH ${test_LAUNCH} LABELS mpi ${test_LABELS})
   endforeach()
   foreach(ranks ${test_TCP})
-    comm_job_test(mpi.${name}.${ranks}.tcp ${ranks} mpi_${name} ENV COMM_LANES=lo LABELS mpi ${test_LABELS})
+    comm_job_test(mpi.${name}.${ranks}.tcp ${ranks} mpi_${name} ENV COMM_LANES=lo LAUNCH ${test_LAUNCH}
+                  LABELS mpi ${test_LABELS})
   endforeach()
 endfunction()
 
@@ -66,6 +67,13 @@ comm_job_test(mpi.rma.threads 2 mpi_rma ARGS threads LABELS mpi threads)
 comm_job_test(mpi.rma.threads.tcp 2 mpi_rma ARGS threads ENV COMM_LANES=lo LABELS mpi threads)
 comm_job_test(mpi.rma.dead_holder 3 mpi_rma ARGS dead_holder LAUNCH --keep-going LABELS mpi)
 comm_job_test(mpi.rma.dead_holder.tcp 3 mpi_rma ARGS dead_holder ENV COMM_LANES=lo LAUNCH --keep-going LABELS mpi)
+
+# Dynamic processes, sessions and fault tolerance
+mpi_test(dynamic RANKS 3 TCP 4)
+mpi_test(session RANKS 3 TCP 2 LABELS threads)
+comm_job_test(mpi.session.world_first 2 mpi_session ARGS world_first LABELS mpi)
+mpi_test(ft RANKS 5 TCP 5 LAUNCH --keep-going)
+comm_job_test(mpi.ft.threaded 5 mpi_ft ARGS deaths threaded LAUNCH --keep-going LABELS mpi)
 
 # The environment
 mpi_test(env RANKS 3 1)

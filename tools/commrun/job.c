@@ -355,12 +355,6 @@ static void drain(job_t *job)
         job->status = EXIT_FAILURE;
 }
 
-/* By default there is room to spawn at least one rank, since ranks may outnumber the cores. */
-static int universe_of(const options_t *options)
-{
-    return options->universe ? options->universe : MAX(binding_capacity(&options->binding), options->ranks + 1);
-}
-
 int job_run(const options_t *options)
 {
     job_t job = {.options = options};
@@ -381,7 +375,7 @@ int job_run(const options_t *options)
         output_note("%d ranks do not fit on processors for %d; allow that with --oversubscribe", options->ranks,
                     binding_capacity(&options->binding));
         job.status = STATUS_USAGE;
-    } else if ((world = server_open(options, universe_of(options), binding_topology()))) {
+    } else if ((world = server_open(options, binding_topology()))) {
         supervise(&job, world);
     } else {
         job.status = EXIT_FAILURE;

@@ -113,14 +113,14 @@ static void leave_outer_job(void)
     unsetenv(PARENT_VARIABLE);
 }
 
-world_t *server_open(const options_t *options, int universe, void *hwloc_topology)
+world_t *server_open(const options_t *options, void *hwloc_topology)
 {
     pmix_status_t code = PMIX_ERR_OUT_OF_RESOURCE;
     world_t *world = NULL;
 
     leave_outer_job();
     snprintf(server.self.nspace, sizeof server.self.nspace, "commrun.%d", getpid());
-    if (worlds_open(universe) && pipe2(server.aborts, O_CLOEXEC | O_NONBLOCK) == 0)
+    if (worlds_open(options) && pipe2(server.aborts, O_CLOEXEC | O_NONBLOCK) == 0)
         code = start_library(hwloc_topology);
     if (code == PMIX_SUCCESS && !world_begin(options->programs, options->program_count, NULL, NULL))
         code = PMIX_ERR_NOMEM;

@@ -15,7 +15,7 @@ typedef struct {
 } abort_request_t;
 
 /* Gives the world of the command line, or NULL. */
-world_t *server_open(const options_t *options, int universe, void *hwloc_topology);
+world_t *server_open(const options_t *options, void *hwloc_topology);
 
 /* Readable when server_take_abort has something. */
 int server_fd(void);

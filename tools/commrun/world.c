@@ -5,14 +5,16 @@
 
 static struct {
     int universe;
+    bool spare;        /* every world is told of room for one more rank */
     int count;         /* so far */
     list_t registered; /* PMIx's thread's */
     int ready[2];      /* a pipe of world_t *, from that thread */
 } worlds = {.registered = {&worlds.registered, &worlds.registered}};
 
-bool worlds_open(int universe)
+bool worlds_open(const options_t *options)
 {
-    worlds.universe = universe;
+    worlds.universe = options->universe ? options->universe : binding_capacity(&options->binding);
+    worlds.spare = !options->universe;
     return pipe2(worlds.ready, O_CLOEXEC) == 0 && fcntl(worlds.ready[0], F_SETFL, O_NONBLOCK) == 0;
 }
 
@@ -85,7 +87,7 @@ static bool describe(world_t *world)
     };
     pmix_data_array_t *description = &world->description;
     char host[HOST_NAME_MAX + 1] = "", *list = list_ranks(world->size);
-    const uint32_t size = (uint32_t)world->size, universe = (uint32_t)MAX(worlds.universe, world->size);
+    const uint32_t size = (uint32_t)world->size, universe = (uint32_t)MAX(worlds.universe, world->size + worlds.spare);
     const bool mixed = world->program_count > 1;
     pmix_rank_t rank = 0;
 

@@ -49,8 +49,8 @@ typedef struct world {
     pmix_data_array_t description;
 } world_t;
 
-/* Before the first world. `universe` is how many ranks are worth running in all. */
-bool worlds_open(int universe);
+/* Before the first world. */
+bool worlds_open(const options_t *options);
 /* Readable when worlds_take has one. */
 int worlds_fd(void);
 /* The next whose registration has ended, or NULL. */

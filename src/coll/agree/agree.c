@@ -95,7 +95,8 @@ static comm_status_t on_frame(void *groups, peer_t *peer, const frame_t *frame, 
 static const request_class_t agree_class = {REQUEST_OPERATION, "comm_group_agree", NULL, ballot_describe};
 static const request_class_t shrink_class = {REQUEST_OPERATION, "comm_group_shrink", NULL, ballot_describe};
 
-static void start(comm_request_t *request, comm_group_t *group, outcome_t intent, uint64_t flags, void *output)
+static void start(comm_request_t *request, comm_group_t *group, outcome_t intent, uint64_t flags, void *output,
+                  bool revoke)
 {
     agree_group_t *state = state_of(group);
 
@@ -126,19 +127,25 @@ static void start(comm_request_t *request, comm_group_t *group, outcome_t intent
             ballot_end(state, status, comm_last_error());
             return;
         }
-        group_revoke(group);
     }
+    if (revoke)
+        group_revoke(group);
     ballot_open(state);
 }
 
 void recovery_agree(comm_request_t *request, comm_group_t *group, uint64_t *flags)
 {
-    start(request, group, OUTCOME_AGREED, *flags, flags);
+    start(request, group, OUTCOME_AGREED, *flags, flags, false);
 }
 
 void recovery_shrink(comm_request_t *request, comm_group_t *group, comm_group_t **survivors)
 {
-    start(request, group, OUTCOME_SHRUNK, 0, survivors);
+    start(request, group, OUTCOME_SHRUNK, 0, survivors, true);
+}
+
+void recovery_gather_survivors(comm_request_t *request, comm_group_t *group, comm_group_t **survivors)
+{
+    start(request, group, OUTCOME_SHRUNK, 0, survivors, false);
 }
 
 static void group_changed(observer_t *observer, comm_group_t *group)

@@ -11,5 +11,7 @@ comm_status_t recovery_init(engine_t *engine);
  * request ends. */
 void recovery_agree(comm_request_t *request, comm_group_t *group, uint64_t *flags);
 void recovery_shrink(comm_request_t *request, comm_group_t *group, comm_group_t **survivors);
+/* A shrink that does not revoke. */
+void recovery_gather_survivors(comm_request_t *request, comm_group_t *group, comm_group_t **survivors);
 
 #endif

@@ -46,3 +46,12 @@ comm_status_t comm_irecv_data(comm_group_t *group, int source, uint64_t tag, uin
                ? transfer(&(message_call_t){__func__, CALL_RECEIVE, group, source, tag, &mask, .handle = request}, data)
                : entry_null(__func__, "request");
 }
+
+comm_status_t comm_irecv_resumable(comm_group_t *group, uint64_t tag, uint64_t mask, const comm_data_t *data,
+                                   comm_request_t **request)
+{
+    const message_call_t call = {__func__,          CALL_RECEIVE,     group, COMM_ANY_SOURCE, tag, &mask,
+                                 .handle = request, .resumable = true};
+
+    return request ? transfer(&call, data) : entry_null(__func__, "request");
+}

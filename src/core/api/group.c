@@ -114,3 +114,52 @@ comm_status_t comm_lanes(comm_group_t *group, int rank, size_t capacity, comm_la
     *count = peer ? peer_lanes(peer, capacity, lanes) : 0;
     return entry_leave(context, __func__, COMM_OK);
 }
+
+typedef struct {
+    groups_t *groups;
+    bool all;
+    uint64_t id; /* another thread may free the group meanwhile */
+} drain_t;
+
+static const comm_request_t *first_undrained(const drain_t *drain)
+{
+    LIST_EACH (link, &drain->groups->all) {
+        comm_group_t *group = CONTAINER_OF(link, comm_group_t, sibling);
+
+        if (!drain->all && group->id != drain->id)
+            continue;
+        LIST_EACH (node, &group->tag.messages) {
+            const comm_request_t *request = CONTAINER_OF(node, comm_request_t, message.sibling);
+
+            if (request->message.stage != MESSAGE_CLAIMED && request->message.space == SPACE_USER)
+                return request;
+        }
+    }
+    return NULL;
+}
+
+static bool is_drained(waiter_t *waiter)
+{
+    return !first_undrained(waiter->arg);
+}
+
+static void describe_drain(const waiter_t *waiter, char *text, size_t capacity)
+{
+    const comm_request_t *request = first_undrained(waiter->arg);
+
+    if (request)
+        wait_describe_request(request, text, capacity);
+}
+
+comm_status_t comm_drain(comm_context_t *context, comm_group_t *group)
+{
+    if (context && group && context_of(group->engine) != context)
+        return error_set(COMM_ERR_INVALID, "%s: the group is of another context", __func__);
+    const comm_status_t status = entry_lock(context, __func__);
+    if (status != COMM_OK)
+        return status;
+    drain_t drain = {&context->engine.groups, !group, group ? group->id : 0};
+    entry_poll(context);
+    wait_until(context, &(waiter_t){.ready = is_drained, .describe = describe_drain, .arg = &drain}, -1);
+    return entry_leave(context, __func__, COMM_OK);
+}

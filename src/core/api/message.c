@@ -50,7 +50,7 @@ static void start_send(comm_request_t *request, comm_group_t *group, message_op_
 }
 
 static inline void start_receive(comm_request_t *request, comm_group_t *group, int source, uint64_t tag, uint64_t mask,
-                                 layout_t data, bool blocking)
+                                 layout_t data, bool blocking, bool resumable)
 {
     message_poll_before_wildcard(group, source);
     if (source == COMM_NO_RANK) {
@@ -58,6 +58,8 @@ static inline void start_receive(comm_request_t *request, comm_group_t *group, i
         return;
     }
     message_prepare_receive(request, group, SPACE_USER, source, tag, data, message_patience(source, blocking));
+    if (resumable)
+        request->type = &message_resumable_class;
     message_start_receive(request, mask);
 }
 
@@ -106,7 +108,8 @@ NOINLINE comm_status_t message_call(const message_call_t *call, layout_t data)
         return error_set(COMM_ERR_NO_MEMORY, "%s: out of memory for a copy of the description", call->name);
     }
     if (call->op == CALL_RECEIVE)
-        start_receive(request, group, call->rank, call->tag, message_call_mask(call), data, !call->handle);
+        start_receive(request, group, call->rank, call->tag, message_call_mask(call), data, !call->handle,
+                      call->resumable);
     else
         start_send(request, group, call->op, call->rank, call->tag, data);
     if (call->op == CALL_SEND_BEGIN && request->status == COMM_OK) {
@@ -337,7 +340,8 @@ comm_status_t comm_sendrecv(comm_group_t *group, int dest, uint64_t send_tag, co
         sending.status = COMM_OK;
     else
         start_send(&sending, group, CALL_SEND, dest, send_tag, layout_of(in, length));
-    start_receive(&receiving, group, source, recv_tag, message_mask_of(recv_tag), layout_of(out, capacity), true);
+    start_receive(&receiving, group, source, recv_tag, message_mask_of(recv_tag), layout_of(out, capacity), true,
+                  false);
     if (sending.status == COMM_PENDING)
         wait_for_request(context, &sending);
     if (receiving.status == COMM_PENDING)

@@ -21,6 +21,7 @@ typedef struct {
     const uint64_t *mask;    /* NULL for the whole tag */
     comm_request_t **handle; /* NULL in a blocking call */
     comm_info_t *info;
+    bool resumable;
 } message_call_t;
 
 static inline uint64_t message_mask_of(uint64_t tag)

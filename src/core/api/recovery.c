@@ -51,7 +51,8 @@ comm_status_t comm_group_revoke(comm_group_t *group)
     return COMM_OK;
 }
 
-static comm_status_t run_ballot(const char *call, comm_group_t *group, uint64_t *flags, comm_group_t **survivors)
+static comm_status_t run_ballot(const char *call, comm_group_t *group, uint64_t *flags, comm_group_t **survivors,
+                                bool revoke)
 {
     comm_request_t request;
     comm_status_t status = lock_group(group, call);
@@ -63,17 +64,22 @@ static comm_status_t run_ballot(const char *call, comm_group_t *group, uint64_t 
     if (flags)
         recovery_agree(&request, group, flags);
     else
-        recovery_shrink(&request, group, survivors);
+        (revoke ? recovery_shrink : recovery_gather_survivors)(&request, group, survivors);
     return entry_end(context, &request, NULL, NULL);
 }
 
 comm_status_t comm_group_agree(comm_group_t *group, uint64_t *flags)
 {
-    return flags ? run_ballot("comm_group_agree", group, flags, NULL) : entry_null("comm_group_agree", "flags");
+    return flags ? run_ballot("comm_group_agree", group, flags, NULL, false) : entry_null("comm_group_agree", "flags");
 }
 
 comm_status_t comm_group_shrink(comm_group_t *group, comm_group_t **survivors)
 {
-    return survivors ? run_ballot("comm_group_shrink", group, NULL, survivors)
+    return survivors ? run_ballot("comm_group_shrink", group, NULL, survivors, true)
                      : entry_null("comm_group_shrink", "survivors");
+}
+
+comm_status_t comm_group_survivors(comm_group_t *group, comm_group_t **survivors)
+{
+    return survivors ? run_ballot(__func__, group, NULL, survivors, false) : entry_null(__func__, "survivors");
 }

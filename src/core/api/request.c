@@ -24,6 +24,26 @@ static inline comm_status_t complete(comm_request_t **handle, comm_info_t *info)
     return status;
 }
 
+/* For a request that is pending although a wait for it is over. */
+static COLD comm_status_t report_interruption(const comm_request_t *request, comm_info_t *info)
+{
+    comm_request_t stand_in;
+
+    message_explain_interruption(request, &stand_in);
+    return entry_report(&stand_in, info);
+}
+
+/* The same, in a call that makes progress: a program that only ever waits for it must still get its message. */
+static COLD comm_status_t interrupt(const comm_request_t *request, comm_info_t *info)
+{
+    char line[ERROR_LINE_MAX];
+    const comm_status_t status = report_interruption(request, info);
+
+    snprintf(line, sizeof line, "%s", comm_last_error());
+    context_progress(context_of(request_engine(request)));
+    return error_set(status, "%s", line);
+}
+
 static comm_status_t complete_null(comm_info_t *info)
 {
     entry_fill_info(info, COMM_NO_RANK, COMM_OK, COMM_ANY_TAG, 0);
@@ -48,7 +68,10 @@ static inline comm_status_t test_or_wait(const char *call, comm_request_t **hand
         else
             idle = !entry_poll(context);
     }
-    status = request->status == COMM_PENDING ? COMM_PENDING : complete(handle, info);
+    if (request->status != COMM_PENDING)
+        status = complete(handle, info);
+    else
+        status = message_is_interrupted(request) ? interrupt(request, info) : COMM_PENDING;
     entry_leave_idle(context, idle);
     return status;
 }
@@ -75,7 +98,9 @@ comm_status_t comm_request_peek(comm_request_t *request, comm_info_t *info)
             return context_refuse(context, __func__);
         lock_acquire(&context->lock);
     }
-    const comm_status_t status = wait_has_ended(request) ? entry_report(request, info) : COMM_PENDING;
+    const comm_status_t status = !wait_has_ended(request)          ? COMM_PENDING
+                                 : request->status == COMM_PENDING ? report_interruption(request, info)
+                                                                   : entry_report(request, info);
     context_leave(context);
     return status;
 }
@@ -155,7 +180,7 @@ static void batch_poll_others(waiter_t *waiter)
             continue;
         if (!wait_has_ended(request))
             entry_poll(context);
-        if (request->status != COMM_PENDING)
+        if (wait_has_ended(request))
             atomic_store(&batch->elsewhere, i);
         context_leave(context);
     }
@@ -178,6 +203,16 @@ static bool wait_for_batch(batch_t *batch, bool others, int timeout_ms)
                        .arg = batch};
 
     return wait_until(batch->context, &waiter, timeout_ms);
+}
+
+/* Returns the first error of a batch, and keeps its line. */
+static COLD comm_status_t interrupt_among(const comm_request_t *request, comm_status_t first, comm_info_t *info)
+{
+    char line[ERROR_LINE_MAX];
+
+    snprintf(line, sizeof line, "%s", comm_last_error());
+    const comm_status_t status = interrupt(request, info);
+    return first == COMM_OK ? status : error_set(first, "%s", line);
 }
 
 /* The fast path of comm_wait_all: frees requests that have succeeded, and returns the index of the first other. */
@@ -220,6 +255,10 @@ comm_status_t comm_wait_all(size_t count, comm_request_t **requests, comm_info_t
                 others = has_other_engine(count - i, requests + i, request_engine(request));
             batch.index = i;
             wait_for_batch(&batch, others, -1);
+            if (UNLIKELY(request->status == COMM_PENDING)) {
+                first = interrupt_among(request, first, info);
+                continue;
+            }
         }
         entry_fill_info(info, request->source, request->status, request->tag, request->length);
         if (UNLIKELY(request->status != COMM_OK) && first == COMM_OK)
@@ -259,7 +298,8 @@ comm_status_t comm_wait_any(size_t count, comm_request_t **requests, int timeout
     /* Completed under the same lock: if another thread's finalize ended it, the context is about to be freed. */
     const bool here = request_engine(requests[batch.index]) == &batch.context->engine;
     if (here)
-        status = complete(&requests[batch.index], info);
+        status = requests[batch.index]->status == COMM_PENDING ? interrupt(requests[batch.index], info)
+                                                               : complete(&requests[batch.index], info);
     context_leave(batch.context);
     return here ? status : comm_wait(&requests[batch.index], info);
 }

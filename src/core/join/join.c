@@ -1,6 +1,7 @@
 /* The public calls for joining, and the listeners of a context. */
 #include "core/join/join.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/system.h"
@@ -90,12 +91,16 @@ static const char *host_of_lanes(const comm_context_t *context, bool far)
 static comm_status_t open_listener(comm_context_t *context, const char *host, bool far, listener_t **listener)
 {
     connection_manager_t *manager = &context->joins->manager;
+    text_t port = text_of(host ? host : "");
+    char endpoint[LISTENER_ADDRESS_MAX];
 
-    if (!host || strcmp(host, COMM_HOST_OF_LANES) != 0)
+    if (!text_take(&port, COMM_HOST_OF_LANES) || (port.length && port.at[0] != ':'))
         return listener_open(manager, host, listener);
-    host = host_of_lanes(context, far);
-    const comm_status_t status = listener_open(manager, host, listener);
-    return status == COMM_ERR_INVALID && host ? listener_open(manager, EVERY_INTERFACE, listener) : status;
+    const char *name = host_of_lanes(context, far);
+    snprintf(endpoint, sizeof endpoint, "%s%s", name ? name : "", port.at);
+    const comm_status_t status = listener_open(manager, endpoint, listener);
+    snprintf(endpoint, sizeof endpoint, EVERY_INTERFACE "%s", port.at);
+    return status == COMM_ERR_INVALID && name ? listener_open(manager, endpoint, listener) : status;
 }
 
 static comm_status_t listen_on(comm_context_t *context, const char *host, bool far, comm_listener_t **listener)

@@ -29,14 +29,14 @@ static inline unsigned wait_direct_polls(const comm_context_t *context)
     return context->crowding || context->callback || !list_empty(&context->engine.loop.tasks) ? 1 : 128;
 }
 
-/* For a request that the program waits for or tests. */
+/* For a request that the program waits for or tests. One that is interrupted counts too, though it stays pending. */
 static inline bool wait_has_ended(comm_request_t *request)
 {
     if (request->status != COMM_PENDING)
         return true;
     if (UNLIKELY(request->type->kind == REQUEST_SIGNAL))
         rma_hurry_signal(request);
-    return false;
+    return UNLIKELY(message_is_interrupted(request));
 }
 
 #endif

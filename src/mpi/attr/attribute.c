@@ -1,6 +1,7 @@
 /* The layer's lock guards the lists. A callback runs without it and may change any list, so nothing in one is held
  * across a callback. */
 #include "mpi/attr/attribute.h"
+#include "mpi/env/runtime.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -66,7 +67,7 @@ bool attribute_predefined(int keyval, const int **value)
 
     for (size_t i = 0; i < COUNT_OF(table); i++) {
         if (table[i].keyval == keyval) {
-            *value = table[i].value;
+            *value = table[i].value ? table[i].value : runtime_job_attribute(keyval);
             return true;
         }
     }

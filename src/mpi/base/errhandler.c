@@ -61,7 +61,7 @@ static subject_t *default_subject(void)
 {
     subject_t *self = object_find(KIND_COMM, HANDLE_VALUE(MPI_COMM_SELF));
 
-    if (!layer_context)
+    if (!self)
         return NULL;
     layer_lock();
     const bool set = self->errhandler != NULL;
@@ -108,8 +108,15 @@ static int call_back(const errhandler_t *errhandler, const subject_t *subject, i
 
 int errhandler_run(subject_t *subject, int code)
 {
-    if (!subject)
+    subject_t nothing = {0};
+
+    if (!subject) {
         subject = default_subject();
+    } else if (subject->object.kind == KIND_ERRHANDLER) {
+        nothing.errhandler = (errhandler_t *)subject;
+        nothing.object.handle = object_handle(nothing.errhandler->serves, NULL);
+        subject = &nothing;
+    }
     errhandler_t *errhandler = handler_of(subject);
 
     if (subject && errhandler->function)

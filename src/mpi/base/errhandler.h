@@ -12,6 +12,7 @@ void errhandler_inherit(subject_t *subject, subject_t *parent);
 /* Errors: the handler was made for another kind of object. NULL changes nothing. */
 int errhandler_set(subject_t *subject, errhandler_t *errhandler);
 /* Runs the subject's handler, or for NULL the one for errors that belong to no object. It may end the job.
+ * A call that is given the handler of the object that it makes passes that handler as the subject.
  * Returns the code, which the program's own handler may have changed. */
 int errhandler_run(subject_t *subject, int code);
 

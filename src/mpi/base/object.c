@@ -44,6 +44,11 @@ void object_define(object_t *object, kind_t kind, handle_t handle)
     fill_slot(kind, object_slot(handle), object);
 }
 
+void object_undefine(const object_t *object)
+{
+    fill_slot(object->kind, object_slot(object->handle), NULL);
+}
+
 /* 0 if there is none. */
 static handle_t take_slot(kind_t kind)
 {

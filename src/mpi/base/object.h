@@ -100,6 +100,8 @@ static inline handle_t object_handle(kind_t kind, const void *object)
 
 /* Registers a predefined object, which lasts for ever. It may be called from a CONSTRUCTOR. */
 void object_define(object_t *object, kind_t kind, handle_t handle);
+/* Its handle is a bad one from then on. */
+void object_undefine(const object_t *object);
 /* A zeroed object of `size` bytes, with a handle and one reference. NULL if memory or handles have run out, which is
  * error_no_memory() to the program. `destroy` runs when the last reference has gone, and ends with free(). */
 void *object_create(kind_t kind, size_t size, void (*destroy)(object_t *object));

@@ -28,7 +28,7 @@ static inline bool is_buffer(const void *buffer)
 
 static inline bool is_direct(const communicator_t *comm, form_t form, int root)
 {
-    return form.kind == FORM_BLOCKING && !comm->local && (unsigned)root < (unsigned)comm->size;
+    return form.kind == FORM_BLOCKING && !comm->inter && (unsigned)root < (unsigned)comm->size;
 }
 
 /* The bytes of a block that is fit for the direct way, or 0. */

@@ -76,14 +76,14 @@ static int cast_around_root(collective_t *collective)
     const bool spreads = spreads_from_root(collective->kind);
     operand_t *roots = spreads ? &collective->send : &collective->receive;
     operand_t *others = spreads ? &collective->receive : &collective->send;
-    const bool roots_side = comm->local && (root == MPI_ROOT || root == MPI_PROC_NULL);
+    const bool roots_side = comm->inter && (root == MPI_ROOT || root == MPI_PROC_NULL);
 
     if (!roots_side && (root < 0 || root >= comm->peers))
         return error_make(MPI_ERR_ROOT, "root is %d, and the %s has %d ranks", root,
-                          comm->local ? "remote group" : "communicator", comm->peers);
-    const bool is_root = root == (comm->local ? MPI_ROOT : comm->rank);
+                          comm->inter ? "remote group" : "communicator", comm->peers);
+    const bool is_root = root == (comm->inter ? MPI_ROOT : comm->rank);
     others->blocks = 1;
-    if (!is_root || (collective->kind == COMM_COLLECTIVE_BCAST && !comm->local))
+    if (!is_root || (collective->kind == COMM_COLLECTIVE_BCAST && !comm->inter))
         ignore(roots);
     else if (others->buffer == MPI_IN_PLACE)
         ignore(others);
@@ -107,7 +107,7 @@ static int cast(collective_t *collective)
     collective->send.blocks = collective->receive.blocks = comm->peers;
     if (has_root(kind))
         return cast_around_root(collective);
-    if (collective->send.buffer == MPI_IN_PLACE && !comm->local)
+    if (collective->send.buffer == MPI_IN_PLACE && !comm->inter)
         ignore(&collective->send);
     else if (kind == COMM_COLLECTIVE_EXSCAN && comm->rank == 0)
         ignore(&collective->receive);
@@ -120,7 +120,7 @@ static int cast(collective_t *collective)
 static bool goes_by_edges(const collective_t *collective)
 {
     return collective->kind > COLLECTIVE_ALLTOALLW ||
-           (collective->comm->local && collective->kind != COMM_COLLECTIVE_BARRIER);
+           (collective->comm->inter && collective->kind != COMM_COLLECTIVE_BARRIER);
 }
 
 static size_t types_of(const operand_t *operand)
@@ -139,7 +139,7 @@ static size_t plan_room(const collective_t *collective)
     const size_t fixed = held_most(collective) * sizeof(void *) + 2 * sizeof(comm_edge_t);
 
     if (collective->op)
-        return fixed + (send->counts.values || collective->comm->local ? (size_t)collective->comm->size : 0) * 2 *
+        return fixed + (send->counts.values || collective->comm->inter ? (size_t)collective->comm->size : 0) * 2 *
                            sizeof(size_t);
     if (goes_by_edges(collective))
         return fixed + ((size_t)send->blocks + (size_t)receive->blocks) * sizeof(comm_edge_t);

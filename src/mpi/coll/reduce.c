@@ -22,7 +22,7 @@ static bool scatters(const collective_t *collective)
 
 static bool is_in_place(const collective_t *collective)
 {
-    return collective->send.shape == SHAPE_NONE && !collective->comm->local;
+    return collective->send.shape == SHAPE_NONE && !collective->comm->inter;
 }
 
 /* Both operands have the call's count or counts, and its type. */
@@ -137,7 +137,7 @@ int plan_reduction(plan_t *plan, const collective_t *collective)
     code = reducer_init(&plan->reducer, collective->op, collective->send.type, contributes ? reduction.total : 0);
     if (code != MPI_SUCCESS)
         return code;
-    if (collective->comm->local)
+    if (collective->comm->inter)
         return plan_across(plan, &reduction);
     plan_within(plan, &reduction);
     return MPI_SUCCESS;

@@ -7,6 +7,7 @@
 #include "mpi/base/errhandler.h"
 #include "mpi/base/name.h"
 #include "mpi/comm/internal.h"
+#include "mpi/comm/registry.h"
 #include "mpi/group/group.h"
 #include "mpi/info/info.h"
 #include "mpi/pt2pt/buffer.h"
@@ -14,13 +15,22 @@
 #include "mpi/topo/topology.h"
 
 static communicator_t world, self;
+communicator_t *_Atomic communicator_parent;
+
+void communicator_announce(communicator_t *comm)
+{
+    if (comm->inter)
+        words_add_intercomm(comm);
+    shortcut_add_communicator(comm);
+    registry_add(comm);
+}
 
 static void set_members(communicator_t *comm, comm_group_t *native)
 {
     comm->native = native;
     comm->rank = comm_rank(native);
     comm->size = comm->peers = comm_size(native);
-    shortcut_add_communicator(comm);
+    communicator_announce(comm);
 }
 
 static int define(communicator_t *comm, MPI_Comm handle, comm_group_t *native, const char *name)
@@ -36,16 +46,27 @@ int communicators_start(void)
 
     if (code == MPI_SUCCESS)
         code = define(&self, MPI_COMM_SELF, comm_self(layer_context), "MPI_COMM_SELF");
-    if (code == MPI_SUCCESS)
-        code = words_start();
     return code == MPI_SUCCESS ? info_describe_job() : code;
+}
+
+static void undefine(communicator_t *comm)
+{
+    shortcut_remove(&comm->subject.object);
+    registry_remove(comm);
+    object_undefine(&comm->subject.object);
 }
 
 int communicators_stop(void)
 {
-    const int code = attributes_clear(&self.subject.object, &self.attributes);
+    int code = attributes_clear(&self.subject.object, &self.attributes);
 
-    return code == MPI_SUCCESS ? attributes_clear(&world.subject.object, &world.attributes) : code;
+    if (code == MPI_SUCCESS)
+        code = attributes_clear(&world.subject.object, &world.attributes);
+    if (code == MPI_SUCCESS) {
+        undefine(&self);
+        undefine(&world);
+    }
+    return code;
 }
 
 static void destroy(object_t *object)
@@ -53,14 +74,15 @@ static void destroy(object_t *object)
     communicator_t *comm = (communicator_t *)object;
 
     shortcut_remove(object);
-    buffer_forget(comm);
+    registry_remove(comm);
+    buffer_forget(&comm->subject);
     words_remove_intercomm(comm);
     if (comm->native && layer_context)
         comm_group_release(comm->native);
     attributes_discard(&comm->attributes);
     topology_release(comm->topology);
     free(comm->pairings);
-    object_release(comm->local);
+    free(comm->failures);
     object_release(comm->subject.errhandler);
     free(comm);
 }
@@ -69,8 +91,10 @@ communicator_t *communicator_create(communicator_t *parent)
 {
     communicator_t *comm = object_create(KIND_COMM, sizeof *comm, destroy);
 
-    if (comm)
+    if (comm) {
         errhandler_inherit(&comm->subject, parent ? &parent->subject : NULL);
+        comm->session = parent ? parent->session : 0;
+    }
     return comm;
 }
 
@@ -96,6 +120,8 @@ int mpi_comm_free(communicator_t *comm)
     if (code != MPI_SUCCESS)
         return code;
     comm->freed = true;
+    if (comm == communicator_parent)
+        communicator_parent = NULL;
     shortcut_remove(&comm->subject.object);
     object_release(comm);
     return MPI_SUCCESS;
@@ -103,12 +129,12 @@ int mpi_comm_free(communicator_t *comm)
 
 int communicator_check_intra(const communicator_t *comm, const char *name)
 {
-    return comm->local ? error_make(MPI_ERR_COMM, "%s is an intercommunicator", name) : MPI_SUCCESS;
+    return comm->inter ? error_make(MPI_ERR_COMM, "%s is an intercommunicator", name) : MPI_SUCCESS;
 }
 
 int communicator_check_inter(const communicator_t *comm, const char *name)
 {
-    return comm->local ? MPI_SUCCESS : error_make(MPI_ERR_COMM, "%s is not an intercommunicator", name);
+    return comm->inter ? MPI_SUCCESS : error_make(MPI_ERR_COMM, "%s is not an intercommunicator", name);
 }
 
 int mpi_comm_size(communicator_t *comm, int *size)
@@ -125,18 +151,18 @@ int mpi_comm_rank(communicator_t *comm, int *rank)
 
 int mpi_comm_group(communicator_t *comm, group_t **group)
 {
-    return group_from_native(comm->native, communicator_first_local(comm), comm->size, group);
+    return group_from_native(comm->native, communicator_first_local(comm), comm->size, comm->session, group);
 }
 
 int mpi_comm_test_inter(communicator_t *comm, int *flag)
 {
-    *flag = comm->local != NULL;
+    *flag = comm->inter;
     return MPI_SUCCESS;
 }
 
 int mpi_comm_remote_size(communicator_t *comm, int *size)
 {
-    if (comm->local)
+    if (comm->inter)
         *size = comm->peers;
     return communicator_check_inter(comm, "comm");
 }
@@ -145,7 +171,8 @@ int mpi_comm_remote_group(communicator_t *comm, group_t **group)
 {
     const int code = communicator_check_inter(comm, "comm");
 
-    return code == MPI_SUCCESS ? group_from_native(comm->native, comm->first_peer, comm->peers, group) : code;
+    return code == MPI_SUCCESS ? group_from_native(comm->native, comm->first_peer, comm->peers, comm->session, group)
+                               : code;
 }
 
 /* Weakens `result` by what it finds in `count` members of each, from those ranks on. */
@@ -166,10 +193,10 @@ int mpi_comm_compare(communicator_t *comm1, communicator_t *comm2, int *result)
         *result = MPI_IDENT;
         return MPI_SUCCESS;
     }
-    const bool alike = !comm1->local == !comm2->local && comm1->size == comm2->size && comm1->peers == comm2->peers;
+    const bool alike = comm1->inter == comm2->inter && comm1->size == comm2->size && comm1->peers == comm2->peers;
     *result = alike ? MPI_CONGRUENT : MPI_UNEQUAL;
     compare_side(comm1, comm1->first_peer, comm2, comm2->first_peer, comm1->peers, result);
-    if (comm1->local)
+    if (comm1->inter)
         compare_side(comm1, communicator_first_local(comm1), comm2, communicator_first_local(comm2), comm1->size,
                      result);
     return MPI_SUCCESS;

@@ -1,11 +1,10 @@
 /* Duplicates of communicators. */
 #include "calls.h"
 #include "mpi/comm/internal.h"
-#include "mpi/pt2pt/shortcut.h"
 #include "mpi/request/request.h"
 #include "mpi/topo/topology.h"
 
-/* All but the native groups and the attributes. NULL when out of memory. */
+/* All but the native group and the attributes. NULL when out of memory. */
 static communicator_t *create_twin(communicator_t *comm)
 {
     communicator_t *twin = communicator_create(comm);
@@ -17,10 +16,7 @@ static communicator_t *create_twin(communicator_t *comm)
     twin->peers = comm->peers;
     twin->first_peer = comm->first_peer;
     twin->topology = topology_hold(comm->topology);
-    if (comm->local && !(twin->local = create_twin(comm->local))) {
-        object_release(twin);
-        return NULL;
-    }
+    twin->inter = comm->inter;
     return twin;
 }
 
@@ -31,22 +27,16 @@ typedef struct {
 
 static int start(request_t *request)
 {
-    const communicator_t *comm = request->comm;
     communicator_t *twin = ((dup_t *)request->state)->twin;
-    comm_status_t status = comm_igroup_dup(comm->native, &twin->native, request_add(request));
 
-    if (status == COMM_OK && comm->local)
-        status = comm_igroup_dup(comm->local->native, &twin->local->native, request_add(request));
-    return error_check(status);
+    return error_check(comm_igroup_dup(request->comm->native, &twin->native, request_add(request)));
 }
 
 static int finish(request_t *request)
 {
     const dup_t *dup = request->state;
 
-    if (dup->twin->local)
-        words_add_intercomm(dup->twin);
-    shortcut_add_communicator(dup->twin);
+    communicator_announce(dup->twin);
     return dup->copy_code;
 }
 
@@ -54,7 +44,7 @@ int mpi_comm_dup_with_info(communicator_t *comm, info_t *info, communicator_t **
 {
     static const request_class_t class = {.name = "MPI_Comm_idup", .start = start, .finish = finish};
     communicator_t *twin = create_twin(comm);
-    request_t *request = twin ? request_create(&class, comm, 2, sizeof(dup_t)) : NULL;
+    request_t *request = twin ? request_create(&class, comm, 1, sizeof(dup_t)) : NULL;
 
     if (!request) {
         object_release(twin);

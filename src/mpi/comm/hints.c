@@ -31,7 +31,7 @@ int mpi_comm_set_info(communicator_t *comm, info_t *info)
 
 int mpi_comm_get_info(communicator_t *comm, info_t **info_used)
 {
-    info_pair_t pairs[COUNT_OF(keys) + 1] = {{"mpi_memory_alloc_kinds", "mpi,system"}};
+    info_pair_t pairs[COUNT_OF(keys) + 1] = {{"mpi_memory_alloc_kinds", INFO_MEMORY_KINDS}};
 
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         pairs[i + 1] = (info_pair_t){keys[i], comm->hints >> i & 1 ? "true" : "false"};

@@ -4,7 +4,8 @@
 
 #include "calls.h"
 #include "mpi/comm/internal.h"
-#include "mpi/group/group.h"
+#include "mpi/dynamic/bridge.h"
+#include "mpi/pt2pt/envelope.h"
 
 /* Ranks of a native group that has both. */
 typedef struct {
@@ -12,26 +13,10 @@ typedef struct {
     int local, remote;
 } sides_t;
 
-/* The native group of this side alone. */
-static int create_local(comm_group_t *both, int first, int count, comm_group_t **local)
-{
-    int *ranks = malloc((size_t)count * sizeof *ranks);
-
-    if (!ranks)
-        return error_no_memory();
-    for (int rank = 0; rank < count; rank++)
-        ranks[rank] = first + rank;
-    const comm_status_t status =
-        comm_group_create(both, creation_tag(CREATION_COLLECTIVE, 0), (size_t)count, ranks, local);
-    free(ranks);
-    return error_check(status);
-}
-
 int communicator_adopt_sides(communicator_t *parent, comm_group_t *native, int boundary, communicator_t **comm)
 {
     const bool leads = comm_rank(native) < boundary;
     communicator_t *made = communicator_create(parent);
-    comm_group_t *local = NULL;
 
     if (!made) {
         comm_group_free(native);
@@ -42,14 +27,8 @@ int communicator_adopt_sides(communicator_t *parent, comm_group_t *native, int b
     made->size = leads ? boundary : comm_size(native) - boundary;
     made->peers = comm_size(native) - made->size;
     made->first_peer = leads ? boundary : 0;
-    int code = create_local(native, leads ? 0 : boundary, made->size, &local);
-    if (code == MPI_SUCCESS)
-        code = communicator_adopt(parent, local, &made->local);
-    if (code != MPI_SUCCESS) {
-        object_release(made);
-        return code;
-    }
-    words_add_intercomm(made);
+    made->inter = true;
+    communicator_announce(made);
     *comm = made;
     return MPI_SUCCESS;
 }
@@ -68,15 +47,41 @@ static int join_sides(communicator_t *parent, comm_group_t *native, uint64_t tag
                                : code;
 }
 
+static int check_apart(const group_t *local, const group_t *remote, int error_class)
+{
+    for (int rank = 0; rank < remote->size; rank++)
+        if (group_rank_of(local, group_process(remote, rank)) != MPI_UNDEFINED)
+            return error_make(error_class, "rank %d of the remote group is in the local one too", rank);
+    return MPI_SUCCESS;
+}
+
+/* An order of two sides that both agree on. */
+static bool comes_first(const group_t *local, const group_t *remote)
+{
+    const comm_process_t ours = group_process(local, 0), theirs = group_process(remote, 0);
+
+    return ours.job != theirs.job ? ours.job < theirs.job : ours.rank < theirs.rank;
+}
+
+static int join_across_jobs(group_t *local, group_t *remote, uint64_t tag, communicator_t **newcomm)
+{
+    const bool leads = comes_first(local, remote);
+    comm_group_t *native = NULL;
+    group_t *both = NULL;
+    int code = leads ? mpi_group_union(local, remote, &both) : mpi_group_union(remote, local, &both);
+
+    if (code == MPI_SUCCESS)
+        code = bridge_group(both, tag, &native);
+    object_release(both);
+    return code == MPI_SUCCESS ? communicator_adopt_sides(NULL, native, (leads ? local : remote)->size, newcomm) : code;
+}
+
+/* Within this job. */
 static int join_groups(communicator_t *parent, const group_t *local, const group_t *remote, uint64_t tag,
                        communicator_t **newcomm)
 {
     comm_group_t *world = comm_world(layer_context);
 
-    for (int rank = 0; rank < remote->size; rank++)
-        if (group_rank_of(local, group_process(remote, rank)) != MPI_UNDEFINED)
-            return error_make(parent ? MPI_ERR_COMM : MPI_ERR_GROUP,
-                              "rank %d of the remote group is in the local one too", rank);
     const sides_t sides = {calloc(2 * (size_t)(local->size + remote->size), sizeof(int)), local->size, remote->size};
     if (!sides.ranks)
         return error_no_memory();
@@ -112,8 +117,12 @@ int mpi_intercomm_create_from_groups(group_t *local_group, int local_leader, gro
     if (code == MPI_SUCCESS)
         code = check_leader(remote_leader, remote_group->size, "remote_leader");
     if (code == MPI_SUCCESS)
-        code = join_groups(NULL, local_group, remote_group, tag, newintercomm);
-    return creation_conclude(code, info, errhandler, *newintercomm);
+        code = check_apart(local_group, remote_group, MPI_ERR_GROUP);
+    if (code == MPI_SUCCESS)
+        code = creation_is_in_job(local_group) && creation_is_in_job(remote_group)
+                   ? join_groups(NULL, local_group, remote_group, tag, newintercomm)
+                   : join_across_jobs(local_group, remote_group, tag, newintercomm);
+    return creation_conclude(code, local_group, info, errhandler, *newintercomm);
 }
 
 /* ---- By leaders ---- */
@@ -123,7 +132,7 @@ typedef struct {
     uint64_t serial; /* of this call among all in the job */
     int32_t size, run_count;
     int32_t error_class; /* not MPI_SUCCESS if the leader has failed, and then nothing follows */
-    int32_t zero;
+    int32_t world_revoked;
 } summary_t;
 
 /* The leaders talk in a group of their own, so that no receive of the program's takes their messages. */
@@ -148,7 +157,9 @@ static int swap_groups(comm_group_t *pair, const group_t *local, summary_t *thei
     static _Atomic uint32_t calls;
     const summary_t ours = {.serial = (uint64_t)comm_rank(comm_world(layer_context)) << 32 | calls++,
                             .size = local->size,
-                            .run_count = local->run_count};
+                            .run_count = local->run_count,
+                            .world_revoked = comm_probe(comm_world(layer_context), comm_rank(comm_world(layer_context)),
+                                                        TAG_INTERNAL, 0, NULL) == COMM_ERR_REVOKED};
     const int other = 1 - comm_rank(pair);
     const int code =
         error_check(comm_sendrecv(pair, other, 0, &ours, sizeof ours, other, 0, theirs, sizeof *theirs, NULL));
@@ -156,6 +167,7 @@ static int swap_groups(comm_group_t *pair, const group_t *local, summary_t *thei
     if (code != MPI_SUCCESS)
         return code;
     theirs->serial = MAX(theirs->serial, ours.serial);
+    theirs->world_revoked |= ours.world_revoked;
     const size_t length = (size_t)theirs->run_count * sizeof **runs;
     if (!(*runs = malloc(length)))
         return error_no_memory();
@@ -179,6 +191,15 @@ static int spread_group(const communicator_t *comm, int leader, int code, summar
     return error_check(comm_bcast(comm->native, *runs, length, leader));
 }
 
+/* For sides that have no usable group in common. `pair` is NULL but at the leader. */
+static int join_by_leaders(communicator_t *parent, side_t side, comm_group_t *pair, communicator_t **newcomm)
+{
+    comm_group_t *joined;
+    const int code = bridge_by_route(side, &(route_t){pair, 1 - comm_rank(pair), 0}, &joined);
+
+    return code == MPI_SUCCESS ? bridge_adopt(parent, side, joined, newcomm) : code;
+}
+
 int mpi_intercomm_create(communicator_t *local_comm, int local_leader, communicator_t *peer_comm, int remote_leader,
                          int tag, communicator_t **newintercomm)
 {
@@ -194,11 +215,8 @@ int mpi_intercomm_create(communicator_t *local_comm, int local_leader, communica
         code = mpi_comm_group(local_comm, &local);
     if (code != MPI_SUCCESS)
         return code;
-    if (local_comm->rank == local_leader &&
-        (code = pair_leaders(peer_comm, remote_leader, tag, &pair)) == MPI_SUCCESS) {
+    if (local_comm->rank == local_leader && (code = pair_leaders(peer_comm, remote_leader, tag, &pair)) == MPI_SUCCESS)
         code = swap_groups(pair, local, &summary, &runs);
-        comm_group_free(pair);
-    }
     code = spread_group(local_comm, local_leader, code, &summary, &runs);
     if (code == MPI_SUCCESS)
         code = group_finish(&(group_builder_t){.runs = runs, .size = summary.size, .run_count = summary.run_count},
@@ -206,7 +224,14 @@ int mpi_intercomm_create(communicator_t *local_comm, int local_leader, communica
     else
         free(runs);
     if (code == MPI_SUCCESS)
+        code = check_apart(local, remote, MPI_ERR_COMM);
+    if (code == MPI_SUCCESS && creation_is_in_job(local) && creation_is_in_job(remote) && !summary.world_revoked)
         code = join_groups(local_comm, local, remote, creation_tag(CREATION_BRIDGE, summary.serial), newintercomm);
+    else if (code == MPI_SUCCESS)
+        code = join_by_leaders(local_comm, (side_t){local_comm->native, local_leader, comes_first(local, remote)}, pair,
+                               newintercomm);
+    if (pair)
+        comm_group_free(pair);
     object_release(remote);
     object_release(local);
     return code;

@@ -25,8 +25,13 @@ static inline uint64_t creation_tag(creation_t creation, uint64_t detail)
 /* Errors: the string is too long. */
 int creation_tag_named(const char *stringtag, uint64_t *tag);
 int creation_check_tag(int tag);
-/* Ends a call that has an info and an error handler for its new communicator, and has come to `code` so far. */
-int creation_conclude(int code, info_t *info, errhandler_t *errhandler, communicator_t *made);
+/* Whether all of its processes are of this job. */
+bool creation_is_in_job(const group_t *group);
+/* Ends a call that makes a communicator from `group`, and has come to `code` so far. */
+int creation_conclude(int code, const group_t *group, info_t *info, errhandler_t *errhandler, communicator_t *made);
+
+/* Makes it known to the tables that hold communicators, once it has its native group. */
+void communicator_announce(communicator_t *comm);
 
 /* MPI_Comm_split on an intercommunicator. */
 int intercomm_split(communicator_t *comm, int color, int key, communicator_t **newcomm);
@@ -34,8 +39,6 @@ int intercomm_split(communicator_t *comm, int color, int key, communicator_t **n
 /* Takes those hints of `info` that a communicator has. Either may be NULL. */
 void hints_apply(communicator_t *comm, info_t *info);
 
-/* Has libcomm's reports speak of MPI. */
-int words_start(void);
 /* Between these two, they count an intercommunicator's ranks by side. */
 void words_add_intercomm(communicator_t *comm);
 void words_remove_intercomm(communicator_t *comm);

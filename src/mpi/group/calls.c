@@ -71,7 +71,7 @@ static void append_filtered(group_builder_t *builder, const group_t *group, cons
 
 int mpi_group_union(group_t *group1, group_t *group2, group_t **newgroup)
 {
-    group_builder_t builder = {0};
+    group_builder_t builder = {.session = group1->session ? group1->session : group2->session};
 
     for (int rank = 0; rank < group1->size; rank++)
         group_append(&builder, group_process(group1, rank));
@@ -81,7 +81,7 @@ int mpi_group_union(group_t *group1, group_t *group2, group_t **newgroup)
 
 int mpi_group_intersection(group_t *group1, group_t *group2, group_t **newgroup)
 {
-    group_builder_t builder = {0};
+    group_builder_t builder = {.session = group1->session};
 
     append_filtered(&builder, group1, group2, true);
     return group_finish(&builder, newgroup);
@@ -89,7 +89,7 @@ int mpi_group_intersection(group_t *group1, group_t *group2, group_t **newgroup)
 
 int mpi_group_difference(group_t *group1, group_t *group2, group_t **newgroup)
 {
-    group_builder_t builder = {0};
+    group_builder_t builder = {.session = group1->session};
 
     append_filtered(&builder, group1, group2, false);
     return group_finish(&builder, newgroup);
@@ -138,7 +138,7 @@ static int select_range(selection_t *selection, const int range[3], int index)
 /* `list` has `n` ranks, or as many triples. */
 static int select_members(const group_t *group, bool include, bool ranges, int n, const int *list, group_t **newgroup)
 {
-    selection_t selection = {.group = group, .include = include};
+    selection_t selection = {.group = group, .include = include, .builder.session = group->session};
     int code = argument_array(n, "n", list, ranges ? "ranges" : "ranks");
 
     if (code != MPI_SUCCESS)

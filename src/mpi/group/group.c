@@ -102,6 +102,7 @@ int group_finish(group_builder_t *builder, group_t **group)
         return error_no_memory();
     }
     made->size = builder->size;
+    made->session = builder->session;
     made->run_count = builder->run_count;
     made->runs = builder->runs;
     if (made->run_count > RUNS_SEARCHED && !build_index(made)) {
@@ -112,9 +113,9 @@ int group_finish(group_builder_t *builder, group_t **group)
     return MPI_SUCCESS;
 }
 
-int group_from_native(const comm_group_t *native, int first, int count, group_t **group)
+int group_from_native(const comm_group_t *native, int first, int count, handle_t session, group_t **group)
 {
-    group_builder_t builder = {0};
+    group_builder_t builder = {.session = session};
 
     if (native == comm_world(layer_context))
         append_run(&builder, comm_group_process(native, first), count);

@@ -17,6 +17,7 @@ typedef struct {
 struct group {
     object_t object;
     int size, run_count;
+    handle_t session; /* that it comes from, or 0 */
     group_run_t *runs;
     int *index; /* only with many runs: a hash table of 2 * size ranks, by process */
 };
@@ -25,6 +26,7 @@ struct group {
 typedef struct {
     group_run_t *runs;
     int size, run_count, capacity;
+    handle_t session;
     bool failed;
 } group_builder_t;
 
@@ -33,7 +35,7 @@ void group_append(group_builder_t *builder, comm_process_t process);
 /* Gives MPI_GROUP_EMPTY if nothing was appended. */
 int group_finish(group_builder_t *builder, group_t **group);
 /* The `count` members of a native group from rank `first` on. */
-int group_from_native(const comm_group_t *native, int first, int count, group_t **group);
+int group_from_native(const comm_group_t *native, int first, int count, handle_t session, group_t **group);
 
 comm_process_t group_process(const group_t *group, int rank);
 /* Both give MPI_UNDEFINED for a process that is not a member. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "calls.h"
+#include "mpi/env/runtime.h"
 #include "mpi/info/info.h"
 
 /* The command, a terminator, and its arguments with spaces between them; cut to fit. */
@@ -60,23 +61,15 @@ int mpi_info_create_env(int argc, char *argv[], info_t **info)
     return code;
 }
 
-static const char *thread_level_name(void)
-{
-    int level;
-
-    mpi_query_thread(&level);
-    if (level == MPI_THREAD_SINGLE || level == MPI_THREAD_FUNNELED)
-        return level == MPI_THREAD_SINGLE ? "MPI_THREAD_SINGLE" : "MPI_THREAD_FUNNELED";
-    return level == MPI_THREAD_SERIALIZED ? "MPI_THREAD_SERIALIZED" : "MPI_THREAD_MULTIPLE";
-}
-
 int info_describe_job(void)
 {
     info_t *info = object_find(KIND_INFO, HANDLE_VALUE(MPI_INFO_ENV));
     char size[16];
+    int level;
 
+    mpi_query_thread(&level);
     snprintf(size, sizeof size, "%d", comm_size(comm_world(layer_context)));
-    const info_pair_t pairs[] = {{"maxprocs", size}, {"thread_level", thread_level_name()}};
+    const info_pair_t pairs[] = {{"maxprocs", size}, {"thread_level", thread_level_name(level)}};
     const int code = describe_process(info, 0, NULL);
     return code == MPI_SUCCESS ? info_add(info, pairs, COUNT_OF(pairs)) : code;
 }

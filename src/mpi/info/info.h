@@ -4,6 +4,8 @@
 
 #include "mpi/base/call.h"
 
+#define INFO_MEMORY_KINDS "mpi,system" /* the value of mpi_memory_alloc_kinds */
+
 typedef struct {
     const char *key, *value; /* a pair whose value is NULL is left out */
 } info_pair_t;

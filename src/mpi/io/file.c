@@ -252,7 +252,7 @@ int mpi_file_get_group(file_t *fh, group_t **group)
 {
     if (!fh->group)
         return error_make(MPI_ERR_FILE, "fh has been closed");
-    return group_from_native(fh->group, 0, fh->size, group);
+    return group_from_native(fh->group, 0, fh->size, 0, group);
 }
 
 int mpi_file_get_amode(file_t *fh, int *amode)

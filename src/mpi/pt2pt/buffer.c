@@ -20,8 +20,8 @@ typedef struct {
 
 typedef struct {
     list_t link;
-    const communicator_t *comm; /* NULL for the process's */
-    bool attached;              /* otherwise it only waits for its last messages */
+    const subject_t *owner; /* a communicator, a session, or NULL for the process */
+    bool attached;          /* otherwise it only waits for its last messages */
     void *address;
     size_t size, used;
     size_t sweep_at; /* all messages are looked at once `used` has passed this */
@@ -35,11 +35,11 @@ static uint64_t last_number;
 
 /* ---- Under the mutex ---- */
 
-static buffer_t *find(const communicator_t *comm)
+static buffer_t *find(const subject_t *owner)
 {
     LIST_EACH (link, &buffers) {
         buffer_t *buffer = CONTAINER_OF(link, buffer_t, link);
-        if (buffer->attached && buffer->comm == comm)
+        if (buffer->attached && buffer->owner == owner)
             return buffer;
     }
     return NULL;
@@ -119,7 +119,9 @@ int buffer_send(communicator_t *comm, const envelope_t *envelope, const comm_dat
     if (envelope->rank == COMM_NO_RANK)
         return MPI_SUCCESS;
     pthread_mutex_lock(&mutex);
-    buffer_t *buffer = find(comm);
+    buffer_t *buffer = find(&comm->subject);
+    if (!buffer && comm->session)
+        buffer = find(object_find(KIND_SESSION, comm->session));
     if (!buffer)
         buffer = find(NULL);
     const int code = buffer ? send_from(buffer, comm->native, envelope, data)
@@ -128,7 +130,7 @@ int buffer_send(communicator_t *comm, const envelope_t *envelope, const comm_dat
     return code;
 }
 
-int mpi_comm_attach_buffer(communicator_t *comm, void *buffer, MPI_Count size)
+static int attach(const subject_t *owner, void *buffer, MPI_Count size)
 {
     if (buffer == MPI_BUFFER_AUTOMATIC)
         size = 0;
@@ -139,10 +141,10 @@ int mpi_comm_attach_buffer(communicator_t *comm, void *buffer, MPI_Count size)
     buffer_t *made = malloc(sizeof *made);
     if (!made)
         return error_no_memory();
-    *made = (buffer_t){.comm = comm, .attached = true, .address = buffer, .size = (size_t)size};
+    *made = (buffer_t){.owner = owner, .attached = true, .address = buffer, .size = (size_t)size};
     list_init(&made->messages);
     pthread_mutex_lock(&mutex);
-    const bool taken = find(comm) != NULL;
+    const bool taken = find(owner) != NULL;
     if (!taken)
         list_append(&buffers, &made->link);
     pthread_mutex_unlock(&mutex);
@@ -152,25 +154,30 @@ int mpi_comm_attach_buffer(communicator_t *comm, void *buffer, MPI_Count size)
     return error_make(MPI_ERR_BUFFER, "a buffer is attached already");
 }
 
-/* A flush's state is the number of the last message that it waits for. */
+typedef struct {
+    const subject_t *owner;
+    uint64_t last; /* the number of the last message that it waits for */
+} flush_t;
+
 static int start_flush(request_t *request)
 {
     pthread_mutex_lock(&mutex);
-    *(uint64_t *)request->state = last_number;
+    ((flush_t *)request->state)->last = last_number;
     pthread_mutex_unlock(&mutex);
     return MPI_SUCCESS;
 }
 
 static int poll_flush(request_t *request)
 {
+    const flush_t *flush = request->state;
     int code = MPI_SUCCESS;
 
     pthread_mutex_lock(&mutex);
-    buffer_t *buffer = find(request->comm);
+    buffer_t *buffer = find(flush->owner);
     if (buffer) {
         reclaim(buffer, false);
         if (!list_empty(&buffer->messages) &&
-            CONTAINER_OF(buffer->messages.next, buffered_t, link)->number <= *(const uint64_t *)request->state) {
+            CONTAINER_OF(buffer->messages.next, buffered_t, link)->number <= flush->last) {
             code = REQUEST_LATER;
         } else {
             code = buffer->code;
@@ -181,19 +188,24 @@ static int poll_flush(request_t *request)
     return code;
 }
 
-int mpi_comm_flush_buffer(communicator_t *comm, form_t form)
+static int flush(subject_t *owner, form_t form)
 {
     static const request_class_t class = {
         .name = "a flush of buffered sends", .start = start_flush, .advance = poll_flush};
-    request_t *request = request_create(&class, comm, 0, sizeof(uint64_t));
+    communicator_t *comm = owner && owner->object.kind == KIND_COMM ? (communicator_t *)owner : NULL;
+    request_t *request = request_create(&class, comm, 0, sizeof(flush_t));
 
-    return request ? request_submit(request, form, NULL) : error_no_memory();
+    if (!request)
+        return error_no_memory();
+    ((flush_t *)request->state)->owner = owner;
+    request_keep(request, owner);
+    return request_submit(request, form, NULL);
 }
 
-static void detach(const communicator_t *comm, void **address, MPI_Count *size)
+static void detach(const subject_t *owner, void **address, MPI_Count *size)
 {
     pthread_mutex_lock(&mutex);
-    buffer_t *buffer = find(comm);
+    buffer_t *buffer = find(owner);
     *address = buffer ? buffer->address : NULL;
     *size = buffer ? (MPI_Count)buffer->size : 0;
     if (buffer) {
@@ -204,34 +216,50 @@ static void detach(const communicator_t *comm, void **address, MPI_Count *size)
 }
 
 /* Libraries detach whatever the program may have attached, so it is no error if there is nothing. */
-int mpi_comm_detach_buffer(communicator_t *comm, void *buffer_addr, MPI_Count *size)
+static int flush_and_detach(subject_t *owner, void *buffer_addr, MPI_Count *size)
 {
     if (!buffer_addr)
         return error_make(MPI_ERR_ARG, "buffer_addr is NULL");
-    const int code = mpi_comm_flush_buffer(comm, (form_t){.kind = FORM_BLOCKING});
+    const int code = flush(owner, (form_t){.kind = FORM_BLOCKING});
     if (code == MPI_SUCCESS)
-        detach(comm, buffer_addr, size);
+        detach(owner, buffer_addr, size);
     return code;
 }
 
 int mpi_buffer_attach(void *buffer, MPI_Count size)
 {
-    return mpi_comm_attach_buffer(NULL, buffer, size);
+    return attach(NULL, buffer, size);
 }
 
 int mpi_buffer_flush(form_t form)
 {
-    return mpi_comm_flush_buffer(NULL, form);
+    return flush(NULL, form);
 }
 
 int mpi_buffer_detach(void *buffer_addr, MPI_Count *size)
 {
-    return mpi_comm_detach_buffer(NULL, buffer_addr, size);
+    return flush_and_detach(NULL, buffer_addr, size);
 }
 
-void buffer_forget(const communicator_t *comm)
+#define BUFFER_CALLS(name, type)                                                                                       \
+    int mpi_##name##_attach_buffer(type *name, void *buffer, MPI_Count size)                                           \
+    {                                                                                                                  \
+        return attach((subject_t *)(name), buffer, size);                                                              \
+    }                                                                                                                  \
+    int mpi_##name##_flush_buffer(type *name, form_t form)                                                             \
+    {                                                                                                                  \
+        return flush((subject_t *)(name), form);                                                                       \
+    }                                                                                                                  \
+    int mpi_##name##_detach_buffer(type *name, void *buffer_addr, MPI_Count *size)                                     \
+    {                                                                                                                  \
+        return flush_and_detach((subject_t *)(name), buffer_addr, size);                                               \
+    }
+BUFFER_CALLS(comm, communicator_t) /* NOLINT(bugprone-macro-parentheses) */
+BUFFER_CALLS(session, session_t)
+
+void buffer_forget(const subject_t *owner)
 {
-    detach(comm, &(void *){NULL}, &(MPI_Count){0});
+    detach(owner, &(void *){NULL}, &(MPI_Count){0});
 }
 
 /* The copies stay in memory, since libcomm needs them until comm_finalize returns. */

@@ -5,7 +5,7 @@ static int translate(const communicator_t *comm, int rank, const char *rank_name
 {
     if (rank != MPI_PROC_NULL && (rank < 0 || rank >= comm->peers))
         return error_make(MPI_ERR_RANK, "%s is %d, and the %s has %d rank%s", rank_name, rank,
-                          comm->local ? "remote group" : "communicator", comm->peers, comm->peers == 1 ? "" : "s");
+                          comm->inter ? "remote group" : "communicator", comm->peers, comm->peers == 1 ? "" : "s");
     if (tag < 0)
         return error_make(MPI_ERR_TAG, "%s is %d", tag_name, tag);
     *envelope = (envelope_t){(uint64_t)tag, rank == MPI_PROC_NULL ? COMM_NO_RANK : comm->first_peer + rank};

@@ -31,7 +31,7 @@ void shortcut_add_communicator(communicator_t *comm)
     const size_t at = shortcut_index(comm->subject.object.handle);
 
     pthread_mutex_lock(&mutex);
-    if (!comm->local && is_vacant(shortcuts.comm_handles, at)) {
+    if (!comm->inter && is_vacant(shortcuts.comm_handles, at)) {
         shortcuts.groups[at] = comm->native;
         shortcuts.comms[at] = comm;
         shortcuts.comm_handles[at] = comm->subject.object.handle;

@@ -85,7 +85,13 @@ static int start_buffered(request_t *request)
 
 static int start_receive(request_t *request)
 {
-    return post_receive(request, request->state);
+    const transfer_t *in = request->state;
+
+    if (in->envelope.rank != COMM_ANY_SOURCE)
+        return post_receive(request, in);
+    request->capacity = in->data.length;
+    return error_check(comm_irecv_resumable(request->comm->native, in->envelope.tag, envelope_mask(&in->envelope),
+                                            &in->data, request_add(request)));
 }
 
 static int finish_receive(request_t *request)

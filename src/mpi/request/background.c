@@ -96,6 +96,10 @@ static bool step_abandoned(list_t *link)
 
     if (!request_poll(request))
         return false;
+    if (request_is_interrupted(request)) {
+        request_resume(request);
+        return false;
+    }
     list_remove(link);
     request_drop(request);
     return true;

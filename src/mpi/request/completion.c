@@ -54,6 +54,10 @@ static int conclude(request_t *request, MPI_Request *handle, manner_t manner, bo
 
     if (raise)
         request_raise(request, code);
+    if (UNLIKELY(request_is_interrupted(request))) {
+        request_resume(request);
+        return code;
+    }
     if (manner == LOOK)
         return code;
     if (request->persistent) {
@@ -85,7 +89,10 @@ static int complete_one(MPI_Request *handle, manner_t manner, int *flag, MPI_Sta
         requests_progress();
         *flag = request_poll(request);
     }
-    return *flag ? conclude(request, handle, manner, true, status) : MPI_SUCCESS;
+    if (!*flag)
+        return MPI_SUCCESS;
+    *flag = !request_is_interrupted(request);
+    return conclude(request, handle, manner, true, status);
 }
 
 int mpi_wait(MPI_Request *request, MPI_Status *status)
@@ -137,7 +144,7 @@ static int await_any(int count, const MPI_Request requests[], manner_t manner, c
             return status == COMM_PENDING ? MPI_SUCCESS : error_check(status);
         }
         request_t *request = active(requests[at]);
-        *request_awaited(request) = NULL;
+        *request_awaited(request) = natives[at];
         request_note(request, &info);
         comm_request_t **native = request_awaited(request);
         if (!native) {
@@ -171,8 +178,12 @@ static int complete_any(int count, MPI_Request requests[], manner_t manner, int 
 {
     const int code = find_ended(count, requests, manner, index, flag);
 
-    if (code == MPI_SUCCESS && *index != MPI_UNDEFINED)
-        return conclude(active(requests[*index]), &requests[*index], manner, true, status);
+    if (code == MPI_SUCCESS && *index != MPI_UNDEFINED) {
+        request_t *request = active(requests[*index]);
+
+        *flag = !request_is_interrupted(request);
+        return conclude(request, &requests[*index], manner, true, status);
+    }
     if (code == MPI_SUCCESS && *flag)
         report_empty(status);
     return code;
@@ -294,10 +305,12 @@ static bool poll_all(int count, const MPI_Request requests[], bool *failed)
 
     for (int i = 0; i < count; i++) {
         request_t *request = active(requests[i]);
-        if (request && !request_poll(request))
+        if (request && !request_poll(request)) {
             all = false;
-        else if (request && request->code != MPI_SUCCESS)
+        } else if (request && request->code != MPI_SUCCESS) {
             *failed = true;
+            all &= !request_is_interrupted(request);
+        }
     }
     return all;
 }

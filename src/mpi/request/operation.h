@@ -21,8 +21,21 @@ int request_start(request_t *request);
 
 /* The native request that an active one waits for next. NULL once it has ended, which this call may bring about. */
 comm_request_t **request_awaited(request_t *request);
-/* That one has been completed and set to NULL, with this thread's comm_last_error if it failed. */
+/* That one has been completed and set to NULL, with this thread's comm_last_error if it failed. Or it is a wildcard
+ * receive that a failure has interrupted: the request then counts as ended, until request_resume. */
 void request_note(request_t *request, const comm_info_t *info);
+/* For one that has ended. */
+static inline bool request_is_interrupted(const request_t *request)
+{
+    return request->done < request->count;
+}
+
+static inline void request_resume(request_t *request)
+{
+    request->phase = REQUEST_ACTIVE;
+    request->code = MPI_SUCCESS;
+}
+
 /* Whether it has ended, with no progress made. */
 bool request_poll(request_t *request);
 void request_wait(request_t *request);

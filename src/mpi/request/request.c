@@ -144,8 +144,9 @@ static bool take_native(comm_request_t **native, comm_info_t *info)
 {
     if (comm_request_peek(*native, NULL) == COMM_PENDING)
         return false;
-    wait_native(native, info);
-    return true;
+    *info = (comm_info_t){.source = COMM_NO_RANK};
+    info->status = comm_test(native, info);
+    return info->status != COMM_PENDING;
 }
 
 static void wait_for_parts(request_t *request)
@@ -319,8 +320,14 @@ comm_request_t **request_awaited(request_t *request)
 /* By the time that a gate opens, there are no parts left. */
 void request_note(request_t *request, const comm_info_t *info)
 {
-    if (request->done < request->count)
+    if (request->done == request->count)
+        return;
+    if (LIKELY(!request->parts[request->done])) {
         note_part(request, info);
+        return;
+    }
+    request->phase = REQUEST_ENDED;
+    request->code = error_make(MPIX_ERR_PROC_FAILED_PENDING, "%s", comm_last_error());
 }
 
 bool request_poll(request_t *request)
@@ -359,6 +366,8 @@ int requests_start(void)
 {
     static const request_class_t complete_class = {.name = "nothing"};
 
+    if (layer_threaded)
+        plain_unused = NULL; /* of an earlier context */
     request_complete = request_create(&complete_class, NULL, 0, 0);
     if (!request_complete)
         return error_no_memory();

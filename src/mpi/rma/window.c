@@ -182,7 +182,7 @@ static int make(int flavor, void *base, MPI_Aint size, MPI_Count unit, info_t *i
     offer_t offer = {.size = size, .unit = unit};
     size_t alignment = 1;
 
-    if (comm->local)
+    if (comm->inter)
         return communicator_check_intra(comm, "comm");
     if (allocates && !baseptr)
         return argument_pointer(false, "baseptr");

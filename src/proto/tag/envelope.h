@@ -9,8 +9,9 @@ COLD void message_fail(comm_request_t *request, const peer_t *peer, comm_status_
 /* Whether an operation goes on although what it needs has that status. */
 static inline bool message_tolerates(const comm_request_t *request, comm_status_t status)
 {
-    return status == COMM_OK || (status == COMM_ERR_PEER_CLOSED && request->message.flags & MESSAGE_PATIENT &&
-                                 request->requests->orphan_policy != COMM_ORPHANS_FAIL);
+    if (status == COMM_ERR_PEER_CLOSED)
+        return request->message.flags & MESSAGE_PATIENT && request->requests->orphan_policy != COMM_ORPHANS_FAIL;
+    return status == COMM_OK || (request->type == &message_resumable_class && status != COMM_ERR_REVOKED);
 }
 
 /* The record of a member whose status the request tolerates. Otherwise NULL, and the request has failed. */

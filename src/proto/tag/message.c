@@ -168,6 +168,17 @@ void message_fail_orphan(comm_request_t *request)
     withdraw(request, NULL, COMM_ERR_PEER_CLOSED);
 }
 
+void message_explain_interruption(const comm_request_t *request, comm_request_t *stand_in)
+{
+    comm_group_t *group = request->message.group;
+    int culprit;
+    const comm_status_t status = group_wildcard_status(group, &culprit);
+
+    request_init(stand_in, request->requests);
+    message_prepare_receive(stand_in, group, SPACE_USER, culprit, request->tag, request->message.data, 0);
+    message_fail(stand_in, group_peek(group, culprit)->peer, status);
+}
+
 const comm_request_t *tags_first_released(const tags_t *tags)
 {
     LIST_EACH (link, &tags->groups->all) {

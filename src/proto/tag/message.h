@@ -11,6 +11,8 @@
 #define TAG_EXACT UINT64_MAX /* as a mask */
 
 extern const request_class_t message_send_class, message_receive_class;
+/* A wildcard receive that outlasts the failures of members; see comm_irecv_resumable. */
+extern const request_class_t message_resumable_class;
 
 /* `request` has been through request_init. `dest` is a member, and may be this process. */
 void message_send_with(comm_request_t *request, comm_group_t *group, space_t space, int dest, uint64_t tag,
@@ -32,6 +34,16 @@ void message_abort(comm_request_t *request, comm_status_t status);
 bool message_is_orphan(const comm_request_t *request);
 /* For such a receive. */
 void message_fail_orphan(comm_request_t *request);
+
+/* Whether it is a resumable receive that waits for a failure to be acknowledged. */
+static inline bool message_is_interrupted(const comm_request_t *request)
+{
+    return request->type == &message_resumable_class && request->status == COMM_PENDING &&
+           request->message.stage == MESSAGE_POSTED && request->message.group->unacknowledged;
+}
+
+/* Fills `stand_in` as such a receive would have ended, were it an ordinary one. */
+void message_explain_interruption(const comm_request_t *request, comm_request_t *stand_in);
 
 /* Writes its peer, tag and group, and what has come from that peer unmatched. */
 void message_describe(const comm_request_t *request, char *text, size_t capacity);

@@ -80,6 +80,7 @@ static void cancel(comm_request_t *request)
 }
 
 const request_class_t message_receive_class = {REQUEST_RECEIVE, "receive", cancel, message_describe};
+const request_class_t message_resumable_class = {REQUEST_RECEIVE, "receive", cancel, message_describe};
 static const request_class_t probe_class = {REQUEST_PROBE, "probe", NULL, message_describe};
 
 void message_start_receive(comm_request_t *request, uint64_t mask)
