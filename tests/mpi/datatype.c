@@ -217,6 +217,7 @@ static void refusals(void)
 
     REFUSED(MPI_Type_free(&type), MPI_ERR_TYPE, "predefined");
     REFUSED(MPI_Type_get_contents(type, 0, 0, 0, NULL, NULL, NULL), MPI_ERR_TYPE, "named");
+    REFUSED(MPI_Type_size(MPI_DATATYPE_NULL, data), MPI_ERR_TYPE, "MPI_Type_size");
     REFUSED(MPI_Type_contiguous(-1, MPI_INT, &type), MPI_ERR_COUNT, "count is -1");
     REFUSED(MPI_Type_vector(1, -1, 1, MPI_INT, &type), MPI_ERR_ARG, "blocklength is -1");
     REFUSED(MPI_Type_create_hindexed(2, (int[]){1, -2}, places, MPI_INT, &type), MPI_ERR_ARG, "blocklengths[1]");

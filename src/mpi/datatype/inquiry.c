@@ -11,6 +11,18 @@ int mpi_type_size(datatype_t *datatype, MPI_Count *size)
     return MPI_SUCCESS;
 }
 
+/* Programs and profilers ask this for every message, or every element. */
+EXPORTED int PMPI_Type_size(MPI_Datatype datatype, int *size)
+{
+    const datatype_t *type = datatype_find(datatype);
+
+    if (UNLIKELY(!type || !size || !layer_context))
+        return entry_type_size(datatype, size);
+    *size = argument_narrow(type->size);
+    return MPI_SUCCESS;
+}
+PROFILED(MPI_Type_size)
+
 int mpi_type_get_extent(datatype_t *datatype, MPI_Count *lb, MPI_Count *extent)
 {
     *lb = datatype->lb;
