@@ -150,7 +150,7 @@ int mpi_info_set(info_t *info, const char key[], const char value[])
 {
     const int code = check_key(key);
 
-    if (code != MPI_SUCCESS)
+    if (!key || code != MPI_SUCCESS)
         return code;
     if (!value)
         return error_make(MPI_ERR_INFO_VALUE, "value is NULL");
