@@ -1,8 +1,9 @@
-/* Files on a system that fails. This program's pread, pwrite, fsync and close stand in for the C library's. */
+/* Files on a system that fails. Some functions of this program stand in for the C library's. */
 #include <errno.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
 #include "file.h"
 
@@ -15,6 +16,8 @@ enum {
 static _Thread_local struct {
     bool stammer;          /* transfers are interrupted and short in turn */
     int read, sync, close; /* the errno of the next */
+    size_t refused;        /* the size of aligned allocations that fail */
+    const char *host;
     int transfers;
     long last; /* the descriptor of the last write */
 } faults;
@@ -57,6 +60,23 @@ int fsync(int descriptor) /* NOLINT(readability-inconsistent-*) */
 int close(int descriptor) /* NOLINT(readability-inconsistent-*) */
 {
     return fail_once(descriptor == faults.last ? &faults.close : &(int){0}, syscall(SYS_close, descriptor));
+}
+
+void *aligned_alloc(size_t alignment, size_t length) /* NOLINT(readability-inconsistent-*) */
+{
+    void *memory;
+
+    alignment = alignment < sizeof memory ? sizeof memory : alignment;
+    return length != faults.refused && posix_memalign(&memory, alignment, length) == 0 ? memory : NULL;
+}
+
+int gethostname(char *name, size_t room) /* NOLINT(readability-inconsistent-*) */
+{
+    struct utsname system;
+
+    CHECK(uname(&system) == 0);
+    snprintf(name, room, "%s", faults.host ? faults.host : system.nodename);
+    return 0;
 }
 
 static unsigned char data[LENGTH], back[LENGTH];
@@ -114,6 +134,45 @@ static void gathering(void)
     delete_file(name);
 }
 
+/* The last rank seems to have a host of its own, so it is the second aggregator. */
+static void two_hosts(void)
+{
+    const char *name = scratch_name();
+
+    faults.host = next ? NULL : "elsewhere";
+    MPI_File file = open_interleaved(name, HINTS("cb_buffer_size", "65536", "cb_nodes", "2"));
+    const int before = faults.transfers;
+    faults.host = NULL;
+    OK(MPI_File_write_all(file, data, LENGTH, MPI_BYTE, MPI_STATUS_IGNORE));
+    check_written(file, LENGTH);
+    CHECK(faults.transfers - before == (rank && next ? 0 : size * LENGTH / 65536));
+    OK(MPI_File_close(&file));
+    delete_file(name);
+}
+
+/* The second aggregator gets no window, so only the first one's is written. */
+static void no_memory(void)
+{
+    const int window = size * 100 * BLOCK;
+    const char *name = scratch_name();
+    char text[16];
+    MPI_Status status;
+
+    snprintf(text, sizeof text, "%d", window);
+    MPI_File file = open_interleaved(name, HINTS("cb_buffer_size", text, "romio_cb_read", "enable"));
+    faults.refused = rank == 1 ? (size_t)window : 0;
+    REFUSED(MPI_File_write_at_all(file, 0, data, LENGTH, MPI_BYTE, &status), MPI_ERR_NO_MEM, "allocation");
+    CHECK(count_in(&status, MPI_BYTE) == window / size);
+    check_written(file, window / size);
+    OK(MPI_File_set_size(file, (MPI_Offset)size * LENGTH));
+    REFUSED(MPI_File_read_at_all(file, 0, back, LENGTH, MPI_BYTE, &status), MPI_ERR_NO_MEM, "allocation");
+    faults.refused = 0;
+    OK(MPI_File_write_at_all(file, 0, data, LENGTH, MPI_BYTE, &status));
+    check_written(file, LENGTH);
+    OK(MPI_File_close(&file));
+    delete_file(name);
+}
+
 static void interruptions(void)
 {
     const char *name = scratch_name();
@@ -139,7 +198,7 @@ static void note_error(MPI_File *file, int *code, ...)
 static void late_errors(void)
 {
     const char *name = scratch_name();
-    MPI_File file = open_interleaved(name, NULL);
+    MPI_File file = open_interleaved(name, HINTS("romio_cb_read", "enable"));
     MPI_Errhandler handler;
     MPI_Request request;
 
@@ -217,8 +276,9 @@ static void full_disk(void)
 int main(int argc, char **argv)
 {
     static const mpi_case_t cases[] = {
-        {"gathering", gathering, false},   {"interruptions", interruptions, false}, {"late_errors", late_errors, false},
-        {"size_limit", size_limit, false}, {"full_disk", full_disk, true},
+        {"gathering", gathering, false},         {"two_hosts", two_hosts, false},     {"no_memory", no_memory, false},
+        {"interruptions", interruptions, false}, {"late_errors", late_errors, false}, {"size_limit", size_limit, false},
+        {"full_disk", full_disk, true},
     };
 
     return mpi_main(argc, argv, MPI_THREAD_SINGLE, cases, COUNT_OF(cases));

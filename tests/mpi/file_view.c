@@ -36,7 +36,7 @@ static void odd_views(void)
     REFUSED(set_view(file, two_blocks(-1, 1, 2)), MPI_ERR_IO, "negative");
     REFUSED(set_view(reader, two_blocks(3, 1, 0)), MPI_ERR_IO, "decrease");
     REFUSED(set_view(file, two_blocks(0, 3, rank ? 3 : 1)), MPI_ERR_IO, "overlap");
-    REFUSED(MPI_File_set_view(file, -1, MPI_INT, MPI_INT, "native", MPI_INFO_NULL), MPI_ERR_ARG, "disp is -1");
+    REFUSED(MPI_File_set_view(file, -2, MPI_INT, MPI_INT, "native", MPI_INFO_NULL), MPI_ERR_ARG, "disp is -2");
     REFUSED(MPI_File_set_view(file, 0, MPI_INT, MPI_SHORT, "native", MPI_INFO_NULL), MPI_ERR_ARG, "etypes");
     REFUSED(MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "xdr", MPI_INFO_NULL), MPI_ERR_UNSUPPORTED_DATAREP, "xdr");
     OK(MPI_File_get_view(file, &disp, &etype, &filetype, datarep));

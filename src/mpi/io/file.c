@@ -11,6 +11,7 @@
 #include "mpi/io/agreement.h"
 #include "mpi/io/pointer.h"
 #include "mpi/io/posix.h"
+#include "mpi/io/two_phase.h"
 
 int file_check_access(const file_t *file, bool writing)
 {
@@ -55,6 +56,8 @@ static void destroy(object_t *object)
     view_clear(&file->view);
     pthread_mutex_destroy(&file->atomic_mutex);
     object_release(file->subject.errhandler);
+    two_phase_destroy(file->two_phase);
+    free(file->surveys);
     free(file->aggregators.ranks);
     free(file->doomed);
     free(file->name);
@@ -167,6 +170,8 @@ int mpi_file_open(communicator_t *comm, const char *filename, int amode, info_t 
     if (!file)
         return code;
     code = set_name(file, filename);
+    if (code == MPI_SUCCESS)
+        code = file_reserve(file);
     code = agree_on(file, code == MPI_SUCCESS ? check_amode(amode) : code, amode, "amode");
     if (code == MPI_SUCCESS)
         code = hints_start(file, info);

@@ -31,6 +31,8 @@ struct file {
 
     /* Nonblocking collective accesses run one after another, so that all ranks use the group in the same order. */
     _Atomic uint64_t queued, served;
+    struct survey *surveys; /* these two serve each in turn */
+    struct two_phase *two_phase;
 
     /* A split access is made whole by the call that begins it. */
     struct {
@@ -44,6 +46,8 @@ struct file {
 int file_check_access(const file_t *file, bool writing);
 int file_check_seekable(const file_t *file);
 
+/* Allocates what a rank needs to take part in collective accesses, so that it can tell the others of any later lack. */
+int file_reserve(file_t *file);
 /* Waits for this rank's nonblocking collective accesses to end. Every blocking use of the group comes after it. */
 void file_drain(file_t *file);
 

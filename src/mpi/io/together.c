@@ -16,7 +16,7 @@ enum {
 };
 
 /* What a rank tells the others of its pass. */
-typedef struct {
+typedef struct survey {
     range_t range;
     uint64_t bytes, runs;
     uint32_t window; /* this and the next two are its hints */
@@ -39,8 +39,6 @@ typedef struct {
     } stage; /* the one that is waited for */
     int code;
     comm_request_t *request;
-    survey_t *surveys;
-    two_phase_t *two_phase;
     agreement_t agreement;
     uint64_t turn; /* of a nonblocking one */
 } together_t;
@@ -65,7 +63,7 @@ static comm_status_t begin_pass(together_t *together)
 {
     const pass_t *pass = &together->pass;
     const file_t *file = together->access.file;
-    survey_t *own = &together->surveys[file->rank];
+    survey_t *own = &file->surveys[file->rank];
 
     if (file->atomic || file->size == 1) {
         if (together->code == MPI_SUCCESS)
@@ -86,7 +84,7 @@ static comm_status_t begin_pass(together_t *together)
         own->runs = (size_t)(own->range.end - own->range.start) == length ? 1 : length / file->view.block + 1;
     }
     together->stage = STAGE_SURVEY;
-    return comm_iallgather(file->group, own, together->surveys, sizeof *own, &together->request);
+    return comm_iallgather(file->group, own, file->surveys, sizeof *own, &together->request);
 }
 
 static int compare_starts(const void *left, const void *right)
@@ -144,26 +142,27 @@ static bool needs_two_phases(const summary_t *sum, const file_t *file, bool writ
 
 static comm_status_t step_two_phase(together_t *together)
 {
-    const comm_status_t status = two_phase_step(together->two_phase, &together->request);
+    two_phase_t *state = together->access.file->two_phase;
+    const comm_status_t status = two_phase_step(state, &together->request);
     size_t moved;
 
     together->stage = STAGE_TWO_PHASE;
     if (status != COMM_OK || together->request)
         return status;
-    const int code = two_phase_result(together->two_phase, &moved);
+    const int code = two_phase_end(state, &moved);
     return end_pass(together, moved, code);
 }
 
 static comm_status_t make_pass(together_t *together)
 {
     const file_t *file = together->access.file;
-    const summary_t sum = sum_up(together->surveys, (size_t)file->size);
+    const summary_t sum = sum_up(file->surveys, (size_t)file->size);
     size_t moved;
 
     if (sum.all.failed)
         return end_pass(together, 0, together->code);
     if (needs_two_phases(&sum, file, together->pass.writing)) {
-        two_phase_begin(together->two_phase, &together->pass, sum.all.range.start, sum.all.window, sum.all.aggregators);
+        two_phase_begin(file->two_phase, &together->pass, sum.all.range.start, sum.all.window, sum.all.aggregators);
         return step_two_phase(together);
     }
     const int code = pass_run_alone(&together->pass, &moved);
@@ -203,42 +202,28 @@ static bool run(together_t *together, bool waiting)
             status = step(together);
         if (status != COMM_OK) {
             together->code = error_of_status(status);
+            if (together->stage == STAGE_TWO_PHASE)
+                (void)two_phase_end(together->access.file->two_phase, &(size_t){0});
             together->stage = STAGE_OVER;
         }
     }
+    access_clear(&together->access);
     return true;
 }
 
-static void clear(together_t *together)
+int file_reserve(file_t *file)
 {
-    access_clear(&together->access);
-    two_phase_destroy(together->two_phase);
-    free(together->surveys);
-}
-
-/* Returns whether there is memory. */
-static bool set_up(together_t *together, const access_t *access, int code)
-{
-    const file_t *file = access->file;
-
-    *together = (together_t){.access = *access,
-                             .hints = file->hints,
-                             .code = code,
-                             .surveys = malloc((size_t)file->size * sizeof(survey_t)),
-                             .two_phase = two_phase_create(file)};
-    return together->surveys && together->two_phase;
+    file->surveys = malloc((size_t)file->size * sizeof *file->surveys);
+    file->two_phase = two_phase_create(file);
+    return file->surveys && file->two_phase ? MPI_SUCCESS : error_no_memory();
 }
 
 int access_run_together(access_t *access, int code)
 {
-    together_t together;
+    together_t together = {.access = *access, .hints = access->file->hints, .code = code};
 
     file_drain(access->file);
-    if (set_up(&together, access, code))
-        run(&together, true);
-    else
-        together.code = error_no_memory();
-    clear(&together);
+    run(&together, true);
     *access = together.access;
     return together.code;
 }
@@ -272,30 +257,23 @@ static int query(request_t *request, MPI_Status *status)
     return access_report(&together->access, together->code, status);
 }
 
-static int clear_request(request_t *request)
-{
-    clear(request->state);
-    return MPI_SUCCESS;
-}
-
 int access_start_together(const access_t *access, int code, form_t form)
 {
     static const request_class_t class = {.name = "a collective access to a file",
                                           .start = take_turn,
                                           .advance = advance,
-                                          .clear = clear_request,
                                           .cancel = access_cancel,
                                           .query = query};
     request_t *request = request_create(&class, NULL, 0, sizeof(together_t));
 
-    if (!request)
-        return error_no_memory();
+    if (!request) { /* the others must not be left waiting */
+        access_t refused = *access;
+        refused.length = 0;
+        return access_run_together(&refused, error_no_memory());
+    }
     request_keep(request, access->file);
     request_keep(request, access->type);
-    if (!set_up(request->state, access, code)) {
-        request_drop(request);
-        return error_no_memory();
-    }
+    *(together_t *)request->state = (together_t){.access = *access, .hints = access->file->hints, .code = code};
     const int submitted = request_submit(request, form, NULL);
     if (submitted != MPI_SUCCESS || code == MPI_SUCCESS)
         return submitted;

@@ -77,9 +77,6 @@ void two_phase_destroy(two_phase_t *state)
     if (!state)
         return;
     arena_t arena = state->arena;
-    free(state->own.items);
-    free(state->others.items);
-    window_free(&state->window);
     arena_free(&arena);
 }
 
@@ -108,8 +105,12 @@ void two_phase_begin(two_phase_t *state, const pass_t *pass, MPI_Offset start, u
     state->pass.data.length = view_count_below(&pass->file->view, pass->position, pass->data.length, size);
 }
 
-int two_phase_result(const two_phase_t *state, size_t *moved)
+int two_phase_end(two_phase_t *state, size_t *moved)
 {
+    free(state->own.items);
+    free(state->others.items);
+    state->own = state->others = (pieces_t){0};
+    window_free(&state->window);
     *moved = view_count_below(&state->pass.file->view, state->pass.position, state->exchanged, state->limit);
     return state->code;
 }

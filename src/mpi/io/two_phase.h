@@ -15,7 +15,7 @@
 
 typedef struct two_phase two_phase_t;
 
-/* NULL when out of memory. One serves any number of passes with the same window. */
+/* NULL when out of memory. One serves any number of passes. */
 two_phase_t *two_phase_create(const file_t *file);
 void two_phase_destroy(two_phase_t *state);
 
@@ -23,7 +23,8 @@ void two_phase_destroy(two_phase_t *state);
 void two_phase_begin(two_phase_t *state, const pass_t *pass, MPI_Offset start, uint32_t window, int aggregators);
 /* Starts the next step, once the one before has ended. It leaves no request when the pass is over. */
 comm_status_t two_phase_step(two_phase_t *state, comm_request_t **request);
-/* This rank's own error, and how much of its data is known to have been moved, whoever has failed. */
-int two_phase_result(const two_phase_t *state, size_t *moved);
+/* Frees the buffers. Gives this rank's own error, and how much of its data is known to have been moved, whoever has
+ * failed. */
+int two_phase_end(two_phase_t *state, size_t *moved);
 
 #endif

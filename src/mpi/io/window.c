@@ -51,6 +51,7 @@ void window_free(window_buffer_t *window)
 {
     free(window->bytes);
     free(window->marks);
+    *window = (window_buffer_t){0};
 }
 
 static size_t end_of(const piece_t *piece)
