@@ -240,6 +240,14 @@ static void no_names(const job_t *job)
     REFUSED(comm_lookup(job->context, "ocean", sizeof value, value), COMM_ERR_UNSUPPORTED, "use commrun");
 }
 
+static void listens(const job_t *job)
+{
+    comm_listener_t *listener;
+
+    OK(comm_listen(job->context, COMM_HOST_OF_LANES, &listener));
+    puts(comm_listener_address(listener));
+}
+
 #define CASE(name)                                                                                                     \
     {                                                                                                                  \
 #name, name, true                                                                                              \
@@ -251,7 +259,7 @@ int main(int argc, char **argv)
         CASE(child),       CASE(child_reports),  CASE(child_spawns), CASE(child_ignores_us), CASE(child_exits),
         CASE(child_waits), CASE(child_looks_up), CASE(two_programs), CASE(generations),      CASE(at_once),
         CASE(failures),    CASE(too_many),       CASE(too_slow),     CASE(bereaved),         CASE(leaves_child),
-        CASE(names),       CASE(no_names)};
+        CASE(names),       CASE(no_names),       CASE(listens)};
 
     CHECK(realpath("/proc/self/exe", self) != NULL);
     return job_main(argc, argv, cases, JOB_COUNT(cases));

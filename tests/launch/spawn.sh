@@ -66,6 +66,16 @@ test_no_launcher() {
     expect 0 job_spawn failures
 }
 
+test_listener_follows_the_lanes() {
+    local network='ip link set lo up; ip link add here type veth peer there; ip address add 10.9.0.1/24 dev here
+        ip link set here up; ip link set there up; mount -t sysfs sysfs /sys; exec "$@"'
+    unshare -Urnm true || skip "no namespaces"
+    expect 0 unshare -Urnm sh -ec "$network" sh commrun -n 2 job_spawn listens
+    has out '^comm://127.0.0.1:' 2
+    expect 0 unshare -Urnm sh -ec "$network" sh commrun -n 1 -x COMM_LANES=shm,here job_spawn listens
+    has out '^comm://10.9.0.1:'
+}
+
 test_mpirun() {
     use_mpirun
     COMM_LANES=shm,lo expect 0 "${run[@]}" -n 2 job_spawn generations

@@ -73,6 +73,8 @@ mpi_test(dynamic RANKS 3 TCP 4)
 mpi_test(session RANKS 3 TCP 2 LABELS threads)
 comm_job_test(mpi.session.world_first 2 mpi_session ARGS world_first LABELS mpi)
 mpi_test(ft RANKS 5 TCP 5 LAUNCH --keep-going)
+comm_job_test(mpi.ft.replacement 3 mpi_ft ARGS replacement LAUNCH --keep-going LABELS mpi)
+comm_job_test(mpi.ft.replacement.tcp 3 mpi_ft ARGS replacement ENV COMM_LANES=lo LAUNCH --keep-going LABELS mpi)
 comm_job_test(mpi.ft.threaded 5 mpi_ft ARGS deaths threaded LAUNCH --keep-going LABELS mpi)
 
 # The environment

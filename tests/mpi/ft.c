@@ -1,4 +1,5 @@
-/* Going on after ranks have been killed. Run with five ranks, under commrun --keep-going. */
+/* Going on after ranks have been killed. Run under commrun --keep-going, with five ranks or to replace one with three.
+ */
 #include <signal.h>
 
 #include "check.h"
@@ -145,8 +146,55 @@ static void deaths(void)
     OK(MPI_Comm_free(&four));
 }
 
+/* ---- A dead rank is replaced ---- */
+
+static char *program;
+
+static void work_together(MPI_Comm inter, bool high)
+{
+    MPI_Comm all;
+    int one = 1, sum = 0;
+
+    OK(MPI_Intercomm_merge(inter, high, &all));
+    OK(MPI_Allreduce(&one, &sum, 1, MPI_INT, MPI_SUM, all));
+    CHECK(sum == 3);
+    OK(MPI_Comm_disconnect(&all));
+    OK(MPI_Comm_disconnect(&inter));
+}
+
+static void spare(void)
+{
+    MPI_Comm parent;
+
+    OK(MPI_Comm_get_parent(&parent));
+    work_together(parent, true);
+}
+
+static void replacement(void)
+{
+    char text[MPI_MAX_ERROR_STRING];
+    MPI_Comm rest, inter;
+    int length;
+
+    kill_rank(MPI_COMM_WORLD, 0);
+    const int code = MPI_Reduce(&rank, &length, 1, MPI_INT, MPI_SUM, 1, MPI_COMM_WORLD);
+    if (rank == 1) {
+        REFUSED(code, MPIX_ERR_PROC_FAILED, "in MPI_COMM_WORLD");
+        OK(MPI_Error_string(code, text, &length));
+        CHECK(!strstr(text, "WORLD, in"));
+        OK(MPIX_Comm_revoke(MPI_COMM_WORLD));
+    }
+    OK(MPIX_Comm_shrink(MPI_COMM_WORLD, &rest));
+    OK(MPI_Comm_spawn(program, (char *[]){"spare", NULL}, 1, MPI_INFO_NULL, 0, rest, &inter, MPI_ERRCODES_IGNORE));
+    work_together(inter, false);
+    OK(MPI_Comm_free(&rest));
+}
+
 int main(int argc, char **argv)
 {
-    return mpi_main(argc, argv, argc > 2 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
-                    &(mpi_case_t){"deaths", deaths, false}, 1);
+    static const mpi_case_t cases[] = {
+        {"deaths", deaths, false}, {"replacement", replacement, true}, {"spare", spare, true}};
+
+    program = argv[0];
+    return mpi_main(argc, argv, argc > 2 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, cases, COUNT_OF(cases));
 }

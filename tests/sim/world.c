@@ -146,7 +146,8 @@ static rank_t *rank_get(sim_t *sim, int number)
     rank->sim = sim;
     rank->node = node_get(sim, node_id(config, number));
     rank->wake_at = NEVER;
-    rank->bootstrap = (bootstrap_t){&bootstrap_ops, number, config->ranks, rank->node->ranks};
+    rank->bootstrap =
+        (bootstrap_t){.ops = &bootstrap_ops, .rank = number, .size = config->ranks, .local_size = rank->node->ranks};
     rank->host = (host_t){&sim_host_ops,
                           (uint64_t)rank->node->id + 1,
                           (uint64_t)number + 1,

@@ -11,7 +11,7 @@ static list_t names = {&names, &names};
 
 static name_t *find(const char *key)
 {
-    LIST_EACH (node, &names)
+    LIST_EACH (node, &names) /* NOLINT(clang-analyzer-unix.Malloc): drop unlinks what it frees */
         if (PMIX_CHECK_KEY(&CONTAINER_OF(node, name_t, link)->data, key))
             return CONTAINER_OF(node, name_t, link);
     return NULL;
@@ -87,7 +87,7 @@ pmix_status_t names_unpublish(const pmix_proc_t *proc, char **keys, const pmix_i
         else
             code = PMIX_ERR_NOT_FOUND;
     }
-    LIST_EACH (node, &names)
+    LIST_EACH (node, &names) /* NOLINT(clang-analyzer-unix.Malloc): drop unlinks what it frees */
         if (!keys && PMIX_CHECK_PROCID(&CONTAINER_OF(node, name_t, link)->data.proc, proc))
             drop(CONTAINER_OF(node, name_t, link));
     done(code, arg);

@@ -58,7 +58,7 @@ static void add(pmix_data_array_t *array, const char *key, const void *value, pm
 
 static void forget(pmix_data_array_t *array)
 {
-    for (size_t i = 0; i < array->size; i++)
+    for (size_t i = 0; array->array && i < array->size; i++)
         PMIX_INFO_DESTRUCT((pmix_info_t *)array->array + i);
     array->size = 0;
 }

@@ -69,9 +69,12 @@ static void fail_all(sequence_t *sequence, comm_status_t status, const char *cau
 
 void sequence_fail_request(const sequence_t *sequence, comm_request_t *request)
 {
+    const phrase_t place = words_place(sequence->group);
+
     request->source = sequence->own.culprit;
+    /* A cause that comes from a message has the place already. */
     request_fail(request, (comm_status_t)sequence->own.status, "%s%s", sequence->own.cause,
-                 words_place(sequence->group).text);
+                 strstr(sequence->own.cause, place.text) ? "" : place.text);
 }
 
 void sequence_fail_memory(sequence_t *sequence)
