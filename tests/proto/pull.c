@@ -171,7 +171,7 @@ Test(pull, meets_the_source_wherever_it_comes_back_or_gives_up)
             bool aborted[BATCH] = {false};
 
             for (size_t i = 0; i < BATCH; i++) {
-                lengths[i] = 33 * KIB + sim_below(sim, sim_below(sim, 3) ? 60 * KIB : 700 * KIB);
+                lengths[i] = 33 * KIB + sim_below(sim, sim_below(sim, 3) ? 60 * KIB : 2500 * KIB);
                 const size_t capacity = sim_below(sim, 8) ? lengths[i] : sim_below(sim, lengths[i]);
                 traffic_receive(&receives[i], sim_world(sim, 1), 0, i, TAG_EXACT, capacity);
                 traffic_send(&sends[i], sim_world(sim, 0), 1, i, lengths[i], sim_random(sim));

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#define CHUNK (256 * KIB)
+#define CHUNK MIB /* with less, the system calls take a twentieth of the time */
 #define TIMED_FROM (16 * KIB)
 /* A source that is going to wait starts to poll within the first. One that does answers a CTS, and goes on writing,
  * within the second, even if it has copies of its own to make in between. */
