@@ -146,7 +146,8 @@ comm_status_t comm_lock(comm_context_t *context, const comm_key_t *key, comm_loc
     if (status != COMM_OK)
         return status;
     rma_count_access(context);
-    rma_await_route(context, key);
+    if (!route_cached(&context->engine.rma, key))
+        rma_await_route(context, key);
     request_init(&request, &context->engine.requests);
     lock_start(&context->engine.rma, &request, key, mode == COMM_LOCK_EXCLUSIVE);
     return entry_end(context, &request, NULL, NULL);

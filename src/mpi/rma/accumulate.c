@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/copy.h"
 #include "calls.h"
 #include "mpi/op/reducer.h"
 #include "mpi/rma/site.h"
@@ -160,12 +161,12 @@ static NOINLINE int accumulate_slowly(const buffer_t *origin, const buffer_t *re
                                       form_t form)
 {
     const datatype_t *result_type = result ? result->type : NULL;
-    comm_access_t access = {.action = is_op(op, MPI_NO_OP)     ? COMM_FETCH
-                                      : is_op(op, MPI_REPLACE) ? COMM_REPLACE
-                                                               : COMM_ACCUMULATE,
-                            .type = type_of_size(site->type->element),
-                            .flags = COMM_PAIRS_UNPADDED};
+    const comm_action_t action = is_op(op, MPI_NO_OP)     ? COMM_FETCH
+                                 : is_op(op, MPI_REPLACE) ? COMM_REPLACE
+                                                          : COMM_ACCUMULATE;
+    comm_access_t access;
 
+    access_init(&access, action, type_of_size(site->type->element), 0);
     if (!op->name || (access.action == COMM_FETCH && !result))
         return error_make(MPI_ERR_OP, "op is %s", op->name ? "MPI_NO_OP, and there is no result" : "not predefined");
     int code = site_find(site);
@@ -186,28 +187,28 @@ static NOINLINE int accumulate_slowly(const buffer_t *origin, const buffer_t *re
                                             : carry_out(site, &access, origin->type, result_type, form);
 }
 
-/* The short path, for named integers and floats. False if it is not for this call. `result` may be NULL. */
-static ALWAYS_INLINE bool accumulate_plainly(const void *origin, void *result, MPI_Count count, const datatype_t *type,
-                                             int rank, MPI_Aint disp, const op_t *op, window_t *win, int *code)
+/* The short path, for one block of one type: describes the access, unless the path is not for this call.
+ * `op` is NULL for a compare-and-swap. */
+static ALWAYS_INLINE bool describe_plainly(const void *origin, MPI_Count count, const datatype_t *type, int rank,
+                                           MPI_Aint disp, const op_t *op, const window_t *win, comm_access_t *access)
 {
+    comm_action_t action = COMM_ACCUMULATE;
     size_t offset, length;
     comm_type_t native;
 
-    if (UNLIKELY(!origin || origin == MPI_IN_PLACE || !op_is_plain(op, type, &native) ||
-                 !site_is_plain(win, rank, disp, count, type, &offset, &length) ||
+    if (UNLIKELY(!origin || origin == MPI_IN_PLACE || !site_is_plain(win, rank, disp, count, type, &offset, &length) ||
                  win->offers[rank].flags & OFFER_NIC_ATOMICS))
         return false;
-    const comm_access_t access = {.action = COMM_ACCUMULATE,
-                                  .type = native,
-                                  .op = op->native,
-                                  .offset = offset,
-                                  .operand = {.base = (void *)origin, .length = length},
-                                  .result = {.base = result, .length = result ? length : 0}};
-    const comm_key_t *key = &win->offers[rank].memory;
-    if (atomic_load_explicit(&win->targets[rank].base, memory_order_relaxed))
-        *code = error_check(comm_access(layer_context, key, &access));
-    else if ((*code = error_check(comm_iaccess(layer_context, key, &access, NULL))) == MPI_SUCCESS)
-        *code = window_note_access(win, rank, NULL, NULL);
+    if (!op || !op_is_plain(op, type, &native)) {
+        if (op && !is_op(op, MPI_REPLACE))
+            return false;
+        action = op ? COMM_REPLACE : COMM_COMPARE_SWAP;
+        native = type_of_size(type->element);
+    }
+    access_init(access, action, native, offset);
+    access->op = op ? op->native : COMM_SUM;
+    access->operand.base = (void *)origin;
+    access->operand.length = length;
     return true;
 }
 
@@ -215,60 +216,73 @@ int mpi_accumulate(const void *origin_addr, MPI_Count origin_count, datatype_t *
                    MPI_Aint target_disp, MPI_Count target_count, datatype_t *target_datatype, op_t *op, window_t *win,
                    form_t form)
 {
-    int code;
+    comm_access_t access;
+    site_t site;
 
-    if (LIKELY(form.kind == FORM_BLOCKING && origin_datatype == target_datatype && origin_count == target_count &&
-               accumulate_plainly(origin_addr, NULL, target_count, target_datatype, target_rank, target_disp, op, win,
-                                  &code)))
-        return code;
-    site_t site = {
-        .win = win, .rank = target_rank, .disp = target_disp, .count = target_count, .type = target_datatype};
-    return accumulate_slowly(&(buffer_t){origin_addr, origin_count, origin_datatype}, NULL, &site, op, form);
+    if (LIKELY(
+            form.kind == FORM_BLOCKING && origin_datatype == target_datatype && origin_count == target_count &&
+            describe_plainly(origin_addr, target_count, target_datatype, target_rank, target_disp, op, win, &access)))
+        return site_access_plainly(win, target_rank, &access);
+    return accumulate_slowly(&(buffer_t){origin_addr, origin_count, origin_datatype}, NULL,
+                             site_init(&site, win, target_rank, target_disp, target_count, target_datatype), op, form);
+}
+
+static ALWAYS_INLINE int get_accumulate(buffer_t origin, buffer_t result, int rank, MPI_Aint disp, MPI_Count count,
+                                        const datatype_t *type, const op_t *op, window_t *win, form_t form)
+{
+    comm_access_t access;
+    site_t site;
+
+    if (LIKELY(form.kind == FORM_BLOCKING && origin.type == type && origin.count == count && result.type == type &&
+               result.count == count && result.address &&
+               describe_plainly(origin.address, count, type, rank, disp, op, win, &access))) {
+        access.result.base = (void *)result.address;
+        access.result.length = access.operand.length;
+        return site_access_plainly(win, rank, &access);
+    }
+    return accumulate_slowly(&(buffer_t[]){origin}[0], &(buffer_t[]){result}[0],
+                             site_init(&site, win, rank, disp, count, type), op, form);
 }
 
 int mpi_get_accumulate(const void *origin_addr, MPI_Count origin_count, datatype_t *origin_datatype, void *result_addr,
                        MPI_Count result_count, datatype_t *result_datatype, int target_rank, MPI_Aint target_disp,
                        MPI_Count target_count, datatype_t *target_datatype, op_t *op, window_t *win, form_t form)
 {
-    int code;
-
-    if (LIKELY(form.kind == FORM_BLOCKING && origin_datatype == target_datatype && origin_count == target_count &&
-               result_datatype == target_datatype && result_count == target_count && result_addr &&
-               accumulate_plainly(origin_addr, result_addr, target_count, target_datatype, target_rank, target_disp, op,
-                                  win, &code)))
-        return code;
-    site_t site = {
-        .win = win, .rank = target_rank, .disp = target_disp, .count = target_count, .type = target_datatype};
-    return accumulate_slowly(&(buffer_t){origin_addr, origin_count, origin_datatype},
-                             &(buffer_t){result_addr, result_count, result_datatype}, &site, op, form);
+    return get_accumulate((buffer_t){origin_addr, origin_count, origin_datatype},
+                          (buffer_t){result_addr, result_count, result_datatype}, target_rank, target_disp,
+                          target_count, target_datatype, op, win, form);
 }
 
 int mpi_fetch_and_op(const void *origin_addr, void *result_addr, datatype_t *datatype, int target_rank,
                      MPI_Aint target_disp, op_t *op, window_t *win)
 {
-    if (UNLIKELY(datatype->element != datatype && !object_is_predefined(datatype)))
-        return error_make(MPI_ERR_TYPE, "datatype is not predefined");
-    return mpi_get_accumulate(origin_addr, 1, datatype, result_addr, 1, datatype, target_rank, target_disp, 1, datatype,
-                              op, win, no_request);
+    if (UNLIKELY(!datatype->element || datatype->element->size != datatype->size))
+        return error_make(MPI_ERR_TYPE, "datatype is not one element of a predefined type");
+    return get_accumulate((buffer_t){origin_addr, 1, datatype}, (buffer_t){result_addr, 1, datatype}, target_rank,
+                          target_disp, 1, datatype, op, win, no_request);
 }
 
 int mpi_compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr, datatype_t *datatype,
                          int target_rank, MPI_Aint target_disp, window_t *win)
 {
     const size_t size = (size_t)datatype->size;
-    site_t site = {.win = win, .rank = target_rank, .disp = target_disp, .count = 1, .type = datatype};
-    comm_access_t access = {.action = COMM_COMPARE_SWAP,
-                            .operand = {.base = (void *)origin_addr, .length = size},
-                            .result = {.base = result_addr, .length = size}};
+    comm_access_t access;
+    site_t site;
 
     if (datatype->element != datatype || !datatype->category || !is_integer(datatype) || size > sizeof access.expected)
         return error_make(MPI_ERR_TYPE, "datatype is not a predefined integer, logical or byte of up to 8 bytes");
-    int code = site_find(&site);
-    if (code != MPI_SUCCESS || !site.length)
-        return code;
+    const bool plain = describe_plainly(origin_addr, 1, datatype, target_rank, target_disp, NULL, win, &access);
+    if (!plain) {
+        const int code = site_find(site_init(&site, win, target_rank, target_disp, 1, datatype));
+        if (code != MPI_SUCCESS || !site.length)
+            return code;
+        access_init(&access, COMM_COMPARE_SWAP, type_of_size(datatype), 0);
+    }
     if (!origin_addr || !compare_addr || !result_addr)
         return error_make(MPI_ERR_ARG, "origin_addr, compare_addr or result_addr is NULL");
-    memcpy(&access.expected, compare_addr, size);
-    access.type = type_of_size(datatype);
-    return carry_out(&site, &access, NULL, NULL, no_request);
+    access.operand.base = (void *)origin_addr;
+    access.result.base = result_addr;
+    access.operand.length = access.result.length = size;
+    copy_bytes(&access.expected, compare_addr, size);
+    return plain ? site_access_plainly(win, target_rank, &access) : carry_out(&site, &access, NULL, NULL, no_request);
 }

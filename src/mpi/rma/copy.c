@@ -9,10 +9,11 @@ static NOINLINE int copy_slowly(comm_action_t action, void *buffer, MPI_Count co
 {
     static const buffer_names_t names = {"origin_addr", "origin_count", "origin_datatype"};
     const bool puts = action == COMM_PUT;
-    comm_access_t access = {.action = action};
+    comm_access_t access;
     comm_data_t *origin = puts ? &access.operand : &access.result;
     int code = site_find(site);
 
+    access_init(&access, action, COMM_UINT8, 0);
     if (code != MPI_SUCCESS || site->rank == MPI_PROC_NULL)
         return code == MPI_SUCCESS ? site_done(form) : code;
     if ((code = datatype_describe(buffer, count, type, &names, origin)) != MPI_SUCCESS)
@@ -35,11 +36,11 @@ static NOINLINE int copy_slowly(comm_action_t action, void *buffer, MPI_Count co
 static NOINLINE int copy_remotely(comm_action_t action, void *buffer, window_t *win, int rank, size_t offset,
                                   size_t length)
 {
-    comm_access_t access = {.action = action, .offset = offset};
+    comm_access_t access;
 
+    access_init(&access, action, COMM_UINT8, offset);
     *(action == COMM_PUT ? &access.operand : &access.result) = (comm_data_t){.base = buffer, .length = length};
-    const int code = error_check(comm_iaccess(layer_context, &win->offers[rank].memory, &access, NULL));
-    return code == MPI_SUCCESS ? window_note_access(win, rank, NULL, NULL) : code;
+    return site_access_plainly(win, rank, &access);
 }
 
 static ALWAYS_INLINE int copy(comm_action_t action, void *buffer, MPI_Count count, const datatype_t *type, int rank,
@@ -47,12 +48,12 @@ static ALWAYS_INLINE int copy(comm_action_t action, void *buffer, MPI_Count coun
                               form_t form)
 {
     size_t offset, length;
+    site_t site;
 
     if (UNLIKELY(form.kind != FORM_BLOCKING || type != target_type || count != target_count || !buffer ||
                  buffer == MPI_IN_PLACE || !site_is_plain(win, rank, disp, count, type, &offset, &length)))
-        return copy_slowly(
-            action, buffer, count, type,
-            &(site_t){.win = win, .rank = rank, .disp = disp, .count = target_count, .type = target_type}, form);
+        return copy_slowly(action, buffer, count, type, site_init(&site, win, rank, disp, target_count, target_type),
+                           form);
     char *base = atomic_load_explicit(&win->targets[rank].base, memory_order_relaxed);
     if (!base)
         return copy_remotely(action, buffer, win, rank, offset, length);

@@ -139,7 +139,10 @@ int site_access(const site_t *site, comm_access_t *access, const datatype_t *one
     access->offset = site->offset;
     if (!datatype_data(NULL, site->count, site->type).packer)
         return issue(site, access, one, other, waits, form);
-    flat = (flat_t){.runs = flat.few, .room = COUNT_OF(flat.few), .low = site->low};
+    flat.runs = flat.few;
+    flat.count = 0;
+    flat.room = COUNT_OF(flat.few);
+    flat.low = site->low;
     int code =
         flatten(site, MAX(access->operand.length, access->result.length), &flat) ? MPI_SUCCESS : error_no_memory();
     access->blocks = flat.runs;
