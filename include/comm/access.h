@@ -33,7 +33,8 @@ typedef struct {
 } comm_blocks_t;
 
 enum {
-    COMM_PAIRS_UNPADDED = 1 /* a padded pair is its value and then its int, with nothing between or after */
+    COMM_PAIRS_UNPADDED = 1,   /* a padded pair is its value and then its int, with nothing between or after */
+    COMM_AMONG_ACCUMULATES = 2 /* even a single element is atomic only with other accumulates, which is quicker */
 };
 
 /* Zero it, and set what the action needs. Calls copy it, and its list of blocks. */

@@ -49,7 +49,7 @@ function(add_mpi_library name soversion abi folder column)
 endfunction()
 
 # The fast paths save a jump in each call of libcomm's, and fill a status with four plain stores.
-set_source_files_properties(pt2pt/fast.c request/plain.c PROPERTIES COMPILE_OPTIONS "-fno-plt;-fno-tree-slp-vectorize")
+set_source_files_properties(pt2pt/fast.c rma/fast.c request/plain.c PROPERTIES COMPILE_OPTIONS "-fno-plt;-fno-tree-slp-vectorize")
 add_mpi_library(mpi 12 mpich mpich 2)
 add_mpi_library(mpi_abi 1 standard abi 3)
 

@@ -75,9 +75,9 @@ static NOINLINE comm_status_t access_slowly(const char *name, comm_context_t *co
 
 static ALWAYS_INLINE bool access_quickly(comm_context_t *context, const comm_key_t *key, const comm_access_t *access)
 {
-    if (UNLIKELY(!context || !key || !access || access->action < COMM_ACCUMULATE || access->block_count ||
-                 access->reserved[0] | access->reserved[1] | access->reserved[2] || !has_its_data(access) ||
-                 !is_buffer(&access->operand) || !is_buffer(&access->result) ||
+    if (UNLIKELY(!context || !key || !access || access->action < COMM_ACCUMULATE ||
+                 access->block_count | access->reserved[0] | access->reserved[1] | access->reserved[2] |
+                     (uintptr_t)access->operand.packer | (uintptr_t)access->result.packer ||
                  context_enter(context, "comm_access") != COMM_OK))
         return false;
     rma_count_access(context);
@@ -146,8 +146,9 @@ comm_status_t comm_lock(comm_context_t *context, const comm_key_t *key, comm_loc
     if (status != COMM_OK)
         return status;
     rma_count_access(context);
-    if (!route_cached(&context->engine.rma, key))
-        rma_await_route(context, key);
+    if (lock_try(&context->engine.rma, key, mode == COMM_LOCK_EXCLUSIVE))
+        return entry_leave(context, __func__, COMM_OK);
+    rma_await_route(context, key);
     request_init(&request, &context->engine.requests);
     lock_start(&context->engine.rma, &request, key, mode == COMM_LOCK_EXCLUSIVE);
     return entry_end(context, &request, NULL, NULL);

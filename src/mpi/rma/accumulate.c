@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/copy.h"
 #include "calls.h"
 #include "mpi/op/reducer.h"
 #include "mpi/rma/site.h"
@@ -157,8 +156,7 @@ static int reduce(site_t *site, comm_access_t *access, const op_t *op, const buf
 }
 
 /* `result` is NULL for MPI_Accumulate. */
-static NOINLINE int accumulate_slowly(const buffer_t *origin, const buffer_t *result, site_t *site, const op_t *op,
-                                      form_t form)
+static int accumulate(const buffer_t *origin, const buffer_t *result, site_t *site, const op_t *op, form_t form)
 {
     const datatype_t *result_type = result ? result->type : NULL;
     const comm_action_t action = is_op(op, MPI_NO_OP)     ? COMM_FETCH
@@ -187,79 +185,34 @@ static NOINLINE int accumulate_slowly(const buffer_t *origin, const buffer_t *re
                                             : carry_out(site, &access, origin->type, result_type, form);
 }
 
-/* The short path, for one block of one type: describes the access, unless the path is not for this call.
- * `op` is NULL for a compare-and-swap. */
-static ALWAYS_INLINE bool describe_plainly(const void *origin, MPI_Count count, const datatype_t *type, int rank,
-                                           MPI_Aint disp, const op_t *op, const window_t *win, comm_access_t *access)
-{
-    comm_action_t action = COMM_ACCUMULATE;
-    size_t offset, length;
-    comm_type_t native;
-
-    if (UNLIKELY(!origin || origin == MPI_IN_PLACE || !site_is_plain(win, rank, disp, count, type, &offset, &length) ||
-                 win->offers[rank].flags & OFFER_NIC_ATOMICS))
-        return false;
-    if (!op || !op_is_plain(op, type, &native)) {
-        if (op && !is_op(op, MPI_REPLACE))
-            return false;
-        action = op ? COMM_REPLACE : COMM_COMPARE_SWAP;
-        native = type_of_size(type->element);
-    }
-    access_init(access, action, native, offset);
-    access->op = op ? op->native : COMM_SUM;
-    access->operand.base = (void *)origin;
-    access->operand.length = length;
-    return true;
-}
-
 int mpi_accumulate(const void *origin_addr, MPI_Count origin_count, datatype_t *origin_datatype, int target_rank,
                    MPI_Aint target_disp, MPI_Count target_count, datatype_t *target_datatype, op_t *op, window_t *win,
                    form_t form)
 {
-    comm_access_t access;
     site_t site;
 
-    if (LIKELY(
-            form.kind == FORM_BLOCKING && origin_datatype == target_datatype && origin_count == target_count &&
-            describe_plainly(origin_addr, target_count, target_datatype, target_rank, target_disp, op, win, &access)))
-        return site_access_plainly(win, target_rank, &access);
-    return accumulate_slowly(&(buffer_t){origin_addr, origin_count, origin_datatype}, NULL,
-                             site_init(&site, win, target_rank, target_disp, target_count, target_datatype), op, form);
-}
-
-static ALWAYS_INLINE int get_accumulate(buffer_t origin, buffer_t result, int rank, MPI_Aint disp, MPI_Count count,
-                                        const datatype_t *type, const op_t *op, window_t *win, form_t form)
-{
-    comm_access_t access;
-    site_t site;
-
-    if (LIKELY(form.kind == FORM_BLOCKING && origin.type == type && origin.count == count && result.type == type &&
-               result.count == count && result.address &&
-               describe_plainly(origin.address, count, type, rank, disp, op, win, &access))) {
-        access.result.base = (void *)result.address;
-        access.result.length = access.operand.length;
-        return site_access_plainly(win, rank, &access);
-    }
-    return accumulate_slowly(&(buffer_t[]){origin}[0], &(buffer_t[]){result}[0],
-                             site_init(&site, win, rank, disp, count, type), op, form);
+    site_init(&site, win, target_rank, target_disp, target_count, target_datatype);
+    return accumulate(&(buffer_t){origin_addr, origin_count, origin_datatype}, NULL, &site, op, form);
 }
 
 int mpi_get_accumulate(const void *origin_addr, MPI_Count origin_count, datatype_t *origin_datatype, void *result_addr,
                        MPI_Count result_count, datatype_t *result_datatype, int target_rank, MPI_Aint target_disp,
                        MPI_Count target_count, datatype_t *target_datatype, op_t *op, window_t *win, form_t form)
 {
-    return get_accumulate((buffer_t){origin_addr, origin_count, origin_datatype},
-                          (buffer_t){result_addr, result_count, result_datatype}, target_rank, target_disp,
-                          target_count, target_datatype, op, win, form);
+    const buffer_t result = {result_addr, result_count, result_datatype};
+    site_t site;
+
+    site_init(&site, win, target_rank, target_disp, target_count, target_datatype);
+    return accumulate(&(buffer_t){origin_addr, origin_count, origin_datatype}, &result, &site, op, form);
 }
 
 int mpi_fetch_and_op(const void *origin_addr, void *result_addr, datatype_t *datatype, int target_rank,
                      MPI_Aint target_disp, op_t *op, window_t *win)
 {
-    if (UNLIKELY(!datatype->element || datatype->element->size != datatype->size))
+    if (!datatype->element || datatype->element->size != datatype->size)
         return error_make(MPI_ERR_TYPE, "datatype is not one element of a predefined type");
-    return get_accumulate((buffer_t){origin_addr, 1, datatype}, (buffer_t){result_addr, 1, datatype}, target_rank,
-                          target_disp, 1, datatype, op, win, no_request);
+    return mpi_get_accumulate(origin_addr, 1, datatype, result_addr, 1, datatype, target_rank, target_disp, 1, datatype,
+                              op, win, no_request);
 }
 
 int mpi_compare_and_swap(const void *origin_addr, const void *compare_addr, void *result_addr, datatype_t *datatype,
@@ -271,18 +224,15 @@ int mpi_compare_and_swap(const void *origin_addr, const void *compare_addr, void
 
     if (datatype->element != datatype || !datatype->category || !is_integer(datatype) || size > sizeof access.expected)
         return error_make(MPI_ERR_TYPE, "datatype is not a predefined integer, logical or byte of up to 8 bytes");
-    const bool plain = describe_plainly(origin_addr, 1, datatype, target_rank, target_disp, NULL, win, &access);
-    if (!plain) {
-        const int code = site_find(site_init(&site, win, target_rank, target_disp, 1, datatype));
-        if (code != MPI_SUCCESS || !site.length)
-            return code;
-        access_init(&access, COMM_COMPARE_SWAP, type_of_size(datatype), 0);
-    }
+    site_init(&site, win, target_rank, target_disp, 1, datatype);
+    const int code = site_find(&site);
+    if (code != MPI_SUCCESS || !site.length)
+        return code;
     if (!origin_addr || !compare_addr || !result_addr)
         return error_make(MPI_ERR_ARG, "origin_addr, compare_addr or result_addr is NULL");
-    access.operand.base = (void *)origin_addr;
-    access.result.base = result_addr;
-    access.operand.length = access.result.length = size;
-    copy_bytes(&access.expected, compare_addr, size);
-    return plain ? site_access_plainly(win, target_rank, &access) : carry_out(&site, &access, NULL, NULL, no_request);
+    access_init(&access, COMM_COMPARE_SWAP, type_of_size(datatype), 0);
+    access.operand = (comm_data_t){.base = (void *)origin_addr, .length = size};
+    access.result = (comm_data_t){.base = result_addr, .length = size};
+    memcpy(&access.expected, compare_addr, size);
+    return carry_out(&site, &access, NULL, NULL, no_request);
 }

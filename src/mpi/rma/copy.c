@@ -1,11 +1,8 @@
 /* Put and get. */
-#include "base/copy.h"
-
 #include "calls.h"
 #include "mpi/rma/site.h"
 
-static NOINLINE int copy_slowly(comm_action_t action, void *buffer, MPI_Count count, const datatype_t *type,
-                                site_t *site, form_t form)
+static int copy(comm_action_t action, void *buffer, MPI_Count count, const datatype_t *type, site_t *site, form_t form)
 {
     static const buffer_names_t names = {"origin_addr", "origin_count", "origin_datatype"};
     const bool puts = action == COMM_PUT;
@@ -33,44 +30,20 @@ static NOINLINE int copy_slowly(comm_action_t action, void *buffer, MPI_Count co
     return site_done(form);
 }
 
-static NOINLINE int copy_remotely(comm_action_t action, void *buffer, window_t *win, int rank, size_t offset,
-                                  size_t length)
-{
-    comm_access_t access;
-
-    access_init(&access, action, COMM_UINT8, offset);
-    *(action == COMM_PUT ? &access.operand : &access.result) = (comm_data_t){.base = buffer, .length = length};
-    return site_access_plainly(win, rank, &access);
-}
-
-static ALWAYS_INLINE int copy(comm_action_t action, void *buffer, MPI_Count count, const datatype_t *type, int rank,
-                              MPI_Aint disp, MPI_Count target_count, const datatype_t *target_type, window_t *win,
-                              form_t form)
-{
-    size_t offset, length;
-    site_t site;
-
-    if (UNLIKELY(form.kind != FORM_BLOCKING || type != target_type || count != target_count || !buffer ||
-                 buffer == MPI_IN_PLACE || !site_is_plain(win, rank, disp, count, type, &offset, &length)))
-        return copy_slowly(action, buffer, count, type, site_init(&site, win, rank, disp, target_count, target_type),
-                           form);
-    char *base = atomic_load_explicit(&win->targets[rank].base, memory_order_relaxed);
-    if (!base)
-        return copy_remotely(action, buffer, win, rank, offset, length);
-    copy_block(base + offset, buffer, length, action == COMM_GET);
-    return MPI_SUCCESS;
-}
-
 int mpi_put(const void *origin_addr, MPI_Count origin_count, datatype_t *origin_datatype, int target_rank,
             MPI_Aint target_disp, MPI_Count target_count, datatype_t *target_datatype, window_t *win, form_t form)
 {
-    return copy(COMM_PUT, (void *)origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count,
-                target_datatype, win, form);
+    site_t site;
+
+    site_init(&site, win, target_rank, target_disp, target_count, target_datatype);
+    return copy(COMM_PUT, (void *)origin_addr, origin_count, origin_datatype, &site, form);
 }
 
 int mpi_get(void *origin_addr, MPI_Count origin_count, datatype_t *origin_datatype, int target_rank,
             MPI_Aint target_disp, MPI_Count target_count, datatype_t *target_datatype, window_t *win, form_t form)
 {
-    return copy(COMM_GET, origin_addr, origin_count, origin_datatype, target_rank, target_disp, target_count,
-                target_datatype, win, form);
+    site_t site;
+
+    site_init(&site, win, target_rank, target_disp, target_count, target_datatype);
+    return copy(COMM_GET, origin_addr, origin_count, origin_datatype, &site, form);
 }

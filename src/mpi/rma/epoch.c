@@ -200,7 +200,7 @@ static int unlock_target(window_t *win, int rank)
     set_state(win, rank, TARGET_CLOSED);
     if (locked)
         return first_error(code, error_check(comm_unlock(layer_context, &win->offers[rank].lock)));
-    atomic_thread_fence(memory_order_seq_cst);
+    window_fence_stores();
     return code;
 }
 

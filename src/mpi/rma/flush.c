@@ -126,13 +126,13 @@ static int flush_all(window_t *win)
 /* A store through a mapping is complete at its target only once later loads cannot pass it. */
 int mpi_win_flush(int rank, window_t *win)
 {
-    atomic_thread_fence(memory_order_seq_cst);
+    window_fence_stores();
     return flush_one(win, rank);
 }
 
 int mpi_win_flush_all(window_t *win)
 {
-    atomic_thread_fence(memory_order_seq_cst);
+    window_fence_stores();
     return flush_all(win);
 }
 
@@ -150,6 +150,6 @@ int mpi_win_sync(window_t *win)
 {
     (void)win;
     window_poll();
-    atomic_thread_fence(memory_order_seq_cst);
+    window_fence_stores();
     return MPI_SUCCESS;
 }

@@ -23,15 +23,14 @@ typedef struct {
 } site_t;
 
 /* These two go member by member. For an initializer this long GCC emits `rep stos`, which takes as long as a put. */
-static ALWAYS_INLINE site_t *site_init(site_t *site, window_t *win, int rank, MPI_Aint disp, MPI_Count count,
-                                       const datatype_t *type)
+static inline void site_init(site_t *site, window_t *win, int rank, MPI_Aint disp, MPI_Count count,
+                             const datatype_t *type)
 {
     site->win = win;
     site->rank = rank;
     site->disp = disp;
     site->count = count;
     site->type = type;
-    return site;
 }
 
 static ALWAYS_INLINE void access_init(comm_access_t *access, comm_action_t action, comm_type_t type, size_t offset)
@@ -39,38 +38,13 @@ static ALWAYS_INLINE void access_init(comm_access_t *access, comm_action_t actio
     access->action = action;
     access->type = type;
     access->op = COMM_SUM;
-    access->flags = COMM_PAIRS_UNPADDED;
+    access->flags = COMM_PAIRS_UNPADDED | COMM_AMONG_ACCUMULATES;
     access->offset = offset;
     access->blocks = NULL;
     access->block_count = 0;
     access->operand = access->result = (comm_data_t){0};
     access->expected = 0;
     memset(access->reserved, 0, sizeof access->reserved);
-}
-
-/* The short path, for `count` of one type on both sides. False unless that is a block in an open epoch, and in range.
- */
-static ALWAYS_INLINE bool site_is_plain(const window_t *win, int rank, MPI_Aint disp, MPI_Count count,
-                                        const datatype_t *type, size_t *offset, size_t *length)
-{
-    if (UNLIKELY((unsigned)rank >= (unsigned)win->size))
-        return false;
-    const target_t *target = &win->targets[rank];
-    return LIKELY(type->committed && type->contiguous && !type->true_lb && window_is_open(win, target) &&
-                  !__builtin_mul_overflow((size_t)disp, target->unit, offset) &&
-                  !__builtin_mul_overflow((size_t)count, (size_t)type->size, length) && *length - 1 < target->size &&
-                  *offset <= target->size - *length && atomic_load_explicit(&target->probed, memory_order_acquire));
-}
-
-/* What follows it, for an access whose data has no packer. */
-static ALWAYS_INLINE int site_access_plainly(window_t *win, int rank, const comm_access_t *access)
-{
-    const comm_key_t *key = &win->offers[rank].memory;
-
-    if (atomic_load_explicit(&win->targets[rank].base, memory_order_relaxed))
-        return error_check(comm_access(layer_context, key, access));
-    const int code = error_check(comm_iaccess(layer_context, key, access, NULL));
-    return code == MPI_SUCCESS ? window_note_access(win, rank, NULL, NULL) : code;
 }
 
 /* Checks the first five members and the epoch, and fills in the rest. */

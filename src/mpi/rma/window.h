@@ -133,6 +133,16 @@ int window_check_idle(const window_t *win);
 
 /* ---- flush.c ---- */
 
+/* A full fence. GCC's is a locked instruction on the top of the stack, which then holds up the return. */
+static inline void window_fence_stores(void)
+{
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+    __asm__ volatile("lock orl $0, -64(%%rsp)" : : : "memory", "cc");
+#else
+    atomic_thread_fence(memory_order_seq_cst);
+#endif
+}
+
 /* An access has been started that only a flush completes. It uses up to two datatypes; either may be NULL. */
 int window_note_access(window_t *win, int rank, const datatype_t *one, const datatype_t *other);
 int window_flush(window_t *win, int rank);

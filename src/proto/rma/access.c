@@ -293,7 +293,7 @@ static bool is_allowed(comm_request_t *request, const region_key_t *key, const c
                                  : access->offset > key->length || length > key->length - access->offset)
         request_fail(request, COMM_ERR_ACCESS, "%zu bytes %s offset %zu do not lie within the region of %zu bytes",
                      length, access->block_count ? "in blocks from" : "at", access->offset, (size_t)key->length);
-    else if (update_defies_card(code, key))
+    else if (key->access & COMM_ACCESS_NIC_ATOMICS && update_has_card_words(code))
         request_fail(request, COMM_ERR_UNSUPPORTED,
                      "a network card does this region's 64-bit atomics; use comm_atomic or comm_compare_swap");
     else
@@ -352,6 +352,14 @@ void access_start(rma_t *rma, comm_request_t *request, const comm_key_t *key, co
                                         .needs = reads ? COMM_ACCESS_READ : COMM_ACCESS_WRITE},
                              .buffer = reads ? access->result.base : access->operand.base};
     rma_start(rma, request, key, &call);
+}
+
+bool access_select(rma_t *rma, const comm_access_t *access)
+{
+    if (access->action < COMM_ACCUMULATE || update_select(&rma->update, access_code(access)) != COMM_OK)
+        return false;
+    memcpy(&rma->update.source, access, sizeof rma->update.source);
+    return true;
 }
 
 comm_status_t access_check(rma_t *rma, const comm_access_t *access)

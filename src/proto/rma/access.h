@@ -30,25 +30,46 @@ static inline update_code_t access_code(const comm_access_t *access)
         .flags = (uint8_t)(MIN(flags, UPDATE_FETCHES - 1U) | (access->result.length ? UPDATE_FETCHES : 0))};
 }
 
-/* The short path, for a plain accumulate whose buffers have been checked: does all of it, or nothing. */
+_Static_assert(offsetof(comm_access_t, offset) == sizeof((update_t *)NULL)->source, "its first members give its kind");
+
+/* Whether the access is of the kind that `rma->update` holds. */
+static ALWAYS_INLINE bool access_repeats(const rma_t *rma, const comm_access_t *access)
+{
+    const volatile comm_access_t *fresh =
+        access; /* a load that spanned two of its members would wait for their stores */
+    const uint32_t *source = rma->update.source;
+
+    return fresh->action == source[0] && fresh->type == source[1] && fresh->op == source[2] &&
+           fresh->flags == source[3] && !access->result.length == !(rma->update.code.flags & UPDATE_FETCHES);
+}
+
+/* Makes it so. False if it is no accumulate, or makes no sense. */
+bool access_select(rma_t *rma, const comm_access_t *access);
+
+/* The short path, for an accumulate whose data has neither packers nor blocks: does all of it, or nothing. */
 static ALWAYS_INLINE bool access_try(rma_t *rma, const comm_key_t *key, const comm_access_t *access)
 {
     const route_t *route = route_cached(rma, key);
-    const update_code_t code = access_code(access);
-    const size_t length = access_length(access);
+    const update_t *update = &rma->update;
+    const size_t fetched = access->result.length;
 
-    if (UNLIKELY(!route || !list_empty(&route->peer->rma->access.queue) || length - 1 >= LATCH_CHUNK ||
-                 update_select(&rma->update, code) != COMM_OK || !update_takes(&rma->update, length) ||
-                 update_needs(code) & ~route->key.access || update_defies_card(code, &route->key) ||
-                 access->offset > route->key.length || length > route->key.length - access->offset))
+    if (UNLIKELY(!route || !(LIKELY(access_repeats(rma, access)) || access_select(rma, access))))
+        return false;
+    const bool writes = update->code.action != COMM_FETCH;
+    const size_t length = writes ? access->operand.length : fetched;
+    if (UNLIKELY((writes ? !access->operand.base : access->operand.length != 0) ||
+                 (fetched && (fetched != length || !access->result.base)) || length - 1 >= LATCH_CHUNK ||
+                 !update_takes(update, length) || (route->key.access & update->heeds) != update->needs ||
+                 access->offset > route->key.length || length > route->key.length - access->offset ||
+                 !list_empty(&route->peer->rma->access.queue)))
         return false;
     region_record_t *record = route_record(route);
     if (UNLIKELY(!latch_try(rma, record)))
         return false;
     const bool live = atomic_load(&record->id) == route->key.id;
     if (LIKELY(live))
-        update_plain(&rma->update, route->base + access->offset, access->operand.base,
-                     access->result.length ? access->result.base : NULL, access->expected, length);
+        update_plain(update, route->base + access->offset, access->operand.base, fetched ? access->result.base : NULL,
+                     access->expected, length);
     latch_release(record);
     route_wake(route);
     return live;

@@ -229,6 +229,17 @@ static bool give_back_directly(region_record_t *record, uint64_t name)
     return found;
 }
 
+bool lock_try(rma_t *rma, const comm_key_t *key, bool exclusive)
+{
+    const route_t *route = route_cached(rma, key);
+
+    if (!route || !route_protect(route))
+        return false;
+    const bool taken = take_directly(route_record(route), proc_key(rma->env->self), exclusive);
+    route_unprotect(route);
+    return taken;
+}
+
 void lock_start(rma_t *rma, comm_request_t *request, const comm_key_t *key, bool exclusive)
 {
     const region_key_t read = region_key_read(key);
@@ -241,15 +252,9 @@ void lock_start(rma_t *rma, comm_request_t *request, const comm_key_t *key, bool
         request_fail(request, status, "%s", why);
         return;
     }
-    if (route->live) {
-        const bool live = route_protect(route);
-        const bool taken = live && take_directly(route_record(route), proc_key(rma->env->self), exclusive);
-
-        route_unprotect(route);
-        if (taken || !live) {
-            rma_end_request(request, route->peer, taken ? COMM_OK : route_refusal(route));
-            return;
-        }
+    if (lock_try(rma, key, exclusive)) {
+        request_succeed(request);
+        return;
     }
     asked_t *asked = malloc(sizeof *asked);
     if (!asked) {
@@ -274,17 +279,20 @@ static void asked_free(asked_t *asked)
 
 comm_status_t lock_give_back(rma_t *rma, const comm_key_t *key)
 {
-    const region_key_t read = region_key_read(key);
-    const route_t *route;
-    const char *why;
-    const comm_status_t status = route_find(rma, &read, &route, &why);
-    frame_t frame = {.type = FRAME_LOCK, .kind = LOCK_RELEASE, .id = read.id};
+    const route_t *route = route_cached(rma, key);
 
-    if (status < COMM_OK)
-        return error_set(status, "%s", why);
+    if (!route) {
+        const region_key_t read = region_key_read(key);
+        const char *why;
+        const comm_status_t status = route_find(rma, &read, &route, &why);
+
+        if (status < COMM_OK)
+            return error_set(status, "%s", why);
+    }
+    frame_t frame = {.type = FRAME_LOCK, .kind = LOCK_RELEASE, .id = route->key.id};
     LIST_EACH (node, &route->peer->rma->locks) {
         asked_t *asked = CONTAINER_OF(node, asked_t, link);
-        if (asked->region == read.id && !asked->request) {
+        if (asked->region == frame.id && !asked->request) {
             frame.value = asked->number;
             asked_free(asked);
             peer_post(route->peer, &frame, NULL);

@@ -11,6 +11,8 @@
 
 #include "proto/rma/state.h"
 
+/* The short path. After false, lock_start has to follow. */
+bool lock_try(rma_t *rma, const comm_key_t *key, bool exclusive);
 /* `request` has been through request_init. It may end inside the call. */
 void lock_start(rma_t *rma, comm_request_t *request, const comm_key_t *key, bool exclusive);
 /* Failure sets the thread's error line. */

@@ -50,12 +50,22 @@ static ALWAYS_INLINE void route_wake(const route_t *route)
         doorbell_wake(route->doorbell);
 }
 
+/* With vectors, which GCC's memcmp does not use. */
+static ALWAYS_INLINE bool route_has_key(const route_t *route, const comm_key_t *key)
+{
+    typedef uint64_t pair_t __attribute__((vector_size(16), aligned(8), may_alias));
+    const pair_t *a = (const void *)&route->key, *b = (const void *)key;
+    const pair_t difference = (a[0] ^ b[0]) | (a[1] ^ b[1]) | (a[2] ^ b[2]) | (a[3] ^ b[3]);
+
+    return !(difference[0] | difference[1]);
+}
+
 /* NULL unless the key's route is in the cache, and mapped. */
 static ALWAYS_INLINE const route_t *route_cached(const rma_t *rma, const comm_key_t *key)
 {
     const route_t *route = &rma->routes[key->opaque[COUNT_OF(key->opaque) - 1] % RMA_ROUTES];
 
-    return LIKELY(route->live && memcmp(&route->key, key, sizeof *key) == 0) ? route : NULL;
+    return LIKELY(route->live && route_has_key(route, key)) ? route : NULL;
 }
 
 /* Does `length` bytes of an allowed call from `done` on and, after the last, its atomic. False if the region is

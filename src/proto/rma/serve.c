@@ -79,11 +79,12 @@ static bool apply(rma_t *rma, rma_peer_t *origin, const frame_t *frame, const ch
     comm_blocks_t *runs = rma->scratch;
     char *result = fetched ? (char *)(runs + count) : NULL;
 
+    (void)update_select(&rma->update, segment.code);
     if (segment.header.run_count)
         memcpy(runs, segment.runs, count * sizeof *runs);
     else
         *runs = (comm_blocks_t){.length = length, .count = 1};
-    if (!region || update_needs(segment.code) & ~region->key.access || update_defies_card(segment.code, &region->key) ||
+    if (!region || (region->key.access & rma->update.heeds) != rma->update.needs ||
         !blocks_add_up(runs, count, length) || !blocks_fit(runs, count, frame->value, region->key.length)) {
         reply(origin, rma->peers->leave.stage ? COMM_ERR_PEER_CLOSED : COMM_ERR_ACCESS, NULL, 0);
         return true;
@@ -91,7 +92,6 @@ static bool apply(rma_t *rma, rma_peer_t *origin, const frame_t *frame, const ch
     const bool latched = update_is_atomic(segment.code) && region->record != &region->own;
     if (latched && !latch_take(rma, region->record))
         return false;
-    (void)update_select(&rma->update, segment.code);
     if (segment.header.run_count) {
         update_progress_t progress = {.cursor.run = runs,
                                       .operand = layout_of(segment.operand, update_writes(segment.code) ? length : 0),

@@ -27,7 +27,8 @@ comm_status_t update_select_anew(update_t *update, update_code_t code)
 {
     update_t made = {.code = code, .size = kernel_type_size(code.type)};
 
-    if (code.action > COMM_COMPARE_SWAP || code.flags & ~(UPDATE_FETCHES | COMM_PAIRS_UNPADDED))
+    if (code.action > COMM_COMPARE_SWAP ||
+        code.flags & ~(UPDATE_FETCHES | COMM_PAIRS_UNPADDED | COMM_AMONG_ACCUMULATES))
         return error_set(COMM_ERR_INVALID, "`action` or `flags` has a value that it cannot have");
     if (!made.size || (!update_is_atomic(code) && made.size != 1))
         return error_set(COMM_ERR_INVALID, "`type` is not a comm_type_t");
@@ -39,6 +40,11 @@ comm_status_t update_select_anew(update_t *update, update_code_t code)
         return COMM_ERR_INVALID;
     if (code.flags & COMM_PAIRS_UNPADDED && (made.value_size = value_size_of(code.type)))
         made.size = made.value_size + sizeof(int);
+    if (update_is_atomic(code) && !(code.flags & COMM_AMONG_ACCUMULATES) && !made.value_size &&
+        made.size <= sizeof(uint64_t))
+        made.word_size = made.size;
+    made.needs = update_needs(code);
+    made.heeds = made.needs | (update_has_card_words(code) ? COMM_ACCESS_NIC_ATOMICS : 0);
     *update = made;
     return COMM_OK;
 }
@@ -54,7 +60,7 @@ static void repad(const update_t *update, char *padded, char *unpadded, size_t c
     }
 }
 
-static NOINLINE void combine_unpadded(const update_t *update, char *place, const char *operand, size_t length)
+static void combine_unpadded(const update_t *update, char *place, const char *operand, size_t length)
 {
     char left[PAIRS_AT_ONCE * sizeof(comm_long_double_int_t)], right[sizeof left];
 
@@ -67,12 +73,12 @@ static NOINLINE void combine_unpadded(const update_t *update, char *place, const
     }
 }
 
-static void combine(const update_t *update, void *place, const void *operand, size_t length)
+void update_combine_slowly(const update_t *update, void *place, const void *operand, size_t length)
 {
-    if (UNLIKELY(update->value_size))
+    if (update->value_size)
         combine_unpadded(update, place, operand, length);
     else
-        kernel_apply(&update->kernel, operand, place, length >> __builtin_ctzll(update->size));
+        kernel_apply(&update->kernel, operand, place, length / update->size);
 }
 
 /* One aligned element, by the processor's atomics. The operand is read first, so the result may be in its place. */
@@ -97,7 +103,7 @@ static void combine(const update_t *update, void *place, const void *operand, si
             old = atomic_load_explicit(word, memory_order_relaxed);                                                    \
             do {                                                                                                       \
                 changed = old;                                                                                         \
-                combine(update, &changed, &value, sizeof value);                                                       \
+                update_combine(update, &changed, &value, sizeof value);                                                \
             } while (!atomic_compare_exchange_weak(word, &old, changed));                                              \
         }                                                                                                              \
         if (result)                                                                                                    \
@@ -109,24 +115,11 @@ UPDATE_WORD(uint16_t)
 UPDATE_WORD(uint32_t)
 UPDATE_WORD(uint64_t)
 
-void update_plain(const update_t *update, char *place, const void *operand, void *result, uint64_t expected,
-                  size_t length)
+void update_word(const update_t *update, void *place, const void *operand, void *result, uint64_t expected)
 {
-    static __typeof__(&update_uint8_t)
-        const words[] = {[1] = update_uint8_t, [2] = update_uint16_t, [4] = update_uint32_t, [8] = update_uint64_t};
-    const comm_action_t action = update->code.action;
+    static __typeof__(&update_word) const words[] = {update_uint8_t, update_uint16_t, update_uint32_t, update_uint64_t};
 
-    if (length == update->size && length < COUNT_OF(words) && words[length] && !((uintptr_t)place & (length - 1)) &&
-        update_is_atomic(update->code)) {
-        words[length](update, place, operand, result, expected);
-        return;
-    }
-    if (result)
-        copy_bytes(result, place, length);
-    if (action == COMM_ACCUMULATE)
-        combine(update, place, operand, length);
-    else if (action == COMM_COMPARE_SWAP ? memcmp(place, &expected, length) == 0 : update_writes(update->code))
-        copy_bytes(place, operand, length);
+    words[__builtin_ctzll(update->size)](update, place, operand, result, expected);
 }
 
 /* Where these bytes of the origin's data are, or are to be, in one piece. */
