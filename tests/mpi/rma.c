@@ -233,8 +233,8 @@ static void run_refusals(void)
     REFUSED(MPI_Win_fence(0, win), MPI_ERR_RMA_SYNC, "MPI_Win_lock");
     REFUSED(MPI_Win_free(&win), MPI_ERR_RMA_SYNC, "MPI_Win_lock");
     OK(MPI_Get(ints, 1, MPI_INT, next, last, 1, MPI_INT, win));
-    REFUSED(MPI_Get(ints, 2, MPI_INT, next, last, 2, MPI_INT, win), MPI_ERR_RMA_RANGE, "8 bytes");
-    REFUSED(MPI_Put(ints, 1, MPI_INT, next, INT64_MAX, 1, MPI_INT, win), MPI_ERR_RMA_RANGE, "4 bytes");
+    REFUSED(MPI_Get(ints, 2, MPI_INT, next, last, 2, MPI_INT, win), MPI_ERR_RMA_RANGE, "rank");
+    REFUSED(MPI_Put(ints, 1, MPI_INT, next, INT64_MAX, 1, MPI_INT, win), MPI_ERR_RMA_RANGE, "rank");
     REFUSED(MPI_Put(ints, 2, MPI_INT, next, at_next, 1, MPI_INT, win), MPI_ERR_TRUNCATE, "8 bytes");
     REFUSED(MPI_Put(ints, 1, MPI_INT, size, 0, 1, MPI_INT, win), MPI_ERR_RANK, "target_rank");
     REFUSED(MPI_Accumulate(ints, 1, MPI_FLOAT, next, at_next, 1, MPI_FLOAT, MPI_BOR, win), MPI_ERR_OP, "MPI_BOR");
@@ -275,7 +275,14 @@ static void attachments(void)
         OK(MPI_Barrier(MPI_COMM_WORLD));
         CHECK(seen == i && memory[0] == i);
     }
+    /* One access may reach several, and changes nothing if it reaches beyond them. */
+    int ints[21] = {[7] = 100}, old[20];
+    REFUSED(MPI_Put(ints, 21, MPI_INT, next, at_next, 21, MPI_INT, win), MPI_ERR_RMA_RANGE, "attached");
+    OK(MPI_Get_accumulate(ints, 20, MPI_INT, old, 20, MPI_INT, next, at_next, 20, MPI_INT, MPI_SUM, win));
     OK(MPI_Win_unlock_all(win));
+    OK(MPI_Barrier(MPI_COMM_WORLD));
+    for (int i = 1; i < 20; i++)
+        CHECK(old[i] == i && memory[i] == i + ints[i]);
     REFUSED(MPI_Win_detach(win, memory + 20), MPI_ERR_BASE, "no memory is attached");
     OK(MPI_Win_free(&win));
 }

@@ -10,11 +10,6 @@
 #include "mpi/rma/window.h"
 
 typedef struct {
-    uint64_t base, size;
-    comm_key_t key;
-} attachment_t;
-
-typedef struct {
     _Atomic uint64_t generation;
     uint64_t count;
     comm_key_t list;
@@ -177,21 +172,21 @@ static int read_news(window_t *win, int rank)
     return code;
 }
 
-static const attachment_t *search(const attachments_t *known, size_t place, size_t length)
+static const attachment_t *search(const attachments_t *known, size_t address)
 {
     for (size_t i = known ? known->count : 0; i--;)
-        if (length <= known->list[i].size && place - known->list[i].base <= known->list[i].size - length)
+        if (address - known->list[i].base < known->list[i].size)
             return &known->list[i];
     return NULL;
 }
 
-static int find(window_t *win, int rank, size_t place, size_t length, const attachment_t **found)
+static int find(window_t *win, int rank, size_t address, const attachment_t **found)
 {
     const target_t *target = &win->targets[rank];
     uint64_t generation = 0;
     int code = MPI_SUCCESS;
 
-    if ((*found = search(target->attachments, place, length))) {
+    if ((*found = search(target->attachments, address))) {
         code = error_check(comm_get(layer_context, &win->offers[rank].memory, 0, &generation, sizeof generation));
         if (code != MPI_SUCCESS || generation == target->attachments->generation)
             return code;
@@ -199,22 +194,18 @@ static int find(window_t *win, int rank, size_t place, size_t length, const atta
     if ((code = lock_directory(win, rank, COMM_LOCK_SHARED)) != MPI_SUCCESS ||
         (code = unlock_directory(win, rank, read_news(win, rank))) != MPI_SUCCESS)
         return code;
-    *found = search(target->attachments, place, length);
-    return *found ? code
-                  : error_make(MPI_ERR_RMA_RANGE, "no memory that rank %d has attached holds the %zu bytes at %#zx",
-                               rank, length, place);
+    *found = search(target->attachments, address);
+    return *found ? code : error_make(MPI_ERR_RMA_RANGE, "rank %d has attached no memory at %#zx", rank, address);
 }
 
-int directory_find(window_t *win, int rank, size_t *place, size_t length, comm_key_t *key)
+int directory_find(window_t *win, int rank, size_t address, attachment_t *attachment)
 {
     const attachment_t *found;
 
     pthread_mutex_lock(&win->finding);
-    const int code = find(win, rank, *place, length, &found);
-    if (code == MPI_SUCCESS && found) {
-        *place -= found->base;
-        *key = found->key;
-    }
+    const int code = find(win, rank, address, &found);
+    if (code == MPI_SUCCESS && found)
+        *attachment = *found;
     pthread_mutex_unlock(&win->finding);
     return code;
 }

@@ -25,10 +25,16 @@ int site_find(site_t *site)
     const size_t span = datatype_span(site->type, site->count, &site->low);
     site->length = data.length;
     site->base = window_map(win, site->rank);
-    site->key = win->dynamic ? &site->attached : &win->offers[site->rank].memory;
+    site->key = win->dynamic ? &site->attached.key : &win->offers[site->rank].memory;
     site->offset = (size_t)site->disp * target->unit + (size_t)site->low;
-    if (win->dynamic)
-        return directory_find(win, site->rank, &site->offset, span, &site->attached);
+    site->straddles = false;
+    if (win->dynamic) {
+        if ((code = directory_find(win, site->rank, site->offset, &site->attached)) != MPI_SUCCESS)
+            return code;
+        site->offset -= site->attached.base;
+        site->straddles = span > site->attached.size - site->offset;
+        return code;
+    }
     if (__builtin_mul_overflow(site->disp, target->unit, &offset) ||
         __builtin_add_overflow(offset, site->low, &offset) || span > target->size || site->offset > target->size - span)
         return error_make(MPI_ERR_RMA_RANGE, "%zu bytes at target_disp %lld do not lie within the %zu of rank %d", span,
@@ -73,6 +79,20 @@ static bool add_block(void *arg, ptrdiff_t displacement, size_t length)
     return true;
 }
 
+static void flat_init(flat_t *flat, ptrdiff_t low)
+{
+    flat->runs = flat->few;
+    flat->count = 0;
+    flat->room = COUNT_OF(flat->few);
+    flat->low = low;
+}
+
+static void flat_clear(const flat_t *flat)
+{
+    if (flat->runs != flat->few)
+        free(flat->runs);
+}
+
 /* False when out of memory. */
 static bool flatten(const site_t *site, size_t length, flat_t *flat)
 {
@@ -84,6 +104,85 @@ static bool flatten(const site_t *site, size_t length, flat_t *flat)
         (comm_blocks_t){nest->offset - flat->low, nest->length, length / nest->length, nest->stride};
     return true;
 }
+
+/* ---- A site in several attachments: one blocking access for each stretch that stays in one ---- */
+
+typedef struct {
+    const site_t *site;
+    const comm_access_t *whole;
+    bool acts; /* the first walk only checks that all is attached */
+    attachment_t attachment;
+    flat_t flat;
+    size_t start, length; /* of the stretch, in the packed form */
+    int code;
+} stretch_t;
+
+static void pack_stretch(const comm_data_t *data, size_t offset, void *to, size_t length)
+{
+    const stretch_t *stretch = data->arg;
+
+    datatype_pack(&stretch->whole->operand, stretch->start + offset, to, length);
+}
+
+static void unpack_stretch(const comm_data_t *data, size_t offset, const void *from, size_t length)
+{
+    const stretch_t *stretch = data->arg;
+
+    datatype_unpack(&stretch->whole->result, stretch->start + offset, from, length);
+}
+
+static int end_stretch(stretch_t *stretch)
+{
+    static const comm_packer_t packer = {pack_stretch, unpack_stretch};
+    const comm_data_t data = {.length = stretch->length, .packer = &packer, .arg = stretch};
+    comm_access_t access = *stretch->whole;
+    comm_status_t status = COMM_OK;
+
+    access.offset = 0;
+    access.blocks = stretch->flat.runs;
+    access.block_count = stretch->flat.count;
+    access.operand = access.operand.length ? data : access.operand;
+    access.result = access.result.length ? data : access.result;
+    if (stretch->acts && stretch->length)
+        status = comm_access(layer_context, &stretch->attachment.key, &access);
+    stretch->start += stretch->length;
+    stretch->length = stretch->flat.count = 0;
+    return error_check(status);
+}
+
+static bool add_to_stretch(void *arg, ptrdiff_t displacement, size_t length)
+{
+    stretch_t *stretch = arg;
+    const site_t *site = stretch->site;
+    attachment_t *attachment = &stretch->attachment;
+
+    for (size_t address = (size_t)site->disp + (size_t)displacement, some; length; address += some, length -= some) {
+        if (address - attachment->base >= attachment->size &&
+            ((stretch->code = end_stretch(stretch)) != MPI_SUCCESS ||
+             (stretch->code = directory_find(site->win, site->rank, address, attachment)) != MPI_SUCCESS))
+            return false;
+        some = MIN(length, attachment->size - (address - attachment->base));
+        stretch->length += some;
+        if (!add_block(&stretch->flat, (ptrdiff_t)(address - attachment->base), some)) {
+            stretch->code = error_no_memory();
+            return false;
+        }
+    }
+    return true;
+}
+
+static int walk_attachments(const site_t *site, const comm_access_t *access, bool acts)
+{
+    stretch_t stretch = {.site = site, .whole = access, .acts = acts, .attachment = site->attached};
+
+    flat_init(&stretch.flat, 0);
+    if (nest_visit(&site->type->tiled, 0, MAX(access->operand.length, access->result.length), add_to_stretch, &stretch))
+        stretch.code = end_stretch(&stretch);
+    flat_clear(&stretch.flat);
+    return stretch.code;
+}
+
+/* ---- Any other ---- */
 
 typedef struct {
     const comm_key_t *key;
@@ -136,13 +235,16 @@ int site_access(const site_t *site, comm_access_t *access, const datatype_t *one
 {
     flat_t flat;
 
+    if (site->straddles) {
+        int code = walk_attachments(site, access, false);
+        if (code == MPI_SUCCESS)
+            code = walk_attachments(site, access, true);
+        return code == MPI_SUCCESS ? site_done(form) : code;
+    }
     access->offset = site->offset;
     if (!datatype_data(NULL, site->count, site->type).packer)
         return issue(site, access, one, other, waits, form);
-    flat.runs = flat.few;
-    flat.count = 0;
-    flat.room = COUNT_OF(flat.few);
-    flat.low = site->low;
+    flat_init(&flat, site->low);
     int code =
         flatten(site, MAX(access->operand.length, access->result.length), &flat) ? MPI_SUCCESS : error_no_memory();
     access->blocks = flat.runs;
@@ -150,8 +252,7 @@ int site_access(const site_t *site, comm_access_t *access, const datatype_t *one
     if (code == MPI_SUCCESS)
         code = issue(site, access, one, other, waits, form);
     access->blocks = NULL;
-    if (flat.runs != flat.few)
-        free(flat.runs);
+    flat_clear(&flat);
     return code;
 }
 

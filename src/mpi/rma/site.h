@@ -19,7 +19,8 @@ typedef struct {
     ptrdiff_t low; /* which has this displacement in the type */
     char *base;    /* of the region, if that is mapped */
     const comm_key_t *key;
-    comm_key_t attached;
+    attachment_t attached; /* in a dynamic window, the one that has its lowest byte */
+    bool straddles;        /* that one does not have them all */
 } site_t;
 
 /* These two go member by member. For an initializer this long GCC emits `rep stos`, which takes as long as a put. */

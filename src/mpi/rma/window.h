@@ -152,10 +152,15 @@ void window_poll(void);
 
 /* ---- dynamic.c ---- */
 
+typedef struct {
+    uint64_t base, size;
+    comm_key_t key;
+} attachment_t;
+
 /* Makes an empty directory, and gives the bytes that other ranks read. */
 int directory_create(window_t *win, void **header, size_t *length);
 void directory_destroy(window_t *win);
-/* The attached region of that rank's that holds `length` bytes at `*place`, which becomes the offset in it. */
-int directory_find(window_t *win, int rank, size_t *place, size_t length, comm_key_t *key);
+/* What that rank has attached at an address. */
+int directory_find(window_t *win, int rank, size_t address, attachment_t *attachment);
 
 #endif
