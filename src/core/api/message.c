@@ -98,7 +98,7 @@ NOINLINE comm_status_t message_call(const message_call_t *call, layout_t data)
     comm_request_t own, *request;
     comm_status_t status = message_check(call, data);
 
-    if (status == COMM_OK)
+    if (status == COMM_OK) /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the check refuses a NULL group */
         status = entry_begin(context_of(group->engine), call->name, call->handle, &own, &request);
     if (status != COMM_OK)
         return status;

@@ -45,9 +45,12 @@ static buffer_t *find(const subject_t *owner)
     return NULL;
 }
 
-/* Frees the messages that have been sent: all, or those before the first that has not. */
-static void reclaim(buffer_t *buffer, bool all)
+/* Frees the messages that have been sent: all, or those before the first that has not. Returns the number of that
+ * first one, or UINT64_MAX. */
+static uint64_t reclaim(buffer_t *buffer, bool all)
 {
+    uint64_t oldest = UINT64_MAX;
+
     LIST_EACH (link, &buffer->messages) {
         buffered_t *message = CONTAINER_OF(link, buffered_t, link);
         if (comm_request_peek(message->native, NULL) != COMM_PENDING) {
@@ -57,11 +60,14 @@ static void reclaim(buffer_t *buffer, bool all)
             buffer->used -= message->cost;
             list_remove(link);
             free(message);
-        } else if (!all) {
-            return;
+        } else if (all) {
+            oldest = MIN(oldest, message->number);
+        } else {
+            return message->number;
         }
     }
     buffer->sweep_at = 2 * buffer->used;
+    return oldest;
 }
 
 static bool fits(const buffer_t *buffer, size_t cost)
@@ -102,10 +108,7 @@ static void sweep_detached(void)
 {
     LIST_EACH (link, &buffers) {
         buffer_t *buffer = CONTAINER_OF(link, buffer_t, link);
-        if (buffer->attached)
-            continue;
-        reclaim(buffer, false);
-        if (list_empty(&buffer->messages)) {
+        if (!buffer->attached && reclaim(buffer, false) == UINT64_MAX) {
             list_remove(link);
             free(buffer);
         }
@@ -174,15 +177,11 @@ static int poll_flush(request_t *request)
 
     pthread_mutex_lock(&mutex);
     buffer_t *buffer = find(flush->owner);
-    if (buffer) {
-        reclaim(buffer, false);
-        if (!list_empty(&buffer->messages) &&
-            CONTAINER_OF(buffer->messages.next, buffered_t, link)->number <= flush->last) {
-            code = REQUEST_LATER;
-        } else {
-            code = buffer->code;
-            buffer->code = MPI_SUCCESS;
-        }
+    if (buffer && reclaim(buffer, false) <= flush->last) {
+        code = REQUEST_LATER;
+    } else if (buffer) {
+        code = buffer->code;
+        buffer->code = MPI_SUCCESS;
     }
     pthread_mutex_unlock(&mutex);
     return code;

@@ -10,7 +10,8 @@
 #include "mpi/request/plain.h"
 #include "mpi/request/status.h"
 
-_Static_assert((MPI_PROC_NULL & MPI_ANY_SOURCE & MPI_ANY_TAG) < 0, "a test of signs finds them all");
+_Static_assert(MPI_PROC_NULL < 0 && MPI_ANY_SOURCE < 0, "a test of signs finds these");
+_Static_assert(MPI_ANY_TAG < 0, "and this");
 
 #define INDEX(handle) shortcut_index(HANDLE_VALUE(handle))
 

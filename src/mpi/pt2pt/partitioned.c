@@ -199,7 +199,7 @@ int mpi_pready_list(int length, const int partitions[], request_t *request)
 {
     int code = length < 0 ? argument_count(length, "length") : argument_pointer(partitions || !length, "partitions");
 
-    for (int i = 0; i < length && code == MPI_SUCCESS; i++)
+    for (int i = 0; partitions && i < length && code == MPI_SUCCESS; i++)
         code = mpi_pready(partitions[i], request);
     return code;
 }

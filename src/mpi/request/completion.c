@@ -248,7 +248,7 @@ static int complete_some(int count, MPI_Request requests[], manner_t manner, int
                          MPI_Status statuses[])
 {
     results_t results = {.statuses = statuses};
-    int first, flag;
+    int first = MPI_UNDEFINED, flag = false;
     int code = argument_pointer(indices || count <= 0, "indices");
 
     if (code == MPI_SUCCESS)
