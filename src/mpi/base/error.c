@@ -154,7 +154,13 @@ static int class_of_status(comm_status_t status)
 
 int error_of_status(comm_status_t status)
 {
-    return error_make(class_of_status(status), "%s", comm_last_error());
+    const char *line = comm_last_error(), *call = call_current ? call_current->name : "MPI";
+    const size_t length = strlen(call);
+
+    /* The line may start with the call's name, which ours has already. */
+    if (strncmp(line, call, length) == 0 && (line[length] == ' ' || line[length] == ':'))
+        line += length + strspn(line + length, ": ");
+    return error_make(class_of_status(status), "%s", line);
 }
 
 int error_bad_handle(kind_t kind, handle_t handle, const char *name)

@@ -21,7 +21,7 @@ const comm_packer_t datatype_packer = {pack, unpack};
 int datatype_check(const datatype_t *type, const char *name)
 {
     if (!type)
-        return error_make(MPI_ERR_TYPE, "%s is not a datatype", name);
+        return error_make(MPI_ERR_TYPE, "%s is MPI_DATATYPE_NULL, or is not a datatype", name);
     return type->committed ? MPI_SUCCESS : error_make(MPI_ERR_TYPE, "%s has not been committed", name);
 }
 
