@@ -77,7 +77,7 @@ test_listener_follows_the_lanes() {
 }
 
 test_mpirun() {
-    use_mpirun
+    use_mpirun --timeout 60
     COMM_LANES=shm,lo expect 0 "${run[@]}" -n 2 job_spawn generations
 }
 

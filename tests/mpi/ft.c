@@ -105,7 +105,7 @@ static MPI_Comm shrink_and_revoke(void)
     OK(MPI_Barrier(four));
     if (rank == 3)
         OK(MPIX_Comm_revoke(MPI_COMM_WORLD));
-    REFUSED(MPI_Recv(NULL, 0, MPI_INT, 3, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED, "");
+    REFUSED(MPI_Recv(NULL, 0, MPI_INT, 3, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED, "MPIX_Comm_shrink");
     return four;
 }
 

@@ -10,6 +10,7 @@
 static const char *const terms[][2] = {
     {"group", "communicator"},
     {"comm_finalize", "MPI_Finalize"},
+    {"comm_group_shrink", "MPIX_Comm_shrink"},
     {"split", "MPI_Comm_split"},
     {"dup", "MPI_Comm_dup"},
     {"group creation", "the making of a communicator"},
