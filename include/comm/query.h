@@ -15,7 +15,7 @@ typedef struct {
     const char *origin;   /* of a setting's value: "default", "file", "environment" or "code" */
     const char *fallback; /* a setting's default */
     const char *allowed;  /* the values that a setting takes, in words */
-    uint64_t number;      /* a limit, a size in bytes or a time in nanoseconds; otherwise 0 */
+    uint64_t number;      /* a limit, a count, a size in bytes or a time in nanoseconds; otherwise 0 */
     uint64_t reserved[8];
 } comm_fact_t;
 
@@ -24,8 +24,9 @@ typedef void (*comm_fact_fn)(const comm_fact_t *fact, void *arg);
 
 /* Calls `visit`, on this thread, for each fact of `topic`: "versions", "devices", "limits", "settings",
  * "algorithms" (of collectives, in order of preference), "job" (only with a context: "application", the index of this
- * rank's program, and "universe", how many ranks are worth running in all, if the launcher tells), or NULL for all in
- * turn. Later versions may add topics and facts. The settings are those of `context` or, if that is NULL, those that
+ * rank's program, and "universe", how many ranks are worth running in all, if the launcher tells), "counters" (running
+ * totals of `context`, or all 0 without one), or NULL for all in turn.
+ * Later versions may add topics and facts. The settings are those of `context` or, if that is NULL, those that
  * comm_init would take from the environment and the settings file. Local; it needs no launcher. Errors:
  * COMM_ERR_UNSUPPORTED for an unknown topic, COMM_ERR_CONFIG or COMM_ERR_LIMIT for a bad setting. Some facts may have
  * been visited by then. */

@@ -159,12 +159,30 @@ static comm_status_t report_job(const query_t *query)
     return COMM_OK;
 }
 
+static comm_status_t report_counters(const query_t *query)
+{
+    uint64_t counters[COUNTERS] = {0};
+
+    /* Copied, since the visitor may call the library. */
+    if (query->context) {
+        const comm_status_t status = context_enter(query->context, "comm_query");
+        if (status != COMM_OK)
+            return status;
+        memcpy(counters, query->context->engine.loop.counters, sizeof counters);
+        context_leave(query->context);
+    }
+    for (size_t i = 0; i < COUNTERS; i++)
+        report_number(query, counter_infos[i].name, counters[i], counter_infos[i].help);
+    return COMM_OK;
+}
+
 static const struct {
     const char *name;
     comm_status_t (*report)(const query_t *query);
 } topics[] = {
     {"versions", report_versions}, {"devices", report_devices},       {"limits", report_limits},
     {"settings", report_settings}, {"algorithms", report_algorithms}, {"job", report_job},
+    {"counters", report_counters},
 };
 
 comm_status_t comm_query(comm_context_t *context, const char *topic, comm_fact_fn visit, void *arg)

@@ -108,6 +108,7 @@ static NOINLINE void sleep_once(wait_t *wait, nanos_t now)
     const nanos_t until = MIN(MIN(wait->deadline, wait->report_at), callback || waiter->between_polls ? soon : NEVER);
     _Atomic uint32_t futex = 0;
 
+    context->engine.loop.counters[COUNTER_SLEEPS]++;
     waiter->futex = &futex;
     list_init(&waiter->link);
     if (leader == LEADER_ASLEEP)

@@ -6,6 +6,7 @@
 #define PROTO_LOOP_LOOP_H
 
 #include "base/list.h"
+#include "proto/loop/counters.h"
 
 /* Work that runs in every progress until it is stopped. */
 typedef struct task {
@@ -45,6 +46,7 @@ typedef struct {
     nanos_t (*clock)(void *arg);
     void *clock_arg;
     uint64_t seed, draws;
+    uint64_t counters[COUNTERS];
 } loop_t;
 
 void loop_init(loop_t *loop, nanos_t (*clock)(void *arg), void *clock_arg, uint64_t seed);

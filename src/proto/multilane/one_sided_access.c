@@ -82,7 +82,7 @@ static void count_piece(const piece_t *piece)
     if (piece->work.opcode == QP_READ)
         lane_count_read(lane, piece->work.length);
     else
-        lane->bytes_sent += piece->work.length;
+        lane_count_sent(lane, piece->work.length);
 }
 
 static void on_piece_done(qp_work_t *work, comm_status_t status)

@@ -126,7 +126,7 @@ static void sent_track(sent_t *sent, list_t *list, bool urgent)
     if (sent->rtx && sent->rtx->transfer && sent->rtx->transfer->way == TRANSFER_READ)
         lane_count_read(lane, body);
     else
-        lane->bytes_sent += body;
+        lane_count_sent(lane, body);
     lane->loaded |= body >= METER_FRAGMENT_MIN;
     list_append(list, &sent->sibling);
     channel_stir(&lane->conn->base);

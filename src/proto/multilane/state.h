@@ -478,6 +478,7 @@ void multilane_finish_transfers(multilane_t *net);
 
 /* We have read so many by RDMA. */
 void lane_count_read(lane_t *lane, size_t length);
+void lane_count_sent(lane_t *lane, size_t length);
 void conn_tell_reads(conn_t *conn);
 void conn_on_read_frame(conn_t *conn, const frame_t *frame);
 

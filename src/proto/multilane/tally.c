@@ -17,6 +17,12 @@ static void tell(lane_t *lane)
     }
 }
 
+void lane_count_sent(lane_t *lane, size_t length)
+{
+    lane->bytes_sent += length;
+    conn_env(lane->conn)->loop->counters[COUNTER_NETWORK_BYTES] += length;
+}
+
 void lane_count_read(lane_t *lane, size_t length)
 {
     lane->read_untold += length;
@@ -35,5 +41,5 @@ void conn_on_read_frame(conn_t *conn, const frame_t *frame)
 {
     EACH_LANE (lane, conn)
         if (lane->local == frame->pad && lane->remote == frame->kind)
-            lane->bytes_sent += frame->value;
+            lane_count_sent(lane, frame->value);
 }

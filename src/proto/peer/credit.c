@@ -41,6 +41,7 @@ void credit_ask(peer_t *peer, size_t need)
     if (peer->credit.state != CREDIT_FLOWING)
         return;
     peer->credit.state = CREDIT_ASKED;
+    peer->peers->env->loop->counters[COUNTER_CREDIT_WAITS]++;
     peer_post(peer, &(frame_t){.type = FRAME_CREDIT_ASK, .value = need}, NULL);
 }
 

@@ -61,8 +61,10 @@ static void teardown(peer_t *peer)
         peer->fate = FATE_UNKNOWN;
     if (peer->leave.stage)
         peer->failure = COMM_ERR_PEER_CLOSED;
-    else if (!peers->leave.stage)
+    if (!peer->leave.stage && !peers->leave.stage) {
         log_line(&peers->env->log, LOG_INFO, "%s", peer_cause(peer));
+        peers->env->loop->counters[COUNTER_PEER_FAILURES]++;
+    }
     alarm_clear(&peer->retry);
     liveness_on_closed(peer);
     credit_reclaim(peer);

@@ -58,6 +58,7 @@ static bool emit_rts(comm_request_t *request, peer_t *peer)
     if (prefix)
         credit_spend(peer, prefix);
     request->message.stage = MESSAGE_OFFERED;
+    peer->peers->env->loop->counters[COUNTER_RENDEZVOUS_SENDS]++;
     return true;
 }
 

@@ -68,6 +68,11 @@ bool unexpected_hold(tags_t *tags, comm_group_t *group, peer_t *peer, const fram
     if (!match_hold(&group->matchers[frame->kind].unexpected, &message))
         goto discard;
     peer->tag.unexpected++;
+    if (frame->kind == SPACE_USER) {
+        uint64_t *counters = peer->peers->env->loop->counters;
+        counters[COUNTER_UNEXPECTED_MESSAGES]++;
+        counters[COUNTER_UNEXPECTED_BYTES] += rts ? rts->length : frame->length;
+    }
     if (frame->kind == SPACE_ACTIVE && group->tag.inbox)
         task_start(peer->peers->env->loop, group->tag.inbox);
     return true;
