@@ -16,7 +16,8 @@ COMM_BEGIN_DECLS
 enum {
     COMM_ACCESS_READ = 1,
     COMM_ACCESS_WRITE = 2,
-    COMM_ACCESS_NIC_ATOMICS = 4 /* for comm_region_register */
+    COMM_ACCESS_NIC_ATOMICS = 4, /* for comm_region_register */
+    COMM_ACCESS_ANY_LANE = 8     /* for comm_region_map */
 };
 
 /* Plain bytes, free to copy. */
@@ -99,7 +100,7 @@ comm_status_t comm_iput_signal(comm_context_t *context, const comm_key_t *key, s
  * not know of the pointer: the program must stop using it before then. Stores through it wake no comm_signal_wait.
  * Regions in one comm_alloc buffer lie as far apart here as at their owner.
  * Errors: COMM_ERR_UNSUPPORTED unless the region is this context's, or is comm_alloc memory of a peer that it reaches
- * through shared memory. */
+ * through shared memory; or, if `access` adds COMM_ACCESS_ANY_LANE, of any peer that could share memory with it. */
 comm_status_t comm_region_map(comm_context_t *context, const comm_key_t *key, unsigned access, void **pointer,
                               size_t *length);
 /* Once for each comm_region_map. */

@@ -26,8 +26,7 @@ static MPI_Win win;
 static int *memory;
 static MPI_Aint at_next, at_first;
 
-/* False for a shared window where the ranks share no memory. */
-static bool open_window(kind_t kind, MPI_Info info)
+static void open_window(kind_t kind, MPI_Info info)
 {
     static _Alignas(16) int private[INTS];
     MPI_Aint own = 0;
@@ -41,9 +40,6 @@ static bool open_window(kind_t kind, MPI_Info info)
         OK(MPI_Win_create_dynamic(info, MPI_COMM_WORLD, &win));
         OK(MPI_Win_attach(win, memory, sizeof private));
         OK(MPI_Get_address(memory, &own));
-    } else if (size > 1 && getenv("COMM_LANES")) {
-        REFUSED(MPI_Win_allocate_shared(8, 1, info, MPI_COMM_WORLD, &memory, &win), MPI_ERR_RMA_SHARED, "share no");
-        return false;
     } else {
         OK(MPI_Win_allocate_shared(sizeof private, 1, info, MPI_COMM_WORLD, &memory, &win));
     }
@@ -53,12 +49,12 @@ static bool open_window(kind_t kind, MPI_Info info)
     OK(MPI_Bcast(&at_first, 1, MPI_AINT, 0, MPI_COMM_WORLD));
     OK(MPI_Sendrecv(&own, 1, MPI_AINT, previous, 0, &at_next, 1, MPI_AINT, next, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE));
     OK(MPI_Barrier(MPI_COMM_WORLD));
-    return true;
 }
 
 static void on_each_kind(void (*run)(void), MPI_Info info)
 {
-    for (kind_t kind = CREATED; kind < KINDS && open_window(kind, info); kind++) {
+    for (kind_t kind = CREATED; kind < KINDS; kind++) {
+        open_window(kind, info);
         run();
         OK(MPI_Win_free(&win));
     }
@@ -294,8 +290,7 @@ static void inquiries(void)
     MPI_Info info;
     int *flavor, *base, flag, unit;
 
-    if (!open_window(SHARED, MPI_INFO_NULL))
-        return;
+    open_window(SHARED, MPI_INFO_NULL);
     OK(MPI_Win_get_attr(win, MPI_WIN_SIZE, &bytes, &flag));
     OK(MPI_Win_get_attr(win, MPI_WIN_CREATE_FLAVOR, &flavor, &flag));
     OK(MPI_Win_shared_query(win, next, &length, &unit, &base));

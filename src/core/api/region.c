@@ -153,8 +153,8 @@ void rma_await_route(comm_context_t *context, const comm_key_t *key)
 comm_status_t comm_region_map(comm_context_t *context, const comm_key_t *key, unsigned access, void **pointer,
                               size_t *length)
 {
-    comm_status_t status =
-        key && pointer ? check_access(__func__, access, 0) : entry_null(__func__, key ? "pointer" : "key");
+    comm_status_t status = key && pointer ? check_access(__func__, access, COMM_ACCESS_ANY_LANE)
+                                          : entry_null(__func__, key ? "pointer" : "key");
 
     if (status == COMM_OK)
         status = entry_lock(context, __func__);

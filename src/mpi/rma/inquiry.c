@@ -74,7 +74,7 @@ int mpi_win_get_info(window_t *win, info_t **info_used)
 
 int mpi_win_get_group(window_t *win, group_t **group)
 {
-    return group_from_native(win->group, 0, win->size, 0, group);
+    return group_from_native(win->group, 0, win->size, win->session, group);
 }
 
 int mpi_win_set_name(window_t *win, const char *win_name)

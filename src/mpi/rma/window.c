@@ -16,13 +16,13 @@ int window_bad_rank(const window_t *win, int rank, const char *name)
 char *window_map(window_t *win, int rank)
 {
     target_t *target = &win->targets[rank];
+    const unsigned access = WINDOW_RIGHTS | (win->flavor == MPI_WIN_FLAVOR_SHARED ? COMM_ACCESS_ANY_LANE : 0);
     void *base;
 
     if (target->probed)
         return target->base;
     /* Threads that come at once get the same address, and only one keeps its mapping. */
-    if (!win->dynamic &&
-        comm_region_map(layer_context, &win->offers[rank].memory, WINDOW_RIGHTS, &base, NULL) == COMM_OK &&
+    if (!win->dynamic && comm_region_map(layer_context, &win->offers[rank].memory, access, &base, NULL) == COMM_OK &&
         (!base || atomic_exchange(&target->base, base)))
         comm_region_unmap(layer_context, base);
     target->probed = true;
@@ -194,6 +194,7 @@ static int make(int flavor, void *base, MPI_Aint size, MPI_Count unit, info_t *i
     win->rank = comm->rank;
     win->size = comm->size;
     win->dynamic = flavor == MPI_WIN_FLAVOR_DYNAMIC;
+    win->session = comm->session;
     win->base = base;
     win->bytes = size;
     win->unit = argument_narrow(unit);

@@ -68,6 +68,7 @@ struct window {
     _Atomic uint32_t issued, flushed; /* over all targets */
 
     comm_group_t *group; /* its own; NULL once it is freed */
+    handle_t session;
     offer_t *offers;
     int locks;      /* targets in an EPOCH_LOCK */
     bool unchecked; /* an EPOCH_LOCK_ALL has MPI_MODE_NOCHECK */

@@ -42,32 +42,55 @@ static comm_status_t reach_own(rma_t *rma, route_t *route)
     return COMM_OK;
 }
 
-/* Leaves `live` NULL if the region cannot be mapped. */
-static comm_status_t reach_shared(rma_peer_t *target, route_t *route)
+/* Both leave `live` NULL if the region cannot be mapped. */
+static void map_record(rma_peer_t *target, route_t *route)
 {
-    host_t *host = target->peer->peers->env->host;
     const heap_place_t *at = &route->key.record;
-    const view_t *holder =
-        at->offset % CACHE_LINE == 0 ? view_find(&target->views, host, at, sizeof(region_record_t)) : NULL;
+    const view_t *holder = at->offset && at->offset % CACHE_LINE == 0
+                               ? view_find(&target->views, target->rma->env->host, at, sizeof(region_record_t))
+                               : NULL;
 
-    if (!holder)
-        return COMM_OK;
-    const region_record_t *record = (const void *)((const char *)holder->segment.base + at->offset);
-    route->live = &record->id;
-    route->hazard = target->peer->channel->hazard;
-    route->doorbell = &target->peer->channel->doorbell;
-    route->copier = target->peer->channel->copier;
-    if (!route_protect(route))
-        return route_refusal(route);
-    const heap_place_t place = record->place;
-    route_unprotect(route);
+    if (holder)
+        route->live = &((const region_record_t *)(const void *)((const char *)holder->segment.base + at->offset))->id;
+}
+
+static void map_buffer(rma_peer_t *target, route_t *route, heap_place_t place)
+{
+    host_t *host = target->rma->env->host;
+
     route->view =
         place.offset % 8 == route->key.skew ? view_find(&target->views, host, &place, route->key.length) : NULL;
     if (route->view)
         route->base = (char *)route->view->segment.base + place.offset;
     else
         route->live = NULL;
+}
+
+static comm_status_t reach_shared(rma_peer_t *target, route_t *route)
+{
+    map_record(target, route);
+    if (!route->live)
+        return COMM_OK;
+    route->hazard = target->peer->channel->hazard;
+    route->doorbell = &target->peer->channel->doorbell;
+    route->copier = target->peer->channel->copier;
+    if (!route_protect(route))
+        return route_refusal(route);
+    const heap_place_t place = route_record(route)->place;
+    route_unprotect(route);
+    map_buffer(target, route, place);
     return COMM_OK;
+}
+
+/* For a pointer alone, where the channel has no hazard pointer. The caller checks the region's id after this, which
+ * shows that the place was that region's. */
+static route_t reach_unguarded(route_t route)
+{
+    map_record(route.peer->rma, &route);
+    if (route.live)
+        map_buffer(route.peer->rma, &route, route_record(&route)->place);
+    atomic_thread_fence(memory_order_acquire);
+    return route;
 }
 
 static comm_status_t peer_refusal(const peer_t *peer)
@@ -97,7 +120,7 @@ static comm_status_t reach(rma_t *rma, route_t *route)
         return COMM_PENDING;
     if (own)
         return reach_own(rma, route);
-    return peer->channel->hazard && route->key.record.offset ? reach_shared(target, route) : COMM_OK;
+    return peer->channel->hazard ? reach_shared(target, route) : COMM_OK;
 }
 
 comm_status_t route_find(rma_t *rma, const region_key_t *key, const route_t **route, const char **why)
@@ -145,8 +168,10 @@ comm_status_t rma_map(rma_t *rma, const comm_key_t *key, unsigned access, void *
 
     if (status != COMM_OK)
         return status == COMM_PENDING ? status : error_set(status, "%s", why);
-    if (access & ~(unsigned)read.access)
+    if (access & ~(unsigned)(read.access | COMM_ACCESS_ANY_LANE))
         return error_set(COMM_ERR_ACCESS, "the region was not registered for that access");
+    const route_t unguarded = !route->live && access & COMM_ACCESS_ANY_LANE ? reach_unguarded(*route) : *route;
+    route = &unguarded;
     if (!route->live)
         return error_set(COMM_ERR_UNSUPPORTED, "only comm_alloc memory of a peer on the shm lane can be mapped; "
                                                "use comm_put and comm_get");
