@@ -222,6 +222,30 @@ static void errors(void)
     }
 }
 
+/* Not legal, but other MPIs allow it, and mpi4py's own tests do it. The first round also makes the twin. */
+static void interleaved(void)
+{
+    MPI_Request requests[3];
+    MPI_Comm copy;
+
+    OK(MPI_Comm_dup(MPI_COMM_WORLD, &copy));
+    for (int early = 0; early < size; early++) {
+        int sums[COUNT_OF(requests)];
+
+        if (rank != early)
+            OK(MPI_Barrier(copy));
+        for (size_t i = 0; i < COUNT_OF(requests); i++) {
+            sums[i] = (int)i;
+            OK(MPI_Iallreduce(MPI_IN_PLACE, &sums[i], 1, MPI_INT, i == 1 ? MPI_MAX : MPI_SUM, copy, &requests[i]));
+        }
+        if (rank == early)
+            OK(MPI_Barrier(copy));
+        OK(MPI_Waitall(COUNT_OF(requests), requests, MPI_STATUSES_IGNORE));
+        CHECK(sums[0] == 0 && sums[1] == 1 && sums[2] == 2 * size);
+    }
+    OK(MPI_Comm_free(&copy));
+}
+
 static void mismatch(void)
 {
     int in[2] = {0}, out[2 * RANKS_MAX];
@@ -238,11 +262,9 @@ static void mismatch(void)
 
 int main(int argc, char **argv)
 {
-    static const mpi_case_t cases[] = {{"moves", moves, false},
-                                       {"neighbours", neighbours, false},
-                                       {"any_order", any_order, false},
-                                       {"errors", errors, false},
-                                       {"mismatch", mismatch, false}};
+    static const mpi_case_t cases[] = {{"moves", moves, false},         {"neighbours", neighbours, false},
+                                       {"any_order", any_order, false}, {"interleaved", interleaved, false},
+                                       {"errors", errors, false},       {"mismatch", mismatch, false}};
 
     return mpi_main(argc, argv, MPI_THREAD_SINGLE, cases, COUNT_OF(cases));
 }

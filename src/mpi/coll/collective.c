@@ -236,7 +236,32 @@ static int start_request(request_t *request)
 {
     plan_t *plan = request->state;
 
-    return start(plan, plan->own ? plan->own : request->comm->native, request);
+    return start(plan, plan->own ? plan->own : request->comm->twin.group, request);
+}
+
+/* These two are for a call that comes while the communicator's twin is being made, or earlier ones wait for that. */
+
+static int take_ticket(request_t *request)
+{
+    ((plan_t *)request->state)->ticket = request->comm->twin.tickets++;
+    return MPI_SUCCESS;
+}
+
+static int start_in_turn(request_t *request)
+{
+    plan_t *plan = request->state;
+    comm_group_t *group;
+
+    if (plan->started)
+        return MPI_SUCCESS;
+    int code = twin_await(request->comm, plan->ticket, &group);
+    if (code == MPI_SUCCESS && !group)
+        return REQUEST_LATER;
+    plan->started = true;
+    if (code == MPI_SUCCESS)
+        code = start(plan, group, request);
+    request->comm->twin.served++;
+    return code;
 }
 
 static int clear_request(request_t *request)
@@ -263,13 +288,19 @@ static int make_own_group(plan_t *plan, const collective_t *collective)
 int collective_run(collective_t *collective, form_t form)
 {
     static const request_class_t class = {.name = "a collective", .start = start_request, .clear = clear_request};
+    static const request_class_t waiting = {.name = "a nonblocking collective, which not all ranks have started",
+                                            .start = take_ticket,
+                                            .advance = start_in_turn,
+                                            .clear = clear_request};
     int code = cast(collective);
 
     if (code != MPI_SUCCESS)
         return code;
     if (form.kind == FORM_BLOCKING)
         return run_blocking(collective);
-    request_t *request = request_create(&class, collective->comm, PLAN_CALLS, sizeof(plan_t) + plan_room(collective));
+    const bool waits = form.kind == FORM_NONBLOCKING && !twin_if_ready(&collective->comm->twin);
+    request_t *request =
+        request_create(waits ? &waiting : &class, collective->comm, PLAN_CALLS, sizeof(plan_t) + plan_room(collective));
     if (!request)
         return error_no_memory();
     plan_t *plan = request->state;

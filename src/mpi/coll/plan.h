@@ -17,6 +17,8 @@ typedef struct {
     char *room;    /* for arrays: what is left of plan_room's bytes */
     void *partial; /* from malloc: results on their way between the sides of an intercommunicator */
     bool reduces;  /* `reducer` is in use */
+    bool started;  /* these two are for a call that waits for the twin; see comm/twin.h */
+    uint64_t ticket;
     reducer_t reducer;
     comm_call_t calls[PLAN_CALLS];
 } plan_t;

@@ -79,6 +79,8 @@ static void destroy(object_t *object)
     words_remove_intercomm(comm);
     if (comm->native && layer_context)
         comm_group_release(comm->native);
+    if (comm->twin.group && layer_context)
+        comm_group_release(comm->twin.group);
     attributes_discard(&comm->attributes);
     topology_release(comm->topology);
     free(comm->pairings);
@@ -208,6 +210,7 @@ int mpi_comm_set_name(communicator_t *comm, const char *comm_name)
 
     name_set(comm->name, comm_name);
     name_get(comm->name, name);
+    twin_rename(comm);
     return error_check(comm_group_set_name(comm->native, name));
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/list.h"
 #include "mpi/attr/attribute.h"
+#include "mpi/comm/twin.h"
 
 #define COMMUNICATOR_TAG_MAX INT_MAX
 
@@ -23,6 +24,7 @@ struct communicator {
     struct pairings *pairings; /* of partitioned messages; one allocation, or NULL */
     struct failures *failures; /* see ft/recovery.c; likewise */
 
+    twin_t twin;
     attributes_t attributes;
     _Atomic unsigned hints;                   /* see hints.c */
     _Atomic bool freed;                       /* by the program; requests may hold it for longer */

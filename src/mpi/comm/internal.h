@@ -10,7 +10,8 @@ typedef enum {
     CREATION_COLLECTIVE, /* a call that all members of the parent make in the same order */
     CREATION_NAMED,      /* from groups, with a hash of the string */
     CREATION_LEADERS,    /* the two leaders of MPI_Intercomm_create, with its tag */
-    CREATION_BRIDGE      /* their sides, with a number that one of them has drawn */
+    CREATION_BRIDGE,     /* their sides, with a number that one of them has drawn */
+    CREATION_TWIN        /* see twin.h */
 } creation_t;
 
 enum {

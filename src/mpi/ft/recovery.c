@@ -107,6 +107,7 @@ int mpi_comm_failure_ack(communicator_t *comm)
 
 int mpi_comm_revoke(communicator_t *comm)
 {
+    twin_revoke(comm);
     return error_check(comm_group_revoke(comm->native));
 }
 
