@@ -125,7 +125,7 @@ static void sendrecv(void)
     MPI_Request request;
     MPI_Status status;
 
-    for (int count = 1; count <= LONG; count *= LONG) {
+    for (int count = 1; count <= LONG; count += LONG - 1) {
         fill(rank);
         OK(MPI_Sendrecv(out, count, MPI_INT, next, 1, in, LONG, MPI_INT, previous, 1, WORLD, &status));
         CHECK(describes(&status, previous, 1, count) && holds(count, 1, previous));
