@@ -20,7 +20,7 @@ typedef struct {
 /* Members may differ in these. */
 enum {
     /* The input is in `out`, and `in` and its arrays are not read; in a scatter, the root's block stays in `in`. A
-     * reduce-scatter leaves its result at the start, and the rest undefined. Without effect where there is only one
+     * reduce-scatter leaves its result at the start, and the rest as it was. Without effect where there is only one
      * buffer, as at a gather's other members. */
     COMM_CALL_IN_PLACE = 1,
     /* In a gatherv, scatterv, alltoallv or exchange, a block may be shorter than the room for it, whose rest is left

@@ -117,6 +117,8 @@ static void result_at_the_start(const job_t *job)
         OK(comm_collective(job->world, &call));
         for (size_t i = 0; i < counts[job->rank]; i++)
             CHECK(*at(call.out, i) == (unsigned char)(job->size * job_byte(before + i, 1)));
+        for (size_t i = counts[job->rank]; i < total && in_place; i++)
+            CHECK(*at(call.out, i) == job_byte(i, 1));
         free(call.in.base);
         free(call.out.base);
     }

@@ -37,7 +37,8 @@ void widen_begin(widen_t *widen, const coll_call_t *call, int rank, int members)
     /* Packed data that has to be widened lies behind the segment first. */
     widen->scratch = uses_scratch(call) ? segment_count(widen) *
                                               (kernel->wide_size + (call->packed && kernel->widen ? kernel->size : 0))
-                                        : 0;
+                     : call->options->to_start ? call->length
+                                               : 0;
     if (!kernel->segmented)
         return;
     /* Segments cut across the blocks of a reduce-scatter, so every member gets the whole result. */
@@ -55,8 +56,8 @@ void widen_load(widen_t *widen, const coll_call_t *call, char *scratch)
     const size_t count = segment_count(widen), offset = widen->done * kernel->size;
 
     if (!uses_scratch(call)) {
-        if (call->options->to_start && call->out)
-            widen->segment.out = (char *)call->out + widen->first * kernel->size;
+        if (call->options->to_start)
+            widen->segment.out = scratch;
         return;
     }
     widen->segment.in = scratch;
@@ -90,7 +91,7 @@ bool widen_store(widen_t *widen, const coll_call_t *call)
     } else if (kernel->segmented) {
         kernel_finish(kernel, (char *)call->out + offset, wide, last - first, widen->operands);
     } else if (call->options->to_start) {
-        memmove(call->out, wide, call->length);
+        memcpy(call->out, widen->segment.out, call->length);
     }
     return end < widen->count;
 }

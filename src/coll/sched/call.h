@@ -51,7 +51,7 @@ typedef enum {
 typedef struct {
     side_t in, out;
     bool in_place;
-    bool to_start;      /* a reduce-scatter in place, whose `in` and `out` start together */
+    bool to_start;      /* a reduce-scatter in place, whose result goes to scratch first */
     int first, members; /* of a call among some of the group; else 0 */
     side_t own;         /* an allgatherv copies `own_length` bytes from here to `in` before it begins */
     size_t own_length;
