@@ -20,10 +20,10 @@ typedef void (*comm_filter_fn)(comm_info_t *info, char *line, size_t capacity, v
 comm_status_t comm_request_filter(comm_request_t *request, comm_filter_fn filter, void *arg);
 
 /* A library's words for stall reports, dumps and errors; comm_group_set_name gives those for groups. Any member may be
- * NULL. They run only when such a text is written, on any thread and under the library's lock, so they must be quick
- * and must not call the library. */
+ * NULL. They run when such a text is written, and `call` also in a call that waits long or polls. That is on any thread
+ * and under the library's lock, so they must be quick and must not call the library. */
 typedef struct {
-    /* The call that this thread is in, or NULL if that is not known. */
+    /* A lasting string for the call that this thread is in, or NULL if that is not known. */
     const char *(*call)(void);
     /* A lasting string for one of libcomm's terms, or NULL to keep it. Terms are operations ("send", "receive",
      * "probe", "allreduce", "split", "dup", "group creation", "comm_finalize"), types ("COMM_DOUBLE"), operators

@@ -18,6 +18,8 @@ typedef struct {
 } log_t;
 
 COLD void log_line(const log_t *log, log_level_t level, const char *format, ...) PRINTF(3, 4);
+/* The same for a text of any length, which ends in a newline. Only its first line is marked. */
+COLD void log_lines(const log_t *log, log_level_t level, const char *text);
 /* Writes it all, and raises no SIGPIPE. False with errno set. */
 bool log_write(int fd, const char *text, size_t length);
 

@@ -7,6 +7,7 @@
 #include "coll/alg/algorithm.h"
 #include "coll/exec/widen.h"
 #include "coll/hier/tree.h"
+#include "proto/group/words.h"
 
 typedef struct coll {
     engine_t *engine;
@@ -86,8 +87,37 @@ static void describe(const comm_request_t *request, char *text, size_t capacity)
                 request == state->request ? "" : "its turn behind ",
                 signature_text(state->sequence.group, history_latest(history)).text, (size_t)history->started,
                 group_name(state->sequence.group).text);
-    for (size_t i = 0, count = list_awaited(&state->sequence, ranks); i < count; i++)
+    const size_t count = list_awaited(&state->sequence, ranks);
+    for (size_t i = 0; i < count; i++)
         text_append(text, capacity, "%s %d", i ? "," : count > 1 ? ", missing ranks" : ", missing rank", ranks[i]);
+    if (count)
+        text_append(text, capacity, " of that %s", words_term(state->sequence.group->groups, "group"));
+}
+
+bool coll_get_wait(const comm_request_t *request, coll_wait_t *wait)
+{
+    const coll_group_t *state = request->type->describe == describe ? request->operation.state : NULL;
+
+    if (!state || !state->sequence.group)
+        return false;
+    wait->group = state->sequence.group;
+    wait->number = state->sequence.own.history.started;
+    wait->count = list_awaited(&state->sequence, wait->ranks);
+    return true;
+}
+
+uint64_t coll_count(const comm_group_t *group)
+{
+    return state_of(group) ? state_of(group)->accepted : 0;
+}
+
+signature_text_t coll_call_text(const comm_group_t *group, uint64_t before)
+{
+    const history_t *history = state_of(group) ? &state_of(group)->sequence.own.history : NULL;
+
+    if (!history || before >= history->started || history->started - before > HISTORY_CALLS)
+        return (signature_text_t){"a collective"};
+    return signature_text(group, &history->calls[before % HISTORY_CALLS].signature);
 }
 
 #define CLASS(text) {.name = (text), .describe = describe},
@@ -350,6 +380,7 @@ void coll_start_spinning(comm_request_t *request, comm_group_t *group, const col
         return;
     request->operation.group = group;
     request->operation.state = state;
+    recent_note(&request->requests->recent, RECENT_COLLECTIVE, group, COMM_NO_RANK, state->accepted);
     if (UNLIKELY(state->request)) {
         enqueue(state, request, call);
         return;

@@ -2,6 +2,8 @@
 #ifndef COLL_COLL_H
 #define COLL_COLL_H
 
+#include "coll/exec/signature.h"
+#include "coll/sched/advance.h"
 #include "coll/sched/call.h"
 #include "proto/engine.h"
 #include "transport/os/topology.h"
@@ -25,6 +27,21 @@ static inline void coll_start(comm_request_t *request, comm_group_t *group, cons
 /* Instead of coll_start, for a caller that has no memory for its part. The others cannot go on without it, so this
  * call and the group's later ones fail at every member. `request` has been through request_begin. */
 COLD void coll_refuse(comm_request_t *request, comm_group_t *group);
+
+/* The call that a group is running. */
+typedef struct {
+    const comm_group_t *group;
+    uint64_t number; /* from 1 */
+    size_t count;
+    int ranks[AWAITED_MAX]; /* the members that it needs next */
+} coll_wait_t;
+
+/* For a pending request, which may be queued behind that call. False if it is no collective, or its group has gone. */
+bool coll_get_wait(const comm_request_t *request, coll_wait_t *wait);
+/* How many collectives this member has called on the group. */
+uint64_t coll_count(const comm_group_t *group);
+/* As signature_text, for the call that had `before` others before it; vaguer if that is queued or forgotten. */
+signature_text_t coll_call_text(const comm_group_t *group, uint64_t before);
 
 typedef struct {
     const char *provider; /* NULL for point-to-point messages */

@@ -37,6 +37,8 @@ static void on_tick(peers_t *peers)
 {
     notice_watch_successors(&engine_of(peers)->notices);
     locks_tick(&engine_of(peers)->rma);
+    if (engine_of(peers)->on_tick)
+        engine_of(peers)->on_tick(engine_of(peers));
 }
 
 static void on_survey(peers_t *peers)
@@ -118,7 +120,7 @@ static comm_status_t learn_job(env_t *env)
     status = address_parse(bytes, length, &address);
     free(bytes);
     if (status != COMM_OK)
-        return error_set(status, "rank 0 cannot be reached: %s", comm_last_error());
+        return error_set(status, "world rank 0 cannot be reached: %s", comm_last_error());
     env->self.job = address.proc.job;
     return COMM_OK;
 }

@@ -36,7 +36,8 @@ struct engine {
     list_t upcalls; /* see am/upcall.h */
     rma_t rma;
 
-    struct coll *coll; /* the layers above keep their state here */
+    struct coll *coll;                 /* the layers above keep their state here */
+    void (*on_tick)(engine_t *engine); /* theirs too, and may be NULL: it ends each liveness tick */
 };
 
 /* Start-up: init, engine_add_device for each, our address to the bootstrap's exchange, then start.

@@ -41,12 +41,8 @@ static void names(const job_t *job)
     REFUSED(comm_group_set_name(self, NULL), COMM_ERR_INVALID, "name");
 }
 
-static int stall_pipe[2];
-
-/* Only a stall report asks for it. */
 static const char *say_call(void)
 {
-    CHECK(write(stall_pipe[1], "", 1) == 1);
     return "Fetch";
 }
 
@@ -96,11 +92,14 @@ static void words(const job_t *job)
     REFUSED(comm_set_words(NULL, NULL), COMM_ERR_INVALID, "context");
 }
 
+static int stall_pipe[2];
+
+/* Passes the report on to standard output. */
 static void *send_after_report(void *self)
 {
-    char byte;
+    char report[4096] = "";
 
-    CHECK(read(stall_pipe[0], &byte, 1) == 1);
+    CHECK(read(stall_pipe[0], report, sizeof report - 1) > 0 && puts(report) != EOF);
     OK(comm_send(self, 0, 1, NULL, 0));
     return NULL;
 }
@@ -110,7 +109,7 @@ static void stall(const job_t *job)
 {
     pthread_t thread;
 
-    CHECK(pipe(stall_pipe) == 0);
+    CHECK(pipe(stall_pipe) == 0 && dup2(stall_pipe[1], STDERR_FILENO) >= 0);
     OK(comm_set_words(job->context, &(comm_words_t){.call = say_call, .term = say_term}));
     CHECK(pthread_create(&thread, NULL, send_after_report, comm_self(job->context)) == 0);
     OK(comm_recv(comm_self(job->context), 0, 1, NULL, 0, NULL));

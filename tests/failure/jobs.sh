@@ -142,10 +142,10 @@ test_partition() {
 
 test_stall_reports() {
     COMM_STALL_REPORT=25ms passes 3 3 job_reports stalls
-    has err '\[0\].*still waiting after.*receive.*rank 1.*tag 42.*world.*unmatched.*41'
-    has err '\[0\].*still waiting after.*allreduce.*world.*missing rank 2'
-    has err '\[0\].*still waiting after.*comm_group_agree.*world.*missing: 2'
-    has err '\[0\].*still waiting after.*comm_finalize.*missing: 2'
+    for words in 'receive.*rank 1.*tag 42.*world.*unmatched.*41' 'missing: world rank 2, from allreduce.*world' \
+        'comm_group_agree.*world.*missing: 2' 'missing: world rank 2, from comm_finalize'; do
+        grep -q "$words" err || die "no report has '$words'"
+    done
 }
 
 dump() {
@@ -153,7 +153,7 @@ dump() {
     has out '^  pending: receive.*rank 1.*tag 42'
     has out '^  pending: barrier.*missing rank'
     has out '^  the world.*rank 0 of 3.*1 receives posted.*unmatched.*41'
-    grep -A1 '^  rank 1:' out >peer
+    grep -A1 '^  world rank 1:' out >peer
     has peer "^    lane $COMM_LANES: up, weight 65536, [0-9]+ bytes sent"
 }
 

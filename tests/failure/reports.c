@@ -1,33 +1,31 @@
 /* What a stalled rank says, the dump, and the recovery calls. The script reads the reports. */
 #include "failure/board.h"
 
-static bool has_reported(int rank, const char *words)
+static bool has_reported(const char *words)
 {
     FILE *errors = fopen("err", "r");
-    char line[1024], name[16];
+    char line[1024];
     bool found = false;
 
     CHECK(errors != NULL);
-    snprintf(name, sizeof name, "[%d]", rank);
     while (fgets(line, sizeof line, errors))
-        found |= strstr(line, name) && strstr(line, words);
+        found |= strstr(line, words) != NULL;
     fclose(errors);
     return found;
 }
 
-/* Until the report is in the job's standard error, and then long enough for a second one. */
-static void stall(int rank, const char *words)
+/* Until a report with those words is in the job's standard error. */
+static void stall(const char *words)
 {
-    while (!has_reported(rank, words))
+    while (!has_reported(words))
         job_sleep(5);
-    job_sleep(60);
 }
 
 /* Rank 1 goes first, so that rank 0 finds only rank 2 missing. */
-static void take_turns(const job_t *job, const char *words)
+static void take_turns(const job_t *job, const char *first, const char *second)
 {
     if (job->rank != 1)
-        stall(job->rank == 0, words);
+        stall(job->rank == 0 ? first : second);
 }
 
 static void stalls(const job_t *job)
@@ -35,7 +33,7 @@ static void stalls(const job_t *job)
     if (job->rank == 1) {
         OK(comm_send(job->world, 0, 41, "typo", 4));
         OK(comm_recv(job->world, 0, 1, NULL, 0, NULL));
-        stall(0, "tag 42");
+        stall("tag 42");
         OK(comm_send(job->world, 0, 42, NULL, 0));
     } else if (job->rank == 0) {
         OK(comm_probe(job->world, 1, 41, -1, NULL));
@@ -44,11 +42,11 @@ static void stalls(const job_t *job)
     }
     OK(comm_barrier(job->world));
     board_meet(job);
-    take_turns(job, "allreduce");
+    take_turns(job, "ranks 0, 2, from allreduce", "rank 2, from allreduce");
     OK(comm_allreduce(job->world, &(int){1}, &(int){0}, 1, COMM_INT32, COMM_SUM));
-    take_turns(job, "comm_group_agree");
+    take_turns(job, "comm_group_agree", "led by rank 0; missing: 2");
     OK(comm_group_agree(job->world, &(uint64_t){1}));
-    take_turns(job, "comm_finalize");
+    take_turns(job, "ranks 0, 2, from comm_finalize", "rank 2, from comm_finalize");
 }
 
 static void dump(const job_t *job)

@@ -52,7 +52,8 @@ Test(pairing, no_lane_in_common_names_both_sides_and_the_setting)
 
         cr_assert_eq(bench_greet(&bench, 0, 1, routed ? 3 * SECOND : MILLISECOND), COMM_ERR_UNREACHABLE);
         const char *cause = peer_cause(bench_peer(&bench, 1, 0));
-        cr_expect(strstr(cause, "rank 1 offers rail1, rail2 and rank 0 offers rail0") && strstr(cause, "COMM_LANES"),
+        cr_expect(strstr(cause, "rank 1 offers rail1, rail2 and world rank 0 offers rail0") &&
+                      strstr(cause, "COMM_LANES"),
                   "%s", cause);
         bench_close(&bench);
     }

@@ -77,7 +77,7 @@ Test(reserve, takes_over_with_one_warning_until_rdma_is_back)
         cut_rdma(&bench, sim_cut);
         bench_run(&bench, 40 * SECOND);
         cr_expect_lt(flow->longest_pause, (met ? 1200 : 2500) * MILLISECOND, "%lu", flow->longest_pause);
-        cr_expect_eq(log_count("[0] warning: no RDMA lane reaches rank"), 1);
+        cr_expect_eq(log_count("[0] warning: no RDMA lane reaches world rank"), 1);
         cr_expect(log_count("over TCP (rail2): it does not answer on rail0, rail1"));
 
         cut_rdma(&bench, sim_restore);

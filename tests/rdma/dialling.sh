@@ -8,7 +8,7 @@ test_reserve() {
         '!rdma resource show qp >pairs; ss -Htn src 10.78.0.1 >sockets' \
         '!ip link set sw0 nomaster; ip link set sw1 nomaster' NAMES=-rxe0:1,-rxe1:1,eth0 \
         '!ip link set sw0 master switch; ip link set sw1 master switch' NAMES=rxe0:1,rxe1:1
-    has '\[0\] warning: no RDMA lane reaches rank 1, .* over TCP \(eth0\): it does not answer on rxe0:1, rxe1:1'
+    has '\[0\] warning: no RDMA lane reaches world rank 1, .* over TCP \(eth0\): it does not answer on rxe0:1, rxe1:1'
     (($(grep -c 'type RC' pairs) == 4)) || die "there are not four queue pairs: $(<pairs)"
     [[ ! -s sockets ]] || die "TCP was dialled: $(<sockets)"
 }

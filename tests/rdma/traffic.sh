@@ -25,8 +25,8 @@ test_collectives() {
 test_link_cut() {
     carries $((2 << 10)) hosts_job job_traffic NAMES=rxe0:1,rxe1:1 \
         '!ip link set sw1 nomaster' NAMES=rxe0:1,-rxe1:1 '!ip link set sw1 master switch' NAMES=rxe0:1,rxe1:1
-    grep -Eq '\[0\].*lane rxe1:1 to rank 1 (is|was) down' out || die "the loss of the lane was not reported"
-    grep -Eq '\[0\].*lane rxe1:1 to rank 1 .*is back' out || die "the return of the lane was not reported"
+    grep -Eq '\[0\].*lane rxe1:1 to world rank 1 (is|was) down' out || die "the loss of the lane was not reported"
+    grep -Eq '\[0\].*lane rxe1:1 to world rank 1 .*is back' out || die "the return of the lane was not reported"
 }
 
 test_example_pingpong() {

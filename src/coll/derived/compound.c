@@ -7,6 +7,7 @@ static void end(compound_t *compound)
 {
     comm_request_t *request = compound->request;
     comm_status_t status = compound->collective.status;
+    const uint64_t id = compound->group ? compound->group->id : COUNTED_UNKNOWN;
     char cause[ERROR_LINE_MAX] = "the group was freed";
 
     task_stop(&compound->task);
@@ -28,7 +29,7 @@ static void end(compound_t *compound)
     if (status == COMM_OK)
         request_succeed(request);
     else
-        request_fail(request, status, "%s", cause);
+        request_fail_in(request, id, status, "%s", cause);
 }
 
 /* A request's callback may neither end another nor free a group, so that is left to a task. */

@@ -71,6 +71,7 @@ static void end(subset_t *subset)
     const comm_status_t status = subset->parent ? (comm_status_t)subset->note.status : COMM_ERR_CANCELED;
     const int culprit = subset->parent ? subset->note.culprit : COMM_NO_RANK;
     const phrase_t place = words_place(subset->parent);
+    const uint64_t id = subset->parent ? subset->parent->id : COUNTED_UNKNOWN;
 
     task_stop(&subset->task);
     list_remove(&subset->observer.link);
@@ -85,12 +86,12 @@ static void end(subset_t *subset)
     }
     request->source = culprit;
     if (status == COMM_ERR_LIMIT)
-        request_fail(request, status, "rank %d has %d groups already; free some", culprit, LIMIT_GROUPS);
+        request_fail_in(request, id, status, "rank %d has %d groups already; free some", culprit, LIMIT_GROUPS);
     else if (status == COMM_ERR_PEER_CLOSED)
-        request_fail(request, status, "rank %d freed the group or finalized without taking part%s", culprit,
-                     place.text);
+        request_fail_in(request, id, status, "rank %d freed the group or finalized without taking part%s", culprit,
+                        place.text);
     else
-        request_fail(request, status, "%s%s", comm_strerror(status), place.text);
+        request_fail_in(request, id, status, "%s%s", comm_strerror(status), place.text);
 }
 
 static void start_step(subset_t *subset)

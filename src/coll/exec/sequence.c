@@ -73,8 +73,9 @@ void sequence_fail_request(const sequence_t *sequence, comm_request_t *request)
 
     request->source = sequence->own.culprit;
     /* A cause that comes from a message has the place already. */
-    request_fail(request, (comm_status_t)sequence->own.status, "%s%s", sequence->own.cause,
-                 strstr(sequence->own.cause, place.text) ? "" : place.text);
+    request_fail_in(request, sequence->group ? sequence->group->id : COUNTED_UNKNOWN,
+                    (comm_status_t)sequence->own.status, "%s%s", sequence->own.cause,
+                    strstr(sequence->own.cause, place.text) ? "" : place.text);
 }
 
 void sequence_fail_memory(sequence_t *sequence)
@@ -171,7 +172,7 @@ static void check_member(sequence_t *sequence, int rank)
         (void)snprintf(cause, sizeof cause, "rank %d freed the %s or finalized without taking part", rank,
                        noun(sequence));
     else
-        (void)snprintf(cause, sizeof cause, "member %d is lost: %s", rank, peer_cause(member->peer));
+        (void)snprintf(cause, sizeof cause, "rank %d is lost: %s", rank, peer_cause(member->peer));
     sequence_fail_member(sequence, (comm_status_t)member->status, rank, cause);
 }
 

@@ -116,7 +116,7 @@ static void describe_flush(const waiter_t *waiter, char *text, size_t capacity)
 {
     const flush_t *flush = waiter->arg;
 
-    snprintf(text, capacity, "a flush of the accesses to rank %d", region_key_read(flush->key).rank);
+    snprintf(text, capacity, "a flush of the accesses to world rank %d", region_key_read(flush->key).rank);
 }
 
 static comm_status_t enter_with_key(comm_context_t *context, const comm_key_t *key, const char *name)

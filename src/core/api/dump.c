@@ -58,7 +58,7 @@ static void dump_peer(FILE *out, const peer_t *peer)
         fprintf(out, "  %s\n", peer_cause(peer));
         return;
     }
-    fprintf(out, "  rank %d%s%s: %zu sends queued, %zu transfers, %zu bytes of credit, silent for %.1f s\n",
+    fprintf(out, "  world rank %d%s%s: %zu sends queued, %zu transfers, %zu bytes of credit, silent for %.1f s\n",
             peer->proc.rank, peer_is_foreign(peer) ? " of a joined job" : "", peer->leave.stage ? " (in finalize)" : "",
             length_of(&peer->queue.ordered), length_of(&peer->rndv.all), peer->credit.available,
             (double)(peer->channel ? peer->channel->silence : 0) / (double)SECOND);
@@ -72,7 +72,7 @@ static void dump(FILE *out, comm_context_t *context)
     engine_t *engine = &context->engine;
     listing_t listing = {.out = out};
 
-    fprintf(out, "libcomm context of rank %d of %d\n", engine->env.self.rank, engine->env.bootstrap->size);
+    fprintf(out, "libcomm context of world rank %d of %d\n", engine->env.self.rank, engine->env.bootstrap->size);
     LIST_EACH (node, &context->waiters) {
         waiter_t *waiter = CONTAINER_OF(node, waiter_t, sibling);
         char text[LINE] = "";

@@ -44,6 +44,7 @@ static void disown_contexts(void)
         context->state = CONTEXT_INHERITED;
         lock_unbias(&context->lock);
         host_disown(context->engine.env.host);
+        top_server_disown(&context->watch.server);
         for (size_t i = 0; i < context->device_count; i++)
             device_disown(context->devices[i]);
     }
@@ -117,6 +118,7 @@ static void destroy(comm_context_t *context)
     list_remove(&context->sibling);
     unlock_contexts();
     service_stop(context);
+    watch_destroy(context);
     engine_destroy(&context->engine);
     pool_destroy(&context->attachments);
     joins_destroy(context->joins);
@@ -157,6 +159,7 @@ static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, 
     list_init(&context->followers);
     context->oversubscribed = bootstrap->local_size > sysconf(_SC_NPROCESSORS_ONLN);
     context->crowding = context->oversubscribed;
+    watch_init(context);
     add_to_contexts(context);
     status = sleep_open(context);
     if (status == COMM_OK)
@@ -258,7 +261,7 @@ static void warn_of_unshared_memory(const comm_context_t *context, const survey_
 
     if (log->rank == 0 && survey->apart[1] && context->device_count)
         log_line(log, LOG_WARN,
-                 "ranks %d and %d are on one node but cannot share memory, so their traffic goes over %s; give a "
+                 "world ranks %d and %d are on one node but cannot share memory, so their traffic goes over %s; give a "
                  "node's ranks one user, and one IPC and network namespace (docker run --ipc=host --network=host)",
                  survey->apart[0], survey->apart[1], context->devices[0]->rdma ? "RDMA" : "TCP");
 }
@@ -284,8 +287,10 @@ comm_status_t comm_init(const comm_config_t *config, comm_context_t **context)
         return error_prefix(status, "comm_init");
     if (status == COMM_OK)
         status = engine_start(&made->engine);
-    if (status == COMM_OK)
+    if (status == COMM_OK) {
+        top_server_open(&made->watch.server);
         status = service_start(made);
+    }
     if (status != COMM_OK) {
         discard(made, made->engine.env.bootstrap);
         return error_prefix(status, "comm_init");
@@ -317,7 +322,7 @@ static void describe_finalize(const waiter_t *waiter, char *text, size_t capacit
         const peer_t *peer = CONTAINER_OF(node, peer_t, sibling);
         if (peer->state == PEER_OPEN && !peer->leave.stage && peer->proc.job == engine->env.self.job &&
             peer->proc.rank != engine->env.self.rank && named < 16)
-            text_append(text, capacity, "%s %d", named++ ? "," : "; among those missing:", peer->proc.rank);
+            text_append(text, capacity, "%s %d", named++ ? "," : "; among the world ranks missing:", peer->proc.rank);
     }
 }
 

@@ -63,6 +63,12 @@ static inline void start_receive(comm_request_t *request, comm_group_t *group, i
     message_start_receive(request, mask);
 }
 
+static void note(const comm_group_t *group, recent_kind_t kind, int rank, uint64_t tag)
+{
+    if (rank != COMM_NO_RANK)
+        recent_note(&group->engine->requests.recent, kind, group, rank, tag);
+}
+
 static void release_pooled(comm_request_t *request)
 {
     pool_put(&context_of(request_engine(request))->attachments, request->owner);
@@ -107,6 +113,7 @@ NOINLINE comm_status_t message_call(const message_call_t *call, layout_t data)
         entry_abandon(context, request, call->handle);
         return error_set(COMM_ERR_NO_MEMORY, "%s: out of memory for a copy of the description", call->name);
     }
+    note(group, call->op == CALL_RECEIVE ? RECENT_RECEIVE : RECENT_SEND, call->rank, call->tag);
     if (call->op == CALL_RECEIVE)
         start_receive(request, group, call->rank, call->tag, message_call_mask(call), data, !call->handle,
                       call->resumable);
@@ -140,6 +147,7 @@ static ALWAYS_INLINE bool try_send(comm_group_t *group, int dest, uint64_t tag, 
                  !enter_direct(group, dest, buffer, length, first)))
         return false;
     engine_t *engine = group->engine;
+    recent_draft(&engine->requests.recent, RECENT_SEND, group, dest, tag);
     const shm_channel_t *ring =
         !handle || engine->requests.pool.free ? direct_write(group, dest, tag, buffer, length) : NULL;
     if (LIKELY(ring)) {
@@ -149,6 +157,7 @@ static ALWAYS_INLINE bool try_send(comm_group_t *group, int dest, uint64_t tag, 
             message_end_at_once(done, &message_send_class, dest, tag, length);
             *handle = done;
         }
+        recent_commit(&engine->requests.recent);
         shm_wake(ring);
     }
     lock_release_biased(&context_of(engine)->lock);
@@ -224,7 +233,10 @@ static ALWAYS_INLINE bool try_receive(comm_group_t *group, int source, uint64_t 
     if (UNLIKELY((first && capacity > DIRECT_LINE) || !enter_direct(group, source, buffer, capacity, first)))
         return false;
     comm_context_t *context = context_of(group->engine);
+    recent_draft(&context->engine.requests.recent, RECENT_RECEIVE, group, source, tag);
     const bool received = direct_receive(group, source, &tag, buffer, capacity, wait_direct_polls(context), &length);
+    if (LIKELY(received))
+        recent_commit(&context->engine.requests.recent);
     lock_release_biased(&context->lock);
     if (LIKELY(received))
         entry_fill_info(info, source, COMM_OK, tag, length);
@@ -275,6 +287,7 @@ static ALWAYS_INLINE bool try_post(comm_group_t *group, int source, uint64_t tag
         request_init(posted, &engine->requests);
         message_prepare_receive(posted, group, SPACE_USER, source, tag, layout_of(buffer, capacity), MESSAGE_PATIENT);
         message_post_receive(posted, message_mask_of(tag));
+        recent_note(&engine->requests.recent, RECENT_RECEIVE, group, source, tag);
         *handle = posted;
     }
     lock_release_biased(&context_of(engine)->lock);
@@ -334,6 +347,8 @@ comm_status_t comm_sendrecv(comm_group_t *group, int dest, uint64_t send_tag, co
     if (status != COMM_OK)
         return status;
     comm_context_t *context = context_of(group->engine);
+    note(group, RECENT_SEND, dest, send_tag);
+    note(group, RECENT_RECEIVE, source, recv_tag);
     request_init(&sending, &group->engine->requests);
     request_init(&receiving, &group->engine->requests);
     if (dest != COMM_NO_RANK && direct_send(group, dest, send_tag, in, length))

@@ -43,8 +43,11 @@ static comm_status_t find(probe_t *probe, const message_call_t *call, int timeou
     if (status != COMM_OK)
         return status;
     comm_context_t *context = context_of(group->engine);
-    waiter_t waiter = {
-        .ready = probe_ready, .describe = wait_describe, .fail_orphan = probe_fail_orphan, .arg = &probe->request};
+    waiter_t waiter = {.ready = probe_ready,
+                       .describe = wait_describe,
+                       .capture = wait_capture,
+                       .fail_orphan = probe_fail_orphan,
+                       .arg = &probe->request};
     request_init(&probe->request, &group->engine->requests);
     request_begin(&probe->request, &message_receive_class, call->rank, call->tag);
     probe->group = group->id;
@@ -57,6 +60,8 @@ static comm_status_t find(probe_t *probe, const message_call_t *call, int timeou
     message_poll_before_wildcard(group, call->rank);
     if (wait_until(context, &waiter, timeout_ms))
         return COMM_OK;
+    if (UNLIKELY(!context->watch.polling.seen))
+        watch_note_probe(context, probe->group, &probe->key);
     entry_leave_idle(context, true);
     return COMM_PENDING;
 }

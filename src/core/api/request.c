@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "core/progress/entry.h"
+#include "inspect/capture.h"
 #include "proto/tag/envelope.h"
 
 typedef struct {
@@ -68,10 +69,12 @@ static inline comm_status_t test_or_wait(const char *call, comm_request_t **hand
         else
             idle = !entry_poll(context);
     }
-    if (request->status != COMM_PENDING)
+    if (request->status != COMM_PENDING) {
         status = complete(handle, info);
-    else
+    } else {
+        wait_note_test(context, request);
         status = message_is_interrupted(request) ? interrupt(request, info) : COMM_PENDING;
+    }
     entry_leave_idle(context, idle);
     return status;
 }
@@ -101,6 +104,8 @@ comm_status_t comm_request_peek(comm_request_t *request, comm_info_t *info)
     const comm_status_t status = !wait_has_ended(request)          ? COMM_PENDING
                                  : request->status == COMM_PENDING ? report_interruption(request, info)
                                                                    : entry_report(request, info);
+    if (status == COMM_PENDING)
+        wait_note_test(context, request);
     context_leave(context);
     return status;
 }
@@ -147,6 +152,21 @@ static void batch_describe(const waiter_t *waiter, char *text, size_t capacity)
             continue;
         wait_describe_request(request, one, sizeof one);
         text_append(text, capacity, "%s%s", described++ ? " | " : "", one);
+    }
+}
+
+static void batch_capture(const waiter_t *waiter, snapshot_t *snapshot)
+{
+    const batch_t *batch = waiter->arg;
+
+    if (batch->any)
+        snapshot->flags |= SNAPSHOT_ANY;
+    for (size_t i = 0; i < batch->count; i++) {
+        const comm_request_t *request = batch->requests[i];
+        if (request && request_engine(request) != &batch->context->engine)
+            rank_set_add(&snapshot->awaited, AWAITS_UNKNOWN);
+        else if (request && request->status == COMM_PENDING)
+            capture_request(snapshot, request);
     }
 }
 
@@ -198,6 +218,7 @@ static bool wait_for_batch(batch_t *batch, bool others, int timeout_ms)
 {
     waiter_t waiter = {.ready = batch_ready,
                        .describe = batch_describe,
+                       .capture = batch_capture,
                        .between_polls = others ? batch_poll_others : NULL,
                        .fail_orphan = batch_fail_orphan,
                        .arg = batch};
@@ -277,13 +298,14 @@ comm_status_t comm_wait_any(size_t count, comm_request_t **requests, int timeout
 
     if (!index || (!requests && count))
         return entry_null("comm_wait_any", index ? "requests" : "index");
-    for (size_t i = 0; i < count && !batch.context; i++)
-        if (requests[i])
-            batch.context = context_of(request_engine(requests[i]));
-    if (!batch.context) {
+    size_t first = 0;
+    while (first < count && !requests[first])
+        first++;
+    if (first == count) {
         *index = SIZE_MAX;
         return complete_null(info);
     }
+    batch.context = context_of(request_engine(requests[first]));
     const bool others = has_other_engine(count, requests, &batch.context->engine);
     if (others)
         batch_poll_others(&(waiter_t){.arg = &batch});
@@ -291,6 +313,7 @@ comm_status_t comm_wait_any(size_t count, comm_request_t **requests, int timeout
     if (status != COMM_OK)
         return status;
     if (!wait_for_batch(&batch, others, timeout_ms)) {
+        wait_note_test(batch.context, requests[first]);
         entry_leave_idle(batch.context, true);
         return COMM_PENDING;
     }

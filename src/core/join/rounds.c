@@ -77,6 +77,7 @@ static void stop(join_t *join, int status, const char *cause)
 static void stop_for(join_t *join, const comm_request_t *failed)
 {
     join->request->source = failed->source < 0 ? COMM_NO_RANK : failed->source;
+    join->request->counted_in = failed->counted_in;
     stop(join, failed->status, request_cause(failed));
 }
 
@@ -90,7 +91,8 @@ static void finish(join_t *join)
     list_remove(&join->observer.link);
     list_remove(&join->sibling);
     if (join->status < COMM_OK)
-        request_fail(request, (comm_status_t)join->status, "%s", join->cause);
+        request_fail_in(request, request->source >= 0 ? request->counted_in : COUNTED_UNKNOWN,
+                        (comm_status_t)join->status, "%s", join->cause);
     else
         request_succeed(request);
     free(join->ours);

@@ -6,6 +6,7 @@
 
 #include "core/progress/lock.h"
 #include "core/progress/service.h"
+#include "core/progress/watch.h"
 #include "proto/engine.h"
 
 /* The thread that sleeps on the context's descriptors; see sleep.h. */
@@ -39,7 +40,7 @@ struct comm_context {
     nanos_t awake_budget;   /* how much longer than usual waits may stay awake */
     nanos_t no_yield_until; /* see LOST_SLICE in wait.c */
     uint64_t yields_since_loss;
-    list_t waiters;   /* those that are past their first polls, for the dump and for finalize */
+    list_t waiters;   /* those that are past their first polls, for reports and for finalize */
     list_t followers; /* waiters asleep on their own futex */
     lock_t lock;
     engine_t engine;
@@ -66,6 +67,7 @@ struct comm_context {
         *progress_thread; /* whose comm_progress cleared `progressed` since the last arm; the context if several */
 
     service_thread_t service;
+    watch_t watch;
 
     device_t *devices[LIMIT_LANES];
     size_t device_count;

@@ -1,5 +1,6 @@
 #include "core/progress/entry.h"
 
+#include "base/text.h"
 #include "proto/group/words.h"
 
 comm_status_t entry_begin(comm_context_t *context, const char *call, comm_request_t **handle, comm_request_t *own,
@@ -55,14 +56,30 @@ bool entry_poll(comm_context_t *context)
     return loop_run_alarms(&context->engine.loop) && context_progress(context);
 }
 
+static member_phrase_t name_source(const comm_request_t *request)
+{
+    groups_t *groups = &request_engine(request)->groups;
+    const comm_group_t *group = group_find(groups, request->counted_in);
+    member_phrase_t phrase = {""};
+
+    if (request->counted_in == COUNTED_IN_WORLD)
+        text_append(phrase.text, sizeof phrase.text, "world rank %d", request->source);
+    else if (!group)
+        text_append(phrase.text, sizeof phrase.text, "rank %d of a freed %s", request->source,
+                    words_term(groups, "group"));
+    else
+        phrase = words_member(group, request->source);
+    return phrase;
+}
+
 void entry_explain(const comm_request_t *request)
 {
     const char *name = words_term(request->requests->groups, request->type->name);
 
     if (!*request->type->name)
         error_format("%s", request_cause(request));
-    else if (request->source >= 0)
-        error_format("%s (peer %d): %s", name, request->source, request_cause(request));
+    else if (request->source >= 0 && request->counted_in != COUNTED_UNKNOWN)
+        error_format("%s (%s): %s", name, name_source(request).text, request_cause(request));
     else
         error_format("%s: %s", name, request_cause(request));
 }

@@ -11,14 +11,20 @@
 #include "core/progress/context.h"
 
 typedef struct waiter {
-    /* Both run under the lock, on any thread. */
+    /* These three run under the lock, on any thread. */
     bool (*ready)(struct waiter *waiter);
     void (*describe)(const struct waiter *waiter, char *text, size_t capacity); /* for the stall report; may be NULL */
+    void (*capture)(const struct waiter *waiter, snapshot_t *snapshot); /* adds whom it waits for; may be NULL */
     /* Runs between polls, without the lock. A waiter that has one sleeps for at most 1 ms at a time. May be NULL. */
     void (*between_polls)(struct waiter *waiter);
     /* Under COMM_ORPHANS_FAIL_IN_WAIT: fails an orphan if only orphans could end the wait, and says so. May be NULL. */
     bool (*fail_orphan)(struct waiter *waiter);
     void *arg;
+
+    /* Set as it joins the context's waiters. */
+    nanos_t began;
+    const char *call; /* a layer's name for it, once it has lasted a while; or NULL */
+    stall_mark_t mark;
 
     list_t sibling, link; /* in the context's waiters, and in its followers */
     _Atomic uint32_t *futex;

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/system.h"
+#include "inspect/capture.h"
 #include "proto/group/words.h"
 
 /* docs/performance.md has what each of the rules here gains. */
@@ -31,10 +32,10 @@ enum {
 typedef struct {
     comm_context_t *context;
     waiter_t *waiter;
-    nanos_t began, deadline, report_at, idle_since, backoff;
+    nanos_t began, deadline, idle_since, backoff;
     nanos_t checked_at; /* when the clock was last read, or 0 after a sleep */
     bool others_called; /* another thread has made calls since this one last slept */
-    bool slept;
+    bool slept, named;
 } wait_t;
 
 /* Without the lock, so the caller reads the progress callback before it lets go. */
@@ -84,17 +85,6 @@ static inline void release_briefly(wait_t *wait, bool yield)
     context->yields_since_loss = took >= LOST_SLICE ? 0 : context->yields_since_loss + 1;
 }
 
-static COLD void report_stall(wait_t *wait, nanos_t now)
-{
-    const char *call = words_call(&wait->context->engine.groups);
-    char text[1024] = "";
-
-    wait->report_at = NEVER;
-    wait->waiter->describe(wait->waiter, text, sizeof text);
-    log_line(&wait->context->engine.env.log, LOG_WARN, "still waiting after %.3g s%s%s: %s",
-             (double)(now - wait->began) / (double)SECOND, call ? " in " : "", call ? call : "", text);
-}
-
 /* Takes the lock back without context_enter, which would wake the leader and count as a call. */
 static NOINLINE void sleep_once(wait_t *wait, nanos_t now)
 {
@@ -105,7 +95,7 @@ static NOINLINE void sleep_once(wait_t *wait, nanos_t now)
     const comm_progress_fn callback = context->callback;
     void *arg = context->callback_arg;
     const nanos_t soon = now + wait->backoff;
-    const nanos_t until = MIN(MIN(wait->deadline, wait->report_at), callback || waiter->between_polls ? soon : NEVER);
+    const nanos_t until = MIN(wait->deadline, callback || waiter->between_polls ? soon : NEVER);
     _Atomic uint32_t futex = 0;
 
     context->engine.loop.counters[COUNTER_SLEEPS]++;
@@ -141,16 +131,19 @@ static NOINLINE bool back_off(wait_t *wait, int timeout_ms, bool idle)
     const nanos_t now = system_now();
 
     if (!wait->began) {
-        const nanos_t stall = context->engine.env.settings.stall_report;
-        wait->began = now;
+        wait->began = wait->waiter->began = now;
+        wait->waiter->call = NULL;
+        wait->waiter->mark = STALL_UNSEEN;
         wait->deadline = timeout_ms < 0 ? NEVER : now + (nanos_t)timeout_ms * MILLISECOND;
-        wait->report_at = stall && wait->waiter->describe ? now + stall : NEVER;
         list_append(&context->waiters, &wait->waiter->sibling);
     }
     if (now >= wait->deadline)
         return false;
-    if (now >= wait->report_at)
-        report_stall(wait, now);
+    /* Only this thread can tell, and another may write the report. No wait sleeps sooner than this. */
+    if (!wait->named && now - wait->began >= AWAKE_TIME_AFTER_SLEEP) {
+        wait->waiter->call = words_call(&context->engine.groups);
+        wait->named = true;
+    }
     const nanos_t elapsed = wait->checked_at ? now - wait->checked_at : 0;
     wait->checked_at = now;
     /* Between long transfers a peer computes for about as long as they take, so time at work adds to the time awake. */
@@ -230,6 +223,11 @@ void wait_describe(const waiter_t *waiter, char *text, size_t capacity)
     wait_describe_request(waiter->arg, text, capacity);
 }
 
+void wait_capture(const waiter_t *waiter, snapshot_t *snapshot)
+{
+    capture_request(snapshot, waiter->arg);
+}
+
 bool wait_fail_orphan(waiter_t *waiter)
 {
     comm_request_t *request = waiter->arg;
@@ -246,6 +244,7 @@ bool wait_for_request_within(comm_context_t *context, comm_request_t *request, i
 
     waiter.ready = has_ended;
     waiter.describe = wait_describe;
+    waiter.capture = wait_capture;
     waiter.between_polls = NULL;
     waiter.fail_orphan = wait_fail_orphan;
     waiter.arg = request;

@@ -20,8 +20,16 @@ void wait_describe_request(const comm_request_t *request, char *text, size_t cap
 /* The same, as the `describe` of a waiter whose `arg` is the request. */
 void wait_describe(const waiter_t *waiter, char *text, size_t capacity);
 
-/* The `fail_orphan` of such a waiter. */
+/* The `capture` and `fail_orphan` of such a waiter. */
+void wait_capture(const waiter_t *waiter, snapshot_t *snapshot);
 bool wait_fail_orphan(waiter_t *waiter);
+
+/* The program has looked at a request of the pool, and found it pending. */
+static inline void wait_note_test(comm_context_t *context, comm_request_t *request)
+{
+    if (UNLIKELY(!context->watch.polling.seen))
+        watch_note_test(context, request);
+}
 
 /* How many times a direct path may poll shared memory before it falls back on wait_until. */
 static inline unsigned wait_direct_polls(const comm_context_t *context)

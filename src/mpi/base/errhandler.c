@@ -77,7 +77,7 @@ static void end_job(int code)
     if (mpi_error_string(code, text, &length) != MPI_SUCCESS || length == 0)
         snprintf(text, sizeof text, "error code %d", code);
     if (layer_context)
-        fprintf(stderr, "MPI error at rank %d: %s\n", comm_rank(comm_world(layer_context)), text);
+        fprintf(stderr, "MPI error at world rank %d: %s\n", comm_rank(comm_world(layer_context)), text);
     else
         fprintf(stderr, "MPI error: %s\n", text);
     const int class = error_class(code);

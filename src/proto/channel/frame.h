@@ -32,6 +32,7 @@ typedef enum {
     FRAME_RMA,          /* likewise, for remote memory */
     FRAME_ACCESS,       /* see rma/segment.h */
     FRAME_LOCK,         /* see rma/lock.c */
+    FRAME_INSPECT,      /* see inspect/gather.h */
     FRAME_TYPES
 } frame_type_t;
 

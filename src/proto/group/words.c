@@ -29,6 +29,14 @@ phrase_t words_rank(const comm_group_t *group, int rank)
     return phrase;
 }
 
+member_phrase_t words_member(const comm_group_t *group, int rank)
+{
+    member_phrase_t phrase = {""};
+
+    text_append(phrase.text, sizeof phrase.text, "%s of %s", words_rank(group, rank).text, group_name(group).text);
+    return phrase;
+}
+
 phrase_t words_tag(const groups_t *groups, uint64_t tag)
 {
     phrase_t phrase = {"any tag"};

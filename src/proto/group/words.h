@@ -14,6 +14,12 @@ const char *words_term(const groups_t *groups, const char *term);
 const char *words_call(const groups_t *groups);
 /* "rank 3", or "any rank" for COMM_ANY_SOURCE. */
 phrase_t words_rank(const comm_group_t *group, int rank);
+typedef struct {
+    char text[2 * sizeof(phrase_t)];
+} member_phrase_t;
+
+/* "rank 3 of the world group", for a text that does not name the group otherwise. */
+member_phrase_t words_member(const comm_group_t *group, int rank);
 /* "tag 7", or "any tag" for COMM_ANY_TAG. */
 phrase_t words_tag(const groups_t *groups, uint64_t tag);
 /* ", in NAME" for an error line, if the group has been given a name. It may be NULL. */

@@ -32,10 +32,12 @@ static void append_name(char *text, size_t capacity, const char *name)
 static void explain_left_out(int rank, unsigned left_out, char *text, size_t capacity)
 {
     if (left_out & LEFT_OUT_CROWDED)
-        text_append(text, capacity, "; rank %d has more IP addresses than the %d that it can offer", rank, LIMIT_LANES);
+        text_append(text, capacity, "; world rank %d has more IP addresses than the %d that it can offer", rank,
+                    LIMIT_LANES);
     else if (left_out & LEFT_OUT_LINK_LOCAL)
         text_append(text, capacity,
-                    "; rank %d has an interface that needs an address, since UCX cannot dial link-local IPv6", rank);
+                    "; world rank %d has an interface that needs an address, since UCX cannot dial link-local IPv6",
+                    rank);
 }
 
 static void explain_no_lane(const conn_t *conn, char *text, size_t capacity)
@@ -56,11 +58,12 @@ static void explain_no_lane(const conn_t *conn, char *text, size_t capacity)
         if (!conn->remotes[i].header.alias)
             append_name(theirs, sizeof theirs, conn->remotes[i].header.name);
     }
-    text_append(text, capacity,
-                "no lane in common: rank %d offers %s and rank %d offers %s; set COMM_LANES to devices that reach "
-                "each other",
-                conn_env(conn)->self.rank, *ours ? ours : "no network device", conn->base.proc.rank,
-                *theirs ? theirs : "no network device");
+    text_append(
+        text, capacity,
+        "no lane in common: world rank %d offers %s and world rank %d offers %s; set COMM_LANES to devices that reach "
+        "each other",
+        conn_env(conn)->self.rank, *ours ? ours : "no network device", conn->base.proc.rank,
+        *theirs ? theirs : "no network device");
     explain_left_out(conn_env(conn)->self.rank, our_left_out, text, capacity);
     explain_left_out(conn->base.proc.rank, their_left_out, text, capacity);
 }
@@ -175,7 +178,7 @@ static comm_status_t conn_connect(channel_t *channel, const address_t *address, 
     pair_t pairs[LIMIT_LANES * LIMIT_LANES];
 
     if (!parse_address(devices, length, conn->remotes, &conn->remote_count))
-        return error_set(COMM_ERR_INVALID, "the address of rank %d is malformed", channel->proc.rank);
+        return error_set(COMM_ERR_INVALID, "the address of world rank %d is malformed", channel->proc.rank);
     const size_t count = find_pairs(conn->net, conn->remotes, conn->remote_count, pairs);
     if (!count) {
         char text[ERROR_LINE_MAX] = "";
@@ -185,7 +188,7 @@ static comm_status_t conn_connect(channel_t *channel, const address_t *address, 
     }
     conn->lanes = malloc(count * sizeof(lane_t) + length);
     if (!conn->lanes)
-        return error_set(COMM_ERR_NO_MEMORY, "no memory for the lanes to rank %d", channel->proc.rank);
+        return error_set(COMM_ERR_NO_MEMORY, "no memory for the lanes to world rank %d", channel->proc.rank);
     parse_address(memcpy(&conn->lanes[count], devices, length), length, conn->remotes, &conn->remote_count);
     conn->lane_count = count;
     conn->secret = address->secret;

@@ -158,7 +158,7 @@ static void warn_of_reserve(conn_t *conn)
         named |= 1U << lane->local;
         why = "it does not answer on ";
     }
-    log_line(&conn_env(conn)->log, level, "no RDMA lane reaches rank %d, so its traffic goes over TCP (%s): %s%s",
+    log_line(&conn_env(conn)->log, level, "no RDMA lane reaches world rank %d, so its traffic goes over TCP (%s): %s%s",
              conn->base.proc.rank, lane_device(conn->quickest)->name, why, names);
 }
 

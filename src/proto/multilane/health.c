@@ -57,7 +57,7 @@ static bool worth_logging(const lane_t *lane)
 static void log_lane(const lane_t *lane, const char *event, const char *reason)
 {
     conn_env(lane->conn)->loop->counters[COUNTER_LANE_FAILURES] += !lane->logged;
-    log_line(&conn_env(lane->conn)->log, LOG_WARN, "lane %s to rank %d %s%s", lane_device(lane)->name,
+    log_line(&conn_env(lane->conn)->log, LOG_WARN, "lane %s to world rank %d %s%s", lane_device(lane)->name,
              lane->conn->base.proc.rank, event, reason);
 }
 

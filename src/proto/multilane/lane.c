@@ -252,7 +252,7 @@ static void dial(lane_t *lane)
         return;
     }
     lane->endpoint = NULL;
-    log_line(&conn_env(conn)->log, LOG_DEBUG, "lane %s to rank %d: %s", device->name, conn->base.proc.rank,
+    log_line(&conn_env(conn)->log, LOG_DEBUG, "lane %s to world rank %d: %s", device->name, conn->base.proc.rank,
              comm_last_error());
     if (status == COMM_ERR_LIMIT && !conn->met)
         channel_fail(&conn->base, status, "cannot be contacted: %s", comm_last_error());

@@ -48,10 +48,11 @@ static comm_status_t choose_channel(peer_t *peer, const address_t *address, size
     for (size_t i = 0; i < peers->iface_count; i++)
         if (peers->ifaces[i]->ops->reaches(peers->ifaces[i], peer->proc, address, devices_length))
             return open_channel(peer, peers->ifaces[i]);
-    return error_set(COMM_ERR_UNREACHABLE,
-                     "ranks %d and %d have no lane in common: they share no memory, and rank %d offers shm alone; "
-                     "name a network device in COMM_LANES (lo on one node)",
-                     self, peer->proc.rank, devices_length ? self : peer->proc.rank);
+    return error_set(
+        COMM_ERR_UNREACHABLE,
+        "world ranks %d and %d have no lane in common: they share no memory, and world rank %d offers shm alone; "
+        "name a network device in COMM_LANES (lo on one node)",
+        self, peer->proc.rank, devices_length ? self : peer->proc.rank);
 }
 
 static comm_status_t connect_to(peer_t *peer, const char *bytes, size_t length)

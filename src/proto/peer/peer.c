@@ -147,7 +147,7 @@ void peer_fail(peer_t *peer, comm_status_t status, const char *format, ...)
     va_start(args, format);
     vsnprintf(reason, sizeof reason, format, args);
     va_end(args);
-    snprintf(line, sizeof line, "rank %d %s%s", peer->proc.rank, peer_is_foreign(peer) ? "of a joined job " : "",
+    snprintf(line, sizeof line, "world rank %d %s%s", peer->proc.rank, peer_is_foreign(peer) ? "of a joined job " : "",
              reason);
     peer->cause = strdup(line);
     peer->failure = status;

@@ -8,6 +8,7 @@
 
 #include "base/pool.h"
 #include "proto/group/group.h"
+#include "proto/request/recent.h"
 #include "proto/rndv/rndv.h"
 
 /* Which member of a request's union is in use. */
@@ -53,6 +54,7 @@ typedef struct {
     const groups_t *groups; /* for their words */
     comm_orphan_policy_t orphan_policy;
     uint64_t failures;
+    recent_t recent;
     uint32_t last_cause;
     char causes[REQUEST_CAUSES][ERROR_LINE_MAX]; /* why recent ones failed */
 } requests_t;
@@ -69,6 +71,7 @@ struct comm_request {
     void (*on_end)(comm_request_t *request);
     void *owner; /* for on_end */
     uint32_t cause;
+    uint64_t counted_in; /* once it has failed: the id of the group in which `source` is a rank, or one of the below */
 
     /* Tagged by type->kind, and undefined until the operation starts. */
     union {
@@ -100,6 +103,11 @@ struct comm_request {
     void (*before_free)(comm_request_t *request); /* once it is released: the on_end that it had */
 };
 
+enum {
+    COUNTED_UNKNOWN, /* so the error line leaves the source out */
+    COUNTED_IN_WORLD
+};
+
 static inline void request_init(comm_request_t *request, requests_t *requests)
 {
     request->requests = requests;
@@ -125,6 +133,9 @@ static inline void request_succeed(comm_request_t *request)
 
 /* The text is the cause and a remedy; the line that the program sees starts with the operation. */
 COLD void request_fail(comm_request_t *request, comm_status_t status, const char *format, ...) PRINTF(3, 4);
+/* Likewise, and the line also names its source. */
+COLD void request_fail_in(comm_request_t *request, uint64_t counted_in, comm_status_t status, const char *format, ...)
+    PRINTF(4, 5);
 /* Has a request of the pool free itself: as it ends, or now if it has. */
 void request_release(comm_request_t *request);
 bool request_is_released(const comm_request_t *request);

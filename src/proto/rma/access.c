@@ -28,7 +28,8 @@ static void describe(const comm_request_t *request, char *text, size_t capacity)
 {
     const access_op_t *op = request->operation.state;
 
-    snprintf(text, capacity, "%s of %zu bytes in a region of rank %d", request->type->name, op->length, op->key.rank);
+    snprintf(text, capacity, "%s of %zu bytes in a region of world rank %d", request->type->name, op->length,
+             op->key.rank);
 }
 
 static const request_class_t classes[] = {[COMM_PUT] = {REQUEST_OPERATION, "put", NULL, describe},
@@ -287,15 +288,16 @@ static bool is_allowed(comm_request_t *request, const region_key_t *key, const c
     const size_t length = access_length(access);
 
     if (lacking)
-        request_fail(request, COMM_ERR_ACCESS, "the region was registered without COMM_ACCESS_%s",
-                     lacking & COMM_ACCESS_WRITE ? "WRITE" : "READ");
+        request_fail_in(request, COUNTED_IN_WORLD, COMM_ERR_ACCESS, "the region was registered without COMM_ACCESS_%s",
+                        lacking & COMM_ACCESS_WRITE ? "WRITE" : "READ");
     else if (access->block_count ? !blocks_fit(access->blocks, access->block_count, access->offset, key->length)
                                  : access->offset > key->length || length > key->length - access->offset)
-        request_fail(request, COMM_ERR_ACCESS, "%zu bytes %s offset %zu do not lie within the region of %zu bytes",
-                     length, access->block_count ? "in blocks from" : "at", access->offset, (size_t)key->length);
+        request_fail_in(request, COUNTED_IN_WORLD, COMM_ERR_ACCESS,
+                        "%zu bytes %s offset %zu do not lie within the region of %zu bytes", length,
+                        access->block_count ? "in blocks from" : "at", access->offset, (size_t)key->length);
     else if (key->access & COMM_ACCESS_NIC_ATOMICS && update_has_card_words(code))
-        request_fail(request, COMM_ERR_UNSUPPORTED,
-                     "a network card does this region's 64-bit atomics; use comm_atomic or comm_compare_swap");
+        request_fail_in(request, COUNTED_IN_WORLD, COMM_ERR_UNSUPPORTED,
+                        "a network card does this region's 64-bit atomics; use comm_atomic or comm_compare_swap");
     else
         return true;
     return false;
@@ -311,7 +313,7 @@ static void start_queued(rma_t *rma, comm_request_t *request, const region_key_t
                   key->job == rma->env->self.job ? key->rank : COMM_NO_RANK, 0);
     request->length = access_length(access);
     if (status < COMM_OK) {
-        request_fail(request, status, "%s", why);
+        request_fail_in(request, COUNTED_IN_WORLD, status, "%s", why);
         return;
     }
     if (!is_allowed(request, key, access))

@@ -189,7 +189,7 @@ void locks_tick(rma_t *rma)
 
 static void describe(const comm_request_t *request, char *text, size_t capacity)
 {
-    snprintf(text, capacity, "the lock of a region of rank %d", request->source);
+    snprintf(text, capacity, "the lock of a region of world rank %d", request->source);
 }
 
 static const request_class_t lock_class = {REQUEST_OPERATION, "lock", NULL, describe};
@@ -249,7 +249,7 @@ void lock_start(rma_t *rma, comm_request_t *request, const comm_key_t *key, bool
 
     request_begin(request, &lock_class, read.job == rma->env->self.job ? read.rank : COMM_NO_RANK, 0);
     if (status < COMM_OK) {
-        request_fail(request, status, "%s", why);
+        request_fail_in(request, COUNTED_IN_WORLD, status, "%s", why);
         return;
     }
     if (lock_try(rma, key, exclusive)) {
@@ -327,9 +327,10 @@ static comm_status_t on_answer(const peer_t *peer, const frame_t *frame)
         if (status != COMM_OK)
             asked_free(asked);
         if (status == COMM_ERR_PEER_FAILED)
-            request_fail(request, status, "a process that holds the lock has failed");
+            request_fail_in(request, COUNTED_IN_WORLD, status, "a process that holds the lock has failed");
         else if (status == COMM_ERR_PEER_CLOSED)
-            request_fail(request, status, "the region's owner, or a process that holds the lock, has finalized");
+            request_fail_in(request, COUNTED_IN_WORLD, status,
+                            "the region's owner, or a process that holds the lock, has finalized");
         else
             rma_end_request(request, peer, status);
         return COMM_OK;

@@ -38,7 +38,7 @@ static void describe(const comm_request_t *request, char *text, size_t capacity)
     const rma_op_t *op = request->access;
     const channel_t *channel = op->route.peer->channel;
 
-    snprintf(text, capacity, "%s of %zu bytes in a region of rank %d%s", request->type->name, request->length,
+    snprintf(text, capacity, "%s of %zu bytes in a region of world rank %d%s", request->type->name, request->length,
              op->route.key.rank,
              channel && channel->manual ? ", which under COMM_PROGRESS=manual answers only while it is in a call" : "");
 }
@@ -52,7 +52,7 @@ void rma_end_request(comm_request_t *request, const peer_t *peer, comm_status_t 
     if (status == COMM_OK)
         request_succeed(request);
     else
-        request_fail(request, status, "%s", route_explain(peer, status));
+        request_fail_in(request, COUNTED_IN_WORLD, status, "%s", route_explain(peer, status));
 }
 
 static void free_slot(rma_op_t *op)
@@ -250,15 +250,15 @@ static COLD void reject(comm_request_t *request, const region_key_t *key, const 
     const bool copy_fits = access->offset <= key->length && access->length <= key->length - access->offset;
 
     if (!rma_permitted(access, key))
-        request_fail(request, COMM_ERR_ACCESS, "the region was registered without COMM_ACCESS_%s",
-                     access->needs & ~key->access & COMM_ACCESS_WRITE ? "WRITE" : "READ");
+        request_fail_in(request, COUNTED_IN_WORLD, COMM_ERR_ACCESS, "the region was registered without COMM_ACCESS_%s",
+                        access->needs & ~key->access & COMM_ACCESS_WRITE ? "WRITE" : "READ");
     else if (!rma_in_bounds(access, key))
-        request_fail(request, COMM_ERR_ACCESS,
-                     "%" PRIu64 " bytes at offset %" PRIu64 " do not lie within the region of %" PRIu64 " bytes",
-                     copy_fits ? 8 : access->length, copy_fits ? access->word : access->offset, key->length);
+        request_fail_in(request, COUNTED_IN_WORLD, COMM_ERR_ACCESS,
+                        "%" PRIu64 " bytes at offset %" PRIu64 " do not lie within the region of %" PRIu64 " bytes",
+                        copy_fits ? 8 : access->length, copy_fits ? access->word : access->offset, key->length);
     else
-        request_fail(request, COMM_ERR_INVALID, "the word at offset %" PRIu64 " is not aligned to 8 bytes",
-                     access->word);
+        request_fail_in(request, COUNTED_IN_WORLD, COMM_ERR_INVALID,
+                        "the word at offset %" PRIu64 " is not aligned to 8 bytes", access->word);
 }
 
 static void launch(rma_t *rma, comm_request_t *request, const route_t *route, const rma_call_t *call, bool direct)
@@ -317,7 +317,7 @@ void rma_start(rma_t *rma, comm_request_t *request, const comm_key_t *key, const
     if (status < COMM_OK) {
         if (read.check != region_key_check(&read))
             request->source = COMM_NO_RANK;
-        request_fail(request, status, "%s", why);
+        request_fail_in(request, COUNTED_IN_WORLD, status, "%s", why);
     } else if (!rma_allowed(&call->access, &read)) {
         reject(request, &read, &call->access);
     } else if (direct && length <= RMA_CHUNK) {

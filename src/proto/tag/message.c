@@ -12,23 +12,25 @@ void message_fail(comm_request_t *request, const peer_t *peer, comm_status_t sta
     const groups_t *groups = request->requests->groups;
     const char *noun = words_term(groups, "group");
     const phrase_t place = words_place(request->message.group);
+    const uint64_t id = request->message.group ? request->message.group->id : COUNTED_UNKNOWN;
 
     if (status == COMM_ERR_TRUNCATED)
-        request_fail(request, status, "the message with %s has %zu bytes, and the buffer only %zu%s",
-                     words_tag(groups, request->tag).text, request->length, request->message.data.length, place.text);
+        request_fail_in(request, id, status, "the message with %s has %zu bytes, and the buffer only %zu%s",
+                        words_tag(groups, request->tag).text, request->length, request->message.data.length,
+                        place.text);
     else if (status == COMM_ERR_PEER_CLOSED && request->source < 0)
-        request_fail(request, status, "no other member is left: all have freed the %s, finalized or failed%s", noun,
-                     place.text);
+        request_fail_in(request, id, status, "no other member is left: all have freed the %s, finalized or failed%s",
+                        noun, place.text);
     else if (status == COMM_ERR_PEER_CLOSED)
-        request_fail(request, status, "%s has freed the %s or finalized%s",
-                     words_rank(request->message.group, request->source).text, noun, place.text);
+        request_fail_in(request, id, status, "%s has freed the %s or finalized%s",
+                        words_rank(request->message.group, request->source).text, noun, place.text);
     else if (peer && peer->state >= PEER_FAILING && status == peer->failure)
-        request_fail(request, status, "%s%s", peer_cause(peer), place.text);
+        request_fail_in(request, id, status, "%s%s", peer_cause(peer), place.text);
     else if (status == COMM_ERR_REVOKED)
-        request_fail(request, status, "the %s was revoked; %s makes a new one%s", noun,
-                     words_term(groups, "comm_group_shrink"), place.text);
+        request_fail_in(request, id, status, "the %s was revoked; %s makes a new one%s", noun,
+                        words_term(groups, "comm_group_shrink"), place.text);
     else
-        request_fail(request, status, "%s%s", comm_strerror(status), place.text);
+        request_fail_in(request, id, status, "%s%s", comm_strerror(status), place.text);
 }
 
 member_t *message_find_member(comm_request_t *request, comm_group_t *group, int rank)

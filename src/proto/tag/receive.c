@@ -101,6 +101,7 @@ void message_probe(comm_request_t *request, comm_group_t *group, const match_key
 
     message_prepare_receive(request, group, SPACE_USER, key->source, key->tag, layout_of(NULL, 0), flags);
     request->type = &probe_class;
+    request->message.post.key = *key;
     if (unexpected) {
         describe_unexpected(request, unexpected);
         request_succeed(request);

@@ -132,7 +132,7 @@ Test(failure, a_stalled_call_names_the_missing_ranks)
     sim_run_for(sim, 10 * SECOND);
     parts[0].request.type->describe(&parts[0].request, text, sizeof text);
     cr_assert_str_eq(text, "allreduce(8 bytes, COMM_DOUBLE, COMM_SUM), collective number 2 on the world group, "
-                           "missing ranks 1, 3");
+                           "missing ranks 1, 3 of that group");
     parts[1].request.type->describe(&parts[1].request, text, sizeof text);
     cr_assert(strstr(text, "its turn behind allreduce"), "%s", text);
     sim_destroy(sim);

@@ -1,0 +1,5 @@
+comm_unit_test(inspect diagnosis.c job.c)
+comm_job_program(hangs hangs.c)
+add_executable(mpi_hangs mpi_hangs.c)
+target_link_libraries(mpi_hangs PRIVATE comm::mpi)
+comm_script_tests(top jobs.sh)
