@@ -50,10 +50,10 @@ static void wrong_group(const job_t *job)
 {
     comm_group_t *group = reversed(job, "solver");
 
-    if (job->rank == 1)
+    if (job->next == 0)
         OK(comm_send(group, job->size - 1, 42, NULL, 0));
     if (job->rank == 0)
-        comm_recv(job->world, 1, 42, NULL, 0, NULL);
+        comm_recv(job->world, job->previous, 42, NULL, 0, NULL);
     comm_barrier(job->world);
 }
 

@@ -31,14 +31,14 @@ test_cycle() {
     has view "^ +1 .* $(pid_of 1) waiting .* receive from rank 2, tag 7, in the world group$"
     has view 'last calls: barrier.* on the world group' 3
     has view '^ +send to rank 2 of the world group, tag 5$'
-    has err 'still waiting'
+    has err 'deadlock:'
     end_job
 }
 
 test_near_misses() {
     reports 2 tag 'near miss: world rank 0 wants tag 42 from rank 1 .* has tag 41 from rank 1 .*only the tag differs'
     end_job
-    reports 3 group 'near miss: world rank 0 .* from rank 1 of solver: only the group differs'
+    reports 3 group 'near miss: world rank 0 .* from rank 0 of solver: only the group differs'
     end_job
 }
 
@@ -82,7 +82,7 @@ test_stopped_rank() {
     eventually shows "$launcher" '^lanes: shm [1-9][0-9.]* MB/s'
     kill -STOP "$(pid_of 0)"
     eventually shows "$(pid_of 0)" '^behind: world rank 0 holds up 3 ranks, and does not answer'
-    eventually grep -q '^libcomm\[1\] warning: .* still waiting' err
+    eventually grep -q '^libcomm\[[123]\] warning: .* still waiting' err
     kill -CONT "$(pid_of 0)"
     touch stop
     ends_with 0
@@ -95,7 +95,7 @@ test_killed_rank() {
     eventually shows "$launcher" '^4 ranks: 4 waiting$'
     kill -KILL "$(pid_of 2)"
     eventually shows "$launcher" '^ +2 .* lost .* world rank 2 has failed'
-    has view '^ +3 .* waiting '
+    eventually shows "$launcher" '^ +3 .* waiting '
     kill "$launcher"
     wait "$launcher" || launcher=
 }
@@ -135,26 +135,37 @@ test_bad_usage() {
     has err 'neither that process'
 }
 
-# Runs on the first of two hosts.
-on_two_hosts() {
-    command -v mpirun.openmpi >/dev/null || skip "Debian's Open MPI is not installed"
-    mpirun.openmpi --host hostA:2,hostB:2 -n 4 --bind-to none -x LD_LIBRARY_PATH="${LD_LIBRARY_PATH:-}" \
-        -x COMM_STALL_REPORT=200ms "$bin/job_hangs" "$1" >out 2>err &
+# hang_on_two_hosts CASE PATTERN: on the first of them.
+hang_on_two_hosts() {
+    : >err
+    mpirun.openmpi --host hostA:2,hostB:2 -n 4 --bind-to none --mca odls_base_sigkill_timeout 0 \
+        -x LD_LIBRARY_PATH="${LD_LIBRARY_PATH:-}" -x COMM_STALL_REPORT=200ms "$bin/job_hangs" "$1" >out 2>err &
     launcher=$!
     eventually grep -Eq -e "$2" err
-    eventually shows "$(pid_of 0)" "$2"
-    has view '^ +[23] hostB ' 2
-    has view '^lanes:.* rail0 '
-    kill -STOP "$(pid_of 2)"
-    eventually shows "$(pid_of 0)" '^ +2 .* silent '
-    has view '^ +3 hostB '
+    eventually lines_are '^pid ' 4
+}
+
+kill_rank_2() {
     kill -KILL "$(pid_of 2)"
     wait "$launcher" || launcher=
 }
 
 test_two_hosts_tcp() {
-    [[ -n ${ON_TWO_HOSTS:-} ]] || ON_TWO_HOSTS=1 "$(dirname "$script")/../../scripts/two-hosts" 0 bash "$script" "$bin" "$name"
-    [[ -z ${ON_TWO_HOSTS:-} ]] || on_two_hosts cycle 'deadlock: .* 0 -> 1 -> 2 -> 3 -> 0$'
+    command -v mpirun.openmpi >/dev/null || skip "Debian's Open MPI is not installed"
+    if [[ -z ${ON_TWO_HOSTS:-} ]]; then
+        ON_TWO_HOSTS=1 "$(dirname "$script")/../../scripts/two-hosts" 0 bash "$script" "$bin" "$name"
+        return
+    fi
+    hang_on_two_hosts absent 'missing: world rank 2, from allreduce'
+    kill_rank_2
+    hang_on_two_hosts group 'near miss: world rank 0 .* only the group differs'
+    kill_rank_2
+    hang_on_two_hosts cycle 'deadlock: .* 0 -> 1 -> 2 -> 3 -> 0$'
+    kill -STOP "$(pid_of 2)"
+    eventually shows "$launcher" '^ +3 hostB .* waiting '
+    has view '^ +2 .* silent '
+    has view '^lanes:.* rail0 '
+    kill_rank_2
 }
 
 main

@@ -1,6 +1,5 @@
 #include "ask.h"
 
-#include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -32,7 +31,7 @@ static ask_result_t read_answer(int fd, sample_t *sample)
     top_greeting_t greeting;
 
     if (!read_all(fd, &greeting, sizeof greeting))
-        return ASK_GONE;
+        return ASK_SILENT;
     if (greeting.size == 0 || !top_is_own_user(fd, geteuid()))
         return ASK_REFUSED;
     if (greeting.version != SNAPSHOT_VERSION || greeting.size < 0 || greeting.size > LIMIT_RANKS)
@@ -61,9 +60,7 @@ static int call(const local_rank_t *rank)
 
     if (fd < 0 || connect(fd, (struct sockaddr *)&address, length) == 0)
         return fd;
-    const int code = errno;
     close(fd);
-    errno = code;
     return -1;
 }
 
@@ -93,7 +90,7 @@ static bool listen_to(calls_t *calls, int timeout_ms, sample_t *sample)
 
 ask_result_t ask_job(const local_ranks_t *ranks, uint64_t job, sample_t *sample)
 {
-    calls_t calls = {.worst = ASK_GONE};
+    calls_t calls = {.worst = ASK_SILENT};
     bool answered = false;
 
     for (size_t i = 0; i < ranks->count && !answered; i++) {
@@ -104,14 +101,12 @@ ask_result_t ask_job(const local_ranks_t *ranks, uint64_t job, sample_t *sample)
         const int fd = call(&ranks->items[i]);
         if (fd >= 0)
             calls.fds[calls.count++] = (struct pollfd){.fd = fd, .events = POLLIN};
-        else if (errno == EAGAIN)
-            calls.worst = MAX(calls.worst, ASK_SILENT);
         answered = listen_to(&calls, STAGGER_MS, sample);
     }
     answered = answered || listen_to(&calls, GREETING_MS, sample);
     for (nfds_t i = 0; i < calls.count; i++)
         close(calls.fds[i].fd);
-    return answered ? ASK_ANSWERED : MAX(calls.worst, calls.count ? ASK_SILENT : ASK_GONE);
+    return answered ? ASK_ANSWERED : calls.worst;
 }
 
 const char *ask_explain(ask_result_t result)

@@ -19,7 +19,7 @@ typedef enum {
     ASK_REFUSED
 } ask_result_t;
 
-/* Tries the job's ranks in turn, until one answers. */
+/* Tries the job's ranks in turn, until one answers. Never ASK_GONE: a job that has ended is silent too. */
 ask_result_t ask_job(const local_ranks_t *ranks, uint64_t job, sample_t *sample);
 const char *ask_explain(ask_result_t result);
 

@@ -33,14 +33,26 @@ static void pause_for(long milliseconds)
     nanosleep(&(struct timespec){.tv_sec = milliseconds / 1000, .tv_nsec = milliseconds % 1000 * 1000000}, NULL);
 }
 
+static bool is_running(uint64_t job)
+{
+    local_ranks_t ranks;
+    bool found = false;
+
+    find_ranks(0, &ranks);
+    for (size_t i = 0; i < ranks.count; i++)
+        found |= ranks.items[i].job == job;
+    free(ranks.items);
+    return found;
+}
+
 /* Looks for the ranks each time, since they may have stopped or died. */
 static ask_result_t take_sample(uint64_t job, sample_t *sample)
 {
     local_ranks_t ranks;
-    const ask_result_t result = find_ranks(0, &ranks) ? ask_job(&ranks, job, sample) : ASK_GONE;
+    const ask_result_t result = find_ranks(0, &ranks) ? ask_job(&ranks, job, sample) : ASK_SILENT;
 
     free(ranks.items);
-    return result;
+    return result == ASK_SILENT && !is_running(job) ? ASK_GONE : result;
 }
 
 static bool show(const sample_t *now, const sample_t *before, bool screen)
@@ -63,24 +75,27 @@ static int watch(uint64_t job, bool once)
 {
     const bool screen = !once && isatty(STDOUT_FILENO);
     sample_t before = {0}, now = {0};
-    ask_result_t result = take_sample(job, &now);
+    ask_result_t result;
     bool shown = false, sound = true;
 
-    while (result == ASK_ANSWERED && sound && !(once && shown)) {
-        pause_for(shown ? REFRESH_MS : RATE_MS);
-        free(before.snapshots);
-        before = now;
-        now = (sample_t){0};
+    for (;; pause_for(shown ? REFRESH_MS : RATE_MS)) {
         result = take_sample(job, &now);
+        if (result == ASK_SILENT && !once) {
+            fail(ask_explain(result));
+            continue;
+        }
         if (result != ASK_ANSWERED)
             break;
         if (shown && !screen)
             putchar('\n');
-        sound = show(&now, &before, screen);
-        shown = true;
+        shown = before.snapshots != NULL;
+        sound = !shown || show(&now, &before, screen);
+        free(before.snapshots);
+        before = now;
+        if (!sound || (once && shown))
+            break;
     }
     free(before.snapshots);
-    free(now.snapshots);
     if (!sound)
         return fail("cannot write the view");
     return result == ASK_ANSWERED || (result == ASK_GONE && shown) ? 0 : fail(ask_explain(result));
