@@ -89,6 +89,8 @@ static void busy(const job_t *job)
     }
     OK(comm_send(job->world, job->next, 9, NULL, 0));
     OK(comm_wait(&request, NULL));
+    free(out);
+    free(in);
 }
 
 /* No rank: calls the socket of that name many times, writes rubbish, and reads only the greetings. */

@@ -190,6 +190,30 @@ static bool is_gathered(void *arg)
     return gathered != NULL;
 }
 
+static uint64_t gather_bytes_sent(void)
+{
+    uint64_t bytes = 0;
+
+    gathered = NULL;
+    cr_assert(gather_start(&ranks[0].inspector.gatherer, INSPECT_VIEW, keep, NULL));
+    sim_engine(sim, 0);
+    cr_assert(sim_run_until(sim, is_gathered, NULL, SECOND));
+    for (int rank = 0; rank < size; rank++)
+        for (uint32_t lane = 0; lane < gathered[rank].lane_count; lane++)
+            bytes += gathered[rank].lanes[lane].bytes_sent;
+    free(gathered);
+    return bytes;
+}
+
+Test(job, asking_does_not_show_as_traffic)
+{
+    start(5, 6, 2);
+    gather_bytes_sent(); /* opens the channels */
+    const uint64_t before = gather_bytes_sent();
+    cr_assert_eq(gather_bytes_sent(), before);
+    end();
+}
+
 /* Some stop or die before the gather, and some in the middle of it. */
 Test(job, every_rank_that_runs_is_heard_and_none_is_harmed)
 {

@@ -56,6 +56,12 @@ typedef struct {
     uint64_t value; /* the tag of a message */
 } frame_t;
 
+/* Whether a lane's counters include it. Snapshots are left out, or looking at a job would make it seem busy. */
+static inline bool frame_is_counted(const frame_t *frame)
+{
+    return frame->type != FRAME_INSPECT;
+}
+
 /* Every channel takes a body of this length. */
 #define FRAME_BODY_MIN (8 * KIB)
 

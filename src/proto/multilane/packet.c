@@ -125,7 +125,7 @@ static void sent_track(sent_t *sent, list_t *list, bool urgent)
     lane->in_flight += sent->length;
     if (sent->rtx && sent->rtx->transfer && sent->rtx->transfer->way == TRANSFER_READ)
         lane_count_read(lane, body);
-    else
+    else if (sent->rtx && (sent->rtx->transfer || frame_is_counted(&sent->rtx->frame)))
         lane_count_sent(lane, body);
     lane->loaded |= body >= METER_FRAGMENT_MIN;
     list_append(list, &sent->sibling);

@@ -87,7 +87,7 @@ static ALWAYS_INLINE void shm_publish(shm_channel_t *channel, frame_t *slot, con
     slot->source = frame->source;
     slot->id = frame->id;
     slot->value = frame->value;
-    channel->bytes_sent += length;
+    channel->bytes_sent += frame_is_counted(frame) ? length : 0;
     ring_commit(&channel->out, sizeof *frame + length);
     shm_claim_ahead(channel, length);
 }
