@@ -262,7 +262,7 @@ BEGIN {
     print notice "\n#ifndef MPI_CALLS_H\n#define MPI_CALLS_H\n\n#include \"mpi/base/call.h\"\n" > functions
     print notice "\n#include \"calls.h\"\n#include \"mpi/base/argument.h\"\n#include \"mpi/tool/facts.h\"" > entries
     print "# MPI's calls\n\nEach has its `PMPI_` twin, and those with a star a large-count form that ends in `_c`. One that is" > manual
-    print "not supported raises `MPI_ERR_UNSUPPORTED_OPERATION`. [Running MPI programs](mpi.md) has the limits of the others." > manual
+    print "not supported raises `MPI_ERR_UNSUPPORTED_OPERATION`. [What is supported](mpi-support.md) has the limits of the others." > manual
 }
 
 /^#/ || /^$/ { next }
