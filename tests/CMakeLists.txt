@@ -43,12 +43,18 @@ function(comm_job_program name)
   target_link_libraries(job_${name} PRIVATE comm::comm Threads::Threads m)
 endfunction()
 
+# Builds the programs of the jobs that have the label `threads`.
+add_custom_target(threaded_jobs)
+
 # comm_job_test(NAME RANKS TARGET [ARGS ...] [ENV NAME=VALUE ...] [LAUNCH flags ...] [LABELS ...]): real ranks under
 # commrun.
 function(comm_job_test name ranks target)
   cmake_parse_arguments(PARSE_ARGV 3 job "" "" "ARGS;ENV;LAUNCH;LABELS")
   comm_test(job.${name} COMMAND commrun -n ${ranks} ${job_LAUNCH} $<TARGET_FILE:${target}> ${job_ARGS}
             ENV ${job_ENV} LABELS job ${job_LABELS})
+  if(threads IN_LIST job_LABELS)
+    add_dependencies(threaded_jobs ${target})
+  endif()
 endfunction()
 
 # comm_script_tests(PREFIX SCRIPT): each function test_NAME of a script on launch/harness.sh is the test PREFIX.NAME.

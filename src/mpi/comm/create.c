@@ -21,15 +21,10 @@ int creation_check_tag(int tag)
 
 int creation_tag_named(const char *stringtag, uint64_t *tag)
 {
-    uint64_t hash = 0xcbf29ce484222325U; /* FNV-1a */
-
-    for (size_t i = 0; stringtag[i]; i++) {
-        if (i == MPI_MAX_STRINGTAG_LEN)
-            return error_make(MPI_ERR_ARG, "stringtag is longer than MPI_MAX_STRINGTAG_LEN, which is %d",
-                              MPI_MAX_STRINGTAG_LEN);
-        hash = (hash ^ (unsigned char)stringtag[i]) * 0x100000001b3U;
-    }
-    *tag = creation_tag(CREATION_NAMED, hash);
+    if (strlen(stringtag) > MPI_MAX_STRINGTAG_LEN)
+        return error_make(MPI_ERR_ARG, "stringtag is longer than MPI_MAX_STRINGTAG_LEN, which is %d",
+                          MPI_MAX_STRINGTAG_LEN);
+    *tag = creation_tag(CREATION_NAMED, hash_text(0, stringtag));
     return MPI_SUCCESS;
 }
 
