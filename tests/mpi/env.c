@@ -128,6 +128,9 @@ static void added_codes(void)
     OK(MPI_Remove_error_class(class));
     REFUSED(MPI_Error_class(code, &other), MPI_ERR_ARG, "not an error code");
     CHECK(last_used_code() == MPI_ERR_LASTCODE);
+    /* Values are used again, so a library that comes and goes makes nothing grow. */
+    OK(MPI_Add_error_class(&other));
+    CHECK(other == class);
 }
 
 /* The line of an old code is lost, but never its class. */

@@ -248,15 +248,19 @@ static void find_last_used(void)
     error_last_used = code;
 }
 
-/* A code of that class, or with 0 a class. */
+/* A code of that class, or with 0 a class. It takes the first value that is vacant. */
 static int add(int class, int *code)
 {
     pthread_mutex_lock(&mutex);
-    added_t *grown = realloc(added, (added_count + 1) * sizeof *added);
+    size_t index = 0;
+    while (index < added_count && added[index].class)
+        index++;
+    added_t *grown = index < added_count ? added : realloc(added, (added_count + 1) * sizeof *added);
     if (grown) {
         added = grown;
-        *code = MPI_ERR_LASTCODE + 1 + (int)added_count;
-        added[added_count++] = (added_t){.class = class ? class : *code};
+        added_count = MAX(added_count, index + 1);
+        *code = MPI_ERR_LASTCODE + 1 + (int)index;
+        added[index] = (added_t){.class = class ? class : *code};
         find_last_used();
     }
     pthread_mutex_unlock(&mutex);
