@@ -208,6 +208,7 @@
       <enumerator name='COMM_LOR' value='9'/>
       <enumerator name='COMM_MINLOC' value='10'/>
       <enumerator name='COMM_MAXLOC' value='11'/>
+      <enumerator name='COMM_LXOR' value='12'/>
       <enumerator name='COMM_OP_RANGE' value='2147483647'/>
     </enum-decl>
     <enum-decl name='comm_type_t' naming-typedef-id='baaac602' id='b6553f5e'>
@@ -228,6 +229,14 @@
       <enumerator name='COMM_INT64_LOC' value='13'/>
       <enumerator name='COMM_FLOAT_LOC' value='14'/>
       <enumerator name='COMM_DOUBLE_LOC' value='15'/>
+      <enumerator name='COMM_LONG_DOUBLE' value='16'/>
+      <enumerator name='COMM_FLOAT_COMPLEX' value='17'/>
+      <enumerator name='COMM_DOUBLE_COMPLEX' value='18'/>
+      <enumerator name='COMM_LONG_DOUBLE_COMPLEX' value='19'/>
+      <enumerator name='COMM_INT16_INT' value='20'/>
+      <enumerator name='COMM_INT64_INT' value='21'/>
+      <enumerator name='COMM_DOUBLE_INT' value='22'/>
+      <enumerator name='COMM_LONG_DOUBLE_INT' value='23'/>
     </enum-decl>
     <type-decl name='int' size-in-bits='32' id='95e97e5e'/>
     <class-decl name='comm_offload_piece_t' size-in-bits='320' is-struct='yes' naming-typedef-id='476aa628' visibility='default' id='c58b2121'>
