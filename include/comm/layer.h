@@ -32,7 +32,10 @@ typedef struct {
     /* These two may rewrite `text`, which has room for `capacity` bytes and holds "rank 3" or "tag 7". */
     void (*rank)(const comm_group_t *group, int rank, char *text, size_t capacity);
     void (*tag)(uint64_t tag, char *text, size_t capacity);
-    void (*reserved[4])(void); /* NULL */
+    /* As `call`, for a profile, and so asked in each of libcomm's calls. Sets `*again` to 1 if it has been asked before
+     * within the same call of the library's. Where it gives NULL, `term` is asked for libcomm's name ("comm_send"). */
+    const char *(*count)(int *again);
+    void (*reserved[3])(void); /* NULL */
 } comm_words_t;
 
 /* Copies `words`, in place of any that the context had. NULL brings back libcomm's own. */

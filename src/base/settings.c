@@ -31,6 +31,10 @@ static const setting_t table[] = {
      "Which algorithms collectives are forced to use.", NULL},
     {"COLL_QUOTA", FIELD(coll_quota), VALUE_SIZE, "16M",
      "The most shared memory that a rank puts into its groups' aggregation trees.", NULL},
+    {"PROFILE", FIELD(profile), VALUE_PATH, "", "A summary at finalize: 1 for standard error, or a file for JSON.",
+     NULL},
+    {"TRACE", FIELD(trace), VALUE_PATH, "", "A file for a timeline of the job, in the Trace Event format.", NULL},
+    {"TRACE_LIMIT", FIELD(trace_limit), VALUE_SIZE, "8M", "The most memory that a rank's trace takes.", NULL},
     {"LOG", FIELD(log), VALUE_CHOICE, "warn", "What is printed on standard error.",
      CHOICES("none", "error", "warn", "info", "debug")},
     {"CONFIG_FILE", FIELD(config_file), VALUE_PATH, "", "A file of NAME = value lines to read settings from.", NULL},
@@ -97,6 +101,16 @@ void settings_defaults(settings_t *settings)
     memset(settings, 0, sizeof *settings);
     for (size_t row = 0; row < COUNT_OF(table); row++)
         assign(settings, &table[row], text_of(table[row].fallback), ORIGIN_DEFAULT);
+}
+
+report_to_t settings_report_to(const char *value)
+{
+    static const char *const words[] = {"0", "1", "off", "on", "no", "yes", "false", "true"};
+
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (text_is(text_of(value), words[i]))
+            return i % 2 ? REPORT_TO_TERMINAL : REPORT_TO_NOBODY;
+    return value[0] ? REPORT_TO_FILE : REPORT_TO_NOBODY;
 }
 
 static void warn_of_file(const settings_t *settings, const char *path, text_t contents)

@@ -21,6 +21,11 @@ typedef enum {
     LAUNCHER_LOST_CONTINUE,
     LAUNCHER_LOST_EXIT
 } launcher_lost_t;
+typedef enum {
+    REPORT_TO_NOBODY,
+    REPORT_TO_TERMINAL,
+    REPORT_TO_FILE
+} report_to_t;
 
 typedef struct {
     char name[LIMIT_DEVICE_NAME];
@@ -57,7 +62,9 @@ typedef struct {
     launcher_lost_t launcher_lost;
     progress_mode_t progress;
     size_t coll_quota;
-    char coll_algorithm[SETTING_TEXT_MAX]; /* src/coll reads and checks it */
+    char coll_algorithm[SETTING_TEXT_MAX];                   /* src/coll reads and checks it */
+    char profile[SETTING_TEXT_MAX], trace[SETTING_TEXT_MAX]; /* see settings_report_to */
+    size_t trace_limit;
     log_level_t log;
     uint8_t origins[SETTINGS_MAX]; /* an origin_t for each row */
     char config_file[SETTING_TEXT_MAX];
@@ -87,6 +94,8 @@ comm_status_t settings_resolve(const comm_config_t *config, settings_t *settings
 comm_status_t settings_apply_file(settings_t *settings, const char *path, const char *bytes, size_t length);
 /* False past the table's last row. */
 bool settings_describe(const settings_t *settings, size_t row, setting_description_t *description);
+/* What the value of COMM_PROFILE or COMM_TRACE asks for. */
+report_to_t settings_report_to(const char *value);
 /* NULL unless comm_config_set_oob was called. `config` may be NULL. */
 const oob_t *settings_oob(const comm_config_t *config);
 

@@ -123,6 +123,11 @@ signature_text_t coll_call_text(const comm_group_t *group, uint64_t before)
 #define CLASS(text) {.name = (text), .describe = describe},
 static const request_class_t classes[COLL_ALL_KINDS] = {COLL_KIND_NAMES(CLASS)};
 
+const comm_group_t *coll_group_of(const comm_request_t *request)
+{
+    return request->type->describe == describe ? request->operation.group : NULL;
+}
+
 /* ---- One call ---- */
 
 static ALWAYS_INLINE void dispatch(coll_group_t *state, const coll_call_t *call)

@@ -122,6 +122,7 @@ static comm_status_t learn_job(env_t *env)
     if (status != COMM_OK)
         return error_set(status, "world rank 0 cannot be reached: %s", comm_last_error());
     env->self.job = address.proc.job;
+    env->observed = address.flags & ADDRESS_OBSERVED;
     return COMM_OK;
 }
 

@@ -50,6 +50,16 @@ static comm_status_t leave_to_flush(comm_context_t *context, const comm_key_t *k
     return COMM_OK;
 }
 
+/* What the profile calls it. */
+static const char *name_of(const comm_access_t *access)
+{
+    if (access->action == COMM_PUT || access->action == COMM_GET)
+        return access->action == COMM_PUT ? "access: put" : "access: get";
+    if (access->action == COMM_COMPARE_SWAP)
+        return "access: compare and swap";
+    return access->result.length ? "access: fetch" : "access: accumulate";
+}
+
 static NOINLINE comm_status_t access_slowly(const char *name, comm_context_t *context, const comm_key_t *key,
                                             const comm_access_t *access, bool blocking, comm_request_t **handle)
 {
@@ -60,6 +70,7 @@ static NOINLINE comm_status_t access_slowly(const char *name, comm_context_t *co
     comm_status_t status = check_data(access);
     if (status != COMM_OK)
         return error_prefix(status, name);
+    OBSERVE(context, name_of(access), MAX(access->operand.length, access->result.length));
     status = entry_begin(context, name, blocking ? NULL : &request, &own, &request);
     if (status != COMM_OK)
         return status;
@@ -75,7 +86,7 @@ static NOINLINE comm_status_t access_slowly(const char *name, comm_context_t *co
 
 static ALWAYS_INLINE bool access_quickly(comm_context_t *context, const comm_key_t *key, const comm_access_t *access)
 {
-    if (UNLIKELY(!context || !key || !access || access->action < COMM_ACCUMULATE ||
+    if (UNLIKELY(!context || !key || !access || access->action < COMM_ACCUMULATE || observe_record(context) ||
                  access->block_count | access->reserved[0] | access->reserved[1] | access->reserved[2] |
                      (uintptr_t)access->operand.packer | (uintptr_t)access->result.packer ||
                  context_enter(context, "comm_access") != COMM_OK))
@@ -126,6 +137,7 @@ static comm_status_t enter_with_key(comm_context_t *context, const comm_key_t *k
 
 comm_status_t comm_flush(comm_context_t *context, const comm_key_t *key)
 {
+    OBSERVE(context, __func__, 0);
     const comm_status_t status = enter_with_key(context, key, __func__);
 
     if (status != COMM_OK)
@@ -142,6 +154,7 @@ comm_status_t comm_lock(comm_context_t *context, const comm_key_t *key, comm_loc
 
     if ((unsigned)mode > COMM_LOCK_EXCLUSIVE)
         return error_set(COMM_ERR_INVALID, "%s: %d is not a comm_lock_t", __func__, (int)mode);
+    OBSERVE(context, __func__, 0);
     const comm_status_t status = enter_with_key(context, key, __func__);
     if (status != COMM_OK)
         return status;

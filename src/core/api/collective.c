@@ -29,6 +29,16 @@ static COLD comm_status_t refuse(const char *name, comm_group_t *group)
     return error_set(COMM_ERR_NO_MEMORY, "%s: out of memory for a request", name);
 }
 
+/* What the profile takes for a call's size. */
+static size_t bytes_of(const comm_group_t *group, const coll_call_t *call)
+{
+    size_t sum = 0;
+
+    for (int rank = 0; call->kind == COLL_ALLTOALLV && call->in_lengths && rank < group->size; rank++)
+        sum += call->in_lengths[rank];
+    return MAX(sum, call->length);
+}
+
 static NOINLINE comm_status_t start(const char *name, comm_group_t *group, const coll_call_t *call,
                                     comm_request_t **handle)
 {
@@ -39,10 +49,14 @@ static NOINLINE comm_status_t start(const char *name, comm_group_t *group, const
     if (!handle)
         return entry_null(name, "request");
     handle = handle == &blocking ? NULL : handle;
+    OBSERVE(context, name, bytes_of(group, call));
     const comm_status_t status = entry_begin(context, name, handle, &own, &request);
     if (status != COMM_OK)
         return status == COMM_ERR_NO_MEMORY ? refuse(name, group) : status;
-    coll_start(request, group, call);
+    record_t *record = observe_record(context);
+    if (UNLIKELY(record))
+        record_collective(record, group);
+    coll_start_spinning(request, group, call, record && !handle ? wait_direct_polls(context) - 1 : 0);
     return entry_end(context, request, handle, NULL);
 }
 
@@ -52,7 +66,7 @@ static NOINLINE comm_status_t start_and_wait(const char *name, comm_group_t *gro
     comm_context_t *context = context_of(group->engine);
     comm_request_t request;
 
-    if (UNLIKELY(!context_enter_direct(context, true)))
+    if (UNLIKELY(observe_record(context) || !context_enter_direct(context, true)))
         return start(name, group, call, &blocking);
     request_init(&request, &group->engine->requests);
     coll_start_spinning(&request, group, call, wait_direct_polls(context) - 1);

@@ -19,6 +19,7 @@ static comm_status_t exact_sum(const char *call, comm_group_t *group, const doub
     /* It may take long, so it comes before the lock. */
     exact_accumulate(&exact, values, count);
     context = context_of(group->engine);
+    OBSERVE(context, call, 0);
     status = entry_begin(context, call, handle, &own, &request);
     if (status != COMM_OK)
         return status;

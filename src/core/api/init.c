@@ -10,6 +10,7 @@
 #include "coll/agree/agree.h"
 #include "coll/coll.h"
 #include "core/api/own_request.h"
+#include "core/api/profiling.h"
 #include "core/api/survey.h"
 #include "core/join/join.h"
 #include "core/progress/service.h"
@@ -154,6 +155,7 @@ static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, 
         host_allow_reads();
     context->engine.env.traced = system_is_traced();
     lock_init(&context->lock);
+    context->direct_mask = CALLS_PER_PROGRESS - 1;
     pool_init(&context->attachments, ATTACHMENT_SIZE, SIZE_MAX);
     list_init(&context->waiters);
     list_init(&context->followers);
@@ -295,6 +297,11 @@ comm_status_t comm_init(const comm_config_t *config, comm_context_t **context)
         discard(made, made->engine.env.bootstrap);
         return error_prefix(status, "comm_init");
     }
+    start_note(&start, profiling_start(made));
+    if (start.status != COMM_OK) {
+        comm_finalize(made);
+        return error_set(start.status, "comm_init: %s", start.cause);
+    }
     warn_of_unshared_memory(made, &start.survey);
     *context = made;
     return COMM_OK;
@@ -360,16 +367,19 @@ comm_status_t comm_finalize(comm_context_t *context)
     service_stop(context);
     context_enter_slowly(context, "comm_finalize");
     finish_released(context);
+    profiling_stop(context);
     own_requests_cancel(context);
     context->engine.env.remains = &context->remains;
     engine_leave(&context->engine);
     wait_until(context, &(waiter_t){.ready = finalize_done, .describe = describe_finalize, .arg = &context->engine},
                -1);
+    profiling_collect(context);
     context->state = CONTEXT_FINALIZED;
     lock_unbias(&context->lock);
     context_leave(context);
 
     bootstrap_t *bootstrap = context->engine.env.bootstrap;
+    profiling_end(context);
     destroy(context);
     bootstrap->ops->close(bootstrap);
     return COMM_OK;
@@ -377,6 +387,7 @@ comm_status_t comm_finalize(comm_context_t *context)
 
 void comm_abort(comm_context_t *context, int exit_code)
 {
+    salvage_now();
     lock_contexts();
     if (!context || context->state == CONTEXT_FINALIZED)
         context = list_empty(&contexts) ? NULL : CONTAINER_OF(contexts.next, comm_context_t, sibling);

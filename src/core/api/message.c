@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/system.h"
 #include "proto/memory/data.h"
 #include "proto/memory/scatter.h"
 #include "proto/tag/direct.h"
@@ -104,11 +105,14 @@ NOINLINE comm_status_t message_call(const message_call_t *call, layout_t data)
     comm_request_t own, *request;
     comm_status_t status = message_check(call, data);
 
-    if (status == COMM_OK) /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the check refuses a NULL group */
-        status = entry_begin(context_of(group->engine), call->name, call->handle, &own, &request);
     if (status != COMM_OK)
         return status;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the check refuses a NULL group */
     comm_context_t *context = context_of(group->engine);
+    OBSERVE(context, call->name, data.length);
+    status = entry_begin(context, call->name, call->handle, &own, &request);
+    if (status != COMM_OK)
+        return status;
     if (data.ops && call->handle && call->rank != COMM_NO_RANK && !copy_description(request, &data)) {
         entry_abandon(context, request, call->handle);
         return error_set(COMM_ERR_NO_MEMORY, "%s: out of memory for a copy of the description", call->name);
@@ -124,6 +128,8 @@ NOINLINE comm_status_t message_call(const message_call_t *call, layout_t data)
         return COMM_OK;
     }
     status = entry_end(context, request, call->handle, call->info);
+    if (UNLIKELY(observed.context) && !call->handle)
+        observe_length(&observed, status == COMM_OK ? own.length : 0);
     return call->op == CALL_SEND_BEGIN ? COMM_PENDING : status;
 }
 
@@ -164,14 +170,55 @@ static ALWAYS_INLINE bool try_send(comm_group_t *group, int dest, uint64_t tag, 
     return ring != NULL;
 }
 
+/*
+ * While calls are recorded every first try fails. The second keeps that work off the way from a rank's receive to its
+ * next send: a send is recorded once it has left, and a receive while it waits and after the next call.
+ */
+
+static ALWAYS_INLINE record_t *record_of(const comm_group_t *group)
+{
+    return group ? observe_record(context_of(group->engine)) : NULL;
+}
+
+static NOINLINE void observe_send(const char *name, comm_group_t *group, int dest, uint64_t tag, size_t length)
+{
+    record_t *record = observe_lock(context_of(group->engine));
+
+    if (!record)
+        return;
+    record_short_send(record, name, group, dest, tag, length);
+    context_leave(context_of(group->engine));
+}
+
+static NOINLINE comm_status_t send_timed(const message_call_t *call, const void *buffer, size_t length)
+{
+    OBSERVE(context_of(call->group->engine), call->name, length);
+
+    if (!try_send(call->group, call->rank, call->tag, buffer, length, call->op == CALL_SEND ? call->handle : NULL,
+                  false))
+        return message_call(call, layout_of(buffer, length));
+    observe_send(call->name, call->group, call->rank, call->tag, length);
+    return COMM_OK;
+}
+
+static ALWAYS_INLINE comm_status_t send_second(const char *name, message_op_t op, comm_group_t *group, int dest,
+                                               uint64_t tag, const void *buffer, size_t length, comm_request_t **handle)
+{
+    const record_t *record = record_of(group);
+
+    if (UNLIKELY(record) && record_wants_time(record, length))
+        return send_timed(&(message_call_t){name, op, group, dest, tag, .handle = handle}, buffer, length);
+    if (!try_send(group, dest, tag, buffer, length, op == CALL_SEND ? handle : NULL, false))
+        return message_call(&(message_call_t){name, op, group, dest, tag, .handle = handle}, layout_of(buffer, length));
+    if (UNLIKELY(record))
+        observe_send(name, group, dest, tag, length);
+    return COMM_OK;
+}
+
 static NOINLINE comm_status_t send_any(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
                                        comm_request_t **handle)
 {
-    if (try_send(group, dest, tag, buffer, length, handle, false))
-        return COMM_OK;
-    return message_call(
-        &(message_call_t){handle ? "comm_isend" : "comm_send", CALL_SEND, group, dest, tag, .handle = handle},
-        layout_of(buffer, length));
+    return send_second(handle ? "comm_isend" : "comm_send", CALL_SEND, group, dest, tag, buffer, length, handle);
 }
 
 comm_status_t comm_send(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length)
@@ -209,10 +256,7 @@ comm_status_t comm_isend(comm_group_t *group, int dest, uint64_t tag, const void
 static NOINLINE comm_status_t begin_any(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
                                         comm_request_t **handle)
 {
-    if (try_send(group, dest, tag, buffer, length, NULL, false))
-        return COMM_OK;
-    return message_call(&(message_call_t){"comm_send_begin", CALL_SEND_BEGIN, group, dest, tag, .handle = handle},
-                        layout_of(buffer, length));
+    return send_second("comm_send_begin", CALL_SEND_BEGIN, group, dest, tag, buffer, length, handle);
 }
 
 comm_status_t comm_send_begin(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
@@ -243,9 +287,57 @@ static ALWAYS_INLINE bool try_receive(comm_group_t *group, int source, uint64_t 
     return received;
 }
 
+/* try_receive, with the lock held. A trace reads the clock instead of pausing, so that the time of a short message's
+ * arrival costs no further reading. */
+static ALWAYS_INLINE bool receive_recording(record_t *record, comm_group_t *group, int source, uint64_t tag,
+                                            void *buffer, size_t capacity, comm_info_t *info)
+{
+    receipt_t *receipt = record_expect(record, "comm_recv", group, source, capacity);
+    const bool timed = record->trace.events || (receipt->has_span && receipt->span.weight);
+    unsigned polls = wait_direct_polls(context_of(group->engine));
+    nanos_t now = record->trace.events && receipt->has_span ? receipt->span.began : 0;
+
+    for (; timed && polls > 1 && direct_is_quiet(group, source); polls--)
+        now = system_now();
+    receipt->tag = tag;
+    if (!direct_receive(group, source, &receipt->tag, buffer, capacity, polls, &receipt->length))
+        return false;
+    receipt->at = timed && (!now || receipt->length > DIRECT_LINE) ? system_now() : now;
+    receipt->due = true;
+    recent_note(&group->engine->requests.recent, RECENT_RECEIVE, group, source, receipt->tag);
+    entry_fill_info(info, source, COMM_OK, receipt->tag, receipt->length);
+    return true;
+}
+
+static NOINLINE comm_status_t receive_observed(comm_group_t *group, int source, uint64_t tag, void *buffer,
+                                               size_t capacity, comm_info_t *info)
+{
+    comm_context_t *context = context_of(group->engine);
+    observed_t observed __attribute__((cleanup(observe_leave)));
+    comm_info_t own;
+
+    observed.context = NULL;
+    if (enter_direct(group, source, buffer, capacity, false)) {
+        record_t *record = observe_record(context);
+        const bool received = record && receive_recording(record, group, source, tag, buffer, capacity, info);
+        if (record && !received && record_carry_on(record, &observed.span))
+            observed.context = context;
+        lock_release_biased(&context->lock);
+        if (received)
+            return COMM_OK;
+    }
+    comm_info_t *got = info ? info : &own;
+    const comm_status_t status = message_call(
+        &(message_call_t){"comm_recv", CALL_RECEIVE, group, source, tag, .info = got}, layout_of(buffer, capacity));
+    observe_length(&observed, status == COMM_OK ? got->length : 0);
+    return status;
+}
+
 static NOINLINE comm_status_t receive_any(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,
                                           comm_info_t *info)
 {
+    if (UNLIKELY(record_of(group)))
+        return receive_observed(group, source, tag, buffer, capacity, info);
     if (try_receive(group, source, tag, buffer, capacity, info, false))
         return COMM_OK;
     return message_call(&(message_call_t){"comm_recv", CALL_RECEIVE, group, source, tag, .info = info},
@@ -297,6 +389,8 @@ static ALWAYS_INLINE bool try_post(comm_group_t *group, int source, uint64_t tag
 static NOINLINE comm_status_t post_any(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,
                                        comm_request_t **handle)
 {
+    OBSERVE(group ? context_of(group->engine) : NULL, "comm_irecv", capacity);
+
     if (try_post(group, source, tag, buffer, capacity, handle, false))
         return COMM_OK;
     return message_call(&(message_call_t){"comm_irecv", CALL_RECEIVE, group, source, tag, .handle = handle},
@@ -340,18 +434,23 @@ comm_status_t comm_sendrecv(comm_group_t *group, int dest, uint64_t send_tag, co
     if (status == COMM_OK && dest != COMM_NO_RANK && source != COMM_NO_RANK && length && capacity &&
         ((uintptr_t)in - (uintptr_t)out < capacity || (uintptr_t)out - (uintptr_t)in < length))
         status = error_set(COMM_ERR_INVALID, "%s: the two buffers overlap", __func__);
-    if (status == COMM_OK && try_send(group, dest, send_tag, in, length, NULL, false))
-        return receive_any(group, source, recv_tag, out, capacity, info);
-    if (status == COMM_OK)
-        status = context_enter(context_of(group->engine), __func__);
     if (status != COMM_OK)
         return status;
     comm_context_t *context = context_of(group->engine);
+    OBSERVE(context, __func__, length);
+    if (try_send(group, dest, send_tag, in, length, NULL, false)) {
+        if (UNLIKELY(observe_record(context)))
+            observe_send(__func__, group, dest, send_tag, length);
+        return receive_any(group, source, recv_tag, out, capacity, info);
+    }
+    status = context_enter(context, __func__);
+    if (status != COMM_OK)
+        return status;
     note(group, RECENT_SEND, dest, send_tag);
     note(group, RECENT_RECEIVE, source, recv_tag);
     request_init(&sending, &group->engine->requests);
     request_init(&receiving, &group->engine->requests);
-    if (dest != COMM_NO_RANK && direct_send(group, dest, send_tag, in, length))
+    if (dest != COMM_NO_RANK && !observe_record(context) && direct_send(group, dest, send_tag, in, length))
         sending.status = COMM_OK;
     else
         start_send(&sending, group, CALL_SEND, dest, send_tag, layout_of(in, length));

@@ -38,7 +38,7 @@ static comm_status_t find(probe_t *probe, const message_call_t *call, int timeou
     comm_group_t *group = call->group;
     comm_status_t status = message_check(call, layout_of(NULL, 0));
 
-    if (status == COMM_OK)
+    if (status == COMM_OK) /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the check refuses a NULL group */
         status = context_enter(context_of(group->engine), call->name);
     if (status != COMM_OK)
         return status;
@@ -47,6 +47,7 @@ static comm_status_t find(probe_t *probe, const message_call_t *call, int timeou
                        .describe = wait_describe,
                        .capture = wait_capture,
                        .fail_orphan = probe_fail_orphan,
+                       .subject = wait_subject,
                        .arg = &probe->request};
     request_init(&probe->request, &group->engine->requests);
     request_begin(&probe->request, &message_receive_class, call->rank, call->tag);
@@ -86,6 +87,7 @@ static void claim(comm_request_t *found, comm_message_t **message)
 
 static comm_status_t probe_and_claim(const message_call_t *call, int timeout_ms, comm_message_t **message)
 {
+    OBSERVE_AS(call->group ? context_of(call->group->engine) : NULL, call->name, 0, timeout_ms == 0);
     probe_t probe;
     comm_status_t status = find(&probe, call, timeout_ms);
 
@@ -120,6 +122,7 @@ comm_status_t comm_recv_alloc(comm_group_t *group, int source, uint64_t tag, int
 
     if (!buffer)
         return entry_null(__func__, "buffer");
+    OBSERVE(group ? context_of(group->engine) : NULL, __func__, 0);
     comm_status_t status =
         find(&probe, &(message_call_t){__func__, CALL_RECEIVE, group, source, tag, .info = info}, timeout_ms);
     if (status != COMM_OK)
@@ -135,6 +138,7 @@ comm_status_t comm_recv_alloc(comm_group_t *group, int source, uint64_t tag, int
             wait_for_request(context, request);
     }
     status = entry_report(request, info);
+    observe_length(&observed, status == COMM_OK ? request->length : 0);
     if (status == COMM_OK)
         *buffer = memory;
     else if (memory)
@@ -153,6 +157,7 @@ static comm_status_t start_claimed(const char *call, comm_message_t **message, c
     comm_status_t status = data_check(data, false, true);
     if (status != COMM_OK)
         return error_prefix(status, call);
+    OBSERVE(context, call, data->length);
     status = context_enter(context, call);
     if (status != COMM_OK)
         return status;

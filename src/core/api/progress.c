@@ -44,6 +44,7 @@ static void mark_progress_seen(comm_context_t *context)
 
 comm_status_t comm_progress(comm_context_t *context)
 {
+    OBSERVE_AS(context, __func__, 0, true);
     const comm_status_t status = entry_lock(context, __func__);
 
     if (status != COMM_OK)

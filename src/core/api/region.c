@@ -107,6 +107,7 @@ static comm_status_t signal_wait(const char *call, comm_context_t *context, cons
         return error_set(COMM_ERR_INVALID, "%s: `word` is NULL, or not aligned to 8 bytes", call);
     if ((unsigned)until > COMM_UNTIL_AT_LEAST)
         return error_set(COMM_ERR_INVALID, "%s: %d is not a comm_until_t", call, (int)until);
+    OBSERVE_AS(context, call, 0, !handle && timeout_ms == 0);
     const comm_status_t status = entry_begin(context, call, handle, &own, &request);
     if (status != COMM_OK)
         return status;

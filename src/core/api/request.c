@@ -59,6 +59,7 @@ static inline comm_status_t test_or_wait(const char *call, comm_request_t **hand
     if (!request)
         return complete_null(info);
     comm_context_t *context = context_of(request_engine(request));
+    OBSERVE_AS(context, call, 0, !block);
     comm_status_t status = context_enter(context, call);
     if (UNLIKELY(status != COMM_OK))
         return status;
@@ -170,6 +171,23 @@ static void batch_capture(const waiter_t *waiter, snapshot_t *snapshot)
     }
 }
 
+/* If any one will do: the first that has ended, or else the first. */
+static const comm_request_t *batch_subject(const waiter_t *waiter)
+{
+    const batch_t *batch = waiter->arg;
+    const comm_request_t *first = batch->any ? NULL : batch->requests[batch->index];
+
+    for (size_t i = 0; batch->any && i < batch->count; i++) {
+        const comm_request_t *request = batch->requests[i];
+        if (!request || request_engine(request) != &batch->context->engine)
+            continue;
+        if (request->status != COMM_PENDING)
+            return request;
+        first = first ? first : request;
+    }
+    return first;
+}
+
 static bool batch_fail_orphan(waiter_t *waiter)
 {
     const batch_t *batch = waiter->arg;
@@ -221,6 +239,7 @@ static bool wait_for_batch(batch_t *batch, bool others, int timeout_ms)
                        .capture = batch_capture,
                        .between_polls = others ? batch_poll_others : NULL,
                        .fail_orphan = batch_fail_orphan,
+                       .subject = batch_subject,
                        .arg = batch};
 
     return wait_until(batch->context, &waiter, timeout_ms);
@@ -247,6 +266,14 @@ static size_t free_successes(engine_t *engine, comm_request_t **requests, size_t
     return at;
 }
 
+static comm_context_t *first_context(size_t count, comm_request_t *const *requests)
+{
+    for (size_t i = 0; i < count; i++)
+        if (requests[i])
+            return context_of(request_engine(requests[i]));
+    return NULL;
+}
+
 comm_status_t comm_wait_all(size_t count, comm_request_t **requests, comm_info_t *infos)
 {
     batch_t batch = {.requests = requests, .count = count};
@@ -255,6 +282,8 @@ comm_status_t comm_wait_all(size_t count, comm_request_t **requests, comm_info_t
 
     if (!requests && count)
         return entry_null("comm_wait_all", "requests");
+    comm_context_t *context = first_context(count, requests);
+    OBSERVE(context, __func__, 0);
     for (size_t i = 0; i < count; i++) {
         if (batch.context && !infos && (i = free_successes(&batch.context->engine, requests, i, count)) == count)
             break;
@@ -306,6 +335,7 @@ comm_status_t comm_wait_any(size_t count, comm_request_t **requests, int timeout
         return complete_null(info);
     }
     batch.context = context_of(request_engine(requests[first]));
+    OBSERVE_AS(batch.context, __func__, 0, timeout_ms == 0);
     const bool others = has_other_engine(count, requests, &batch.context->engine);
     if (others)
         batch_poll_others(&(waiter_t){.arg = &batch});

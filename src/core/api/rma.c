@@ -17,6 +17,7 @@ static NOINLINE comm_status_t access_slowly(const char *name, comm_context_t *co
         read.check == region_key_check(&read))
         return error_set(COMM_ERR_INVALID, "%s: the word at offset %zu is not aligned to 8 bytes at its owner", name,
                          (size_t)call->access.word);
+    OBSERVE(context, name, call->access.length);
     const comm_status_t status = entry_begin(context, name, handle, &own, &request);
     if (status != COMM_OK)
         return status;
@@ -41,7 +42,8 @@ static ALWAYS_INLINE comm_status_t access_region(const char *name, comm_context_
         return status;
     engine_t *engine = &context->engine;
     rma_count_access(context);
-    const route_t *route = !handle || engine->requests.pool.free ? rma_try(&engine->rma, key, &call) : NULL;
+    const route_t *route =
+        !observe_record(context) && (!handle || engine->requests.pool.free) ? rma_try(&engine->rma, key, &call) : NULL;
     if (UNLIKELY(!route)) {
         /* Copied field by field: taking the address of `call` would keep it out of registers on the fast path too. */
         const rma_request_t *access = &call.access;

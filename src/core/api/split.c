@@ -24,6 +24,7 @@ static comm_status_t derive(const char *call, comm_group_t *group, cut_t cut, in
     if (color < 0 && color != COMM_NO_COLOR)
         return error_set(COMM_ERR_INVALID, "%s: color is %d; give 0 or more, or COMM_NO_COLOR", call, color);
     context = context_of(group->engine);
+    OBSERVE(context, call, 0);
     status = entry_begin(context, call, handle, &own, &request);
     if (status != COMM_OK)
         return status;
@@ -113,6 +114,7 @@ static comm_status_t create(const char *call, comm_group_t *parent, uint64_t tag
         return entry_null(call, !parent ? "parent" : !ranks ? "ranks" : "group");
     comm_context_t *context = context_of(parent->engine);
     comm_status_t status = check_ranks(call, parent, count, ranks);
+    OBSERVE(status == COMM_OK ? context : NULL, call, 0);
     if (status == COMM_OK)
         status = entry_begin(context, call, handle, &own, &request);
     if (status != COMM_OK)

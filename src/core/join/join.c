@@ -187,6 +187,7 @@ static comm_status_t join(const char *call, comm_group_t *group, target_t target
         handshake.deadline =
             system_now() + MAX((nanos_t)timeout_ms * MILLISECOND, target.accepting ? 0 : SHORTEST_CALL);
     comm_context_t *context = context_of(group->engine);
+    OBSERVE(context, call, 0);
     comm_status_t status = entry_begin(context, call, handle, &own, &request);
     if (status != COMM_OK)
         return status;

@@ -30,8 +30,10 @@ typedef enum {
 
 struct comm_context {
     _Atomic uint32_t calls; /* counts public calls, so that a waiter can tell whether other threads make any */
-    unsigned crowding;      /* not 0 if oversubscribed, or while yields run another process on this core */
-    bool oversubscribed;    /* the node has more ranks than cores */
+    uint32_t direct_mask;   /* a first try fails if no such bit is set in that count; 0 while there is a record */
+    struct record *_Atomic record; /* see observe.h; NULL unless calls are being recorded */
+    unsigned crowding;             /* not 0 if oversubscribed, or while yields run another process on this core */
+    bool oversubscribed;           /* the node has more ranks than cores */
     uint8_t yields_owed;    /* by idle polls, to a thread of this context that they have displaced from its core */
     bool sharing_core;      /* the last yield ran another thread that uses this context */
     bool progressed;        /* since the last comm_progress or comm_context_arm */
@@ -71,7 +73,8 @@ struct comm_context {
 
     device_t *devices[LIMIT_LANES];
     size_t device_count;
-    struct joins *joins; /* NULL until it listens or connects */
+    struct profiling *profiling; /* NULL unless there is a profile or a trace */
+    struct joins *joins;         /* NULL until it listens or connects */
     context_state_t state;
     remains_t remains;
     list_t sibling;
@@ -111,7 +114,7 @@ static ALWAYS_INLINE comm_status_t context_enter(comm_context_t *context, const 
 static ALWAYS_INLINE bool context_enter_direct(comm_context_t *context, bool may_progress)
 {
     const uint32_t calls = context_calls(context) + 1;
-    const bool due = calls % CALLS_PER_PROGRESS == 0;
+    const bool due = !(calls & (may_progress ? CALLS_PER_PROGRESS - 1 : context->direct_mask));
 
     if (UNLIKELY((due && !may_progress) || !lock_acquire_biased(&context->lock)))
         return false;

@@ -19,6 +19,8 @@ typedef struct waiter {
     void (*between_polls)(struct waiter *waiter);
     /* Under COMM_ORPHANS_FAIL_IN_WAIT: fails an orphan if only orphans could end the wait, and says so. May be NULL. */
     bool (*fail_orphan)(struct waiter *waiter);
+    /* The request that it waits for, or one of them; for the profile. It may be NULL, and may give NULL. */
+    const comm_request_t *(*subject)(const struct waiter *waiter);
     void *arg;
 
     /* Set as it joins the context's waiters. */

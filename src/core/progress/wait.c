@@ -36,7 +36,22 @@ typedef struct {
     nanos_t checked_at; /* when the clock was last read, or 0 after a sleep */
     bool others_called; /* another thread has made calls since this one last slept */
     bool slept, named;
+    bool late; /* the record has to hear when something happens */
 } wait_t;
+
+static const comm_request_t *subject_of(const waiter_t *waiter)
+{
+    return waiter->subject ? waiter->subject(waiter) : NULL;
+}
+
+static NOINLINE void end_lateness(wait_t *wait)
+{
+    record_t *record = observe_record(wait->context);
+
+    wait->late = false;
+    if (record)
+        record_wake(record, subject_of(wait->waiter));
+}
 
 /* Without the lock, so the caller reads the progress callback before it lets go. */
 static void run_callbacks(waiter_t *waiter, comm_progress_fn callback, void *arg)
@@ -137,6 +152,8 @@ static NOINLINE bool back_off(wait_t *wait, int timeout_ms, bool idle)
         wait->deadline = timeout_ms < 0 ? NEVER : now + (nanos_t)timeout_ms * MILLISECOND;
         list_append(&context->waiters, &wait->waiter->sibling);
     }
+    if (UNLIKELY(observe_record(context)))
+        wait->late = record_wait(observe_record(context), subject_of(wait->waiter), idle, now);
     if (now >= wait->deadline)
         return false;
     /* Only this thread can tell, and another may write the report. No wait sleeps sooner than this. */
@@ -175,6 +192,8 @@ bool wait_until(comm_context_t *context, waiter_t *waiter, int timeout_ms)
         const bool worked = context_progress_in_call(context);
         if (worked) {
             wait.idle_since = 0;
+            if (UNLIKELY(wait.late))
+                end_lateness(&wait);
             /* We took the lock back without context_enter, and may have done what a sleeper waits for. */
             if (UNLIKELY(wait.slept)) {
                 sleep_wake_leader(context);
@@ -194,8 +213,11 @@ bool wait_until(comm_context_t *context, waiter_t *waiter, int timeout_ms)
             break;
         }
     }
-    if (wait.began)
+    if (wait.began) {
         list_remove(&waiter->sibling);
+        if (UNLIKELY(observe_record(context)))
+            end_lateness(&wait);
+    }
     if (UNLIKELY(wait.slept))
         service_on_return(context);
     if (UNLIKELY(wait.slept) && atomic_load(&context->leader) == LEADER_NONE && !context->armed)
@@ -228,6 +250,11 @@ void wait_capture(const waiter_t *waiter, snapshot_t *snapshot)
     capture_request(snapshot, waiter->arg);
 }
 
+const comm_request_t *wait_subject(const waiter_t *waiter)
+{
+    return waiter->arg;
+}
+
 bool wait_fail_orphan(waiter_t *waiter)
 {
     comm_request_t *request = waiter->arg;
@@ -247,6 +274,7 @@ bool wait_for_request_within(comm_context_t *context, comm_request_t *request, i
     waiter.capture = wait_capture;
     waiter.between_polls = NULL;
     waiter.fail_orphan = wait_fail_orphan;
+    waiter.subject = wait_subject;
     waiter.arg = request;
     return wait_until(context, &waiter, timeout_ms);
 }

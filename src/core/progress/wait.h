@@ -2,6 +2,7 @@
 #ifndef CORE_PROGRESS_WAIT_H
 #define CORE_PROGRESS_WAIT_H
 
+#include "core/progress/observe.h"
 #include "core/progress/sleep.h"
 
 /* Waits until the waiter is ready. Called and returns with the lock held, but releases it in between. False if
@@ -23,6 +24,8 @@ void wait_describe(const waiter_t *waiter, char *text, size_t capacity);
 /* The `capture` and `fail_orphan` of such a waiter. */
 void wait_capture(const waiter_t *waiter, snapshot_t *snapshot);
 bool wait_fail_orphan(waiter_t *waiter);
+/* Its `subject`. */
+const comm_request_t *wait_subject(const waiter_t *waiter);
 
 /* The program has looked at a request of the pool, and found it pending. */
 static inline void wait_note_test(comm_context_t *context, comm_request_t *request)

@@ -14,6 +14,7 @@ typedef struct call {
     subject_t *subject; /* whose handler gets its error; NULL for the default */
     subject_t *held;    /* the same, if call_raise_on has set it */
     struct call *outer; /* the call whose callback made this one */
+    bool counted;       /* by the profile */
 } call_t;
 
 /* NULL outside MPI, and on a fast path. */

@@ -14,6 +14,18 @@ static const char *const terms[][2] = {
     {"split", "MPI_Comm_split"},
     {"dup", "MPI_Comm_dup"},
     {"group creation", "the making of a communicator"},
+    /* What the fast paths call, for the profile. */
+    {"comm_send", "MPI_Send"},
+    {"comm_send_begin", "MPI_Isend"},
+    {"comm_recv", "MPI_Recv"},
+    {"comm_irecv", "MPI_Irecv"},
+    {"comm_allreduce", "MPI_Allreduce"},
+    {"comm_flush", "MPI_Win_flush"},
+    {"access: put", "MPI_Put"},
+    {"access: get", "MPI_Get"},
+    {"access: accumulate", "MPI_Accumulate"},
+    {"access: fetch", "MPI_Fetch_and_op"},
+    {"access: compare and swap", "MPI_Compare_and_swap"},
     /* Where several of MPI's types are one of libcomm's, the usual one stands for them. */
     {"COMM_INT8", "MPI_SIGNED_CHAR"},
     {"COMM_UINT8", "MPI_UNSIGNED_CHAR"},
@@ -60,6 +72,15 @@ static const char *say_call(void)
     return call_current ? call_current->name : NULL;
 }
 
+static const char *count_call(int *again)
+{
+    if (!call_current)
+        return NULL;
+    *again = call_current->counted;
+    call_current->counted = true;
+    return call_current->name;
+}
+
 static const char *say_term(const char *term)
 {
     /* Only these two calls block without saying so, on their fast paths. */
@@ -97,7 +118,8 @@ static void say_tag(uint64_t tag, char *text, size_t capacity)
 int words_start(void)
 {
     return error_check(comm_set_words(
-        layer_context, &(comm_words_t){.call = say_call, .term = say_term, .rank = say_rank, .tag = say_tag}));
+        layer_context,
+        &(comm_words_t){.call = say_call, .term = say_term, .rank = say_rank, .tag = say_tag, .count = count_call}));
 }
 
 void words_add_intercomm(communicator_t *comm)

@@ -6,9 +6,10 @@
 #include "transport/device.h"
 
 enum {
-    ADDRESS_SHM = 1,    /* it takes channels through shared memory */
-    ADDRESS_MANUAL = 2, /* it has no service thread, or is under a debugger */
-    ADDRESS_CROWDED = 4 /* it had no room for some IP addresses, which may be the only ones that reach a peer */
+    ADDRESS_SHM = 1,     /* it takes channels through shared memory */
+    ADDRESS_MANUAL = 2,  /* it has no service thread, or is under a debugger */
+    ADDRESS_CROWDED = 4, /* it had no room for some IP addresses, which may be the only ones that reach a peer */
+    ADDRESS_OBSERVED = 8 /* it wants a profile or a trace */
 };
 
 typedef struct {

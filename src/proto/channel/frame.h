@@ -33,6 +33,7 @@ typedef enum {
     FRAME_ACCESS,       /* see rma/segment.h */
     FRAME_LOCK,         /* see rma/lock.c */
     FRAME_INSPECT,      /* see inspect/gather.h */
+    FRAME_PROFILE,      /* see profile/collect.h */
     FRAME_TYPES
 } frame_type_t;
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/remains.h"
 #include "proto/loop/loop.h"
+#include "proto/loop/tap.h"
 #include "transport/bootstrap.h"
 #include "transport/host.h"
 
@@ -25,6 +26,8 @@ typedef struct {
     log_t log;
     settings_t settings;
     bool traced;        /* we were started under a debugger, which may hold us for any time */
+    bool observed;      /* rank 0 wants a profile or a trace */
+    tap_t *tap;         /* NULL unless one is being recorded */
     remains_t *remains; /* takes the memory of handles that end; NULL until finalize */
 } env_t;
 

@@ -54,9 +54,19 @@ static bool worth_logging(const lane_t *lane)
     return lane->loss && !lane->conn->base.parting && !lane->conn->parted;
 }
 
+static void tap_lane(const lane_t *lane, const char *event, bool failure)
+{
+    tap_t *tap = conn_env(lane->conn)->tap;
+
+    if (tap)
+        tap->lane(tap, lane_device(lane)->name, lane->conn->base.proc.rank, event, failure);
+}
+
 static void log_lane(const lane_t *lane, const char *event, const char *reason)
 {
     conn_env(lane->conn)->loop->counters[COUNTER_LANE_FAILURES] += !lane->logged;
+    if (!lane->logged)
+        tap_lane(lane, "down", true);
     log_line(&conn_env(lane->conn)->log, LOG_WARN, "lane %s to world rank %d %s%s", lane_device(lane)->name,
              lane->conn->base.proc.rank, event, reason);
 }
@@ -65,6 +75,7 @@ void lane_log_return(lane_t *lane)
 {
     if (worth_logging(lane))
         log_lane(lane, lane->logged ? "is back" : "was down and is back: ", lane->logged ? "" : losses[lane->loss]);
+    tap_lane(lane, "up", false);
     lane->loss = lane->logged = LOSS_NONE;
 }
 

@@ -24,6 +24,8 @@ size_t peers_pack_address(const peers_t *peers, void *bytes)
                          .credit = peers->credit.initial};
     size_t length = sizeof address;
 
+    if (settings_report_to(env->settings.profile) || settings_report_to(env->settings.trace))
+        address.flags |= ADDRESS_OBSERVED;
     for (size_t i = 0; i < peers->iface_count; i++)
         length += peers->ifaces[i]->ops->pack(peers->ifaces[i], &address, (char *)bytes + length);
     memcpy(bytes, &address, sizeof address);

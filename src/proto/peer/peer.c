@@ -68,6 +68,8 @@ static void teardown(peer_t *peer)
     alarm_clear(&peer->retry);
     liveness_on_closed(peer);
     credit_reclaim(peer);
+    if (peer->channel && peer->liveness.connected && peers->env->tap)
+        peers->env->tap->closing(peers->env->tap, peer);
     if (peer->channel)
         peer->channel->ops->close(peer->channel);
     peer->channel = NULL;

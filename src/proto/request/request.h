@@ -52,6 +52,7 @@ enum {
 typedef struct {
     pool_t pool;
     const groups_t *groups; /* for their words */
+    tap_t *tap;             /* the same as env_t has, but nearer */
     comm_orphan_policy_t orphan_policy;
     uint64_t failures;
     recent_t recent;

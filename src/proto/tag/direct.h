@@ -49,6 +49,15 @@ static ALWAYS_INLINE bool direct_send(comm_group_t *group, int dest, uint64_t ta
     return ring != NULL;
 }
 
+/* Whether that member has a ring on which nothing waits to be read. */
+static inline bool direct_is_quiet(const comm_group_t *group, int source)
+{
+    const member_t *member = group_ready(group, source);
+    shm_channel_t *ring = member ? member->peer->ring : NULL;
+
+    return ring && ring->in.data && !ring_peek(&ring->in);
+}
+
 /* Looks at the source's ring up to `looks` times, for a next frame that is this very message and fits. */
 static ALWAYS_INLINE bool direct_receive(comm_group_t *group, int source, uint64_t *tag, void *buffer, size_t capacity,
                                          unsigned looks, size_t *length)

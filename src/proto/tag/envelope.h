@@ -24,6 +24,14 @@ static inline member_t *message_member(comm_request_t *request, comm_group_t *gr
     return LIKELY(member) ? member : message_find_member(request, group, rank);
 }
 
+static inline void message_tap(const comm_request_t *request)
+{
+    tap_t *tap = request->requests->tap;
+
+    if (UNLIKELY(tap))
+        tap->message(tap, request);
+}
+
 /* Before rndv_offer or rndv_accept. */
 void message_prepare_rndv(comm_request_t *request);
 /* Asks the receiver to drop our RTS, unless it is matched already. */

@@ -48,6 +48,7 @@ static NOINLINE void take_unexpected(comm_request_t *request, matcher_t *matcher
 
     match_release(&matcher->unexpected, found);
     describe_unexpected(request, &message);
+    message_tap(request);
     take_held(request, message);
 }
 
@@ -121,6 +122,7 @@ void message_claim(comm_request_t *request, const comm_request_t *probe)
     request->length = probe->length;
     request->message.stage = MESSAGE_CLAIMED;
     request->message.claimed = *found;
+    message_tap(request);
     match_release(&matcher->unexpected, found);
     list_append(&group->tag.messages, &request->message.sibling);
 }
@@ -159,6 +161,7 @@ static ALWAYS_INLINE comm_request_t *take_post(matcher_t *matcher, const frame_t
     request->source = frame->source;
     request->tag = frame->value;
     request->length = length;
+    message_tap(request);
     return request;
 }
 

@@ -128,6 +128,7 @@ void message_send_with(comm_request_t *request, comm_group_t *group, space_t spa
         message_fail(request, member->peer, member->peer->failure);
         return;
     }
+    message_tap(request);
     list_append(&group->tag.messages, &request->message.sibling);
     request->message.outgoing.emit = emit;
     request->message.outgoing.drop = drop;

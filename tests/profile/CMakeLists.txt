@@ -1,0 +1,7 @@
+comm_unit_test(profile summary.c)
+comm_job_program(profiled profiled.c)
+if(TARGET comm_mpi)
+  add_executable(mpi_profiled mpi.c)
+  target_link_libraries(mpi_profiled PRIVATE comm::mpi)
+endif()
+comm_script_tests(profile jobs.sh)
