@@ -52,6 +52,13 @@ endfunction()
 set_source_files_properties(pt2pt/fast.c rma/fast.c request/plain.c PROPERTIES COMPILE_OPTIONS "-fno-plt;-fno-tree-slp-vectorize")
 add_mpi_library(mpi 12 mpich mpich 2)
 add_mpi_library(mpi_abi 1 standard abi 3)
+# Or clang-tidy would read every file twice.
+set_target_properties(comm_mpi_abi PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+# The sanitizers would only see the same source again.
+if(COMM_SANITIZE)
+  set_target_properties(comm_mpi_abi PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 
 # Debian's programs ask for it by this name.
 add_custom_command(TARGET comm_mpi POST_BUILD

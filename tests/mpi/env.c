@@ -24,7 +24,7 @@ static void profiling(void)
 
 static void bad_arguments(void)
 {
-    const MPI_Comm world = MPI_COMM_WORLD;
+    MPI_Comm world = MPI_COMM_WORLD;
     MPI_Comm copy, stale;
     MPI_Datatype loose;
     int value = 0;
