@@ -10,7 +10,7 @@ PATH=$PATH:/usr/sbin:/sbin
 BUILD_PACKAGES=(gcc libc6-dev cmake ninja-build pkg-config libucx-dev libpmix-dev libhwloc-dev)
 # shellcheck disable=SC2034 # for the scripts that source this one
 TEST_PACKAGES=("${BUILD_PACKAGES[@]}" g++ libcriterion-dev openmpi-bin libopenmpi-dev mpich iproute2 nftables
-    valgrind strace libmpich-dev gfortran netpipe-mpich2 scalapack-mpi-test)
+    valgrind strace python3 libmpich-dev gfortran netpipe-mpich2 scalapack-mpi-test)
 # shellcheck disable=SC2034
 GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio kmod iproute2 ibverbs-providers libibverbs-dev ucx-utils)
 

@@ -1079,7 +1079,10 @@
         <var-decl name='tag' type-id='52473818' visibility='default'/>
       </data-member>
       <data-member access='public' layout-offset-in-bits='256'>
-        <var-decl name='reserved' type-id='e9f985be' visibility='default'/>
+        <var-decl name='count' type-id='34a53c58' visibility='default'/>
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='320'>
+        <var-decl name='reserved' type-id='e9f2c9f9' visibility='default'/>
       </data-member>
     </class-decl>
     <typedef-decl name='__uint32_t' type-id='f0981eec' id='62f1140c'/>
@@ -1090,17 +1093,19 @@
     <array-type-def dimensions='1' type-id='9c313c2d' size-in-bits='640' id='af07be37'>
       <subrange length='10' type-id='f0981eeb' id='487da03a'/>
     </array-type-def>
-    <array-type-def dimensions='1' type-id='953b12f8' size-in-bits='256' id='e9f985be'>
-      <subrange length='4' type-id='f0981eeb' id='16fe7105'/>
+    <array-type-def dimensions='1' type-id='953b12f8' size-in-bits='192' id='e9f2c9f9'>
+      <subrange length='3' type-id='f0981eeb' id='56f209d2'/>
     </array-type-def>
     <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95'/>
     <pointer-type-def type-id='e5ee3983' size-in-bits='64' id='2cd4036c'/>
     <pointer-type-def type-id='403dbc71' size-in-bits='64' id='e5f872ed'/>
     <pointer-type-def type-id='a628e3e6' size-in-bits='64' id='a8791f00'/>
+    <pointer-type-def type-id='5af2829e' size-in-bits='64' id='34a53c58'/>
     <qualified-type-def type-id='07852cc3' const='yes' id='cc99a693'/>
     <pointer-type-def type-id='cc99a693' size-in-bits='64' id='cee1753b'/>
     <qualified-type-def type-id='1ce2edcd' const='yes' id='4288af5d'/>
     <pointer-type-def type-id='4288af5d' size-in-bits='64' id='342c3855'/>
+    <pointer-type-def type-id='95e97e5e' size-in-bits='64' id='7292109c'/>
     <pointer-type-def type-id='b59d7dce' size-in-bits='64' id='78c01427'/>
     <pointer-type-def type-id='ee076206' size-in-bits='64' id='953b12f8'/>
     <pointer-type-def type-id='ba44d621' size-in-bits='64' id='7fb60c35'/>
@@ -1170,6 +1175,10 @@
     </function-decl>
     <function-type size-in-bits='64' id='a628e3e6'>
       <parameter type-id='80f4b756'/>
+      <return type-id='80f4b756'/>
+    </function-type>
+    <function-type size-in-bits='64' id='5af2829e'>
+      <parameter type-id='7292109c'/>
       <return type-id='80f4b756'/>
     </function-type>
     <function-type size-in-bits='64' id='ee076206'>
@@ -1448,7 +1457,6 @@
     <typedef-decl name='comm_progress_fn' type-id='b7f9d8e6' id='ede7d0ff'/>
     <qualified-type-def type-id='95e97e5e' const='yes' id='2448a865'/>
     <pointer-type-def type-id='2448a865' size-in-bits='64' id='6d60f45d'/>
-    <pointer-type-def type-id='95e97e5e' size-in-bits='64' id='7292109c'/>
     <pointer-type-def type-id='c5c76c9c' size-in-bits='64' id='b7f9d8e6'/>
     <function-decl name='comm_progress' mangled-name='comm_progress' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='comm_progress@@COMM_1'>
       <parameter type-id='b43d01a4'/>
