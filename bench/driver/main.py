@@ -45,7 +45,8 @@ def parse_arguments():
     add = parser.add_argument
     add("--rows", type=names_from(rows.GROUPS + rows.CASES + rows.CHECK_NAMES), default=rows.GROUPS,
         help="groups, cases and checks, with commas between (default: every group)")
-    add("--peers", type=names_from(peers.SETUP_NAMES), default=peers.SETUP_NAMES, help="set-ups (default: all found)")
+    add("--peers", type=names_from([*peers.SETUP_NAMES, peers.LAYER]), default=peers.SETUP_NAMES,
+        help=f"set-ups (default: all found), or {peers.LAYER} for libcomm's own MPI library")
     add("--sizes", type=sizes, help="in place of the rows' own, such as 8,64k,1m")
     add("--runs", type=count, default=5, help="launches of each set-up (default: 5)")
     add("--turns", type=count, default=15, help="turns of each library in a run (default: 15)")
@@ -62,6 +63,9 @@ def parse_arguments():
 
 def race(options, out):
     setups, advice = peers.find_setups(options.prefix, options.peers, machine.leave_the_network())
+    if peers.LAYER in options.peers:
+        tools = options.build.resolve() / "bin"
+        setups.append(peers.Setup(peers.LAYER, peers.Mpi(peers.LAYER, tools / "comm-mpicc", tools / "commrun"), False))
     for line in advice:
         print(line)
     if not setups:

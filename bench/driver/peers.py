@@ -25,6 +25,7 @@ UCX_TUNING = {"UCX_TLS": "posix,self", "UCX_MM_SEG_SIZE": "32k"}
 ON_UCX_AND_UCC = {f"OMPI_MCA_{name}": value for name, value in (
     ("pml", "ucx"), ("pml_ucx_tls", "any"), ("pml_ucx_devices", "any"), ("coll_ucc_enable", "1"),
     ("coll_ucc_priority", "100"))}
+LAYER = "layer"  # libcomm's own MPI library, which races only when it is named
 CONDA_HINT = "micromamba create -p DIR -c conda-forge {}, then --prefix DIR"
 
 
@@ -48,6 +49,8 @@ class Mpi:
         return flags
 
     def launch(self, ranks):
+        if self.name == LAYER:
+            return [self.launcher, "-n", str(ranks)]
         binding = "core" if ranks <= 2 else "none"
         if self.name.startswith("ompi"):
             crowding = ["--host", "localhost:2", "--oversubscribe"] if ranks > 2 else []
@@ -125,7 +128,8 @@ class Programs:
     def make_library(self):
         if not (self.build / "CMakeCache.txt").exists():
             run(["cmake", "-S", ROOT, "-B", self.build, "-DBUILD_TESTING=OFF"])
-        run(["cmake", "--build", self.build, "--parallel", str(os.cpu_count()), "--target", "comm", "commrun"])
+        run(["cmake", "--build", self.build, "--parallel", str(os.cpu_count()), "--target", "comm_mpi",
+             "commrun"])
 
     def make(self, mpis):
         self.folder.mkdir(exist_ok=True)
