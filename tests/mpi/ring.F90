@@ -1,5 +1,5 @@
 ! Through each of MPICH's three Fortran bindings: what they do differently from C is attributes, logicals, statuses,
-! MPI_IN_PLACE and callbacks.
+! special addresses and callbacks.
 program ring
 #if BINDING == 8
     use mpi_f08
@@ -17,7 +17,7 @@ program ring
 #define HANDLE(kind) integer
     integer :: status(MPI_STATUS_SIZE)
 #endif
-    HANDLE(MPI_Comm) :: copy
+    HANDLE(MPI_Comm) :: copy, graph
     integer :: rank, ranks, got, count, key, error
     integer(MPI_ADDRESS_KIND) :: value
     logical :: found, odd
@@ -47,6 +47,12 @@ program ring
     call MPI_Allreduce(MPI_IN_PLACE, pair, 1, MPI_2DOUBLE_PRECISION, MPI_MAXLOC, copy, error)
     if (any(pair /= [0, 1])) error stop 5
 
+    call MPI_Dist_graph_create(copy, 1, [rank], [1], [modulo(rank + 1, ranks)], MPI_UNWEIGHTED, MPI_INFO_NULL, .false., &
+                               graph, error)
+    call MPI_Dist_graph_neighbors_count(graph, got, count, found, error)
+    if (got /= 1 .or. count /= 1 .or. found) error stop 6
+
+    call MPI_Comm_free(graph, error)
     call MPI_Comm_free(copy, error)
     call MPI_Finalize(error)
     print '(a)', 'passed'
