@@ -63,7 +63,8 @@ static bool is_backlogged(const peer_t *peer)
 bool gather_post(const gatherer_t *gatherer, int rank, frame_t frame, const snapshot_t *body)
 {
     /* Once the barrier of finalize is complete, peers may end at any moment. */
-    peer_t *peer = leave_complete(gatherer->peers) ? NULL : peer_get(gatherer->peers, env_proc(env_of(gatherer), rank));
+    peer_t *peer =
+        leave_complete(gatherer->peers) ? NULL : peer_borrow(gatherer->peers, env_proc(env_of(gatherer), rank));
 
     if (!peer || peer->state >= PEER_FAILING || (!body && is_backlogged(peer)))
         return false;

@@ -4,6 +4,7 @@
 
 #include "inspect/capture.h"
 #include "inspect/report.h"
+#include "proto/peer/leave.h"
 
 /* If the reporter stops before its gather has come by, a stalled rank starts again after this. */
 #define CALM_TIME (10 * GATHER_PATIENCE)
@@ -99,6 +100,9 @@ static comm_status_t on_frame(void *arg, peer_t *peer, const frame_t *frame, con
 
     if (!env_in_job(env, peer->proc))
         return COMM_ERR_INVALID;
+    /* The last frames are read after inspector_destroy. */
+    if (leave_complete(peer->peers))
+        return COMM_OK;
     switch (frame->kind) {
     case INSPECT_STALLED:
         gather_post(&inspector->gatherer, peer->proc.rank, (frame_t){.kind = INSPECT_HEARD}, NULL);

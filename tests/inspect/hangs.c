@@ -93,6 +93,17 @@ static void busy(const job_t *job)
     free(in);
 }
 
+/* Rank 0 takes a message from anyone, which rank 1 sends once the file `stop` exists. */
+static void wildcard(const job_t *job)
+{
+    while (job->rank != 0 && access("stop", F_OK) != 0)
+        job_sleep(2);
+    if (job->rank == 1)
+        OK(comm_send(job->world, 0, 3, NULL, 0));
+    if (job->rank == 0)
+        OK(comm_recv(job->world, COMM_ANY_SOURCE, 3, NULL, 0, NULL));
+}
+
 /* No rank: calls the socket of that name many times, writes rubbish, and reads only the greetings. */
 static int pester(const char *name)
 {
@@ -115,9 +126,9 @@ static int pester(const char *name)
 
 int main(int argc, char **argv)
 {
-    static const job_case_t cases[] = {{"cycle", cycle, true},   {"sends", sends, true}, {"absent", absent, true},
-                                       {"tag", wrong_tag, true}, {"polls", polls, true}, {"group", wrong_group, true},
-                                       {"busy", busy, true}};
+    static const job_case_t cases[] = {
+        {"cycle", cycle, true}, {"sends", sends, true},       {"absent", absent, true}, {"tag", wrong_tag, true},
+        {"polls", polls, true}, {"group", wrong_group, true}, {"busy", busy, true},     {"wildcard", wildcard, true}};
 
     CHECK(argc > 1);
     if (argc > 2)

@@ -168,4 +168,14 @@ test_two_hosts_tcp() {
     kill_rank_2
 }
 
+# Ranks 0 and 2 have no lane in common, which does not matter to the program. It must not come to matter by a report.
+test_no_route_tcp() {
+    # shellcheck disable=SC2016
+    COMM_STALL_REPORT=50ms launch 4 sh -c 'case $PMIX_RANK in 0) lanes=shm ;; 2) lanes=lo ;; *) lanes=shm,lo ;; esac
+        COMM_LANES=$lanes exec job_hangs wildcard'
+    eventually grep -q . err
+    touch stop
+    ends_with 0
+}
+
 main

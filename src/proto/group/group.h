@@ -100,6 +100,7 @@ struct comm_group {
     struct {
         list_t messages; /* pending sends, and receives that have met an RTS */
         task_t *inbox;   /* started for each unexpected message in SPACE_ACTIVE; NULL until there is a handler */
+        bool refusing;   /* see tags_refuse_offers */
     } tag;
     struct {
         int successor, told_revoked; /* how many members after us the one is that has our notices of either kind */

@@ -47,6 +47,21 @@ void peer_announce_leaving(peer_t *peer)
     peer_resume(peer);
 }
 
+static void disconnect(peer_t *peer)
+{
+    tap_t *tap = peer->peers->env->tap;
+
+    alarm_clear(&peer->retry);
+    liveness_on_closed(peer);
+    if (peer->channel && peer->liveness.connected && tap)
+        tap->closing(tap, peer);
+    if (peer->channel)
+        peer->channel->ops->close(peer->channel);
+    peer->channel = NULL;
+    peer->ring = NULL;
+    peer_drop_queues(peer);
+}
+
 /* Closes the channel of a failing peer, and ends all that needs it. */
 static void teardown(peer_t *peer)
 {
@@ -65,16 +80,8 @@ static void teardown(peer_t *peer)
         log_line(&peers->env->log, LOG_INFO, "%s", peer_cause(peer));
         peers->env->loop->counters[COUNTER_PEER_FAILURES]++;
     }
-    alarm_clear(&peer->retry);
-    liveness_on_closed(peer);
     credit_reclaim(peer);
-    if (peer->channel && peer->liveness.connected && peers->env->tap)
-        peers->env->tap->closing(peers->env->tap, peer);
-    if (peer->channel)
-        peer->channel->ops->close(peer->channel);
-    peer->channel = NULL;
-    peer->ring = NULL;
-    peer_drop_queues(peer);
+    disconnect(peer);
     peers->events->closed(peer);
     announce_loss(peer);
     peers->events->failed(peer);
@@ -87,6 +94,13 @@ static bool run(task_t *task)
 
     task_stop(task);
     peer_connect(peer);
+    if (peer->state == PEER_FAILING && peer->borrowed && peer->failure == COMM_ERR_UNREACHABLE &&
+        !peer->liveness.connected) {
+        disconnect(peer);
+        peer_reset(peer);
+        peer->borrowed = true;
+        return true;
+    }
     if (peer->state == PEER_FAILING)
         teardown(peer);
     else if (peer->unsettled)
@@ -126,8 +140,10 @@ peer_t *peer_get(peers_t *peers, proc_t proc)
 {
     peer_t *peer = map_get(&peers->by_proc, proc_key(proc));
 
-    if (peer)
+    if (peer) {
+        peer->borrowed = false;
         return proc_equal(peer->proc, proc) ? peer : NULL;
+    }
     peer = aligned_alloc(CACHE_LINE, round_up(sizeof *peer, CACHE_LINE));
     if (!peer || !map_put(&peers->by_proc, proc_key(proc), peer)) {
         free(peer);
@@ -135,6 +151,15 @@ peer_t *peer_get(peers_t *peers, proc_t proc)
     }
     peer_init(peer, peers, proc);
     peers->foreign.count += peer_is_foreign(peer);
+    return peer;
+}
+
+peer_t *peer_borrow(peers_t *peers, proc_t proc)
+{
+    peer_t *peer = peer_find(peers, proc);
+
+    if (!peer && (peer = peer_get(peers, proc)))
+        peer->borrowed = true;
     return peer;
 }
 

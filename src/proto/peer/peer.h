@@ -62,6 +62,7 @@ struct peer {
     alarm_t retry;      /* while it is resolving */
     unsigned shortages; /* attempts to connect that found no memory */
     bool unsettled;     /* its loss has not been marked in every group yet */
+    bool borrowed;      /* nothing but peer_borrow has asked for it */
     comm_status_t failure;
     peer_fate_t fate;
     char *cause;
@@ -174,6 +175,9 @@ peer_t *peer_find(const peers_t *peers, proc_t proc);
 /* Finds or makes the record, with no contact. NULL when out of memory. Peers of our own job last as long as the
  * engine; for another job's see foreign.h. */
 peer_t *peer_get(peers_t *peers, proc_t proc);
+/* The same, for contact that the program has not asked for. If there turns out to be no way to the peer, and nothing
+ * else has wanted it by then, it is idle again and has not failed. */
+peer_t *peer_borrow(peers_t *peers, proc_t proc);
 /* Contacts an idle peer, which is then open, resolving or failing. Not from inside a frame handler. */
 void peer_connect(peer_t *peer);
 /* Has the next progress contact it, and try its queues again. */

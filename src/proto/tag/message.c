@@ -196,9 +196,9 @@ const comm_request_t *tags_first_released(const tags_t *tags)
 /* The messages stay where they are, for finalize to count. A second refusal does no harm. */
 void tags_refuse_offers(tags_t *tags)
 {
-    tags->refusing = true;
     LIST_EACH (link, &tags->groups->all) {
-        const comm_group_t *group = CONTAINER_OF(link, comm_group_t, sibling);
+        comm_group_t *group = CONTAINER_OF(link, comm_group_t, sibling);
+        group->tag.refusing = true;
         for (space_t space = 0; space < SPACES; space++) {
             const match_queue_t *queue = &group->matchers[space].unexpected;
             for (const match_message_t *message = match_first(queue); message; message = match_next(queue, message))

@@ -94,7 +94,6 @@ typedef struct {
     groups_t *groups;
     pool_t unexpected;
     unreceived_t unreceived;
-    bool refusing; /* see tags_refuse_offers */
 } tags_t;
 
 void tags_init(tags_t *tags, groups_t *groups);

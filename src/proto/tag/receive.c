@@ -33,7 +33,7 @@ static ALWAYS_INLINE void take_held(comm_request_t *request, match_message_t mes
 
     if (unexpected_is_rts(&message)) {
         rts_t rts = unexpected_rts(&message);
-        if (request->message.flags & MESSAGE_RECALLED)
+        if ((request->message.flags & MESSAGE_RECALLED) || request->message.group->tag.refusing)
             rts.key_length = 0;
         take_rts(request, peer, &rts);
     } else {
@@ -227,7 +227,7 @@ static comm_status_t on_rts(void *tags, peer_t *peer, const frame_t *frame, cons
             take_rts(request, peer, &rts);
         else if (!unexpected_hold(tags, group, peer, frame, body, &rts, cost))
             return COMM_ERR_NO_MEMORY;
-        else if (((tags_t *)tags)->refusing)
+        else if (group->tag.refusing)
             rndv_refuse(peer, rts.id, COMM_ERR_PEER_CLOSED);
     } else {
         unreceived_note(&((tags_t *)tags)->unreceived, frame);
