@@ -246,6 +246,26 @@ static void interleaved(void)
     OK(MPI_Comm_free(&copy));
 }
 
+/* On the root's side of an intercommunicator, the other ranks need no type or operator. */
+static void bystanders(void)
+{
+    const bool last = rank == size - 1, idle = rank != 0 && !last;
+    const int root = last ? 0 : idle ? MPI_PROC_NULL : MPI_ROOT;
+    MPI_Datatype type = idle ? MPI_DATATYPE_NULL : MPI_INT;
+    int value = rank == 0 ? 7 : 0, sum = 0;
+    MPI_Comm side, inter;
+
+    if (size < 3)
+        return;
+    OK(MPI_Comm_split(MPI_COMM_WORLD, last, 0, &side));
+    OK(MPI_Intercomm_create(side, 0, MPI_COMM_WORLD, last ? 0 : size - 1, 0, &inter));
+    OK(MPI_Bcast(&value, 1, type, root, inter));
+    OK(MPI_Reduce(&value, &sum, 1, type, idle ? MPI_OP_NULL : MPI_SUM, root, inter));
+    CHECK(sum == (rank == 0 ? 7 : 0));
+    OK(MPI_Comm_free(&inter));
+    OK(MPI_Comm_free(&side));
+}
+
 static void mismatch(void)
 {
     int in[2] = {0}, out[2 * RANKS_MAX];
@@ -262,9 +282,10 @@ static void mismatch(void)
 
 int main(int argc, char **argv)
 {
-    static const mpi_case_t cases[] = {{"moves", moves, false},         {"neighbours", neighbours, false},
-                                       {"any_order", any_order, false}, {"interleaved", interleaved, false},
-                                       {"errors", errors, false},       {"mismatch", mismatch, false}};
+    static const mpi_case_t cases[] = {{"moves", moves, false},           {"neighbours", neighbours, false},
+                                       {"any_order", any_order, false},   {"interleaved", interleaved, false},
+                                       {"bystanders", bystanders, false}, {"errors", errors, false},
+                                       {"mismatch", mismatch, false}};
 
     return mpi_main(argc, argv, MPI_THREAD_SINGLE, cases, COUNT_OF(cases));
 }

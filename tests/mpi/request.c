@@ -299,12 +299,33 @@ static void orphans(void)
     REFUSED(MPI_Wait(requests, IGNORE), MPI_ERR_OTHER, "no other member");
 }
 
+/* One request that has ended must not keep a loop from advancing the other, which goes in stages. */
+static void some_beside_an_ended_one(void)
+{
+    MPI_Request requests[2];
+    int count = 0, indices[2];
+    MPI_Comm copy;
+
+    OK(MPI_Comm_dup(MPI_COMM_WORLD, &copy));
+    OK(MPI_Isend(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, copy, &requests[0]));
+    if (rank != 0)
+        OK(MPI_Recv(NULL, 0, MPI_INT, previous, 0, copy, MPI_STATUS_IGNORE));
+    OK(MPI_Ibarrier(copy, &requests[1]));
+    if (next != 0)
+        OK(MPI_Send(NULL, 0, MPI_INT, next, 0, copy));
+    while (count < 2)
+        OK(MPI_Request_get_status_some(2, requests, &count, indices, MPI_STATUSES_IGNORE));
+    OK(MPI_Waitall(2, requests, MPI_STATUSES_IGNORE));
+    OK(MPI_Comm_free(&copy));
+}
+
 int main(int argc, char **argv)
 {
     static const mpi_case_t cases[] = {
         {"null_and_inactive", null_and_inactive, false},
         {"every_way", every_way, false},
         {"handler_of_a_freed_communicator", handler_of_a_freed_communicator, false},
+        {"some_beside_an_ended_one", some_beside_an_ended_one, false},
         {"get_status", get_status, false},
         {"cancel_and_restart", cancel_and_restart, false},
         {"generalized", generalized, false},

@@ -188,6 +188,14 @@ int mpi_reduce(const void *sendbuf, void *recvbuf, MPI_Count count, datatype_t *
     const void *in = root == comm->rank ? input_of(sendbuf, recvbuf) : sendbuf;
     comm_type_t type;
 
+    /* Such a rank only stands by, and its other arguments mean nothing. */
+    if (UNLIKELY(comm->inter && root == MPI_PROC_NULL))
+        return reduce(COMM_COLLECTIVE_REDUCE, NULL, NULL, 0, object_find(KIND_DATATYPE, HANDLE_VALUE(MPI_BYTE)),
+                      object_find(KIND_OP, HANDLE_VALUE(MPI_BOR)), root, comm, form);
+    if (UNLIKELY(!datatype))
+        return datatype_check(datatype, "datatype");
+    if (UNLIKELY(!op))
+        return error_make(MPI_ERR_OP, "op is MPI_OP_NULL, or is not an operator");
     if (LIKELY(is_direct(comm, form, root) && is_plain_reduction(in, count, datatype, op, &type)))
         return error_check(comm_reduce(comm->native, in, recvbuf, (size_t)count, type, op->native, root));
     return reduce(COMM_COLLECTIVE_REDUCE, sendbuf, recvbuf, count, datatype, op, root, comm, form);

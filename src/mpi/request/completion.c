@@ -249,6 +249,7 @@ static int complete_some(int count, MPI_Request requests[], manner_t manner, int
 {
     results_t results = {.statuses = statuses};
     int first = MPI_UNDEFINED, flag = false;
+    bool pending = false;
     int code = argument_pointer(indices || count <= 0, "indices");
 
     if (code == MPI_SUCCESS)
@@ -263,8 +264,13 @@ static int complete_some(int count, MPI_Request requests[], manner_t manner, int
         if (request && request_poll(request)) {
             indices[*outcount] = i;
             conclude_into(&results, (*outcount)++, requests, i, manner);
+        } else {
+            pending |= request != NULL;
         }
     }
+    /* The search stopped at one that had ended, and a program may offer such a one in every call. */
+    if (pending)
+        requests_progress();
     return results.code;
 }
 
