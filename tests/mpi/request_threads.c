@@ -25,6 +25,9 @@ static void in_threads(void *(*run)(void *index))
         CHECK(pthread_join(threads[i], NULL) == 0);
 }
 
+/* With one buffer, a flush would wait for other threads' messages too, and two ranks' flushes for each other. */
+static MPI_Comm buffered[THREADS];
+
 /* A flush is a staged request, which any thread's wait may carry on. */
 static void *exchange(void *index)
 {
@@ -36,9 +39,9 @@ static void *exchange(void *index)
     for (int round = 0; round < ROUNDS; round++) {
         const int count = round % 4 < 2 ? 1 : LONG;
         out[count - 1] = round + tag;
-        OK(MPI_Irecv(in, LONG, MPI_INT, previous, tag, WORLD, &requests[0]));
-        OK((round % 2 ? MPI_Isend : MPI_Ibsend)(out, count, MPI_INT, next, tag, WORLD, &requests[1]));
-        OK(MPI_Buffer_iflush(&requests[2]));
+        OK(MPI_Irecv(in, LONG, MPI_INT, previous, tag, buffered[tag], &requests[0]));
+        OK((round % 2 ? MPI_Isend : MPI_Ibsend)(out, count, MPI_INT, next, tag, buffered[tag], &requests[1]));
+        OK(MPI_Comm_iflush_buffer(buffered[tag], &requests[2]));
         if (round % 3 == 0)
             OK(MPI_Request_free(&requests[2]));
         OK(MPI_Waitall(3, requests, MPI_STATUSES_IGNORE));
@@ -49,9 +52,15 @@ static void *exchange(void *index)
 
 static void exchanges(void)
 {
-    OK(MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0));
+    for (int i = 0; i < THREADS; i++) {
+        OK(MPI_Comm_dup(WORLD, &buffered[i]));
+        OK(MPI_Comm_attach_buffer(buffered[i], MPI_BUFFER_AUTOMATIC, 0));
+    }
     in_threads(exchange);
-    OK(MPI_Buffer_detach(&(void *){NULL}, &(int){0}));
+    for (int i = 0; i < THREADS; i++) {
+        OK(MPI_Comm_detach_buffer(buffered[i], &(void *){NULL}, &(int){0}));
+        OK(MPI_Comm_free(&buffered[i]));
+    }
     OK(MPI_Barrier(WORLD));
 }
 

@@ -113,7 +113,9 @@ static int start(bool threaded)
         code = start_context();
     if (code != MPI_SUCCESS)
         return code;
-    layer_threaded = threaded;
+    /* Written only if it changes, since other threads may be starting sessions, and reading it. */
+    if (layer_threaded != threaded)
+        layer_threaded = threaded;
     code = owner || atexit(stop_at_exit) == 0 ? MPI_SUCCESS : error_no_memory();
     owner = getpid();
     if (code == MPI_SUCCESS)
