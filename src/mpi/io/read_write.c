@@ -109,7 +109,7 @@ static int begin_split(file_t *file, arguments_t arguments)
 
     if (file->split.kind && file->split.code == MPI_SUCCESS)
         return error_make(MPI_ERR_IO, "a split collective access to \"%s\" has begun already", file->name);
-    file->split.code = perform(file, arguments, (form_t){FORM_BLOCKING}, &status);
+    file->split.code = perform(file, arguments, (form_t){FORM_BLOCKING, NULL}, &status);
     file->split.kind = arguments.kind;
     file->split.length = abi_status_length(&status);
     return file->split.code;
@@ -157,8 +157,8 @@ static int end_split(file_t *file, int kind, MPI_Status *status)
     int mpi_file_##verb##_ordered(file_t *fh, buffer_t *buf, MPI_Count count, datatype_t *datatype,                    \
                                   MPI_Status *status)                                                                  \
     {                                                                                                                  \
-        return perform(fh, (arguments_t){direction | SHARED | ALL, 0, buf, count, datatype}, (form_t){FORM_BLOCKING},  \
-                       status);                                                                                        \
+        return perform(fh, (arguments_t){direction | SHARED | ALL, 0, buf, count, datatype},                           \
+                       (form_t){FORM_BLOCKING, NULL}, status);                                                         \
     }
 
 CALLS(read, void, READ)

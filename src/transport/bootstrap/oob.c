@@ -151,7 +151,8 @@ comm_status_t bootstrap_oob_open(const oob_t *oob, host_place_t place, bootstrap
         free(self);
         return status;
     }
-    *self = (gathered_t){.base = {&oob_ops, oob->rank, oob->size, 0}, .oob = *oob, .members = members};
+    *self =
+        (gathered_t){.base = {.ops = &oob_ops, .rank = oob->rank, .size = oob->size}, .oob = *oob, .members = members};
     for (int rank = 0; rank < oob->size; rank++)
         self->base.local_size += members[rank].place.name == members[oob->rank].place.name;
     *bootstrap = &self->base;
