@@ -9,3 +9,7 @@ test_one_sided() {
 test_one_sided_link_cut() {
     carries $((4 << 10)) job 2 job_rdma_one_sided busy
 }
+
+test_mpi_windows() {
+    carries 16 job 2 mpi_rma
+}
