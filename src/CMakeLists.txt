@@ -1,4 +1,4 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS base/*.c transport/*.c proto/*.c coll/*.c profile/*.c inspect/*.c core/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS base/*.c transport/*.c reduce/*.c proto/*.c coll/*.c profile/*.c inspect/*.c core/*.c)
 
 comm_add_library(comm EXPORT_NAME comm DESCRIPTION ${PROJECT_DESCRIPTION} SOURCES ${sources} PACKAGES UCX PMIX HWLOC)
 

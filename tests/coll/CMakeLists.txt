@@ -5,7 +5,7 @@ add_library(coll_rig OBJECT rig.c member_call.c)
 target_link_libraries(coll_rig PRIVATE comm_sim PkgConfig::CRITERION)
 
 # One program for each folder.
-foreach(folder op alg exec hier derived agree)
+foreach(folder alg exec hier derived agree)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
   comm_unit_test(coll_${folder} ${sources})
   target_link_libraries(test_coll_${folder} PRIVATE coll_rig coll_trial)

@@ -4,8 +4,8 @@
 
 #include <comm/call.h>
 
-#include "coll/op/kernel.h"
 #include "coll/sched/side.h"
+#include "reduce/kernel.h"
 
 typedef enum {
     COLL_BARRIER,

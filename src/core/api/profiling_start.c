@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "base/system.h"
-#include "core/api/profiling.h"
+#include "core/api/profiling_start.h"
 #include "profile/summary.h"
 
 enum {

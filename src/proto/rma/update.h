@@ -3,10 +3,10 @@
 #ifndef PROTO_RMA_UPDATE_H
 #define PROTO_RMA_UPDATE_H
 
-#include "coll/op/kernel.h"
 #include "proto/memory/layout.h"
 #include "proto/rma/blocks.h"
 #include "proto/rma/key.h"
+#include "reduce/kernel.h"
 
 enum {
     UPDATE_FETCHES = 0x80 /* beside the flags of comm_access_t: it has a result */

@@ -1,0 +1,1 @@
+comm_unit_test(reduce kernel.c)
