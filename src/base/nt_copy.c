@@ -66,9 +66,12 @@ void nt_copy_streaming(void *to, const void *from, size_t length)
     stream(to, from, length);
 }
 
+/* Short stores fetch each line before they change it, which a long copy does not. That is cheap only if the reader is
+ * near, and then ordinary copies cost about half as much as streaming ones. */
 bool nt_copy_skip(nt_copier_t *copier)
 {
-    const bool skip = !copier->streams && (copier->copies + 1) % TIME_EVERY;
+    const bool near = !copier->cost[1] || copier->cost[0] < copier->cost[1] - copier->cost[1] / 4;
+    const bool skip = near && (copier->copies + 1) % TIME_EVERY;
 
     copier->copies += skip;
     return skip;

@@ -25,8 +25,8 @@ typedef struct {
 void nt_copy(nt_copier_t *copier, void *to, const void *from, size_t length);
 /* The same, with streaming stores wherever the processor has them. */
 void nt_copy_streaming(void *to, const void *from, size_t length);
-/* For a caller that could write the bytes in place: true if the next copy would be an ordinary one that is not timed,
- * and then it counts as made. */
+/* For a caller that could write the bytes in place: true if the reader is near and the next copy is not timed, and then
+ * it counts as made. */
 bool nt_copy_skip(nt_copier_t *copier);
 
 #endif

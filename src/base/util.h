@@ -19,6 +19,11 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
+/* For copying, on a short call's path, a struct that has just been filled in. An assignment would use wide loads, and a
+ * load that spans two recent stores waits until all earlier stores have reached the cache. One of those is often to a
+ * line that a peer is polling, so it acts as a fence. `volatile` keeps the compiler from merging the loads. */
+#define COPY_FIELD(to, from, field) ((to)->field = ((const volatile __typeof__(*(from)) *)(from))->field)
+
 #define CACHE_LINE ((size_t)64)
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)

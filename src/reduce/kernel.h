@@ -40,6 +40,25 @@ struct kernel {
     void *arg;
 };
 
+/* See COPY_FIELD. */
+static ALWAYS_INLINE void kernel_copy(kernel_t *to, const kernel_t *from)
+{
+    _Static_assert(sizeof *to == 72, "every field is copied");
+    COPY_FIELD(to, from, combine);
+    COPY_FIELD(to, from, widen);
+    COPY_FIELD(to, from, finish);
+    COPY_FIELD(to, from, size);
+    COPY_FIELD(to, from, wide_size);
+    COPY_FIELD(to, from, signature);
+    COPY_FIELD(to, from, type);
+    COPY_FIELD(to, from, commutative);
+    COPY_FIELD(to, from, averages);
+    COPY_FIELD(to, from, deferred);
+    COPY_FIELD(to, from, segmented);
+    COPY_FIELD(to, from, function);
+    COPY_FIELD(to, from, arg);
+}
+
 /* COMM_ERR_INVALID or COMM_ERR_LIMIT, with the thread's error line, if the two do not go together. Thread-safe. */
 comm_status_t kernel_select(comm_type_t type, comm_op_t op, kernel_t *kernel);
 

@@ -23,3 +23,12 @@ Test(copier, copies_just_its_bytes_either_way_at_any_alignment)
         }
     }
 }
+
+#ifdef __x86_64__
+Test(nt_copy, pieces_are_written_in_place_only_for_a_near_reader)
+{
+    cr_assert(nt_copy_skip(&(nt_copier_t){.cost = {50, 130}}));
+    cr_assert_not(nt_copy_skip(&(nt_copier_t){.cost = {120, 130}}));
+    cr_assert_not(nt_copy_skip(&(nt_copier_t){.cost = {300, 130}, .streams = true}));
+}
+#endif

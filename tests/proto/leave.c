@@ -85,3 +85,25 @@ Test(leave, a_send_succeeds_though_its_receiver_goes_straight_after)
         traffic_free(ops, 2);
     }
 }
+
+/* Another thread, or a callback, may still post one while finalize waits for released requests. */
+Test(leave, a_receive_of_a_refused_offer_fails_in_every_mode)
+{
+    for (int variant = 0; variant < 8; variant++) {
+        sim_config_t config = sim_config(1, 2, 1 + variant / 4);
+        traffic_t ops[2];
+
+        config.rail[0].rdma = true;
+        config.settings.rndv_mode = variant % 4;
+        sim_t *sim = sim_create(&config);
+        traffic_send(&ops[0], sim_world(sim, 0), 1, 1, MIB, 1);
+        sim_run_for(sim, SECOND);
+        tags_refuse_offers(&sim_engine(sim, 1)->tags);
+        cr_assert_eq(sim_wait(sim, &ops[0].request, PATIENCE), COMM_ERR_PEER_CLOSED);
+        traffic_receive(&ops[1], sim_world(sim, 1), 0, 1, TAG_EXACT, MIB);
+        const comm_status_t status = sim_wait(sim, &ops[1].request, PATIENCE);
+        cr_assert(status != COMM_PENDING && status != COMM_OK, "variant %d: %d", variant, status);
+        sim_destroy(sim);
+        traffic_free(ops, 2);
+    }
+}

@@ -200,7 +200,7 @@ static double run_chooser(chooser_t *chooser, const nanos_t *times, int transfer
 
     for (int i = 0; i < transfers; i++) {
         total += (double)times[chooser->way];
-        chooser_record(chooser, chooser->way, MIB, times[chooser->way] * (i % 7 ? 1 : 20));
+        chooser_record(chooser, chooser->way, MIB, times[chooser->way] * (i % 7 ? 1 : 20), false);
     }
     return total / transfers;
 }
@@ -210,22 +210,53 @@ Test(chooser, follows_the_quickest_way_and_spends_little_on_the_others)
     static const nanos_t phases[][COPY_WAYS] = {
         {100000, 80000, 60000}, {500000, 70000, 300000}, {50000, 70000, 90000}, {52000, 70000, 30000}};
     static const double quickest[] = {60000, 70000, 50000, 30000};
-    chooser_t chooser = {.pulls = true};
+    chooser_t chooser = {0};
 
     for (size_t i = 0; i < COUNT_OF(phases); i++) {
         run_chooser(&chooser, phases[i], 2500);
         cr_assert_leq(run_chooser(&chooser, phases[i], 10000), 1.04 * quickest[i]);
     }
-    chooser = (chooser_t){.pulls = false};
+    chooser = (chooser_t){.barred = 1U << COPY_PULL};
     cr_assert_geq(run_chooser(&chooser, (const nanos_t[]){100000, 100000, 1}, 1000), 100000);
 }
 
 Test(chooser, does_not_judge_a_way_by_the_first_touch_of_the_ring)
 {
     static const nanos_t times[COPY_WAYS] = {3000, 6000, 5000};
-    chooser_t chooser = {.pulls = true};
+    chooser_t chooser = {0};
 
     for (int i = 0; i < 100; i++)
-        chooser_record(&chooser, chooser.way, 64 * KIB, times[chooser.way] + (i < 5 ? 40000 : 0));
+        chooser_record(&chooser, chooser.way, 64 * KIB, times[chooser.way] + (i < 5 ? 40000 : 0), false);
     cr_assert_eq(chooser.way, COPY_PIPELINE);
+}
+
+/* All transfers of a stream begin in one way. Its first also holds the time in which the source made the others, and
+ * its last was in the ring already. */
+Test(chooser, judges_a_stream_as_a_whole)
+{
+    static const nanos_t times[COPY_WAYS] = {40000, 60000, 120000};
+    chooser_t chooser = {0};
+    int slow = 0;
+
+    for (int stream = 0; stream < 30; stream++) {
+        const copy_way_t way = chooser.way;
+
+        slow += way != COPY_PIPELINE;
+        for (int i = 0; i < 8; i++)
+            chooser_record(&chooser, way, MIB, i == 7 ? 9000 : times[way] + (i == 0 || stream == 0 ? 150000 : 0),
+                           i < 7);
+    }
+    cr_assert_eq(slow, COPY_WAYS - 1);
+}
+
+Test(chooser, tries_a_slow_way_with_one_long_transfer)
+{
+    chooser_t chooser = {0};
+    int uses[COPY_WAYS] = {0};
+
+    for (int i = 0; i < 30; i++) {
+        uses[chooser.way]++;
+        chooser_record(&chooser, chooser.way, 16 * MIB, (1 + chooser.way) * MILLISECOND, false);
+    }
+    cr_assert(uses[COPY_STREAMING] == 1 && uses[COPY_PULL] == 1);
 }

@@ -1,6 +1,8 @@
 /* What rings cost on a crowded node: which are polled, how much of each is used, and what is mapped. */
 #include <criterion/criterion.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "proto/memory/scatter.h"
 #include "traffic.h"
@@ -94,6 +96,22 @@ Test(shm, uses_a_few_pages_of_a_quiet_ring_and_all_of_a_busy_one)
     cr_assert_leq(windows->total, windows->budget);
     for (int rank = 1; rank < RANKS; rank++)
         pass(sim, 0, rank, 10 * KIB);
+    sim_destroy(sim);
+}
+
+Test(shm, a_small_node_touches_a_whole_ring_at_once_when_its_first_page_is_used_up)
+{
+    sim_t *sim = node_of(1, 2);
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+
+    pass(sim, 0, 1, 8);
+    const ring_writer_t *ring = &group_peek(sim_world(sim, 0), 1)->peer->ring->out;
+    cr_assert_eq(ring->window, RING_PAGE);
+    pass(sim, 0, 1, RING_PAGE);
+    for (size_t at = 0; at <= ring->mask; at += page) {
+        unsigned char resident = 0;
+        cr_assert(mincore(ring->data + at, page, &resident) == 0 && resident & 1, "at %zu", at);
+    }
     sim_destroy(sim);
 }
 

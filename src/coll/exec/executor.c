@@ -5,6 +5,8 @@
 #include "coll/alg/algorithm.h"
 #include "proto/tag/message.h"
 
+#define LONG_WORK (32 * KIB)
+
 enum {
     KEPT_STEPS = 256 /* longer schedules are freed after their call */
 };
@@ -353,6 +355,9 @@ advance_t executor_advance(executor_t *executor)
             if (!retire(executor, step->length))
                 return held_up(executor, result);
         } else if (step->kind == STEP_COPY || step->kind == STEP_REDUCE) {
+            /* Without a poll first, the receivers of our long messages would take us for gone, and pull them. */
+            if (spent && step->length >= LONG_WORK)
+                return ADVANCE_MOVED;
             spent += work_locally(executor, step);
             if (executor->offset < step->length)
                 continue;

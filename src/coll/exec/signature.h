@@ -60,7 +60,9 @@ static ALWAYS_INLINE uint64_t history_add(history_t *history, uint64_t hash, con
     }
     hash = signature_fold(signature_fold(signature_fold(hash, words[0]), words[1]), words[2]);
     history->calls[at].hash = hash;
-    memcpy(&history->calls[at].signature, words, sizeof words);
+#pragma GCC unroll 3
+    for (size_t i = 0; i < COUNT_OF(words); i++) /* one by one, for the reason at COPY_FIELD */
+        memcpy((char *)&history->calls[at].signature + i * sizeof *words, &words[i], sizeof *words);
     return hash;
 }
 

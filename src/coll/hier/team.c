@@ -237,7 +237,7 @@ static bool join_segment(team_t *team)
         return false;
     if (team->segment.length < segment_length(team) || shared_of(team)->stamp != stamp_of(team))
         return false;
-    slots_init(&team->slots, shared_of(team)->rings, &team->pool->engine->heap, team->members.rank, team->members.size);
+    slots_init(&team->slots, shared_of(team)->rings, team->pool->engine, team->members.rank, team->members.size);
     for (int i = 0; i < team->members.size; i++) {
         if (i == team->members.rank)
             continue;
@@ -299,6 +299,8 @@ static advance_t send_oversized(team_t *team)
         return ADVANCE_DONE;
     }
     team->stage = TEAM_BY_MESSAGES;
+    if (direct.kind == COLL_GATHERV && direct.root == slots->rank)
+        direct.length = 0; /* its own block is in place by now */
     direct.forced = (uint8_t)choice_named(direct.kind, direct.kind == COLL_ALLTOALLV ? "pairwise" : "linear");
     executor_begin(team->executor, &direct, &team->members);
     team->executor->skip_sends = ~slots->unsent;

@@ -112,6 +112,28 @@ static ALWAYS_INLINE coll_call_t coll_call_of(coll_kind_t kind, const void *in, 
     return call;
 }
 
+/* See COPY_FIELD. */
+static ALWAYS_INLINE void coll_call_copy(coll_call_t *to, const coll_call_t *from)
+{
+    _Static_assert(sizeof *to == 88, "every field is copied");
+    COPY_FIELD(to, from, kind);
+    COPY_FIELD(to, from, purpose);
+    COPY_FIELD(to, from, root);
+    COPY_FIELD(to, from, in_place);
+    COPY_FIELD(to, from, forced);
+    COPY_FIELD(to, from, packed);
+    COPY_FIELD(to, from, at_most);
+    COPY_FIELD(to, from, in);
+    COPY_FIELD(to, from, out);
+    COPY_FIELD(to, from, length);
+    COPY_FIELD(to, from, in_lengths);
+    COPY_FIELD(to, from, in_offsets);
+    COPY_FIELD(to, from, out_lengths);
+    COPY_FIELD(to, from, out_offsets);
+    COPY_FIELD(to, from, kernel);
+    COPY_FIELD(to, from, options);
+}
+
 static inline bool coll_reduces(coll_kind_t kind)
 {
     return kind >= COLL_REDUCE && kind <= COLL_EXSCAN;

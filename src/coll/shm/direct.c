@@ -7,12 +7,16 @@ static channel_t *exporting_channel(const peer_t *peer)
     return peer->state == PEER_OPEN && peer->channel->ops->export ? peer->channel : NULL;
 }
 
-void direct_begin(direct_t *direct, peer_t *peer, const heap_t *heap, const void *in, const void *out, size_t length)
+void direct_begin(direct_t *direct, peer_t *peer, const heap_t *heap, const void *in, const void *out, size_t length,
+                  chooser_t *chooser)
 {
     channel_t *channel = exporting_channel(peer);
     heap_place_t place;
 
     if (!channel || !heap_locate(heap, in, length, &place) || !heap_locate(heap, out, length, &place))
+        return;
+    direct->chooser = chooser;
+    if (chooser && chooser->way != COPY_PULL)
         return;
     direct->exporter = channel->iface;
     direct->own.id = rndv_take_ids(peer->peers, 2);

@@ -2,9 +2,7 @@
  * The rounds of a call. A flag's release store publishes the slot behind it, and the release store of `done` lets
  * every member write over its slots before that position.
  */
-#include "coll/shm/slots.h"
-
-#include "proto/memory/layout.h"
+#include "coll/shm/slot.h"
 
 enum {
     PREFETCH_AHEAD = 3,
@@ -12,32 +10,6 @@ enum {
 };
 
 _Static_assert(SLOTS_MEMBERS <= 1 << (STACK_DEPTH - 1), "every order of reduction fits the stack");
-
-/* A slot's two flags, by their offset. */
-typedef enum {
-    FLAG_POSTED = 0,
-    FLAG_SHARED = CACHE_LINE
-} flag_t;
-
-static inline uint64_t bit(int member)
-{
-    return (uint64_t)1 << member;
-}
-
-static inline uint64_t position_of(const slots_t *slots, size_t round)
-{
-    return slots->position + round * slots->span;
-}
-
-static inline char *slot_at(const slots_t *slots, int member, uint64_t position)
-{
-    return slots->rings[member ^ ((int)(position / SLOTS_RING) & slots->swap)].bytes + position % SLOTS_RING;
-}
-
-static inline _Atomic uint64_t *flag_at(const slots_t *slots, int member, uint64_t position, flag_t flag)
-{
-    return (_Atomic uint64_t *)(void *)(slot_at(slots, member, position) + flag);
-}
 
 static inline bool flag_is_set(const slots_t *slots, int member, uint64_t position, flag_t flag)
 {
@@ -65,35 +37,6 @@ static ALWAYS_INLINE void prefetch_ahead(const slots_t *slots, uint64_t position
     claim_lines(slot_at(slots, slots->rank, position + PREFETCH_AHEAD * slots->span), length);
 }
 
-/* Where `writer` puts what is meant for `reader`. Its share of a result comes last. */
-static inline char *piece_at(const slots_t *slots, int writer, uint64_t position, int reader)
-{
-    const int index = !slots->each ? 0 : reader == writer ? slots->size - 1 : reader - (reader > writer);
-
-    return slot_at(slots, writer, position) + slots->header + (size_t)index * slots->piece;
-}
-
-/* The part of a member's block that a round covers, as an offset into the larger buffer. It may be empty. */
-static ALWAYS_INLINE span_t part_of(const slots_t *slots, int member, size_t round)
-{
-    const size_t before = round * slots->chunk;
-    size_t offset = (size_t)member * slots->stride;
-    size_t length = slots->block;
-
-    if (UNLIKELY(slots->uneven)) {
-        offset = slots->blocks[member].offset;
-        length = slots->blocks[member].length;
-    } else if (UNLIKELY(slots->shares)) {
-        length = MIN(length, slots->total - MIN(offset, slots->total));
-    }
-    return (span_t){offset + before, MIN(length - MIN(before, length), slots->chunk)};
-}
-
-static inline uint64_t done_by(const slots_t *slots, int member)
-{
-    return atomic_load_explicit(&slots->rings[member].done, memory_order_acquire);
-}
-
 static inline bool has_room(const slots_t *slots, uint64_t done)
 {
     return position_of(slots, slots->posted + 1) <= done + SLOTS_RING;
@@ -115,143 +58,11 @@ static NOINLINE bool find_room(slots_t *slots)
     return true;
 }
 
-/* In a labelled call, the block of `in` that is for `member`, and the block of `out` that comes from it. */
-static inline span_t block_to(const coll_call_t *call, int member)
-{
-    return call->kind == COLL_GATHERV ? (span_t){0, call->length}
-                                      : (span_t){call->in_offsets[member], call->in_lengths[member]};
-}
-
-static inline span_t block_from(const coll_call_t *call, int member)
-{
-    return call->kind == COLL_SCATTERV ? (span_t){0, call->length}
-                                       : (span_t){call->out_offsets[member], call->out_lengths[member]};
-}
-
-static ALWAYS_INLINE void copy_unless_same(char *to, const char *from, size_t length)
-{
-    if (to != from)
-        copy_bytes(to, from, length);
-}
-
-static ALWAYS_INLINE void copy_in(slots_t *slots, char *piece, size_t offset, size_t length)
-{
-    if (UNLIKELY(slots->packed))
-        side_read(&slots->call->options->in, offset, piece, length);
-    else
-        copy_across(&slots->copier, piece, slots->in + offset, length);
-}
-
-static NOINLINE void unpack(const slots_t *slots, size_t offset, const char *piece, size_t own, size_t length)
+NOINLINE void slots_unpack(const slots_t *slots, size_t offset, const char *piece, size_t own, size_t length)
 {
     const coll_options_t *options = slots->call->options;
 
     side_copy(side_after(options->out, offset), piece ? side_of(piece) : side_after(options->in, own), length);
-}
-
-/* From another member's piece or, without one, from `own` bytes into our input. */
-static ALWAYS_INLINE void copy_out(const slots_t *slots, size_t offset, const char *piece, size_t own, size_t length)
-{
-    if (UNLIKELY(slots->packed))
-        unpack(slots, offset, piece, own, length);
-    else
-        copy_unless_same(slots->out + offset, piece ? piece : slots->in + own, length);
-}
-
-/* The label lies just before the piece. */
-static NOINLINE void post_labelled(slots_t *slots)
-{
-    const int first = slots->each ? 0 : slots->call->root;
-
-    for (int reader = first; reader < (slots->each ? slots->size : first + 1); reader++) {
-        const span_t block = block_to(slots->call, reader);
-        const uint64_t label = block.length;
-
-        if (reader == slots->rank)
-            continue;
-        char *piece = piece_at(slots, slots->rank, slots->position, reader);
-        memcpy(piece - sizeof label, &label, sizeof label);
-        if (block.length > slots->chunk)
-            slots->unsent |= bit(reader);
-        else if (block.length)
-            copy_in(slots, piece, block.offset, block.length);
-    }
-}
-
-static NOINLINE void take_labelled(slots_t *slots, int member)
-{
-    const span_t block = block_from(slots->call, member);
-    const char *piece = member == slots->rank ? NULL : piece_at(slots, member, slots->position, slots->rank);
-    const span_t own = piece ? (span_t){0} : block_to(slots->call, member);
-    uint64_t label = own.length;
-
-    if (piece)
-        memcpy(&label, piece - sizeof label, sizeof label);
-    if (UNLIKELY(!coll_accepts(slots->call, label, block.length))) {
-        slots->mismatched = member;
-        slots->theirs = label;
-        slots->ours = block.length;
-    } else if (label > slots->chunk) {
-        slots->unreceived |= bit(member);
-    } else if (label) {
-        copy_out(slots, block.offset, piece, own.offset, label);
-    }
-}
-
-/* ---- With the labels of direct.h ---- */
-
-static inline direct_label_t *label_at(const slots_t *slots, int member, size_t round, flag_t flag)
-{
-    return (direct_label_t *)(void *)(flag_at(slots, member, position_of(slots, round), flag) + 1);
-}
-
-static inline bool all_read_directly(const slots_t *slots)
-{
-    return (slots->direct.readers | bit(slots->rank)) == UINT64_MAX >> (64 - slots->size);
-}
-
-static void write_label(slots_t *slots, size_t round, flag_t flag, uint64_t omitted)
-{
-    slots->direct.own.omitted = omitted;
-    *label_at(slots, slots->rank, round, flag) = slots->direct.own;
-}
-
-/* The member's `in` for FLAG_POSTED and its `out` for FLAG_SHARED, if that is where our data of the round is. NULL if
- * it is in the slot, or is lost. A second call tells whether what was read meanwhile counts. */
-static const char *map_omitted(slots_t *slots, int member, size_t round, flag_t flag)
-{
-    const direct_label_t *label = label_at(slots, member, round, flag);
-
-    if (member == slots->rank || !(label->omitted & bit(slots->rank)))
-        return NULL;
-    const char *buffer = direct_map(slots->peers[member], label->id + (flag == FLAG_SHARED), slots->total);
-    if (!buffer)
-        slots->lost |= bit(member);
-    return buffer;
-}
-
-static NOINLINE void map_operands(slots_t *slots, size_t round)
-{
-    for (int member = 0; member < slots->size; member++) {
-        const uint64_t id = member == slots->rank ? 0 : label_at(slots, member, round, FLAG_POSTED)->id;
-        const char *in = map_omitted(slots, member, round, FLAG_POSTED);
-
-        slots->operands[member] = in ? in + part_of(slots, slots->rank, round).offset : NULL;
-        if (round == 0 && id && direct_map(slots->peers[member], id, slots->total) &&
-            direct_map(slots->peers[member], id + 1, slots->total))
-            slots->direct.own.mapped |= bit(member);
-    }
-}
-
-/* Those that may still be reading our `out`. */
-static uint64_t late_readers(const slots_t *slots)
-{
-    uint64_t members = 0;
-
-    for (int member = 0; member < slots->size && all_read_directly(slots); member++)
-        if (done_by(slots, member) < position_of(slots, slots->rounds))
-            members |= bit(member);
-    return members;
 }
 
 /* ---- A round ---- */
@@ -264,7 +75,7 @@ static ALWAYS_INLINE bool post(slots_t *slots)
     if (round == slots->rounds || (UNLIKELY(!has_room(slots, slots->floor)) && !find_room(slots)))
         return false;
     if (UNLIKELY(slots->labelled)) {
-        post_labelled(slots);
+        slots_post_labelled(slots);
     } else if (slots->each) {
         for (int reader = 0; reader < slots->size; reader++) {
             const span_t part = part_of(slots, reader, round);
@@ -273,7 +84,7 @@ static ALWAYS_INLINE bool post(slots_t *slots)
                 copy_in(slots, piece_at(slots, slots->rank, position, reader), part.offset, part.length);
         }
         if (UNLIKELY(slots->may_be_direct))
-            write_label(slots, round, FLAG_POSTED, slots->direct.readers);
+            slots_write_label(slots, round, FLAG_POSTED, slots->direct.readers);
     } else {
         const size_t length = part_of(slots, slots->rank, round).length;
 
@@ -283,6 +94,8 @@ static ALWAYS_INLINE bool post(slots_t *slots)
     set_flag(slots, position, FLAG_POSTED);
     if (slots->span <= KIB || slots->labelled)
         prefetch_ahead(slots, position, slots->labelled ? CACHE_LINE : slots->span);
+    if (round == 0)
+        slots_count(slots);
     slots->posted++;
     return true;
 }
@@ -346,13 +159,13 @@ static void reduce(slots_t *slots, size_t round)
 /* False if an operand was lost. */
 static NOINLINE bool reduce_directly(slots_t *slots, size_t round)
 {
-    map_operands(slots, round);
+    slots_map_operands(slots, round);
     if (slots->lost)
         return false;
     reduce(slots, round);
     for (int member = 0; member < slots->size; member++)
-        map_omitted(slots, member, round, FLAG_POSTED);
-    write_label(slots, round, FLAG_SHARED, all_read_directly(slots) ? slots->direct.readers : 0);
+        slots_map_omitted(slots, member, round, FLAG_POSTED);
+    slots_write_label(slots, round, FLAG_SHARED, all_read_directly(slots) ? slots->direct.readers : 0);
     return !slots->lost;
 }
 
@@ -402,14 +215,14 @@ static ALWAYS_INLINE bool take(slots_t *slots, unsigned *spins)
 
         while (!flag_is_set(slots, member, position, FLAG_POSTED)) {
             /* Waiting here is the quickest way to see the flag, and is right while there is nothing else to do. */
-            if (!*spins || slots->posted != slots->rounds || slots->shares)
+            if (!*spins || slots->posted != slots->rounds || slots->shares || slots->own.length)
                 return false;
             --*spins;
             cpu_relax();
         }
         if (UNLIKELY(slots->labelled))
-            take_labelled(slots, member);
-        else if (!slots->kernel)
+            slots_take_labelled(slots, member);
+        else if (!slots->kernel && !(slots->own_apart && member == slots->rank))
             copy_from(slots, member, round);
     }
     if (UNLIKELY(slots->may_be_direct)) {
@@ -428,13 +241,13 @@ static ALWAYS_INLINE bool take(slots_t *slots, unsigned *spins)
 static bool collect_from(slots_t *slots, int member, size_t round)
 {
     const span_t part = part_of(slots, member, round);
-    const char *out = slots->may_be_direct ? map_omitted(slots, member, round, FLAG_SHARED) : NULL;
+    const char *out = slots->may_be_direct ? slots_map_omitted(slots, member, round, FLAG_SHARED) : NULL;
 
     if (part.length && !slots->lost)
         memcpy(slots->out + part.offset,
                out ? out + part.offset : piece_at(slots, member, position_of(slots, round), member), part.length);
     if (out)
-        map_omitted(slots, member, round, FLAG_SHARED);
+        slots_map_omitted(slots, member, round, FLAG_SHARED);
     if (slots->may_be_direct && label_at(slots, member, round, FLAG_SHARED)->mapped & bit(slots->rank))
         slots->direct.readers |= bit(member);
     return !slots->lost;
@@ -458,6 +271,17 @@ static NOINLINE bool collect(slots_t *slots)
     return true;
 }
 
+/* Returns the bytes copied. */
+static NOINLINE size_t copy_own(slots_t *slots)
+{
+    const slots_own_t own = slots->own;
+    const size_t length = MIN(own.length, SLOTS_SPAN_MAX / 2);
+
+    copy_out(slots, own.to, NULL, own.from, length);
+    slots->own = (slots_own_t){own.to + length, own.from + length, own.length - length};
+    return length;
+}
+
 static NOINLINE advance_t advance_rounds(slots_t *slots, unsigned spins)
 {
     const slots_cursor_t *last = slots->collects ? &slots->collected : &slots->taken;
@@ -473,9 +297,14 @@ static NOINLINE advance_t advance_rounds(slots_t *slots, unsigned spins)
         moved |= take(slots, &spins);
         if (slots->collects)
             moved |= collect(slots);
-        if (last->round == slots->rounds && !late_readers(slots)) {
+        if (!moved && slots->own.length) {
+            spent += copy_own(slots);
+            moved = true;
+        }
+        if (last->round == slots->rounds && !slots->own.length &&
+            !(slots->direct.readers && slots_late_readers(slots))) {
             if (UNLIKELY(slots->may_be_direct))
-                direct_end(&slots->direct);
+                slots_end_direct(slots);
             slots->position = position_of(slots, slots->rounds);
             return ADVANCE_DONE;
         }
@@ -499,6 +328,11 @@ static ALWAYS_INLINE advance_t advance_short(slots_t *slots, unsigned spins)
         set_flag(slots, position, FLAG_POSTED);
         slots->posted = 1;
         prefetch_ahead(slots, position, slots->span);
+        if (UNLIKELY(slots->engine->env.tap))
+            slots_count(slots);
+        /* A look before a member has posted takes the line away from it, and costs two more crossings. */
+        if (spins && slots->sources == slots->size)
+            cpu_relax();
     }
     for (int member = first; member < end; member++) {
         for (; !flag_is_set(slots, member, position, FLAG_POSTED); spins--) {
@@ -507,15 +341,16 @@ static ALWAYS_INLINE advance_t advance_short(slots_t *slots, unsigned spins)
             cpu_relax();
         }
     }
-    for (int member = first; member < end && length && !slots->kernel; member++)
+    const bool combines = slots->kernel && slots->sources > 1;
+    for (int member = first; member < end && length && !combines; member++)
         copy_unless_same(slots->out + (size_t)member * slots->stride,
                          member == rank ? slots->in : slot_at(slots, member, position) + slots->header, length);
-    if (slots->kernel && slots->size == 2 && end == 2 && length) {
+    if (combines && slots->size == 2 && length) {
         const char *theirs = slot_at(slots, !rank, position) + slots->header;
 
         kernel_combine(slots->kernel, slots->out, rank ? theirs : slots->in, rank ? slots->in : theirs,
                        (uint32_t)length / (uint32_t)slots->kernel->size);
-    } else if (slots->kernel) {
+    } else if (combines) {
         reduce(slots, 0);
     }
     slots->position = position + slots->span;
@@ -543,7 +378,7 @@ uint64_t slots_awaited(const slots_t *slots)
 {
     const bool taking = slots->taken.round < slots->posted;
     const bool collecting = slots->collects && slots->collected.round < slots->taken.round;
-    uint64_t members = slots->lost | (slots->collected.round == slots->rounds ? late_readers(slots) : 0);
+    uint64_t members = slots->lost | (slots->collected.round == slots->rounds ? slots_late_readers(slots) : 0);
 
     for (int member = 0; member < slots->size; member++) {
         const bool source = member >= slots->first && member < slots->first + slots->sources;

@@ -8,7 +8,7 @@
  * each takes only its share, and posts that part of the result in the same slot for the others to collect.
  *
  * Where only a block's two ends know its length, there is one round, in which each piece is labelled with its length.
- * A block that does not fit its piece is left for the caller to move.
+ * A block that does not fit its piece is left for the caller to move, but for a gathering root's own.
  *
  * A slot starts with its flag: the call's running hash plus the position. So no ring is ever cleared, and a slot from
  * another call never looks ready. Short data shares the flag's cache line.
@@ -20,7 +20,7 @@
 #include "coll/sched/advance.h"
 #include "coll/sched/pattern.h"
 #include "coll/shm/direct.h"
-#include "proto/group/group.h"
+#include "proto/engine.h"
 
 enum {
     SLOTS_MEMBERS = AWAITED_MAX
@@ -48,8 +48,14 @@ typedef struct {
     int ready; /* members dealt with in this round */
 } slots_cursor_t;
 
+/* What is left of a root's own long block, which it copies whenever it has nothing to do for the others. */
+typedef struct {
+    size_t to, from, length;
+} slots_own_t;
+
 typedef struct {
     slots_ring_t *rings;
+    const engine_t *engine;
     int rank, size;
     int swap;          /* 1 if the two members trade rings at each lap, else 0 */
     uint64_t position; /* of the running call's first round */
@@ -69,6 +75,7 @@ typedef struct {
     bool is_short;               /* it is one short round of whole blocks, and has not advanced yet */
     bool shares, collects;       /* we reduce only our share; we collect the others' shares */
     bool labelled;
+    bool own_apart;     /* our own block is not copied round by round, but as `own` says */
     bool packed;        /* the data is in the options of the call */
     bool may_be_direct; /* its slots carry the labels of direct.h */
     slots_order_t order;
@@ -76,15 +83,16 @@ typedef struct {
     size_t chunk;       /* of each block, in a round */
     size_t header, piece, span, rounds;
     size_t posted;
+    slots_own_t own;
     slots_cursor_t taken, collected;
 
-    const heap_t *heap;
     direct_t direct;
-    uint64_t lost; /* a bit for each member that took its buffers back under us, so that the call cannot end well */
+    chooser_t chooser; /* at rank 0, between direct calls and the slots */
+    uint64_t lost;     /* a bit for each member that took its buffers back under us, so that the call cannot end well */
     const char *operands[SLOTS_MEMBERS]; /* in the round being reduced, those that are not in slots; else NULL */
 
     /* After a labelled call. */
-    uint64_t unsent, unreceived; /* a bit for each member whose block did not fit, ourselves included */
+    uint64_t unsent, unreceived; /* a bit for each member whose block is left to move, ourselves included */
     int mismatched;              /* a member whose length is not what we expect, or COMM_NO_RANK */
     size_t theirs, ours;
 
@@ -95,7 +103,7 @@ typedef struct {
 } slots_t;
 
 /* The caller then fills in `peers`. There are at least two members. */
-void slots_init(slots_t *slots, slots_ring_t *rings, const heap_t *heap, int rank, int size);
+void slots_init(slots_t *slots, slots_ring_t *rings, const engine_t *engine, int rank, int size);
 /* The name of the algorithm by which a team of `size` would run the call, or NULL if messages do better. */
 const char *slots_algorithm(const coll_call_t *call, int size);
 /* False where that is NULL. The call's root is a rank in the team, and the call is not copied. */

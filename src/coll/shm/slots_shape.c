@@ -44,9 +44,11 @@ static void order_prefix(uint8_t *merges, int count)
     }
 }
 
-void slots_init(slots_t *slots, slots_ring_t *rings, const heap_t *heap, int rank, int size)
+void slots_init(slots_t *slots, slots_ring_t *rings, const engine_t *engine, int rank, int size)
 {
-    *slots = (slots_t){.rings = rings, .heap = heap, .rank = rank, .size = size};
+    *slots = (slots_t){.rings = rings, .engine = engine, .rank = rank, .size = size};
+    /* The copier chooses the slots' stores, and needs a call or two for that. */
+    slots->chooser = (chooser_t){.barred = 1U << COPY_STREAMING, .settles_slowly = true, .way = COPY_PULL};
     slots->swap = size == 2; /* a line that a core has just read is the cheapest for it to write */
     order_common(slots->merges[SLOTS_ORDER_COMMON], size);
     order_prefix(slots->merges[SLOTS_ORDER_SCAN], rank + 1);
@@ -121,9 +123,9 @@ static NOINLINE void plan_shares(slots_t *slots, const coll_call_t *call)
     slots->each = slots->shares = true;
     slots->collects = call->kind == COLL_ALLREDUCE || slots->rank == call->root;
     slots->may_be_direct = call->kind == COLL_ALLREDUCE && slots->block >= MAPPED_FROM;
-    /* Between cores so far apart that streaming stores pay, a line of the other's buffer costs more than a copy. */
-    if (slots->may_be_direct && !slots->copier.streams)
-        direct_begin(&slots->direct, slots->peers[!slots->rank], slots->heap, call->in, call->out, call->length);
+    if (slots->may_be_direct)
+        direct_begin(&slots->direct, slots->peers[!slots->rank], &slots->engine->heap, call->in, call->out,
+                     call->length, slots->rank == 0 ? &slots->chooser : NULL);
 }
 
 static NOINLINE void cut_into_rounds(slots_t *slots, size_t pieces)
@@ -137,6 +139,14 @@ static NOINLINE void cut_into_rounds(slots_t *slots, size_t pieces)
     slots->rounds = slots->block ? (slots->block + chunk - 1) / chunk : 1;
     slots->header = slots->shares ? 2 * CACHE_LINE : CACHE_LINE;
     slots->piece = round_up(slots->chunk, CACHE_LINE);
+    const coll_kind_t kind = slots->call->kind;
+    slots->own_apart =
+        slots->rounds > 1 && slots->rank == slots->call->root && (kind == COLL_GATHER || kind == COLL_SCATTER);
+    if (slots->own_apart) {
+        const size_t offset = (size_t)slots->rank * slots->stride;
+
+        slots->own = (slots_own_t){kind == COLL_GATHER ? offset : 0, kind == COLL_GATHER ? 0 : offset, slots->block};
+    }
 }
 
 /* Says what moves where, and returns whether we post. */
@@ -213,8 +223,9 @@ bool slots_begin(slots_t *slots, const coll_call_t *call, uint64_t hash)
     slots->block = call->length;
     slots->stride = 0;
     slots->total = SIZE_MAX;
+    slots->own.length = 0;
     slots->uneven = slots->each = slots->spreads = slots->shares = slots->collects = slots->labelled =
-        slots->may_be_direct = slots->is_short = false;
+        slots->may_be_direct = slots->is_short = slots->own_apart = false;
     slots->order = SLOTS_ORDER_COMMON;
     slots->first = 0;
     slots->sources = slots->size;

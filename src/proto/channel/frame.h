@@ -10,7 +10,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the wire format is th
 
 /* Peers compare it at first contact, and it stands in every network packet. */
 enum {
-    WIRE_VERSION = 3
+    WIRE_VERSION = 4
 };
 
 typedef enum {

@@ -1,5 +1,8 @@
 #include "proto/loop/loop.h"
 
+/* A system call this often costs under 1%. Each step of a join's handshake may wait for as long. */
+#define POLLER_PERIOD (100 * MICROSECOND)
+
 enum {
     ALARMS_PER_RUN = 1024 /* an alarm may set itself to a time that has come */
 };
@@ -50,7 +53,7 @@ unsigned loop_run_alarms(loop_t *loop)
     unsigned count = 0;
 
     if (loop->poller && now >= loop->poller->due) {
-        loop->poller->due = now + MILLISECOND;
+        loop->poller->due = now + POLLER_PERIOD;
         count += loop->poller->poll(loop->poller);
     }
     for (; loop_deadline(loop) <= now && count < ALARMS_PER_RUN; count++) {

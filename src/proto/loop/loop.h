@@ -31,8 +31,8 @@ typedef struct chore {
     void (*end)(struct chore *chore);
 } chore_t;
 
-/* Checks descriptors outside the poll loop, such as a listener's socket: before every sleep, and about once a
- * millisecond in between. */
+/* Checks descriptors outside the poll loop, such as a listener's socket: before every sleep, and now and then in
+ * between. */
 typedef struct poller {
     bool (*poll)(struct poller *poller); /* true if it found work */
     nanos_t due;

@@ -13,6 +13,7 @@ static void unpack(layout_t *layout, size_t offset, const void *from, size_t len
 {
     const comm_data_t *data = layout->base;
 
+    layout_fetch(from, length);
     data->packer->unpack(data, offset, from, length);
 }
 

@@ -38,6 +38,14 @@ static ALWAYS_INLINE void copy_across(nt_copier_t *copier, void *to, const void 
         copy_bytes(to, from, length);
 }
 
+/* For a `write` that scatters. Its stores keep the processor from reading far ahead, and `from` is often in another
+ * core's cache or in memory. */
+static inline void layout_fetch(const char *from, size_t length)
+{
+    for (size_t at = 0; at < MIN(length, 32 * KIB); at += CACHE_LINE)
+        __builtin_prefetch(from + at, 0, 2);
+}
+
 static inline void layout_read(layout_t *layout, size_t offset, void *to, size_t length)
 {
     if (UNLIKELY(length == 0))

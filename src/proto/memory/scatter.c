@@ -30,6 +30,7 @@ static void read_list(layout_t *layout, size_t offset, void *to, size_t length)
 
 static void write_list(layout_t *layout, size_t offset, const void *from, size_t length)
 {
+    layout_fetch(from, length);
     walk_list(layout->base, offset, (char *)from, length, false);
 }
 
@@ -66,6 +67,7 @@ static void read_strided(layout_t *layout, size_t offset, void *to, size_t lengt
 
 static void write_strided(layout_t *layout, size_t offset, const void *from, size_t length)
 {
+    layout_fetch(from, length);
     walk_strided(layout->base, offset, (char *)from, length, false);
 }
 

@@ -201,7 +201,17 @@ void peer_declare(peer_t *peer, peer_fate_t fate)
 
 size_t peer_lanes(const peer_t *peer, size_t capacity, comm_lane_info_t *lanes)
 {
-    return peer->state == PEER_OPEN ? peer->channel->ops->lanes(peer->channel, capacity, lanes) : 0;
+    return peer->state == PEER_OPEN ? peer_channel_lanes(peer, capacity, lanes) : 0;
+}
+
+size_t peer_channel_lanes(const peer_t *peer, size_t capacity, comm_lane_info_t *lanes)
+{
+    const size_t count = peer->channel->ops->lanes(peer->channel, capacity, lanes);
+
+    /* The channel has seen only frames. */
+    if (count && capacity)
+        lanes[0].bytes_sent += peer->rndv.pulled + peer->slots.given;
+    return count;
 }
 
 const char *peer_cause(const peer_t *peer)

@@ -87,7 +87,11 @@ struct peer {
     struct {
         list_t all; /* transfers under way */
         struct puller *puller;
+        uint64_t pulled; /* bytes that it has taken from our buffers by itself */
     } rndv;
+    struct {
+        uint64_t given; /* bytes that collectives have left for it in shared memory */
+    } slots;
     struct {
         size_t unexpected; /* its messages that wait for a receive */
     } tag;
@@ -192,6 +196,8 @@ COLD void peer_declare(peer_t *peer, peer_fate_t fate);
 const char *peer_cause(const peer_t *peer);
 /* As comm_lanes. */
 size_t peer_lanes(const peer_t *peer, size_t capacity, comm_lane_info_t *lanes);
+/* Likewise in any state, if it has a channel. */
+size_t peer_channel_lanes(const peer_t *peer, size_t capacity, comm_lane_info_t *lanes);
 
 /* False once it is known that peer_wake cannot wake it. */
 static inline bool peer_may_be_local(const peer_t *peer)

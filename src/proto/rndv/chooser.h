@@ -15,16 +15,20 @@ typedef enum {
     COPY_WAYS
 } copy_way_t;
 
-/* For one class of lengths and one kind of memory. Starts zeroed. */
+/* For one class of lengths and one kind of memory. Starts zeroed, but for what its owner sets. */
 typedef struct {
+    unsigned barred;           /* the owner's: a bit for each way that is not to be tried */
+    bool settles_slowly;       /* the owner's: a trial takes several samples, however long they are */
+    copy_way_t way;            /* in use; the owner may set the first */
+    unsigned trial;            /* samples left in its trial, if it is on one */
     uint32_t cost[COPY_WAYS];  /* nanoseconds for a MiB; 0 until it has been tried */
-    uint32_t since[COPY_WAYS]; /* transfers since it was last used */
-    bool pulls;                /* COPY_PULL is among its ways; the owner sets this */
-    copy_way_t way;            /* in use */
-    unsigned trial;            /* transfers left in its trial, if it is on one */
+    uint32_t since[COPY_WAYS]; /* samples since it was last used */
+    size_t length;             /* of the transfers in the next sample so far, and their time */
+    nanos_t time;
 } chooser_t;
 
-/* For a transfer that has succeeded. May change the way in use. */
-void chooser_record(chooser_t *chooser, copy_way_t way, size_t length, nanos_t time);
+/* For a transfer that has succeeded. May change the way in use. `more`: another is under way behind it. Such transfers
+ * overlap, so only the time of the whole stream means anything, and it makes one sample. */
+void chooser_record(chooser_t *chooser, copy_way_t way, size_t length, nanos_t time, bool more);
 
 #endif

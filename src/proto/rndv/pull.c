@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-#define CHUNK MIB /* with less, the system calls take a twentieth of the time */
+#define CHUNK MIB            /* with less, the system calls take a twentieth of the time */
+#define CHUNK_MIN (32 * KIB) /* the first, since a source that comes back has to wait for its end */
 #define TIMED_FROM (16 * KIB)
 /* A source that is going to wait starts to poll within the first. One that does answers a CTS, and goes on writing,
  * within the second, even if it has copies of its own to make in between. */
@@ -22,6 +23,7 @@ typedef struct puller {
     size_t seen;      /* where the oldest lacked data from, */
     nanos_t moved_at; /* when that last changed, or a transfer ended */
     nanos_t ended_at;
+    bool absent; /* the source sent nothing after the last CTS, so it has probably gone to compute again */
     chooser_t choosers[3][LENGTH_CLASSES]; /* for a source that is not exported, that is, and that is mapped too */
 } puller_t;
 
@@ -71,12 +73,13 @@ static bool run(task_t *task)
     const bool asked = pull->way != COPY_PULL;
     pull->events->lacks(pull, &from, &to);
     /* A look at the export takes its cache lines from the source, so a prompt source is spared that. */
-    if (asked && await_source(puller, from, ANSWER_TIME))
+    if (asked && !puller->absent && await_source(puller, from, ANSWER_TIME))
         return false;
     const export_state_t state = channel->ops->export_state(channel, id, &mapped);
     if (asked && state == EXPORT_ATTENDED && await_source(puller, from, SILENCE))
         return false;
-    const size_t at = to - from > CHUNK ? round_up(to - CHUNK, 4 * KIB) : from;
+    const size_t chunk = asked && !puller->absent ? MIN(MAX(4 * pull->pulled, CHUNK_MIN), CHUNK) : CHUNK;
+    const size_t at = to - from > chunk ? round_up(to - chunk, 4 * KIB) : from;
     if (state == EXPORT_NONE ||
         !channel->ops->pull(channel, id, at, (char *)pull->transfer->data->base + at, to - at)) {
         dequeue(puller, pull);
@@ -126,7 +129,7 @@ void pull_begin(pull_t *pull, peer_t *peer, const transfer_t *transfer, const pu
         peer->state == PEER_OPEN && channel->ops->export_state(channel, transfer->remote, &mapped) != EXPORT_NONE;
     if (pull->length >= TIMED_FROM) {
         pull->chooser = &puller->choosers[exported ? 1 + mapped : 0][class_of(pull->length)];
-        pull->chooser->pulls = exported;
+        pull->chooser->barred = exported ? 0 : 1U << COPY_PULL;
         pull->way = pull->chooser->way;
     }
     if (list_empty(&puller->queue)) {
@@ -148,10 +151,14 @@ void pull_end(pull_t *pull, peer_t *peer, bool complete)
     /* Time spent behind an earlier transfer is not its own. */
     const nanos_t time = now - MAX(pull->began, puller->ended_at);
     /* A pull has a cost that comes later, when the source takes its buffer's lines back from our cache. */
-    if (complete && pull->chooser)
-        chooser_record(pull->chooser, pull->way, pull->length, time + time * (16 * pull->pulled / pull->length) / 32);
-    puller->moved_at = puller->ended_at = now;
+    const nanos_t cost = time + time * (16 * pull->pulled / pull->length) / 32;
+
     dequeue(puller, pull);
+    if (complete && pull->chooser)
+        chooser_record(pull->chooser, pull->way, pull->length, cost, !list_empty(&puller->queue));
+    if (pull->way != COPY_PULL)
+        puller->absent = pull->transfer->start + pull->pulled == pull->length;
+    puller->moved_at = puller->ended_at = now;
 }
 
 void pull_forget_peer(peer_t *peer)

@@ -423,6 +423,17 @@ static bool may_succeed(const rndv_t *rndv)
     return rndv->missing == 0;
 }
 
+/* A sink that has succeeded has pulled whatever we did not send. */
+static void count_pulled(const rndv_t *rndv)
+{
+    const transfer_t *transfer = &rndv->transfer;
+
+    if (rndv->state == RNDV_OFFERED)
+        rndv->peer->rndv.pulled += transfer->data->length - transfer->start;
+    else if (rndv->state == RNDV_MOVING)
+        rndv->peer->rndv.pulled += transfer->end - transfer->next;
+}
+
 static comm_status_t on_fin(void *arg, peer_t *peer, const frame_t *frame, const void *body)
 {
     rndv_t *rndv = frame->id ? find(peer, frame->id) : find_sink(peer, frame->value);
@@ -435,6 +446,8 @@ static comm_status_t on_fin(void *arg, peer_t *peer, const frame_t *frame, const
         return COMM_OK;
     if (frame->source == COMM_OK && !may_succeed(rndv))
         return COMM_ERR_INVALID;
+    if (rndv->exporter && frame->source == COMM_OK && frame->value)
+        count_pulled(rndv);
     rndv->transfer.remote = frame->value; /* 0 if the peer keeps no record to answer to */
     end(rndv, (comm_status_t)frame->source, true);
     return COMM_OK;

@@ -5,7 +5,7 @@
  * stamp travel in one line. A writer that dies in mid-record leaves nothing visible. Records never wrap: the
  * last of a lap runs on into spare room past the end.
  *
- * Only pages that were written cost memory, so a writer may keep to a window at the front of the ring. At the window's
+ * Only pages that were touched cost memory, so a writer may keep to a window at the front of the ring. At the window's
  * end it jumps to the next lap. If the reader then falls behind, it can still use the rest of the ring, by jumping over
  * what is unread.
  */

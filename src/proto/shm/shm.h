@@ -60,7 +60,7 @@ comm_status_t shm_iface_init(shm_iface_t *shm, const env_t *env, const heap_t *h
 void shm_iface_destroy(shm_iface_t *shm);
 
 /* Fetching more lines than this at once holds up the record that was just published. */
-#define SHM_CLAIM_MAX (16 * CACHE_LINE)
+#define SHM_CLAIM_MAX (32 * CACHE_LINE)
 
 /* Lengths tend to repeat, so fetch the lines of later records, or each would stall its writer for a crossing between
  * the cores. The reader polls the very next line, and its prefetcher takes back those that are fetched too early. */

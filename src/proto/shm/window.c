@@ -39,6 +39,9 @@ static void grant(window_t *window, size_t size)
     if (window->windows->granted >= window->windows->budget)
         return;
     ring_set_window(ring, size);
+    /* One pause is better than a page fault in each of the next messages, and the reader can then map pages in bulk. */
+    for (size_t at = before; at < ring->window; at += RING_PAGE)
+        (void)*(const volatile char *)(ring->data + at);
     window->granted += ring->window - before;
     window->windows->granted += ring->window - before;
 }
@@ -56,9 +59,6 @@ void window_open(window_t *window, windows_t *windows, ring_writer_t *ring)
     *window = (window_t){.windows = windows, .ring = ring, .idle_tail = UINT64_MAX};
     list_init(&window->link);
     ring_set_window(ring, RING_PAGE);
-    if (windows->roomy)
-        grant(window, ring->mask + 1);
-    recount(window);
 }
 
 void window_close(window_t *window)
@@ -71,6 +71,8 @@ void *window_reserve(window_t *window, size_t length, bool bulk)
     ring_writer_t *ring = window->ring;
     const uint64_t tail = ring->tail;
 
+    if (window->windows->roomy && ring->window <= ring->mask)
+        grant(window, ring->mask + 1);
     if (bulk && ring->window < BULK_WINDOW)
         ring_set_window(ring, BULK_WINDOW);
     if (window->carried >= BUSY_LAPS * ring->window) {

@@ -1,7 +1,8 @@
 /*
  * How much of each outgoing ring is used, and so costs memory. A window starts as one page, and widens in two ways: as
  * far as unread frames need, so that a narrow window never holds back a send; and by doubling while the ring is busy,
- * out of a budget that all of a context's rings share. Past that budget, idle rings give their pages back.
+ * out of a budget that all of a context's rings share. If that covers every ring of the node, the first step is to the
+ * whole. Past the budget, idle rings give their pages back.
  */
 #ifndef PROTO_SHM_WINDOW_H
 #define PROTO_SHM_WINDOW_H

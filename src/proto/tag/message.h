@@ -65,7 +65,10 @@ static inline void message_prepare_receive(comm_request_t *request, comm_group_t
     request->message.stage = MESSAGE_POSTED;
     request->message.flags = (uint8_t)flags;
     request->message.group = group;
-    request->message.data = data;
+    /* Field by field, for the reason at COPY_FIELD. */
+    request->message.data.base = data.base;
+    request->message.data.length = data.length;
+    request->message.data.ops = data.ops;
 }
 
 /* message_start_receive, for a caller who knows that no message waits and that the source is fit. */

@@ -123,7 +123,7 @@ Test(direct, gives_the_bits_of_the_slots_with_any_mix_of_buffers)
             for (int rank = 0; rank < size; rank++)
                 cr_assert_eq(sim_wait(sim, &members[rank].request, RIG_LIMIT), COMM_OK);
         }
-        cr_assert_eq(maps > 0, members[1].on_heap);
+        cr_assert_eq(maps > 0, members[0].on_heap && members[1].on_heap);
         for (int rank = 0; rank < size; rank++) {
             cr_assert(memcmp(members[rank].out, expected, count * sizeof(double)) == 0, "at rank %d", rank);
             party_free(&members[rank]);
@@ -161,6 +161,30 @@ static bool all_ended(const watch_t *watch, sim_t *sim)
         member->in = NULL;
     }
     return ended;
+}
+
+Test(direct, the_first_member_tries_the_slots_too)
+{
+    const size_t count = 4 * MIB / sizeof(double);
+    sim_t *sim = rig_create(0, 2);
+    comm_group_t *groups[2];
+    party_t members[2];
+
+    dup_world(sim, 2, 1, groups);
+    free(reference(sim, groups, 2, 1));
+    count_maps(groups[0]);
+    for (int rank = 0; rank < 2; rank++)
+        members[rank] = party_make(sim, rank, count, true, true);
+    int calls = 0;
+    do {
+        maps = 0;
+        for (int rank = 0; rank < 2; rank++)
+            start(sim, groups[rank], &members[rank], count, 0);
+        for (int rank = 0; rank < 2; rank++)
+            cr_assert_eq(sim_wait(sim, &members[rank].request, RIG_LIMIT), COMM_OK);
+    } while (maps && ++calls < 16);
+    cr_assert(calls > 0 && calls < 16, "%d were direct", calls);
+    sim_destroy(sim);
 }
 
 Test(direct, a_party_that_ends_gives_up_or_dies_leaves_no_wrong_result)

@@ -230,3 +230,29 @@ Test(team, slots_outlast_their_writer)
     member_calls_finish(parts, 2, true);
     sim_destroy(sim);
 }
+
+Test(team, a_root_copies_its_own_long_block_while_it_waits)
+{
+    static const coll_kind_t kinds[] = {COLL_GATHER, COLL_GATHERV, COLL_SCATTER};
+    sim_t *sim = rig_create(0, 2);
+    comm_group_t *groups[2];
+
+    dup_world(sim, 2, 1, groups);
+    reduce_on(sim, groups, 2, PROVIDER_AFTER_CALLS + 1);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        const trial_plan_t plan = {kinds[i], 2, .length = MIB, .seed = 1};
+        member_call_t parts[2];
+        const coll_call_t *call = &parts[0].trial.call;
+
+        member_call(&parts[0], sim, groups[0], &plan);
+        sim_run_for(sim, 10 * MILLISECOND);
+        cr_assert_eq(parts[0].request.status, COMM_PENDING);
+        cr_assert_gt(call->length, SLOTS_SPAN_MAX);
+        cr_assert_arr_eq((char *)call->out + (call->out_offsets ? call->out_offsets[0] : 0), call->in, call->length);
+        member_call(&parts[1], sim, groups[1], &plan);
+        member_calls_wait(sim, parts, 2, SECOND);
+        cr_assert(parts[0].request.status == COMM_OK && parts[1].request.status == COMM_OK);
+        member_calls_finish(parts, 2, true);
+    }
+    sim_destroy(sim);
+}
