@@ -31,9 +31,12 @@ comm_job_test(progress 2 job_progress LABELS threads)
 comm_job_test(progress.tcp 2 job_progress ENV COMM_LANES=lo)
 comm_job_test(progress.placement 2 job_progress ARGS placement)
 comm_job_test(progress.left_alone 2 job_progress ARGS left_alone)
+comm_job_test(progress.timed_waits_sleep 2 job_progress ARGS timed_waits_sleep ENV COMM_PROGRESS=manual)
 foreach(case event_loop callback no_thread pulled)
   comm_job_test(progress.manual_${case} 2 job_progress ARGS ${case} ENV COMM_PROGRESS=manual)
 endforeach()
+
+comm_unit_test(patience patience.c)
 
 # These two reach inside the library.
 foreach(program wakeup lock)

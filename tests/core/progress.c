@@ -370,6 +370,31 @@ static void left_alone(const job_t *job)
     CHECK(sleeps_of(service_thread(0)) - before <= allowed);
 }
 
+static void note_sleeps(const comm_fact_t *fact, void *sleeps)
+{
+    if (strcmp(fact->name, "sleeps") == 0)
+        *(uint64_t *)sleeps = fact->number;
+}
+
+/* Short sleeps teach waits to stay awake for longer than these probes last. */
+static void timed_waits_sleep(const job_t *job)
+{
+    uint64_t before = 0, after = 0;
+
+    for (int step = 0; step < 8; step++) {
+        if (job->rank == 1)
+            job_sleep(4);
+        OK(comm_barrier(job->world));
+    }
+    OK(comm_query(job->context, "counters", note_sleeps, &before));
+    for (int step = 0; step < 1000 && after <= before; step++) {
+        CHECK(comm_probe(job->world, job->next, 1, 2, NULL) == COMM_PENDING);
+        OK(comm_query(job->context, "counters", note_sleeps, &after));
+    }
+    CHECK(after > before);
+    OK(comm_barrier(job->world));
+}
+
 static void no_thread(const job_t *job)
 {
     CHECK(service_thread(0) == 0);
@@ -385,6 +410,7 @@ int main(int argc, char **argv)
         {"affinity", affinity, false},
         {"placement", placement, true},
         {"left_alone", left_alone, true},
+        {"timed_waits_sleep", timed_waits_sleep, true},
         {"pulled", pulled, true},
         {"no_thread", no_thread, true},
         {"second_poller", second_poller, false},

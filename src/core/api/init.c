@@ -159,8 +159,7 @@ static comm_status_t create(const settings_t *settings, bootstrap_t *bootstrap, 
     pool_init(&context->attachments, ATTACHMENT_SIZE, SIZE_MAX);
     list_init(&context->waiters);
     list_init(&context->followers);
-    context->oversubscribed = bootstrap->local_size > sysconf(_SC_NPROCESSORS_ONLN);
-    context->crowding = context->oversubscribed;
+    context->patience = patience_start(bootstrap->local_size > sysconf(_SC_NPROCESSORS_ONLN));
     watch_init(context);
     add_to_contexts(context);
     status = sleep_open(context);

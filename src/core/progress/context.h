@@ -5,6 +5,7 @@
 #include <comm/comm.h>
 
 #include "core/progress/lock.h"
+#include "core/progress/patience.h"
 #include "core/progress/service.h"
 #include "core/progress/watch.h"
 #include "proto/engine.h"
@@ -32,18 +33,13 @@ struct comm_context {
     _Atomic uint32_t calls; /* counts public calls, so that a waiter can tell whether other threads make any */
     uint32_t direct_mask;   /* a first try fails if no such bit is set in that count; 0 while there is a record */
     struct record *_Atomic record; /* see observe.h; NULL unless calls are being recorded */
-    unsigned crowding;             /* not 0 if oversubscribed, or while yields run another process on this core */
-    bool oversubscribed;           /* the node has more ranks than cores */
-    uint8_t yields_owed;    /* by idle polls, to a thread of this context that they have displaced from its core */
-    bool sharing_core;      /* the last yield ran another thread that uses this context */
-    bool progressed;        /* since the last comm_progress or comm_context_arm */
-    bool in_upcall;         /* some thread is running handlers and callbacks */
-    unsigned accesses;      /* counts calls on remote memory */
-    nanos_t awake_budget;   /* how much longer than usual waits may stay awake */
-    nanos_t no_yield_until; /* see LOST_SLICE in wait.c */
-    uint64_t yields_since_loss;
-    list_t waiters;   /* those that are past their first polls, for reports and for finalize */
-    list_t followers; /* waiters asleep on their own futex */
+    patience_t patience;
+    uint8_t yields_owed; /* by idle polls, to a thread of this context that they have displaced from its core */
+    bool progressed;     /* since the last comm_progress or comm_context_arm */
+    bool in_upcall;      /* some thread is running handlers and callbacks */
+    unsigned accesses;   /* counts calls on remote memory */
+    list_t waiters;      /* those that are past their first polls, for reports and for finalize */
+    list_t followers;    /* waiters asleep on their own futex */
     lock_t lock;
     engine_t engine;
 
@@ -74,6 +70,7 @@ struct comm_context {
     device_t *devices[LIMIT_LANES];
     size_t device_count;
     struct profiling *profiling; /* NULL unless there is a profile or a trace */
+    bool (*is_dying)(void);      /* likewise; true once a fatal signal is held back until those are saved */
     struct joins *joins;         /* NULL until it listens or connects */
     context_state_t state;
     remains_t remains;

@@ -30,6 +30,11 @@ static inline comm_status_t entry_lock(comm_context_t *context, const char *call
     return UNLIKELY(!context) ? entry_null(call, "context") : context_enter(context, call);
 }
 
+/* group_name, for a check that comes before the lock. */
+COLD group_name_t entry_group_name(const comm_group_t *group);
+/* COMM_ERR_INVALID, with a line that names the group. Not under the lock. */
+COLD comm_status_t entry_no_rank(const char *call, const comm_group_t *group, int rank);
+
 /* Releases the lock. If `status` is an error, puts the call's name before the thread's error line. */
 static inline comm_status_t entry_leave(comm_context_t *context, const char *call, comm_status_t status)
 {
@@ -44,7 +49,8 @@ bool entry_poll(comm_context_t *context);
  * core, or beside a thread of its own that waits or has just lost the core. */
 static inline void entry_leave_idle(comm_context_t *context, bool idle)
 {
-    const bool yield = idle && (context->oversubscribed || context->yields_owed || !list_empty(&context->waiters));
+    const bool yield =
+        idle && (context->patience.oversubscribed || context->yields_owed || !list_empty(&context->waiters));
 
     if (yield && context->yields_owed)
         context->yields_owed--;

@@ -20,6 +20,10 @@
 /* A peer that streams to us sends again sooner than we could sleep and wake. */
 #define AWAKE_TIME (50 * MICROSECOND)
 
+enum {
+    ABSENCES_PER_TRY = 8
+};
+
 static nanos_t tick_of(const comm_context_t *context)
 {
     return liveness_period(&context->engine.env) / 2;
@@ -37,6 +41,17 @@ void service_look_by(comm_context_t *context, nanos_t when)
         set_timer(&context->service, when);
 }
 
+void service_pace(service_thread_t *service, nanos_t absence, nanos_t tick)
+{
+    const bool paid = service->served && absence >= ABSENCE_MIN;
+
+    if (paid)
+        service->absences = 0;
+    /* After a long absence the program may be in a new phase. While that proves wrong, only some count. */
+    const bool afresh = paid || (absence >= tick && service->absences++ % ABSENCES_PER_TRY == 0);
+    service->delay = afresh ? DELAY_MIN : MIN(2 * service->delay, tick);
+}
+
 void service_on_return(comm_context_t *context)
 {
     service_thread_t *service = &context->service;
@@ -44,16 +59,12 @@ void service_on_return(comm_context_t *context)
     if (atomic_load(&service->state) == SERVICE_BEHIND)
         return;
     const nanos_t now = system_now();
-    const nanos_t absence = now - service->ahead_since;
-    const nanos_t tick = tick_of(context);
 
     /* For an event loop the engine stays armed: otherwise each arm would set the timer of sleep_arm again. */
     if (atomic_exchange(&service->state, SERVICE_BEHIND) == SERVICE_WATCHING && !context->armed &&
         atomic_load(&context->leader) == LEADER_NONE)
         engine_disarm(&context->engine);
-    /* After a long absence the program may be in a new phase, and a few looks cost it nothing by comparison. */
-    const bool paid = (service->served && absence >= ABSENCE_MIN) || absence >= tick;
-    service->delay = paid ? DELAY_MIN : MIN(2 * service->delay, tick);
+    service_pace(service, now - service->ahead_since, tick_of(context));
     service_look_by(context, now + service->delay);
 }
 

@@ -30,6 +30,7 @@ typedef struct {
     nanos_t delay;       /* from the program's return to the next look */
     nanos_t ahead_since; /* the first look since the program's last call */
     bool served;         /* since then it has advanced something that the program left pending */
+    unsigned absences;   /* of a tick or longer, since a look last paid */
     bool confined;       /* the program has chosen its CPUs */
     nanos_t placed_at;   /* when it last chose its own */
 } service_thread_t;
@@ -43,6 +44,8 @@ void service_stop(comm_context_t *context);
 
 /* The program has made a call, or has woken in one. */
 void service_on_return(comm_context_t *context);
+/* Part of that: sets `delay` by whether the thread has served during the program's absence. */
+void service_pace(service_thread_t *service, nanos_t absence, nanos_t tick);
 /* Has the thread look at `when`, or sooner. */
 void service_look_by(comm_context_t *context, nanos_t when);
 /* False if the process may use none of those CPUs. */

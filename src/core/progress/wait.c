@@ -7,34 +7,20 @@
 #include "inspect/capture.h"
 #include "proto/group/words.h"
 
-/* docs/performance.md has what each of the rules here gains. */
-#define SPIN_TIME (30 * MICROSECOND)
-#define SPIN_TIME_SHARING_CORE (3 * MICROSECOND)  /* about what it costs to switch threads and back */
-#define AWAKE_TIME (400 * MICROSECOND)            /* several times what a wake-up costs */
-#define AWAKE_TIME_AFTER_SLEEP (60 * MICROSECOND) /* the wait is a long one, and probably a heartbeat woke it */
-#define AWAKE_BUDGET_MAX (32 * MILLISECOND)
-#define SLOW_YIELD (2 * MICROSECOND) /* a yield that takes this long has run another thread */
-/* One that takes this long has given a whole time slice to a thread that does not yield. While that is the rule, waits
- * sleep instead, since a sleeper that is woken gets its core back at once. */
-#define LOST_SLICE MILLISECOND
-#define NO_YIELD_TIME (200 * MILLISECOND)
 /* A sleep that nobody may be there to end has a time-out, which doubles from the first to the second. */
 #define BACKOFF_MIN (50 * MICROSECOND)
 #define BACKOFF_MAX MILLISECOND
 
 enum {
-    POLLS_PER_CLOCK = 32,
-    CROWDING_STEP = 4, /* for a slow yield; a quick one takes off 1 */
-    CROWDING_MAX = 16,
-    YIELDS_REMEMBERED = 8 /* two lost slices among so many yields make it the rule */
+    POLLS_PER_CLOCK = 32
 };
 
 typedef struct {
     comm_context_t *context;
     waiter_t *waiter;
     nanos_t began, deadline, idle_since, backoff;
-    nanos_t checked_at; /* when the clock was last read, or 0 after a sleep */
-    bool others_called; /* another thread has made calls since this one last slept */
+    nanos_t asleep_after; /* `idle_since` at its first sleep */
+    bool others_called;   /* another thread has made calls since this one last slept */
     bool slept, named;
     bool late; /* the record has to hear when something happens */
 } wait_t;
@@ -69,35 +55,24 @@ static inline void release_briefly(wait_t *wait, bool yield)
     const uint32_t calls = context_calls(context);
     const comm_progress_fn callback = context->callback;
     void *arg = context->callback_arg;
-    nanos_t took = 0;
+    nanos_t began = 0, ended = 0;
 
-    if (yield && context->sharing_core)
+    if (yield && context->patience.sharing_core)
         lock_unbias(&context->lock); /* spares the next thread the membarrier */
     context_leave(context);
     run_callbacks(wait->waiter, callback, arg);
-    if (yield && !context->oversubscribed) {
-        const nanos_t before = system_now();
+    if (yield && !context->patience.oversubscribed) {
+        began = system_now();
         sched_yield();
-        took = system_now() - before;
+        ended = system_now();
     } else if (yield || UNLIKELY(lock_contended(&context->lock))) {
         sched_yield(); /* under contention, or we would take the mutex again before its next owner has woken */
     }
     context_enter(context, "");
     const bool others_called = context_calls(context) != calls + 1;
     wait->others_called |= others_called;
-    if (!yield)
-        return;
-    /* Another process on this core may be the peer that we wait for. One of our own threads is not. */
-    context->sharing_core = others_called;
-    if (took > SLOW_YIELD && !others_called)
-        context->crowding = MIN(context->crowding + CROWDING_STEP, CROWDING_MAX);
-    else if (context->crowding && !context->oversubscribed)
-        context->crowding--;
-    if (took >= LOST_SLICE && context->yields_since_loss < YIELDS_REMEMBERED) {
-        context->no_yield_until = system_now() + NO_YIELD_TIME;
-        context->crowding = 0;
-    }
-    context->yields_since_loss = took >= LOST_SLICE ? 0 : context->yields_since_loss + 1;
+    if (yield)
+        patience_note_yield(&context->patience, began, ended, others_called);
 }
 
 /* Takes the lock back without context_enter, which would wake the leader and count as a call. */
@@ -114,6 +89,8 @@ static NOINLINE void sleep_once(wait_t *wait, nanos_t now)
     _Atomic uint32_t futex = 0;
 
     context->engine.loop.counters[COUNTER_SLEEPS]++;
+    if (!wait->slept)
+        wait->asleep_after = wait->idle_since;
     waiter->futex = &futex;
     list_init(&waiter->link);
     if (leader == LEADER_ASLEEP)
@@ -128,7 +105,6 @@ static NOINLINE void sleep_once(wait_t *wait, nanos_t now)
     waiter->futex = NULL;
     wait->others_called = context_calls(context) != calls;
     wait->backoff = MIN(2 * wait->backoff, BACKOFF_MAX);
-    wait->checked_at = 0;
     wait->slept = true;
 }
 
@@ -156,36 +132,33 @@ static NOINLINE bool back_off(wait_t *wait, int timeout_ms, bool idle)
         wait->late = record_wait(observe_record(context), subject_of(wait->waiter), idle, now);
     if (now >= wait->deadline)
         return false;
-    /* Only this thread can tell, and another may write the report. No wait sleeps sooner than this. */
-    if (!wait->named && now - wait->began >= AWAKE_TIME_AFTER_SLEEP) {
+    /* Only this thread can tell, and another may write the report while it sleeps. */
+    if (!wait->named && now - wait->began >= AWAKE_TIME_MIN) {
         wait->waiter->call = words_call(&context->engine.groups);
         wait->named = true;
     }
-    const nanos_t elapsed = wait->checked_at ? now - wait->checked_at : 0;
-    wait->checked_at = now;
-    /* Between long transfers a peer computes for about as long as they take, so time at work adds to the time awake. */
-    if (!wait->idle_since) {
+    if (!wait->idle_since)
         wait->idle_since = now;
-        context->awake_budget = MIN(context->awake_budget + 2 * elapsed, AWAKE_BUDGET_MAX);
-    }
-    const nanos_t idle_time = idle ? now - wait->idle_since : 0;
-    const nanos_t spin_time = context->crowding ? 0 : context->sharing_core ? SPIN_TIME_SHARING_CORE : SPIN_TIME;
-    const bool may_yield = now >= context->no_yield_until;
-    const bool overdue = idle_time >= (wait->slept || !may_yield ? AWAKE_TIME_AFTER_SLEEP : AWAKE_TIME);
-    if (overdue)
-        context->awake_budget -=
-            context->crowding || !may_yield ? context->awake_budget : MIN(context->awake_budget, elapsed);
-    if (!overdue || context->awake_budget)
-        release_briefly(wait, idle && may_yield && idle_time >= spin_time);
+    const idle_step_t step =
+        idle ? patience_step(&context->patience, now, now - wait->idle_since, wait->slept) : IDLE_SPIN;
+    if (step != IDLE_SLEEP)
+        release_briefly(wait, step == IDLE_YIELD);
     else if (!gives_up(wait))
         sleep_once(wait, now);
     return true;
 }
 
+static NOINLINE void end_slept_wait(comm_context_t *context)
+{
+    service_on_return(context);
+    if (atomic_load(&context->leader) == LEADER_NONE && !context->armed)
+        engine_disarm(&context->engine);
+}
+
 bool wait_until(comm_context_t *context, waiter_t *waiter, int timeout_ms)
 {
     wait_t wait = {.context = context, .waiter = waiter, .backoff = BACKOFF_MIN};
-    bool spinning = !context->crowding && timeout_ms != 0;
+    bool spinning = !context->patience.crowding && timeout_ms != 0;
     bool ready;
 
     for (unsigned polls = 1; !(ready = waiter->ready(waiter)); polls++) {
@@ -208,7 +181,7 @@ bool wait_until(comm_context_t *context, waiter_t *waiter, int timeout_ms)
                 cpu_relax();
             release_briefly(&wait, false);
         } else if (back_off(&wait, timeout_ms, !worked)) {
-            spinning = !context->crowding && !wait.slept;
+            spinning = !context->patience.crowding && !wait.slept;
         } else {
             break;
         }
@@ -218,10 +191,10 @@ bool wait_until(comm_context_t *context, waiter_t *waiter, int timeout_ms)
         if (UNLIKELY(observe_record(context)))
             end_lateness(&wait);
     }
+    if (UNLIKELY(ready ? wait.slept : timeout_ms != 0))
+        patience_note_wait(&context->patience, ready ? system_now() - wait.asleep_after : NEVER);
     if (UNLIKELY(wait.slept))
-        service_on_return(context);
-    if (UNLIKELY(wait.slept) && atomic_load(&context->leader) == LEADER_NONE && !context->armed)
-        engine_disarm(&context->engine);
+        end_slept_wait(context);
     if (UNLIKELY(!list_empty(&context->followers)))
         sleep_promote_follower(context);
     return ready;

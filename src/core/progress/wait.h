@@ -37,7 +37,7 @@ static inline void wait_note_test(comm_context_t *context, comm_request_t *reque
 /* How many times a direct path may poll shared memory before it falls back on wait_until. */
 static inline unsigned wait_direct_polls(const comm_context_t *context)
 {
-    return context->crowding || context->callback || !list_empty(&context->engine.loop.tasks) ? 1 : 128;
+    return context->patience.crowding || context->callback || !list_empty(&context->engine.loop.tasks) ? 1 : 128;
 }
 
 /* For a request that the program waits for or tests. One that is interrupted counts too, though it stays pending. */
