@@ -29,7 +29,8 @@ typedef struct {
      * "probe", "allreduce", "split", "dup", "group creation", "comm_finalize"), types ("COMM_DOUBLE"), operators
      * ("COMM_SUM"), the labels of <comm/call.h> ("label 1") and "group". */
     const char *(*term)(const char *term);
-    /* These two may rewrite `text`, which has room for `capacity` bytes and holds "rank 3" or "tag 7". */
+    /* These two may rewrite `text`, which has room for `capacity` bytes and holds "rank 3" or "tag 7". A tag that
+     * then reads neither "tag ..." nor "any tag" is taken for the library's own, and is in no near miss. */
     void (*rank)(const comm_group_t *group, int rank, char *text, size_t capacity);
     void (*tag)(uint64_t tag, char *text, size_t capacity);
     /* As `call`, for a profile, and so asked in each of libcomm's calls. Sets `*again` to 1 if it has been asked before

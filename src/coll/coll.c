@@ -1,52 +1,8 @@
 /* Queues each group's calls, and runs them one by one on the provider or the executor. */
-#include "coll/coll.h"
-
 #include <stdlib.h>
 
-#include "base/text.h"
 #include "coll/alg/algorithm.h"
-#include "coll/exec/widen.h"
-#include "coll/hier/tree.h"
-#include "proto/group/words.h"
-
-typedef struct coll {
-    engine_t *engine;
-    uint8_t forced[COLL_ALL_KINDS];
-    executor_pool_t executors;
-    provider_pool_t providers;
-    stall_monitor_t monitor;
-    pool_t queued;
-    list_t groups;
-    observer_t observer;
-} coll_t;
-
-typedef enum {
-    STAGE_OPENING, /* the provider, before the call itself */
-    STAGE_PROVIDER,
-    STAGE_EXECUTOR
-} stage_t;
-
-typedef struct coll_group {
-    coll_t *coll;
-
-    /* The running call. */
-    comm_request_t *request; /* NULL if there is none */
-    stage_t stage;
-    coll_call_t call;
-    kernel_t kernel;
-    coll_options_t options;
-    scratch_t *widened; /* set while the call runs a segment at a time */
-
-    bool opened;       /* the members have settled whether they have the provider */
-    void *provided;    /* its state, or NULL */
-    list_t queue;      /* calls behind the running one */
-    uint64_t accepted; /* calls so far, the queued ones included */
-    task_t task;
-    sequence_t sequence;
-    widen_t widen;
-    executor_t executor;
-    list_t sibling;
-} coll_group_t;
+#include "coll/state.h"
 
 typedef struct {
     list_t link;
@@ -56,77 +12,10 @@ typedef struct {
     coll_options_t options;
 } queued_t;
 
-static const provider_t *const provider = &tree_provider;
+coll_group_t coll_no_memory;
 
-/* Marks a group for whose first call there was no memory, so that all its calls fail. Never read. */
-static coll_group_t no_memory;
-
-static coll_group_t *state_of(const comm_group_t *group)
-{
-    return group->coll == &no_memory ? NULL : group->coll;
-}
-
-static size_t list_awaited(const sequence_t *sequence, int ranks[AWAITED_MAX])
-{
-    const coll_group_t *state = CONTAINER_OF(sequence, const coll_group_t, sequence);
-
-    return executor_awaited(&state->executor, ranks,
-                            state->stage == STAGE_PROVIDER ? provider->awaited(state->provided, ranks) : 0);
-}
-
-static void describe(const comm_request_t *request, char *text, size_t capacity)
-{
-    const coll_group_t *state = request->operation.state;
-    const history_t *history = &state->sequence.own.history;
-    int ranks[AWAITED_MAX];
-
-    text[0] = '\0';
-    if (!state->sequence.group)
-        return;
-    text_append(text, capacity, "%s%s, collective number %zu on %s",
-                request == state->request ? "" : "its turn behind ",
-                signature_text(state->sequence.group, history_latest(history)).text, (size_t)history->started,
-                group_name(state->sequence.group).text);
-    const size_t count = list_awaited(&state->sequence, ranks);
-    for (size_t i = 0; i < count; i++)
-        text_append(text, capacity, "%s %d", i ? "," : count > 1 ? ", missing ranks" : ", missing rank", ranks[i]);
-    if (count)
-        text_append(text, capacity, " of that %s", words_term(state->sequence.group->groups, "group"));
-}
-
-bool coll_get_wait(const comm_request_t *request, coll_wait_t *wait)
-{
-    const coll_group_t *state = request->type->describe == describe ? request->operation.state : NULL;
-
-    if (!state || !state->sequence.group)
-        return false;
-    wait->group = state->sequence.group;
-    wait->number = state->sequence.own.history.started;
-    wait->count = list_awaited(&state->sequence, wait->ranks);
-    return true;
-}
-
-uint64_t coll_count(const comm_group_t *group)
-{
-    return state_of(group) ? state_of(group)->accepted : 0;
-}
-
-signature_text_t coll_call_text(const comm_group_t *group, uint64_t before)
-{
-    const history_t *history = state_of(group) ? &state_of(group)->sequence.own.history : NULL;
-
-    if (!history || before >= history->started || history->started - before > HISTORY_CALLS)
-        return (signature_text_t){"a collective"};
-    return signature_text(group, &history->calls[before % HISTORY_CALLS].signature);
-}
-
-#define CLASS(text) {.name = (text), .describe = describe},
+#define CLASS(text) {.name = (text), .describe = coll_describe},
 static const request_class_t classes[COLL_ALL_KINDS] = {COLL_KIND_NAMES(CLASS)};
-
-const comm_group_t *coll_group_of(const comm_request_t *request)
-{
-    return request->type->describe == describe ? request->operation.group : NULL;
-}
 
 /* ---- One call ---- */
 
@@ -201,9 +90,9 @@ static NOINLINE advance_t end_segment(coll_group_t *state)
 
 static ALWAYS_INLINE void copy_call(coll_call_t *to, kernel_t *kernel, coll_options_t *options, const coll_call_t *call)
 {
-    *to = *call;
+    coll_call_copy(to, call);
     if (call->kernel) {
-        *kernel = *call->kernel;
+        kernel_copy(kernel, call->kernel);
         to->kernel = kernel;
     }
     if (UNLIKELY(call->options != NULL)) {
@@ -329,7 +218,7 @@ static coll_group_t *create_state(comm_group_t *group)
     state->opened = group->size == 1;
     list_init(&state->queue);
     task_init(&state->task, run);
-    sequence_init(&state->sequence, group, &state->coll->monitor, list_awaited);
+    sequence_init(&state->sequence, group, &state->coll->monitor, coll_list_awaited);
     state->executor.pool = &state->coll->executors;
     state->executor.sequence = &state->sequence;
     list_append(&state->coll->groups, &state->sibling);
@@ -342,7 +231,7 @@ static COLD coll_group_t *require_state(comm_request_t *request, comm_group_t *g
 {
     if (!group->coll && !create_state(group)) {
         sequence_report_no_memory(group);
-        group->coll = &no_memory;
+        group->coll = &coll_no_memory;
     }
     if (state_of(group))
         return group->coll;
@@ -358,7 +247,7 @@ void coll_refuse(comm_request_t *request, comm_group_t *group)
     if (!state)
         return;
     sequence_fail(&state->sequence, state->accepted, COMM_ERR_NO_MEMORY, group->rank,
-                  "rank %d ran out of memory in its %s", group->rank, request->type->name);
+                  "that rank ran out of memory in its %s", request->type->name);
     sequence_fail_request(&state->sequence, request);
 }
 
@@ -383,7 +272,6 @@ void coll_start_spinning(comm_request_t *request, comm_group_t *group, const col
     request_begin(request, &classes[call->kind], COMM_NO_RANK, 0);
     if (UNLIKELY(!state) && !(state = require_state(request, group)))
         return;
-    request->operation.group = group;
     request->operation.state = state;
     recent_note(&request->requests->recent, RECENT_COLLECTIVE, group, COMM_NO_RANK, state->accepted);
     if (UNLIKELY(state->request)) {
@@ -514,29 +402,4 @@ void coll_locate(engine_t *engine, topology_t (*detect)(void))
 {
     if (engine->env.bootstrap->local_size > LAYOUT_UNSPLIT)
         engine->coll->providers.topology = detect();
-}
-
-size_t coll_quota_used(const engine_t *engine)
-{
-    return engine->coll->providers.quota_used;
-}
-
-coll_route_t coll_route(comm_group_t *group, const coll_call_t *call)
-{
-    const coll_group_t *state = state_of(group);
-    const bool opened = state && state->opened;
-    coll_call_t plain = *call;
-    const char *algorithm = NULL;
-    widen_t widen;
-
-    plain.forced = group->engine->coll ? group->engine->coll->forced[call->kind] : FORCED_AUTO;
-    if (widen_needed(call)) {
-        widen_begin(&widen, &plain, group->rank, group->size);
-        plain = widen.segment;
-    }
-    if (choice_allows_provider(&plain) && call->kind != COLL_EXCHANGE && group->size > 1 &&
-        (!opened || state->provided))
-        algorithm = provider->query(opened ? state->provided : NULL, group, &plain);
-    return algorithm ? (coll_route_t){provider->name, algorithm}
-                     : (coll_route_t){NULL, choice_find(&plain, group->size)->name};
 }

@@ -43,7 +43,7 @@ uint64_t coll_count(const comm_group_t *group);
 /* As signature_text, for the call that had `before` others before it; vaguer if that is queued or forgotten. */
 signature_text_t coll_call_text(const comm_group_t *group, uint64_t before);
 
-/* The group of a pending request from coll_start. NULL for any other request. */
+/* The group of a pending request from coll_start. NULL if that has been freed, and for any other request. */
 const comm_group_t *coll_group_of(const comm_request_t *request);
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "coll/agree/ballot.h"
 #include "coll/derived/compound.h"
+#include "coll/derived/subset.h"
 #include "proto/group/words.h"
 #include "proto/tag/unexpected.h"
 
@@ -16,14 +17,16 @@ enum {
     MESSAGES_SEARCHED = 1024 /* for each of those, in each group */
 };
 
+static int world_rank_of(const comm_group_t *group, int rank)
+{
+    if (rank < 0)
+        return group->foreign ? AWAITS_UNKNOWN : AWAITS_ANYONE;
+    return group_world_rank(group, rank, AWAITS_UNKNOWN);
+}
+
 static void add_member(rank_set_t *set, const comm_group_t *group, int rank)
 {
-    if (rank < 0) {
-        rank_set_add(set, group->foreign ? AWAITS_UNKNOWN : AWAITS_ANYONE);
-        return;
-    }
-    const proc_t proc = group_proc(group, rank);
-    rank_set_add(set, proc.job == group->job ? proc.rank : AWAITS_UNKNOWN);
+    rank_set_add(set, world_rank_of(group, rank));
 }
 
 /* The one thing in which a message differs from what a receive asks for, or NULL. */
@@ -46,6 +49,8 @@ static void find_near_miss(snapshot_t *snapshot, const comm_request_t *receive)
     const groups_t *groups = receive->requests->groups;
     const comm_group_t *wanted = receive->message.group;
 
+    if (words_tag_is_internal(groups, receive->tag))
+        return;
     LIST_EACH (node, &groups->all) {
         const comm_group_t *group = CONTAINER_OF(node, comm_group_t, sibling);
         const match_queue_t *queue = &group->matchers[SPACE_USER].unexpected;
@@ -53,7 +58,7 @@ static void find_near_miss(snapshot_t *snapshot, const comm_request_t *receive)
 
         for (int i = 0; message && i < MESSAGES_SEARCHED; i++, message = match_next(queue, message)) {
             const char *difference = message->source < group->size ? sole_difference(receive, group, message) : NULL;
-            if (!difference)
+            if (!difference || words_tag_is_internal(groups, message->tag))
                 continue;
             snapshot->near_miss[0] = '\0';
             text_append(snapshot->near_miss, sizeof snapshot->near_miss,
@@ -107,29 +112,79 @@ static void capture_ballot(snapshot_t *snapshot, const comm_group_t *group)
         add_member(&snapshot->awaited, group, ballot->leader);
 }
 
-void capture_request(snapshot_t *snapshot, const comm_request_t *request)
+/* Its members meet as in a collective. */
+static bool capture_creation(snapshot_t *snapshot, const comm_request_t *request, const subset_wait_t *wait)
 {
-    const request_kind_t kind = request->type->kind;
+    if (snapshot->collective.number)
+        return snapshot->collective.group == wait->id;
+    snapshot->collective.group = wait->id;
+    snapshot->collective.number = 1;
+    subset_name(request, snapshot->collective.text, sizeof snapshot->collective.text);
+    add_member(&snapshot->missing, wait->parent, wait->rank);
+    return true;
+}
 
-    if (request->type->describe == compound_describe)
-        request = &((const compound_t *)request->operation.state)->collective;
+void capture_owner(snapshot_t *snapshot, int owner)
+{
+    if (owner >= 0)
+        snapshot->owner = owner;
+    rank_set_add(&snapshot->awaited, owner >= 0 ? AWAITS_REGION : AWAITS_UNKNOWN);
+}
+
+/* False if it cannot tell whom the request waits for. */
+static bool capture_known(snapshot_t *snapshot, const comm_request_t *request)
+{
+    subset_wait_t creation;
+
+    if (subset_get_wait(request, &creation))
+        return capture_creation(snapshot, request, &creation);
+    request = request_current(request);
+    const request_kind_t kind = request->type->kind;
     if (kind == REQUEST_SEND || kind == REQUEST_RECEIVE || kind == REQUEST_PROBE)
         capture_message(snapshot, request);
+    else if (kind == REQUEST_ACCESS || kind == REQUEST_REMOTE)
+        capture_owner(snapshot, request->source);
     else if (request->type->describe == ballot_describe)
         capture_ballot(snapshot, request->operation.group);
-    else if (request->status != COMM_PENDING || !capture_collective(snapshot, request))
+    else
+        return request->status == COMM_PENDING && capture_collective(snapshot, request);
+    return true;
+}
+
+void capture_request(snapshot_t *snapshot, const comm_request_t *request)
+{
+    if (!capture_known(snapshot, request))
         rank_set_add(&snapshot->awaited, AWAITS_UNKNOWN);
+}
+
+static void add_group(snapshot_t *snapshot, uint64_t id, uint64_t collectives, int needs)
+{
+    snapshot->groups[snapshot->group_count].id = id;
+    snapshot->groups[snapshot->group_count].needs = needs;
+    snapshot->groups[snapshot->group_count++].collectives = collectives;
 }
 
 static void capture_group(snapshot_t *snapshot, const comm_group_t *group)
 {
-    snapshot->groups[snapshot->group_count].id = group->id;
-    snapshot->groups[snapshot->group_count++].collectives = coll_count(group);
+    add_group(snapshot, group->id, coll_count(group), AWAITS_UNKNOWN);
+}
+
+/* A rank that has started one and gone on is not absent from it, and may be the only one that knows who is. */
+static void capture_creations(snapshot_t *snapshot, const groups_t *groups)
+{
+    subset_wait_t wait;
+
+    LIST_EACH (node, &groups->observers) {
+        const comm_request_t *request = compound_request_of(CONTAINER_OF(node, observer_t, link));
+        if (request && snapshot->group_count < SNAPSHOT_GROUPS && subset_get_wait(request, &wait))
+            add_group(snapshot, wait.id, 1, world_rank_of(wait.parent, wait.rank));
+    }
 }
 
 static void capture_groups(snapshot_t *snapshot, const groups_t *groups)
 {
     capture_group(snapshot, groups->world);
+    capture_creations(snapshot, groups);
     for (const list_t *node = groups->all.prev; node != &groups->all && snapshot->group_count < SNAPSHOT_GROUPS;
          node = node->prev) {
         const comm_group_t *group = CONTAINER_OF(node, comm_group_t, sibling);
@@ -185,6 +240,7 @@ void capture_engine(snapshot_t *snapshot, engine_t *engine)
                       sizeof snapshot->calls[0]);
     LIST_EACH (node, &engine->peers.all)
         capture_lanes(snapshot, CONTAINER_OF(node, peer_t, sibling));
+    snapshot->lock_count = (uint32_t)locks_list_waits(&engine->rma, SNAPSHOT_LOCKS, snapshot->locks);
     if (!engine->peers.leave.stage) {
         capture_groups(snapshot, &engine->groups);
         return;

@@ -9,5 +9,7 @@
 void capture_engine(snapshot_t *snapshot, engine_t *engine);
 /* Adds whom a pending request waits for, and any message that it only just misses. */
 void capture_request(snapshot_t *snapshot, const comm_request_t *request);
+/* Adds a wait for a region of that world rank, which is COMM_NO_RANK for another job's. */
+void capture_owner(snapshot_t *snapshot, int owner);
 
 #endif

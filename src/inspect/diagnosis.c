@@ -32,6 +32,10 @@ static void call_roll(diagnosis_t *diagnosis, int index)
 
     for (int rank = 0; rank < diagnosis->size; rank++) {
         const snapshot_t *snapshot = &diagnosis->snapshots[rank];
+
+        for (uint32_t i = 0; i < snapshot->group_count; i++)
+            if (snapshot->groups[i].id == example->collective.group && snapshot->groups[i].needs >= 0)
+                diagnosis->ranks[snapshot->groups[i].needs].end = index;
         if (!snapshot_waits(snapshot) || !same_collective(snapshot, example))
             continue;
         diagnosis->ranks[rank].meeting = index;
@@ -84,7 +88,7 @@ static bool may_proceed(const diagnosis_t *diagnosis, int rank, bool anyone)
     uint32_t hopeful = snapshot->collective.number && first_absentee(diagnosis, rank, true) == NOBODY;
 
     for (uint32_t i = 0; i < snapshot->awaited.count; i++) {
-        const int awaited = snapshot->awaited.ranks[i];
+        const int awaited = diagnosis->ranks[rank].awaited.ranks[i];
         hopeful += awaited == AWAITS_ANYONE ? anyone : awaited < 0 || !diagnosis->ranks[awaited].deadlocked;
     }
     return hopeful == needs || (hopeful && snapshot->flags & SNAPSHOT_ANY);
@@ -112,16 +116,24 @@ static void find_deadlocked(diagnosis_t *diagnosis)
 
 static int choose_next(const diagnosis_t *diagnosis, int rank)
 {
-    const rank_set_t *awaited = &diagnosis->snapshots[rank].awaited;
+    const rank_set_t *awaited = &diagnosis->ranks[rank].awaited;
     const bool deadlocked = diagnosis->ranks[rank].deadlocked;
-    const int next = first_that(diagnosis, awaited->ranks, (int)awaited->count, deadlocked);
+    const snapshot_t *snapshot = &diagnosis->snapshots[rank];
 
+    /* A wait for any of several ends by one that is not blocked. A poller's first is the one that it was seen to poll.
+     */
+    if (snapshot->state == RANK_WAITING && snapshot->flags & SNAPSHOT_ANY)
+        for (uint32_t i = 0; i < awaited->count; i++)
+            if (awaited->ranks[i] >= 0 && !diagnosis->ranks[awaited->ranks[i]].blocked)
+                return awaited->ranks[i];
+    const int next = first_that(diagnosis, awaited->ranks, (int)awaited->count, deadlocked);
     return next != NOBODY ? next : first_absentee(diagnosis, rank, deadlocked);
 }
 
 static void note_cycle(diagnosis_t *diagnosis, int member)
 {
-    if (diagnosis->cycle != NOBODY || !diagnosis->ranks[member].deadlocked)
+    if (diagnosis->cycle != NOBODY &&
+        (diagnosis->ranks[diagnosis->cycle].deadlocked || !diagnosis->ranks[member].deadlocked))
         return;
     diagnosis->cycle = member;
     for (int rank = diagnosis->ranks[member].next; rank != member; rank = diagnosis->ranks[rank].next)
@@ -146,6 +158,27 @@ static void follow_chain(diagnosis_t *diagnosis, int first)
     }
 }
 
+/* An owner that answers is not what its regions wait for, even if it is blocked. */
+static int find_region_keeper(const snapshot_t *snapshots, int rank)
+{
+    const snapshot_t *owner = &snapshots[snapshots[rank].owner];
+
+    for (uint32_t i = 0; i < owner->lock_count; i++)
+        if (owner->locks[i].waiter == rank)
+            return owner->locks[i].holder;
+    return snapshot_answered(owner) ? AWAITS_UNKNOWN : snapshots[rank].owner;
+}
+
+static rank_set_t resolve_awaited(const snapshot_t *snapshots, int rank)
+{
+    rank_set_t awaited = snapshots[rank].awaited;
+
+    for (uint32_t i = 0; i < awaited.count; i++)
+        if (awaited.ranks[i] == AWAITS_REGION)
+            awaited.ranks[i] = find_region_keeper(snapshots, rank);
+    return awaited;
+}
+
 diagnosis_t *diagnose(const snapshot_t *snapshots, int size, nanos_t settled)
 {
     diagnosis_t *diagnosis = calloc(1, sizeof *diagnosis + (size_t)size * sizeof(verdict_t));
@@ -159,8 +192,11 @@ diagnosis_t *diagnose(const snapshot_t *snapshots, int size, nanos_t settled)
         const snapshot_t *snapshot = &snapshots[rank];
         const bool blocked =
             snapshot_waits(snapshot) && snapshot->waited >= settled && !(snapshot->flags & SNAPSHOT_MOVING);
-        diagnosis->ranks[rank] =
-            (verdict_t){.blocked = blocked, .deadlocked = blocked, .meeting = NOBODY, .end = NOBODY};
+        diagnosis->ranks[rank] = (verdict_t){.blocked = blocked,
+                                             .deadlocked = blocked,
+                                             .awaited = resolve_awaited(snapshots, rank),
+                                             .meeting = NOBODY,
+                                             .end = NOBODY};
     }
     find_meetings(diagnosis);
     find_deadlocked(diagnosis);

@@ -24,16 +24,17 @@ typedef struct {
 typedef struct {
     bool blocked; /* it has waited long enough to count, and no data is on its way */
     bool deadlocked;
-    int meeting;  /* an index, or NOBODY */
-    int next;     /* a rank that it waits for, or NOBODY; a deadlocked one if it is so itself */
-    int holds_up; /* if it has no `next`: how many ranks' chains of waits end here */
-    int end;      /* of its own chain, or NOBODY if that runs into a cycle */
+    rank_set_t awaited; /* its snapshot's, with a rank or AWAITS_UNKNOWN for AWAITS_REGION */
+    int meeting;        /* an index, or NOBODY */
+    int next;           /* a rank that it waits for, or NOBODY; a deadlocked one if it is so itself */
+    int holds_up;       /* if it has no `next`: how many ranks' chains of waits end here */
+    int end;            /* of its own chain, or NOBODY if that runs into a cycle */
 } verdict_t;
 
 typedef struct {
     const snapshot_t *snapshots;
     int size;
-    int cycle; /* the lowest rank of a cycle of deadlocked ranks, which `next` leads round; or NOBODY */
+    int cycle; /* the lowest rank of a cycle that `next` leads round, of deadlocked ranks if there is one; or NOBODY */
     int meeting_count;
     meeting_t meetings[MEETINGS_MAX];
     verdict_t ranks[];

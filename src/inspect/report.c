@@ -41,7 +41,9 @@ static void tell_cycle(report_t *report)
     const int first = report->diagnosis->cycle;
     int length = 0;
 
-    fprintf(report->out, "%sdeadlock: each of these world ranks waits for the next:", report->indent);
+    fprintf(report->out, "%s%sdeadlock: each of these world ranks waits for the next%s:", report->indent,
+            ranks[first].deadlocked ? "" : "possible ",
+            ranks[first].deadlocked ? "" : ", though some have other requests pending");
     for (int rank = first; !length || rank != first; rank = ranks[rank].next) {
         if (++length <= LISTED_MAX)
             fprintf(report->out, " %d ->", rank);
@@ -165,7 +167,7 @@ void report_causes(FILE *out, const diagnosis_t *diagnosis, const char *indent)
         deadlocked |= diagnosis->ranks[rank].deadlocked;
     if (diagnosis->cycle != NOBODY)
         tell_cycle(&report);
-    else if (deadlocked)
+    if (deadlocked && (diagnosis->cycle == NOBODY || !diagnosis->ranks[diagnosis->cycle].deadlocked))
         fprintf(out, "%sdeadlock: every rank waits, so none is left to send to those that take any source\n", indent);
     tell_near_misses(&report);
     tell_absentees(&report);

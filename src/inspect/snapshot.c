@@ -26,9 +26,26 @@ static bool set_is_valid(const rank_set_t *set, int size)
     if (set->count > SNAPSHOT_RANKS)
         return false;
     for (uint32_t i = 0; i < set->count; i++)
-        if (set->ranks[i] < AWAITS_UNKNOWN || set->ranks[i] >= size)
+        if (set->ranks[i] < AWAITS_REGION || set->ranks[i] >= size)
             return false;
     return true;
+}
+
+static bool is_rank(int32_t rank, int size)
+{
+    return rank >= 0 && rank < size;
+}
+
+static bool ranks_are_valid(const snapshot_t *snapshot, int size)
+{
+    for (uint32_t i = 0; i < snapshot->group_count; i++)
+        if (snapshot->groups[i].needs >= size)
+            return false;
+    for (uint32_t i = 0; i < snapshot->lock_count; i++)
+        if (!is_rank(snapshot->locks[i].holder, size))
+            return false;
+    return is_rank(snapshot->rank, size) && is_rank(snapshot->owner, size) && set_is_valid(&snapshot->awaited, size) &&
+           set_is_valid(&snapshot->missing, size);
 }
 
 static void make_printable(char *text, size_t size)
@@ -42,10 +59,10 @@ static void make_printable(char *text, size_t size)
 
 bool snapshot_check(snapshot_t *snapshot, int size)
 {
-    if (snapshot->version != SNAPSHOT_VERSION || snapshot->state >= RANK_STATES || snapshot->rank < 0 ||
-        snapshot->rank >= size || snapshot->group_count > SNAPSHOT_GROUPS || snapshot->lane_count > SNAPSHOT_LANES ||
-        snapshot->call_count > SNAPSHOT_CALLS || !set_is_valid(&snapshot->awaited, size) ||
-        !set_is_valid(&snapshot->missing, size))
+    if (snapshot->version != SNAPSHOT_VERSION || snapshot->state >= RANK_STATES ||
+        snapshot->group_count > SNAPSHOT_GROUPS || snapshot->lane_count > SNAPSHOT_LANES ||
+        snapshot->call_count > SNAPSHOT_CALLS || snapshot->lock_count > SNAPSHOT_LOCKS ||
+        !ranks_are_valid(snapshot, size))
         return false;
     make_printable(snapshot->collective.text, sizeof snapshot->collective.text);
     make_printable(snapshot->host, sizeof snapshot->host);

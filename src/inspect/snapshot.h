@@ -7,11 +7,13 @@
 
 #include "base/limits.h"
 #include "base/util.h"
+#include "proto/rma/lock.h"
 
 enum {
-    SNAPSHOT_VERSION = 1,
+    SNAPSHOT_VERSION = 2,
     SNAPSHOT_RANKS = 16,
     SNAPSHOT_GROUPS = 16,
+    SNAPSHOT_LOCKS = 16,
     SNAPSHOT_CALLS = 6,
     SNAPSHOT_LANES = LIMIT_LANES + 1
 };
@@ -36,7 +38,8 @@ typedef enum {
 /* In place of a rank. */
 enum {
     AWAITS_ANYONE = -1,
-    AWAITS_UNKNOWN = -2 /* a rank of another job, or something that is no rank's call */
+    AWAITS_UNKNOWN = -2, /* a rank of another job, or something that is no rank's call */
+    AWAITS_REGION = -3   /* one of `owner`, who serves it whatever its program does, and knows who holds its lock */
 };
 
 typedef struct {
@@ -49,12 +52,12 @@ typedef struct {
 
 typedef struct {
     uint32_t version, state, flags;
-    int32_t rank, pid;
-    uint32_t group_count, lane_count, call_count;
+    int32_t rank, pid, owner;
+    uint32_t group_count, lane_count, call_count, lock_count;
     uint64_t receives; /* that have been looked at for a near miss */
     nanos_t taken_at;  /* by its own clock */
-    nanos_t waited;
-    uint64_t started; /* messages and collectives so far */
+    nanos_t waited;    /* or, if it runs, the time since it was last seen to communicate */
+    uint64_t started;  /* messages and collectives so far */
 
     rank_set_t awaited; /* those that have to make a call, its collective aside */
     rank_set_t missing; /* those that its collective needs next */
@@ -64,7 +67,9 @@ typedef struct {
     } collective;
     struct {
         uint64_t id, collectives; /* that it has called */
-    } groups[SNAPSHOT_GROUPS];    /* the world, and then the newest */
+        int32_t needs;            /* next, if this is a creation; or AWAITS_UNKNOWN */
+    } groups[SNAPSHOT_GROUPS]; /* the world; creations under way, each like a group with one collective; the newest */
+    lock_wait_t locks[SNAPSHOT_LOCKS]; /* at its own regions */
     struct {
         char name[LIMIT_DEVICE_NAME];
         uint64_t bytes_sent;

@@ -21,7 +21,8 @@ static comm_status_t agree_on_status(comm_group_t *group, comm_status_t own)
     if (status != COMM_OK || first == size)
         return status;
     status = comm_bcast(group, &failure, sizeof failure, first);
-    return status == COMM_OK ? offload_fail((comm_status_t)failure.status, "at rank %d: %s", first, failure.line)
+    return status == COMM_OK ? offload_fail((comm_status_t)failure.status, "at rank %d of the domain's group: %s",
+                                            first, failure.line)
                              : status;
 }
 

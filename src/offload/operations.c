@@ -54,7 +54,8 @@ static comm_status_t submit_pieces(comm_offload_domain_t *domain, uint32_t opera
     for (size_t i = 0; i < count; i++) {
         const comm_offload_piece_t *piece = &pieces[i];
         if (piece->member < 0 || piece->member >= domain->size || piece->buffer >= domain->count)
-            return offload_fail(COMM_ERR_INVALID, "there is no buffer %zu at member %d: %d members have %zu each",
+            return offload_fail(COMM_ERR_INVALID,
+                                "there is no buffer %zu at member %d of the domain: its %d members have %zu each",
                                 piece->buffer, piece->member, domain->size, domain->count);
         located[i] = (piece_t){.member = piece->member, .buffer = (uint32_t)piece->buffer, .offset = piece->offset};
         const comm_status_t status = comm_offload_locate(domain, piece->data, piece->length, &located[i].source);

@@ -102,7 +102,8 @@ static void no_request(const job_t *job)
     failing = -1;
     CHECK(status == (job->rank == 1 ? COMM_ERR_NO_MEMORY : COMM_OK));
     if (request)
-        REFUSED(comm_wait(&request, NULL), COMM_ERR_NO_MEMORY, "rank 1 ran out of memory");
+        REFUSED(comm_wait(&request, NULL), COMM_ERR_NO_MEMORY,
+                "(rank 1 of the world group): that rank ran out of memory");
 }
 
 int main(int argc, char **argv)

@@ -143,7 +143,7 @@ test_partition() {
 test_stall_reports() {
     COMM_STALL_REPORT=25ms passes 3 3 job_reports stalls
     for words in 'receive.*rank 1.*tag 42.*world.*unmatched.*41' 'missing: world rank 2, from allreduce.*world' \
-        'comm_group_agree.*world.*missing: 2' 'missing: world rank 2, from comm_finalize'; do
+        'comm_group_agree.*world.*missing of its ranks: 2' 'missing: world rank 2, from comm_finalize'; do
         grep -q "$words" err || die "no report has '$words'"
     done
 }

@@ -44,7 +44,7 @@ static void stalls(const job_t *job)
     board_meet(job);
     take_turns(job, "ranks 0, 2, from allreduce", "rank 2, from allreduce");
     OK(comm_allreduce(job->world, &(int){1}, &(int){0}, 1, COMM_INT32, COMM_SUM));
-    take_turns(job, "comm_group_agree", "led by rank 0; missing: 2");
+    take_turns(job, "comm_group_agree", "led by its rank 0; missing of its ranks: 2");
     OK(comm_group_agree(job->world, &(uint64_t){1}));
     take_turns(job, "ranks 0, 2, from comm_finalize", "rank 2, from comm_finalize");
 }

@@ -55,12 +55,44 @@ Test(diagnosis, random_waits_agree_with_a_slow_model)
         cr_assert_eq(found, slowly_find_free(snapshots), "seed %d", (int)seed);
         for (int i = 0, rank = diagnosis->cycle; rank != NOBODY && i < RANKS; i++) {
             rank = diagnosis->ranks[rank].next;
-            cr_assert(rank >= diagnosis->cycle && diagnosis->ranks[rank].deadlocked);
+            cr_assert(rank >= diagnosis->cycle && diagnosis->ranks[rank].blocked);
+            cr_assert_eq(diagnosis->ranks[rank].deadlocked, diagnosis->ranks[diagnosis->cycle].deadlocked);
         }
-        cycles += diagnosis->cycle != NOBODY;
+        cycles += diagnosis->cycle != NOBODY && diagnosis->ranks[diagnosis->cycle].deadlocked;
         free(diagnosis);
     }
     cr_assert_gt(cycles, 100);
+}
+
+/* Rank 1 waits for rank 0, and rank 2 computes. */
+static diagnosis_t *diagnose_rank_0(uint32_t flags, rank_set_t awaited)
+{
+    static snapshot_t snapshots[3];
+
+    snapshot_init(&snapshots[0], 0, RANK_WAITING);
+    snapshots[0].flags = flags;
+    snapshots[0].awaited = awaited;
+    snapshots[0].owner = 1;
+    snapshot_init(&snapshots[1], 1, RANK_WAITING);
+    rank_set_add(&snapshots[1].awaited, 0);
+    snapshot_init(&snapshots[2], 2, RANK_RUNNING);
+    return diagnose(snapshots, 3, 0);
+}
+
+Test(diagnosis, a_master_that_waits_for_any_worker_is_held_up_by_the_busy_one)
+{
+    diagnosis_t *diagnosis = diagnose_rank_0(SNAPSHOT_ANY, (rank_set_t){2, {1, 2}});
+
+    cr_assert(diagnosis->cycle == NOBODY && diagnosis->ranks[2].holds_up == 2);
+    free(diagnosis);
+}
+
+Test(diagnosis, a_slow_access_to_a_blocked_owner_is_no_cycle)
+{
+    diagnosis_t *diagnosis = diagnose_rank_0(0, (rank_set_t){1, {AWAITS_REGION}});
+
+    cr_assert(diagnosis->cycle == NOBODY && !diagnosis->ranks[0].deadlocked);
+    free(diagnosis);
 }
 
 Test(diagnosis, whatever_passes_the_check_gives_a_printable_report)

@@ -70,6 +70,45 @@ static void polls(const job_t *job)
         job_sleep(1);
 }
 
+/* Ranks 0 and 1 poll for each other, seldom, and have receives from rank 2 that they never look at. */
+static void seldom(const job_t *job)
+{
+    comm_request_t *request, *control;
+
+    if (job->rank < 2) {
+        OK(comm_irecv(job->world, 2, 9, NULL, 0, &control));
+        OK(comm_irecv(job->world, 1 - job->rank, 7, NULL, 0, &request));
+        job_sleep(200); /* so that the first test counts as one in vain */
+        while (comm_test(&request, NULL) == COMM_PENDING)
+            job_sleep(1700);
+    }
+    pause();
+}
+
+/* Rank 1 never joins in. */
+static void join(const job_t *job)
+{
+    comm_group_t *joined;
+
+    if (job->rank != 1)
+        comm_connect(job->world, "nowhere", -1, &joined);
+    pause();
+}
+
+/* Rank 0 gets from private memory of rank 1, which is outside the library. */
+static void get(const job_t *job)
+{
+    static uint64_t word;
+    comm_region_t *region;
+
+    OK(comm_region_register(job->context, &word, sizeof word, COMM_ACCESS_READ, &region));
+    comm_key_t key = comm_region_key(region);
+    OK(comm_bcast(job->world, &key, sizeof key, 1));
+    while (job->rank == 0)
+        OK(comm_get(job->context, &key, 0, &word, sizeof word));
+    pause();
+}
+
 /* Runs until the file `stop` exists, checking its data, and always has a receive to poll in vain. */
 static void busy(const job_t *job)
 {
@@ -127,8 +166,9 @@ static int pester(const char *name)
 int main(int argc, char **argv)
 {
     static const job_case_t cases[] = {
-        {"cycle", cycle, true}, {"sends", sends, true},       {"absent", absent, true}, {"tag", wrong_tag, true},
-        {"polls", polls, true}, {"group", wrong_group, true}, {"busy", busy, true},     {"wildcard", wildcard, true}};
+        {"cycle", cycle, true},   {"sends", sends, true},       {"absent", absent, true}, {"tag", wrong_tag, true},
+        {"polls", polls, true},   {"group", wrong_group, true}, {"busy", busy, true},     {"wildcard", wildcard, true},
+        {"seldom", seldom, true}, {"join", join, true},         {"get", get, true}};
 
     CHECK(argc > 1);
     if (argc > 2)

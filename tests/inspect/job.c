@@ -5,6 +5,7 @@
 #include "coll/coll.h"
 #include "inspect/capture.h"
 #include "inspect/inspector.h"
+#include "proto/peer/leave.h"
 #include "sim/sim.h"
 
 enum {
@@ -247,4 +248,18 @@ Test(job, every_rank_that_runs_is_heard_and_none_is_harmed)
         free(gathered);
         end();
     }
+}
+
+/* Finalize reads the last frames after the inspector has gone, so a gather that one started would never be freed. */
+Test(job, a_rank_that_is_through_finalize_starts_no_report)
+{
+    start(1, 2, 2);
+    peers_t *peers = &sim_engine(sim, 0)->peers;
+    peer_t *stalled = peer_get(peers, env_proc(peers->env, 1));
+    const frame_t frame = {.type = FRAME_INSPECT, .kind = INSPECT_STALLED};
+
+    leave_abandon(peers);
+    cr_assert_eq(peers->handlers[FRAME_INSPECT].run(&ranks[0].inspector, stalled, &frame, NULL), COMM_OK);
+    cr_assert(list_empty(&ranks[0].inspector.gatherer.relays));
+    end();
 }

@@ -60,6 +60,23 @@ test_polling() {
     end_job
 }
 
+test_seldom_polling() {
+    reports 3 seldom 'still waiting'
+    eventually shows "$launcher" '^possible deadlock: .* 0 -> 1 -> 0$'
+    has view '^ +2 .* running +[1-9][0-9]*\.[0-9] '
+    end_job
+}
+
+test_join() {
+    reports 2 join 'missing: world rank 1, from .* on the world group'
+    end_job
+}
+
+test_remote_memory() {
+    COMM_PROGRESS=manual reports 2 get 'behind: world rank 1 holds up 1 rank, and does not answer'
+    end_job
+}
+
 test_manual_progress() {
     COMM_PROGRESS=manual reports 3 cycle 'deadlock'
     eventually shows "$launcher" '^3 ranks: 3 waiting$'
@@ -67,13 +84,32 @@ test_manual_progress() {
 }
 
 test_mpi() {
-    program=mpi_hangs reports 4 '' 'still waiting'
+    program=mpi_hangs reports 4 cycle 'still waiting'
     eventually shows "$launcher" '^deadlock: .* 0 -> 1 -> 2 -> 3 -> 0$'
-    has view '^world rank 0 .* polled for .* in MPI_Test: .* from rank 1, tag 7, in ocean'
+    has view '^world rank 0 .* polled for .* in MPI_Test: receive from rank 1, tag 7, in ocean'
     has view '^world rank 1 .* polled for .* in MPI_Iprobe: probe from rank 2, any tag, in ocean'
-    has view '^world rank 2 .* waited for .*MPI_Recv.* from rank 3, tag 7, in ocean'
+    has view '^world rank 2 .* waited for .* in MPI_Recv: receive from rank 3, tag 7, in ocean'
     has view '^missing: world ranks 0, 1, 2, from MPI_Allreduce.*MPI_INT, MPI_SUM.* on ocean'
     end_job
+}
+
+test_mpi_creation() {
+    program=mpi_hangs
+    reports 4 first 'missing: world rank 3, from .* first nonblocking collective, in ocean'
+    end_job
+    reports 2 ibarrier 'deadlock: .* 0 -> 1 -> 0$'
+    end_job
+    reports 2 creation '^ *deadlock: .* 0 -> 1 -> 0$'
+    end_job
+}
+
+test_mpi_windows() {
+    program=mpi_hangs
+    reports 3 lock '^ *deadlock: .* 1 -> 2 -> 1$'
+    end_job
+    reports 2 post "MPI_Win_complete's notice, in window 1 on ocean"
+    end_job
+    if grep 'near miss' err; then die "the library's own messages are no mistake"; fi
 }
 
 # The rank that is named is the stopped one, and it would have been the reporter. The job then ends well.

@@ -50,7 +50,7 @@ static bootstrap_t *start(int round)
         bootstrap->ops->exchange(bootstrap, refuses ? NULL : address, write_address(address, bootstrap->rank, round));
     if (round % 7 == 1) {
         CHECK(status == COMM_ERR_PEER_FAILED);
-        CHECK(strcmp(comm_last_error(), refuses ? "no luck" : "rank 1 could not start: no luck") == 0);
+        CHECK(strcmp(comm_last_error(), refuses ? "no luck" : "world rank 1 could not start: no luck") == 0);
     } else {
         OK(status);
         check_address(bootstrap, (bootstrap->rank + 1) % bootstrap->size, round);

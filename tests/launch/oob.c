@@ -106,7 +106,7 @@ Test(oob, a_rank_without_an_address_fails_all_with_its_reason)
     start_all();
     for (int rank = 0; rank < RANKS; rank++) {
         cr_assert(members[rank].status == COMM_ERR_PEER_FAILED);
-        cr_assert_str_eq(members[rank].error, rank == 3 ? "no luck" : "rank 3 could not start: no luck");
+        cr_assert_str_eq(members[rank].error, rank == 3 ? "no luck" : "world rank 3 could not start: no luck");
     }
 }
 

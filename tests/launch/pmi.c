@@ -210,7 +210,7 @@ Test(pmi, a_faulty_launcher_gives_an_error)
         {"cmd=put", "cmd=put_result rc=-1 msg=full\n", COMM_ERR_IO, "full"},
         {"barrier_in", NULL, COMM_ERR_UNREACHABLE, "gone"},
         {"barrier_in", "", COMM_ERR_TIMEOUT, "not all 7 ranks"},
-        {"-0-3-0", "cmd=get_result rc=-1 value=unknown\n", COMM_ERR_UNREACHABLE, "address of rank 3"},
+        {"-0-3-0", "cmd=get_result rc=-1 value=unknown\n", COMM_ERR_UNREACHABLE, "address of world rank 3"},
         {"-0-3-", "cmd=get_result value=A00000000000000000000000000000000\n", COMM_ERR_UNREACHABLE, "rank 3"},
         {"-0-3-0", "cmd=get_result value=A123.\n", COMM_ERR_IO, "garbled"},
         {"-0-3-0", "cmd=get_result value=.\n", COMM_ERR_IO, "garbled"},

@@ -246,7 +246,7 @@ static void nonblocking_in_turn(void)
         REFUSED(MPI_File_iread_all(file, back, 1, MPI_DATATYPE_NULL, requests), MPI_ERR_TYPE, "datatype");
     } else {
         OK(MPI_File_iread_all(file, back, 1, MPI_INT, requests));
-        REFUSED(MPI_Wait(requests, &status), MPI_ERR_TYPE, "at rank 0, datatype");
+        REFUSED(MPI_Wait(requests, &status), MPI_ERR_TYPE, "at rank 0 of the file's group, datatype");
     }
     OK(MPI_File_close(&file));
 }

@@ -6,7 +6,7 @@ export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0
 
 test_fatal() {
     expect 6 commrun -n 3 mpi_env fatal
-    has err '^MPI error at world rank 1: MPI_Send: invalid rank: dest is 3'
+    has err '^MPI error at world rank 1: MPI_Send: invalid rank: dest is 3, and MPI_COMM_WORLD has'
 }
 
 test_abort() {

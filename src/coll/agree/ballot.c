@@ -368,12 +368,12 @@ void ballot_describe(const comm_request_t *request, char *text, size_t capacity)
 {
     const ballot_t *ballot = request->operation.group->recovery->ballot;
 
-    snprintf(text, capacity, "%s in %s, led by rank %d", request->type->name, group_name(request->operation.group).text,
-             ballot->leader);
+    snprintf(text, capacity, "%s in %s, led by its rank %d", request->type->name,
+             group_name(request->operation.group).text, ballot->leader);
     for (size_t i = 0; i < MIN(ballot->wave.count, WAVE_FANOUT); i++) {
         const awaited_t *awaited = &ballot->wave.awaited[i];
 
-        text_append(text, capacity, "%s %d", i ? "," : "; missing:", awaited->rank);
+        text_append(text, capacity, "%s %d", i ? "," : "; missing of its ranks:", awaited->rank);
         if (awaited->end > awaited->rank + 1)
             text_append(text, capacity, " or one up to %d", awaited->end - 1);
     }

@@ -112,7 +112,8 @@ typedef struct {
     exact_t total;
 } exact_sum_t;
 
-static const request_class_t exact_class = {.name = "exact sum", .describe = compound_describe};
+static const request_class_t exact_class = {
+    .kind = REQUEST_COMPOUND, .name = "exact sum", .describe = compound_describe};
 
 static comm_status_t conclude(compound_t *compound)
 {

@@ -22,15 +22,15 @@ typedef struct {
     entry_t entries[];      /* of a split: one a member */
 } split_t;
 
-static const request_class_t split_class = {.name = "split", .describe = compound_describe};
-static const request_class_t dup_class = {.name = "dup", .describe = compound_describe};
+static const request_class_t split_class = {.kind = REQUEST_COMPOUND, .name = "split", .describe = compound_describe};
+static const request_class_t dup_class = {.kind = REQUEST_COMPOUND, .name = "dup", .describe = compound_describe};
 
 static comm_status_t fail_member(split_t *split, int rank, comm_status_t status)
 {
     split->compound.request->source = rank;
     if (status == COMM_ERR_LIMIT)
-        return error_set(status, "rank %d has %d groups already; free some", rank, LIMIT_GROUPS);
-    return error_set(COMM_ERR_NO_MEMORY, "rank %d is out of memory for a group", rank);
+        return error_set(status, "that rank has %d groups already; free some", LIMIT_GROUPS);
+    return error_set(COMM_ERR_NO_MEMORY, "that rank is out of memory for a group");
 }
 
 /* If this fails, the group is freed, and the others find it closed as soon as they need us. */

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "coll/derived/compound.h"
 #include "proto/group/words.h"
 
 typedef struct {
@@ -44,17 +45,13 @@ enum {
 };
 
 typedef struct {
-    comm_request_t *request;
-    comm_group_t *parent, *group; /* each NULL once it is freed */
+    compound_t compound; /* its group is the parent, and its part a message */
     comm_group_t **handle;
-    uint64_t tag, wire_tag;
+    uint64_t wire_tag;
     int neighbours[NEIGHBOURS]; /* ranks of the parent, or COMM_NO_RANK */
     size_t step;
-    bool started; /* `message` is that step's */
+    bool started; /* the part is that step's */
     note_t note, heard;
-    comm_request_t message;
-    task_t task;
-    observer_t observer;
     int size;
     proc_t procs[];
 } subset_t;
@@ -65,51 +62,55 @@ static void note_failure(subset_t *subset, comm_status_t status, int culprit)
         subset->note = (note_t){.status = status, .culprit = status == COMM_ERR_REVOKED ? COMM_NO_RANK : culprit};
 }
 
-static void end(subset_t *subset)
+static void end(compound_t *compound)
 {
-    comm_request_t *request = subset->request;
-    const comm_status_t status = subset->parent ? (comm_status_t)subset->note.status : COMM_ERR_CANCELED;
-    const int culprit = subset->parent ? subset->note.culprit : COMM_NO_RANK;
-    const phrase_t place = words_place(subset->parent);
-    const uint64_t id = subset->parent ? subset->parent->id : COUNTED_UNKNOWN;
+    const subset_t *subset = CONTAINER_OF(compound, subset_t, compound);
+    comm_request_t *request = compound->request;
+    const comm_group_t *parent = compound->group;
+    const comm_status_t status = parent ? (comm_status_t)subset->note.status : COMM_ERR_CANCELED;
+    const uint64_t id = parent ? parent->id : COUNTED_UNKNOWN;
+    const phrase_t place = words_place(parent);
 
-    task_stop(&subset->task);
-    list_remove(&subset->observer.link);
-    if (status == COMM_OK)
-        *subset->handle = subset->group;
-    else if (subset->group)
-        group_free(subset->group);
-    free(subset);
     if (status == COMM_OK) {
-        request_succeed(request);
-        return;
+        *subset->handle = compound->new_group;
+        compound->new_group = NULL;
+    } else if (parent) {
+        request->source = subset->note.culprit;
     }
-    request->source = culprit;
-    if (status == COMM_ERR_LIMIT)
-        request_fail_in(request, id, status, "rank %d has %d groups already; free some", culprit, LIMIT_GROUPS);
+    compound_free(compound);
+    if (status == COMM_OK)
+        request_succeed(request);
+    else if (status == COMM_ERR_LIMIT)
+        request_fail_in(request, id, status, "that rank has %d groups already; free some", LIMIT_GROUPS);
     else if (status == COMM_ERR_PEER_CLOSED)
-        request_fail_in(request, id, status, "rank %d freed the group or finalized without taking part%s", culprit,
+        request_fail_in(request, id, status, "that rank freed the group or finalized without taking part%s",
                         place.text);
     else
         request_fail_in(request, id, status, "%s%s", comm_strerror(status), place.text);
 }
 
+/* The rank of the parent that the current step is with. */
+static int partner_of(const subset_t *subset)
+{
+    return subset->neighbours[steps[subset->step].neighbour];
+}
+
 static void start_step(subset_t *subset)
 {
     const tree_step_t *step = &steps[subset->step];
-    const int rank = subset->neighbours[step->neighbour];
+    const int rank = partner_of(subset);
 
     if (subset->step == STEP_WITH_ID && subset->note.status == COMM_OK)
-        note_failure(subset, group_create(subset->parent->groups, subset->note.id, &subset->group),
-                     subset->parent->rank);
+        note_failure(subset, group_create(subset->compound.group->groups, subset->note.id, &subset->compound.new_group),
+                     subset->compound.group->rank);
     subset->started = rank != COMM_NO_RANK;
     if (!subset->started)
         subset->step++;
     else if (step->send)
-        message_send(&subset->message, subset->parent, SPACE_COLL, rank, subset->wire_tag,
+        message_send(&subset->compound.part, subset->compound.group, SPACE_COLL, rank, subset->wire_tag,
                      layout_of(&subset->note, sizeof subset->note));
     else
-        message_receive(&subset->message, subset->parent, SPACE_COLL, rank, subset->wire_tag, TAG_EXACT,
+        message_receive(&subset->compound.part, subset->compound.group, SPACE_COLL, rank, subset->wire_tag, TAG_EXACT,
                         layout_of(&subset->heard, sizeof subset->heard));
 }
 
@@ -122,14 +123,14 @@ static bool is_valid(const note_t *note, const comm_group_t *parent)
 static void finish_step(subset_t *subset)
 {
     const tree_step_t *step = &steps[subset->step];
-    const int rank = subset->neighbours[step->neighbour];
+    const int rank = partner_of(subset);
 
-    if (subset->message.status != COMM_OK) {
+    if (subset->compound.part.status != COMM_OK) {
         /* Once the outcome is known, a member that is lost is one that the new group has lost. */
         if (subset->step < STEP_WITH_OUTCOME)
-            note_failure(subset, subset->message.status, rank);
+            note_failure(subset, subset->compound.part.status, rank);
     } else if (!step->send) {
-        if (subset->message.length != sizeof subset->heard || !is_valid(&subset->heard, subset->parent))
+        if (subset->compound.part.length != sizeof subset->heard || !is_valid(&subset->heard, subset->compound.group))
             note_failure(subset, COMM_ERR_MISMATCH, rank);
         else if (subset->step < STEP_WITH_ID)
             subset->note = subset->heard;
@@ -142,15 +143,15 @@ static void finish_step(subset_t *subset)
 
 static bool run(task_t *task)
 {
-    subset_t *subset = CONTAINER_OF(task, subset_t, task);
+    subset_t *subset = CONTAINER_OF(task, subset_t, compound.task);
 
-    while (!subset->started || subset->message.status != COMM_PENDING) {
-        if (!subset->parent || subset->step == COUNT_OF(steps)) {
+    while (!subset->started || subset->compound.part.status != COMM_PENDING) {
+        if (!subset->compound.group || subset->step == COUNT_OF(steps)) {
             /* If this fails, the group is freed, and the others find it closed as soon as they need us. */
-            if (subset->parent && subset->note.status == COMM_OK)
-                note_failure(subset, group_set_members(subset->group, subset->procs, subset->size),
-                             subset->parent->rank);
-            end(subset);
+            if (subset->compound.group && subset->note.status == COMM_OK)
+                note_failure(subset, group_set_members(subset->compound.new_group, subset->procs, subset->size),
+                             subset->compound.group->rank);
+            end(&subset->compound);
             return true;
         }
         if (subset->started)
@@ -162,51 +163,42 @@ static bool run(task_t *task)
     return true;
 }
 
-/* A request's callback may not start another operation, so that is left to the task. */
-static void on_message_end(comm_request_t *message)
+void subset_name(const comm_request_t *request, char *text, size_t capacity)
 {
-    subset_t *subset = message->owner;
+    const subset_t *subset = request->operation.state;
+    const groups_t *groups = request->requests->groups;
 
-    task_start(&request_engine(message)->loop, &subset->task);
-}
-
-static bool uses_group(const observer_t *observer, const comm_group_t *group)
-{
-    return CONTAINER_OF(observer, const subset_t, observer)->parent == group;
-}
-
-static void on_group_freed(observer_t *observer, comm_group_t *group)
-{
-    subset_t *subset = CONTAINER_OF(observer, subset_t, observer);
-
-    if (group == subset->parent)
-        subset->parent = NULL;
-    if (group == subset->group)
-        subset->group = NULL;
-}
-
-static void on_destroyed(observer_t *observer)
-{
-    end(CONTAINER_OF(observer, subset_t, observer));
+    snprintf(text, capacity, "%s of %d members, %s", words_term(groups, request->type->name), subset->size,
+             words_tag(groups, request->tag).text);
+    if (subset->compound.group)
+        text_append(text, capacity, ", in %s", group_name(subset->compound.group).text);
 }
 
 static void describe(const comm_request_t *request, char *text, size_t capacity)
 {
-    const subset_t *subset = request->operation.state;
+    subset_wait_t wait;
 
-    snprintf(text, capacity, "%s", words_term(&request_engine(request)->groups, request->type->name));
-    if (subset->parent && subset->started)
-        text_append(text, capacity, " of %d members with tag %llu, in %s, missing %s", subset->size,
-                    (unsigned long long)subset->tag, group_name(subset->parent).text,
-                    words_rank(subset->parent, subset->neighbours[steps[subset->step].neighbour]).text);
+    subset_name(request, text, capacity);
+    if (subset_get_wait(request, &wait))
+        text_append(text, capacity, ", missing its %s", words_rank(wait.parent, wait.rank).text);
 }
 
-static const request_class_t subset_class = {.name = "group creation", .describe = describe};
+static const request_class_t subset_class = {.kind = REQUEST_COMPOUND, .name = "group creation", .describe = describe};
+
+bool subset_get_wait(const comm_request_t *request, subset_wait_t *wait)
+{
+    const subset_t *subset =
+        request->type == &subset_class && request->status == COMM_PENDING ? request->operation.state : NULL;
+
+    if (!subset || !subset->compound.group || !subset->started)
+        return false;
+    *wait = (subset_wait_t){.id = subset->wire_tag, .parent = subset->compound.group, .rank = partner_of(subset)};
+    return true;
+}
 
 void subset_start(comm_request_t *request, comm_group_t *parent, uint64_t tag, const int *ranks, int count,
                   comm_group_t **made)
 {
-    engine_t *engine = parent->engine;
     subset_t *subset = malloc(sizeof *subset + (size_t)count * sizeof(proc_t));
     int own = 0;
 
@@ -216,7 +208,7 @@ void subset_start(comm_request_t *request, comm_group_t *parent, uint64_t tag, c
         request_fail(request, COMM_ERR_NO_MEMORY, "out of memory; the other members wait until this one calls again");
         return;
     }
-    *subset = (subset_t){.request = request, .parent = parent, .handle = made, .tag = tag, .size = count};
+    *subset = (subset_t){.compound.group = parent, .handle = made, .size = count};
     /* The parent's collectives have hashes for tags too, so the odds of meeting one are negligible. */
     subset->wire_tag = group_derive_id(parent->id, GROUP_SUBSET, tag, 0);
     for (int i = 0; i < count; i++) {
@@ -230,12 +222,6 @@ void subset_start(comm_request_t *request, comm_group_t *parent, uint64_t tag, c
     subset->neighbours[RIGHT] = 2 * own + 2 < count ? ranks[2 * own + 2] : COMM_NO_RANK;
     if (own == 0)
         subset->note.id = group_derive_id(parent->id, GROUP_SUBSET, parent->subsets++, (uint64_t)parent->rank + 1);
-    subset->observer = (observer_t){.uses_group = uses_group, .group_freed = on_group_freed, .destroyed = on_destroyed};
-    groups_observe(&engine->groups, &subset->observer);
-    task_init(&subset->task, run);
-    request_init(&subset->message, &engine->requests);
-    subset->message.on_end = on_message_end;
-    subset->message.owner = subset;
-    request->operation.state = subset;
-    run(&subset->task);
+    compound_attach(&subset->compound, request, run, end);
+    run(&subset->compound.task);
 }

@@ -9,4 +9,15 @@
 void subset_start(comm_request_t *request, comm_group_t *parent, uint64_t tag, const int *ranks, int count,
                   comm_group_t **made);
 
+typedef struct {
+    uint64_t id; /* the same at all members, and no group's */
+    const comm_group_t *parent;
+    int rank; /* in the parent: the member that it needs next */
+} subset_wait_t;
+
+/* False unless the request is a creation that waits for a member. */
+bool subset_get_wait(const comm_request_t *request, subset_wait_t *wait);
+/* Writes which creation such a request is. */
+void subset_name(const comm_request_t *request, char *text, size_t capacity);
+
 #endif

@@ -7,7 +7,7 @@
 #include "proto/group/words.h"
 
 #define GAP_MAX SECOND
-#define NO_MEMORY_CAUSE "rank %d ran out of memory in a collective"
+#define NO_MEMORY_CAUSE "that rank ran out of memory in a collective"
 
 enum {
     AHEAD_MAX = 64,
@@ -41,6 +41,7 @@ static const char *noun(const sequence_t *sequence)
     return words_term(sequence->group->groups, "group");
 }
 
+/* The error line names the culprit before the cause, in the words of the member that reads it. */
 void sequence_fail(sequence_t *sequence, uint64_t from, comm_status_t status, int culprit, const char *format, ...)
 {
     report_t *own = &sequence->own;
@@ -82,14 +83,14 @@ void sequence_fail_memory(sequence_t *sequence)
 {
     const int rank = sequence->group->rank;
 
-    sequence_fail(sequence, sequence_current(sequence), COMM_ERR_NO_MEMORY, rank, NO_MEMORY_CAUSE, rank);
+    sequence_fail(sequence, sequence_current(sequence), COMM_ERR_NO_MEMORY, rank, NO_MEMORY_CAUSE);
 }
 
 static report_t no_memory_report(const comm_group_t *group)
 {
     report_t report = {.status = COMM_ERR_NO_MEMORY, .culprit = group->rank};
 
-    (void)snprintf(report.cause, sizeof report.cause, NO_MEMORY_CAUSE, group->rank);
+    (void)snprintf(report.cause, sizeof report.cause, NO_MEMORY_CAUSE);
     return report;
 }
 
@@ -102,10 +103,11 @@ void sequence_report_no_memory(comm_group_t *group)
 
 void sequence_fail_length(sequence_t *sequence, int rank, size_t sent, size_t expected)
 {
-    sequence_fail(sequence, sequence_current(sequence), COMM_ERR_MISMATCH, rank,
-                  "members disagree on the length in %s: rank %d sends %zu bytes where rank %d expects %zu",
-                  signature_name(sequence->group, history_latest(&sequence->own.history)).text, rank, sent,
-                  sequence->group->rank, expected);
+    sequence_fail(
+        sequence, sequence_current(sequence), COMM_ERR_MISMATCH, rank,
+        "members disagree on the length in %s: the %s's rank %d sends %zu bytes where its rank %d expects %zu",
+        signature_name(sequence->group, history_latest(&sequence->own.history)).text, noun(sequence), rank, sent,
+        sequence->group->rank, expected);
 }
 
 static void compare(sequence_t *sequence, int rank, const history_t *theirs)
@@ -119,15 +121,15 @@ static void compare(sequence_t *sequence, int rank, const history_t *theirs)
     const char *difference = signature_difference(our_call, their_call);
     if (difference)
         sequence_fail(sequence, at, COMM_ERR_MISMATCH, rank,
-                      "members disagree on %s in the %s's collective number %zu: rank %d called %s, rank %d "
+                      "members disagree on %s in the %s's collective number %zu: its rank %d called %s, its rank %d "
                       "called %s",
                       difference, noun(sequence), (size_t)at + 1, sequence->group->rank,
                       signature_text(sequence->group, our_call).text, rank,
                       signature_text(sequence->group, their_call).text);
     else
         sequence_fail(sequence, at, COMM_ERR_MISMATCH, rank,
-                      "ranks %d and %d disagreed on one of the %s's first %zu collectives", sequence->group->rank, rank,
-                      noun(sequence), (size_t)at);
+                      "the %s's ranks %d and %d disagreed on one of its first %zu collectives", noun(sequence),
+                      sequence->group->rank, rank, (size_t)at);
 }
 
 /* The running call still needs `rank`. All that a member sent for a call arrives before its report of having finished
@@ -141,12 +143,13 @@ static void check_ahead(sequence_t *sequence, int rank)
 
         compare(sequence, ahead->rank, &ahead->history);
         if (ahead->rank == rank && ahead->finished > at)
-            sequence_fail(sequence, at, COMM_ERR_MISMATCH, rank,
-                          "members disagree on the %s's collective number %zu: rank %d waits in %s for rank %d, "
-                          "which has finished it and last called %s",
-                          noun(sequence), (size_t)at + 1, sequence->group->rank,
-                          signature_text(sequence->group, history_latest(&sequence->own.history)).text, rank,
-                          signature_text(sequence->group, history_latest(&ahead->history)).text);
+            sequence_fail(
+                sequence, at, COMM_ERR_MISMATCH, rank,
+                "members disagree on the %s's collective number %zu: its rank %d waits in %s for its rank %d, "
+                "which has finished it and last called %s",
+                noun(sequence), (size_t)at + 1, sequence->group->rank,
+                signature_text(sequence->group, history_latest(&sequence->own.history)).text, rank,
+                signature_text(sequence->group, history_latest(&ahead->history)).text);
     }
 }
 
@@ -169,10 +172,9 @@ static void check_member(sequence_t *sequence, int rank)
     if (!member || member->status == COMM_OK)
         return;
     if (member->status == COMM_ERR_PEER_CLOSED)
-        (void)snprintf(cause, sizeof cause, "rank %d freed the %s or finalized without taking part", rank,
-                       noun(sequence));
+        (void)snprintf(cause, sizeof cause, "that rank freed the %s or finalized without taking part", noun(sequence));
     else
-        (void)snprintf(cause, sizeof cause, "rank %d is lost: %s", rank, peer_cause(member->peer));
+        (void)snprintf(cause, sizeof cause, "that rank is lost: %s", peer_cause(member->peer));
     sequence_fail_member(sequence, (comm_status_t)member->status, rank, cause);
 }
 

@@ -27,7 +27,7 @@ static comm_status_t check_open(const comm_context_t *context, const char *call)
 static comm_status_t check_programs(size_t count, const comm_program_t *programs)
 {
     if (!count || !programs)
-        return error_set(COMM_ERR_INVALID, "rank 0 gives no programs");
+        return error_set(COMM_ERR_INVALID, "the group's rank 0 gives no programs");
     for (size_t i = 0; i < count; i++) {
         if (!programs[i].command || !programs[i].command[0] || !programs[i].command[0][0])
             return error_set(COMM_ERR_INVALID, "program %zu has no command", i);

@@ -44,9 +44,11 @@ void handshake_begin_round(handshake_t *handshake, join_round_t round, join_mess
             char text[JOIN_TEXT_MAX] = "";
 
             if (round != ROUND_MEET || rank)
-                text_append(text, sizeof text, "rank %u: ", rank);
+                text_append(text, sizeof text, "rank %u of the %s group: ", rank,
+                            handshake->accepting ? "accepting" : "connecting");
             text_append(text, sizeof text, "%.*s", JOIN_TEXT_MAX - 1,
-                        mismatched ? "one of it and rank 0 accepts, and the other connects" : entry->bytes);
+                        mismatched ? "one of it and that group's rank 0 accepts, and the other connects"
+                                   : entry->bytes);
             decide(message, mismatched ? COMM_ERR_MISMATCH : entry->status, text);
             return;
         }

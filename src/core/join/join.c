@@ -154,7 +154,8 @@ void comm_listener_close(comm_listener_t *listener)
 static comm_status_t read_listener(handshake_t *handshake, const comm_context_t *context, comm_listener_t *listener)
 {
     if (!listener || listener->context != context)
-        return error_set(COMM_ERR_INVALID, "rank 0's listener is %s", listener ? "of another context" : "NULL");
+        return error_set(COMM_ERR_INVALID, "the listener at the group's rank 0 is %s",
+                         listener ? "of another context" : "NULL");
     handshake->listener = listener->listener;
     return COMM_OK;
 }
@@ -164,7 +165,8 @@ static comm_status_t read_address(handshake_t *handshake, const char *address)
 {
     if (address && listener_address_parse(text_of(address), &handshake->address))
         return COMM_OK;
-    return error_set(COMM_ERR_INVALID, "rank 0's address is %s; give all of the word from comm_listener_address",
+    return error_set(COMM_ERR_INVALID,
+                     "the address at the group's rank 0 is %s; give all of the word from comm_listener_address",
                      address ? "malformed" : "NULL");
 }
 

@@ -260,6 +260,7 @@ static bool take_step(join_t *join)
     }
     switch (join->step) {
     case STEP_COPY:
+        join->request->operation.part = NULL; /* all members have called, and the rest is up to the other side */
         begin_round(join, ROUND_MEET);
         break;
     case STEP_RENEW:
@@ -381,12 +382,13 @@ static void describe(const comm_request_t *request, char *text, size_t capacity)
         text_append(text, capacity, "which needs the other side to %s at %s",
                     handshake->accepting ? "connect" : "accept", endpoint);
     } else {
-        text_append(text, capacity, "which needs %s", join->root ? "the other side's answer" : "a message from rank 0");
+        text_append(text, capacity, "which needs %s",
+                    join->root ? "the other side's answer" : "a message from its group's rank 0");
     }
 }
 
-static const request_class_t accept_class = {REQUEST_OPERATION, "accept", cancel, describe};
-static const request_class_t connect_class = {REQUEST_OPERATION, "connect", cancel, describe};
+static const request_class_t accept_class = {REQUEST_COMPOUND, "accept", cancel, describe};
+static const request_class_t connect_class = {REQUEST_COMPOUND, "connect", cancel, describe};
 
 static void init_subrequest(join_t *join, comm_request_t *request)
 {
@@ -406,6 +408,7 @@ void join_start(comm_request_t *request, comm_group_t *group, const handshake_t 
         return;
     }
     request->operation.state = join;
+    request->operation.part = &join->collective;
     join->request = request;
     join->handle = joined;
     join->joins = context_of(group->engine)->joins;

@@ -1,5 +1,7 @@
 #include "core/progress/entry.h"
 
+#include <unistd.h>
+
 #include "base/text.h"
 #include "proto/group/words.h"
 
@@ -56,6 +58,23 @@ bool entry_poll(comm_context_t *context)
     return loop_run_alarms(&context->engine.loop) && context_progress(context);
 }
 
+group_name_t entry_group_name(const comm_group_t *group)
+{
+    comm_context_t *context = context_of(group->engine);
+
+    if (context_enter(context, "") != COMM_OK)
+        return (group_name_t){"the group"};
+    const group_name_t name = group_name(group);
+    context_leave(context);
+    return name;
+}
+
+comm_status_t entry_no_rank(const char *call, const comm_group_t *group, int rank)
+{
+    return error_set(COMM_ERR_INVALID, "%s: there is no rank %d in %s, which has %d", call, rank,
+                     entry_group_name(group).text, group->size);
+}
+
 static member_phrase_t name_source(const comm_request_t *request)
 {
     groups_t *groups = &request_engine(request)->groups;
@@ -72,10 +91,21 @@ static member_phrase_t name_source(const comm_request_t *request)
     return phrase;
 }
 
+/* Without a record to save, the signal would have ended the process before it saw its peers end too. */
+static void halt_if_dying(comm_context_t *context)
+{
+    if (!context->is_dying || !context->is_dying())
+        return;
+    context_leave(context);
+    for (;;)
+        pause();
+}
+
 void entry_explain(const comm_request_t *request)
 {
     const char *name = words_term(request->requests->groups, request->type->name);
 
+    halt_if_dying(context_of(request_engine(request)));
     if (!*request->type->name)
         error_format("%s", request_cause(request));
     else if (request->source >= 0 && request->counted_in != COUNTED_UNKNOWN)

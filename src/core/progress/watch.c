@@ -8,8 +8,10 @@
 #include "inspect/capture.h"
 #include "proto/group/words.h"
 
-/* A program that has not polled for so long has gone on to something else. */
-#define POLL_GAP_MAX (3 * SECOND / 2)
+/* A program that has not polled for POLL_PAUSE, or twice its longest gap so far, seems to have gone on to something
+ * else. If it polls again within POLL_GAP, or a quarter of COMM_STALL_REPORT, it was only slow. */
+#define POLL_PAUSE (3 * SECOND / 2)
+#define POLL_GAP (5 * SECOND)
 
 void watch_note_test(comm_context_t *context, comm_request_t *request)
 {
@@ -38,11 +40,15 @@ static void sample_polling(comm_context_t *context, nanos_t now)
 {
     polling_t *polling = &context->watch.polling;
     const uint64_t activity = activity_of(context);
+    const nanos_t gap_max = MAX(POLL_GAP, context->engine.env.settings.stall_report / 4);
 
-    if (activity != polling->activity || (!polling->seen && now - polling->last > POLL_GAP_MAX)) {
+    if (activity != polling->activity || polling->seen || !list_empty(&context->waiters))
+        context->watch.active_at = now;
+    if (activity != polling->activity || (!polling->seen && now - polling->last > gap_max)) {
         polling->since = 0;
         polling->mark = STALL_UNSEEN;
     } else if (polling->seen) {
+        polling->gap = polling->since ? MAX(polling->gap, now - polling->last) : 0;
         polling->since = polling->since ? polling->since : now;
         polling->last = now;
     }
@@ -53,8 +59,11 @@ static void sample_polling(comm_context_t *context, nanos_t now)
 static nanos_t time_polled(const comm_context_t *context)
 {
     const polling_t *polling = &context->watch.polling;
+    const nanos_t pause = context->engine.peers.liveness.ticked_at - polling->last;
 
-    return polling->since && polling->activity == activity_of(context) ? polling->last - polling->since : 0;
+    if (!polling->since || polling->activity != activity_of(context) || pause > MAX(POLL_PAUSE, 2 * polling->gap))
+        return 0;
+    return polling->last - polling->since;
 }
 
 /* A waiter reads the clock itself, perhaps later than the tick did. */
@@ -103,6 +112,18 @@ static void add_doing(snapshot_t *snapshot, rank_state_t state, nanos_t waited, 
     text_append(snapshot->doing, sizeof snapshot->doing, "%s", text);
 }
 
+/* A layer's fast paths do not say that they are calls, but it has words for the two of ours that they block in. */
+static const char *call_of(const waiter_t *waiter)
+{
+    const comm_request_t *request = waiter->capture == wait_capture ? waiter->arg : NULL;
+
+    if (waiter->call || !request || (request->type->kind != REQUEST_SEND && request->type->kind != REQUEST_RECEIVE))
+        return waiter->call;
+    const char *ours = request->type->kind == REQUEST_SEND ? "comm_send" : "comm_recv";
+    const char *theirs = words_term(request->requests->groups, ours);
+    return theirs == ours ? NULL : theirs;
+}
+
 static void add_waiter(snapshot_t *snapshot, waiter_t *waiter)
 {
     char text[sizeof snapshot->doing] = "";
@@ -110,7 +131,7 @@ static void add_waiter(snapshot_t *snapshot, waiter_t *waiter)
     if (!waiter->describe || waiter->ready(waiter))
         return; /* what it waited on may be gone */
     waiter->describe(waiter, text, sizeof text);
-    add_doing(snapshot, RANK_WAITING, time_waited(waiter, snapshot->taken_at), waiter->call, text);
+    add_doing(snapshot, RANK_WAITING, time_waited(waiter, snapshot->taken_at), call_of(waiter), text);
     if (waiter->capture)
         waiter->capture(waiter, snapshot);
     else if (!(snapshot->flags & SNAPSHOT_FINALIZING))
@@ -159,6 +180,8 @@ static void add_waits(inspector_t *inspector, snapshot_t *snapshot, inspect_fram
 
     snapshot->pid = getpid();
     gethostname(snapshot->host, sizeof snapshot->host - 1);
+    if (context->watch.polling.activity == activity_of(context))
+        snapshot->waited = now - MIN(now, context->watch.active_at);
     if (polls_first)
         add_polling(snapshot, context);
     LIST_EACH (node, &context->waiters)
@@ -190,6 +213,7 @@ void watch_init(comm_context_t *context)
     static const inspector_events_t events = {add_waits, has_new_stall, report};
     watch_t *watch = &context->watch;
 
+    watch->active_at = loop_now(&context->engine.loop);
     inspector_init(&watch->inspector, &context->engine, &events);
     top_server_init(&watch->server, &watch->inspector.gatherer);
     context->engine.on_tick = tick;

@@ -14,6 +14,7 @@ typedef struct {
     bool seen;               /* since the last tick */
     stall_mark_t mark;       /* of this run of polls */
     nanos_t since, last;     /* its first and latest tick; `since` is 0 if there is no run */
+    nanos_t gap;             /* the longest between two of its ticks */
     uint64_t activity;       /* changes when the program gets anywhere */
     const char *call;        /* a layer's name, or NULL */
     comm_request_t *request; /* in the pool, where it stays readable after its end; NULL for a probe */
@@ -23,6 +24,7 @@ typedef struct {
 
 typedef struct {
     polling_t polling;
+    nanos_t active_at; /* the last tick that found the program waiting, polling or further on */
     inspector_t inspector;
     top_server_t server;
 } watch_t;

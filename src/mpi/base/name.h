@@ -29,4 +29,18 @@ static inline int name_get(const char *name, char *copy)
     return length;
 }
 
+typedef struct {
+    char text[MPI_MAX_OBJECT_NAME];
+} label_t;
+
+/* What an error calls an object: its name, if it has one. Not under the layer's lock. */
+static inline label_t name_or(const char *name, const char *otherwise)
+{
+    label_t label;
+
+    if (!name_get(name, label.text))
+        snprintf(label.text, sizeof label.text, "%s", otherwise);
+    return label;
+}
+
 #endif

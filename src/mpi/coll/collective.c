@@ -79,8 +79,7 @@ static int cast_around_root(collective_t *collective)
     const bool roots_side = comm->inter && (root == MPI_ROOT || root == MPI_PROC_NULL);
 
     if (!roots_side && (root < 0 || root >= comm->peers))
-        return error_make(MPI_ERR_ROOT, "root is %d, and the %s has %d ranks", root,
-                          comm->inter ? "remote group" : "communicator", comm->peers);
+        return communicator_bad_rank(comm, MPI_ERR_ROOT, "root", root);
     const bool is_root = root == (comm->inter ? MPI_ROOT : comm->rank);
     others->blocks = 1;
     if (!is_root || (collective->kind == COMM_COLLECTIVE_BCAST && !comm->inter))

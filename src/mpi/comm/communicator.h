@@ -9,6 +9,7 @@
 
 #include "base/list.h"
 #include "mpi/attr/attribute.h"
+#include "mpi/base/name.h"
 #include "mpi/comm/twin.h"
 
 #define COMMUNICATOR_TAG_MAX INT_MAX
@@ -29,6 +30,7 @@ struct communicator {
     _Atomic unsigned hints;                   /* see hints.c */
     _Atomic bool freed;                       /* by the program; requests may hold it for longer */
     communicator_t *next_inter, **inter_link; /* see words.c */
+    unsigned windows;                         /* that have been made on it */
     list_t registered;                        /* see registry.h */
     char name[MPI_MAX_OBJECT_NAME];
 };
@@ -41,6 +43,10 @@ static inline int communicator_first_local(const communicator_t *comm)
 {
     return comm->inter && comm->first_peer == 0 ? comm->peers : 0;
 }
+
+COLD label_t communicator_label(const communicator_t *comm);
+/* The error for an argument that is none of its peers' ranks. */
+COLD int communicator_bad_rank(const communicator_t *comm, int error_class, const char *argument, int rank);
 
 /* Has libcomm's reports speak of MPI. */
 int words_start(void);

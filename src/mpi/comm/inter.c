@@ -97,7 +97,7 @@ static int join_groups(communicator_t *parent, const group_t *local, const group
 static int check_leader(int leader, int size, const char *name)
 {
     if (leader < 0 || leader >= size)
-        return error_make(MPI_ERR_RANK, "%s is %d, and there are %d ranks", name, leader, size);
+        return error_make(MPI_ERR_RANK, "%s is %d, and its group has %d ranks", name, leader, size);
     return MPI_SUCCESS;
 }
 
@@ -184,7 +184,8 @@ static int spread_group(const communicator_t *comm, int leader, int code, summar
     if (code != MPI_SUCCESS || status != COMM_OK)
         return code != MPI_SUCCESS ? code : error_of_status(status);
     if (summary->error_class != MPI_SUCCESS)
-        return error_make(summary->error_class, "the call has failed at the local leader, rank %d", leader);
+        return error_make(summary->error_class, "the call has failed at the local leader, rank %d of the local group",
+                          leader);
     const size_t length = (size_t)summary->run_count * sizeof **runs;
     if (!*runs && !(*runs = malloc(length)))
         return error_no_memory();

@@ -1,4 +1,4 @@
-/* MPI's words for libcomm's stall reports and errors. */
+/* MPI's words for libcomm's stall reports, and for ranks in errors. */
 #include <comm/layer.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,7 +14,7 @@ static const char *const terms[][2] = {
     {"split", "MPI_Comm_split"},
     {"dup", "MPI_Comm_dup"},
     {"group creation", "the making of a communicator"},
-    /* What the fast paths call, for the profile. */
+    /* What the fast paths call, since they do not say which call they are. */
     {"comm_send", "MPI_Send"},
     {"comm_send_begin", "MPI_Isend"},
     {"comm_recv", "MPI_Recv"},
@@ -83,9 +83,6 @@ static const char *count_call(int *again)
 
 static const char *say_term(const char *term)
 {
-    /* Only these two calls block without saying so, on their fast paths. */
-    if (!call_current && (strcmp(term, "send") == 0 || strcmp(term, "receive") == 0))
-        return *term == 's' ? "MPI_Send" : "MPI_Recv";
     for (size_t i = 0; i < COUNT_OF(terms); i++)
         if (strcmp(term, terms[i][0]) == 0)
             return terms[i][1];
@@ -111,8 +108,24 @@ static void say_tag(uint64_t tag, char *text, size_t capacity)
         snprintf(text, capacity, "any tag");
     else if (tag & TAG_PARTITIONED)
         snprintf(text, capacity, "tag %u of a partitioned message", (unsigned)tag);
+    else if (tag == creation_tag(CREATION_TWIN, 0))
+        snprintf(text, capacity, "for the first nonblocking collective");
+    else if (tag == TAG_POST || tag == TAG_COMPLETE)
+        snprintf(text, capacity, "MPI_Win_%s's notice", tag == TAG_POST ? "post" : "complete");
     else if (tag >= TAG_INTERNAL)
         snprintf(text, capacity, "a tag of the library's own");
+}
+
+label_t communicator_label(const communicator_t *comm)
+{
+    return name_or(comm->name, "the communicator");
+}
+
+int communicator_bad_rank(const communicator_t *comm, int error_class, const char *argument, int rank)
+{
+    return error_make(error_class, "%s is %d, and %s%s has %d rank%s", argument, rank,
+                      comm->inter ? "the remote group of " : "", communicator_label(comm).text, comm->peers,
+                      comm->peers == 1 ? "" : "s");
 }
 
 int words_start(void)

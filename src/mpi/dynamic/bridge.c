@@ -8,7 +8,7 @@ int bridge_check_root(const communicator_t *comm, int root)
     const int code = communicator_check_intra(comm, "comm");
 
     if (code == MPI_SUCCESS && (root < 0 || root >= comm->size))
-        return error_make(MPI_ERR_ROOT, "root is %d, and the communicator has %d ranks", root, comm->size);
+        return communicator_bad_rank(comm, MPI_ERR_ROOT, "root", root);
     return code;
 }
 

@@ -120,7 +120,8 @@ static int share_plan(const communicator_t *comm, int root, const plan_t *plan, 
         return code != MPI_SUCCESS ? code : error_of_status(status);
     *ranks = summary[1];
     return summary[0] == MPI_SUCCESS ? MPI_SUCCESS
-                                     : error_make((int)summary[0], "the call has failed at the root, rank %d", root);
+                                     : error_make((int)summary[0], "the call has failed at the root, rank %d of %s",
+                                                  root, communicator_label(comm).text);
 }
 
 int mpi_comm_spawn_multiple(int count, char *commands[], char **argvs[], const int maxprocs[], const MPI_Info infos[],

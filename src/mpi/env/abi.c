@@ -3,42 +3,19 @@
 #include <string.h>
 
 #include "calls.h"
-
-typedef struct {
-    const char *key;
-    int value;
-} property_t;
+#include "mpi/info/info.h"
 
 /* What the predefined Fortran types are here, which is what GNU's, Intel's and LLVM's compilers have by default. */
-static const property_t fortran[] = {
-    {"mpi_logical_size", 4},
-    {"mpi_integer_size", 4},
-    {"mpi_real_size", 4},
-    {"mpi_double_precision_size", 8},
+static const info_pair_t fortran[] = {
+    {"mpi_logical_size", "4"},
+    {"mpi_integer_size", "4"},
+    {"mpi_real_size", "4"},
+    {"mpi_double_precision_size", "8"},
 };
 static const char *const fortran_types[] = {"logical1", "logical2",  "logical4",  "logical8",      "logical16",
                                             "integer1", "integer2",  "integer4",  "integer8",      "integer16",
                                             "real2",    "real4",     "real8",     "real16",        "complex4",
                                             "complex8", "complex16", "complex32", "double_complex"};
-
-static int make_info(const property_t *properties, size_t count, info_t **info)
-{
-    int code = mpi_info_create(info);
-
-    for (size_t i = 0; i < count && code == MPI_SUCCESS; i++) {
-        char value[16];
-        snprintf(value, sizeof value, "%d", properties[i].value);
-        code = mpi_info_set(*info, properties[i].key, value);
-    }
-    return code;
-}
-
-static int keep_on_success(info_t **info, int code)
-{
-    if (code != MPI_SUCCESS)
-        object_release(*info);
-    return code;
-}
 
 int mpi_abi_get_version(int *abi_major, int *abi_minor)
 {
@@ -53,23 +30,26 @@ int mpi_abi_get_version(int *abi_major, int *abi_minor)
 
 int mpi_abi_get_info(info_t **info)
 {
-    static const property_t sizes[] = {{"mpi_aint_size", sizeof(MPI_Aint)},
-                                       {"mpi_count_size", sizeof(MPI_Count)},
-                                       {"mpi_offset_size", sizeof(MPI_Offset)}};
+    _Static_assert(sizeof(MPI_Aint) == 8 && sizeof(MPI_Count) == 8 && sizeof(MPI_Offset) == 8, "as given below");
+    static const info_pair_t sizes[] = {{"mpi_aint_size", "8"}, {"mpi_count_size", "8"}, {"mpi_offset_size", "8"}};
 
-    return keep_on_success(info, make_info(sizes, COUNT_OF(sizes), info));
+    return info_make(sizes, COUNT_OF(sizes), info);
 }
 
 int mpi_abi_get_fortran_info(info_t **info)
 {
-    int code = make_info(fortran, COUNT_OF(fortran), info);
+    int code = info_make(fortran, COUNT_OF(fortran), info);
 
+    if (code != MPI_SUCCESS)
+        return code;
     for (size_t i = 0; i < COUNT_OF(fortran_types) && code == MPI_SUCCESS; i++) {
         char key[64];
         snprintf(key, sizeof key, "mpi_%s_supported", fortran_types[i]);
         code = mpi_info_set(*info, key, "true");
     }
-    return keep_on_success(info, code);
+    if (code != MPI_SUCCESS)
+        object_release(*info);
+    return code;
 }
 
 /* The standard lets a library that knows these already refuse to be told. */

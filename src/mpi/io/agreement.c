@@ -46,7 +46,7 @@ int agreement_result(const agreement_t *agreement, const file_t *file)
 {
     if (!agreement->greatest.failure || agreement->code != MPI_SUCCESS)
         return agreement->code;
-    return error_make(agreement->report.class, "at rank %d, %s", failed_rank(agreement, file),
+    return error_make(agreement->report.class, "at rank %d of the file's group, %s", failed_rank(agreement, file),
                       after_colon(after_colon(agreement->report.cause)));
 }
 

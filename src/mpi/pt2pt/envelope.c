@@ -4,8 +4,7 @@ static int translate(const communicator_t *comm, int rank, const char *rank_name
                      envelope_t *envelope)
 {
     if (rank != MPI_PROC_NULL && (rank < 0 || rank >= comm->peers))
-        return error_make(MPI_ERR_RANK, "%s is %d, and the %s has %d rank%s", rank_name, rank,
-                          comm->inter ? "remote group" : "communicator", comm->peers, comm->peers == 1 ? "" : "s");
+        return communicator_bad_rank(comm, MPI_ERR_RANK, rank_name, rank);
     if (tag < 0)
         return error_make(MPI_ERR_TAG, "%s is %d", tag_name, tag);
     *envelope = (envelope_t){(uint64_t)tag, rank == MPI_PROC_NULL ? COMM_NO_RANK : comm->first_peer + rank};

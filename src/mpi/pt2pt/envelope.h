@@ -8,6 +8,8 @@
 #include "mpi/comm/communicator.h"
 
 #define TAG_INTERNAL ((uint64_t)1 << 32)
+#define TAG_POST (TAG_INTERNAL + 1) /* these two are in a window's group */
+#define TAG_COMPLETE (TAG_INTERNAL + 2)
 #define TAG_PARTITIONED ((uint64_t)1 << 63) /* a bit; the low half is the program's tag */
 #define TAG_ANY (TAG_INTERNAL - 1)          /* what a receive with MPI_ANY_TAG shows in reports */
 

@@ -195,7 +195,9 @@ static int find(window_t *win, int rank, size_t address, const attachment_t **fo
         (code = unlock_directory(win, rank, read_news(win, rank))) != MPI_SUCCESS)
         return code;
     *found = search(target->attachments, address);
-    return *found ? code : error_make(MPI_ERR_RMA_RANGE, "rank %d has attached no memory at %#zx", rank, address);
+    return *found ? code
+                  : error_make(MPI_ERR_RMA_RANGE, "rank %d of %s has attached no memory at %#zx", rank,
+                               window_label(win).text, address);
 }
 
 int directory_find(window_t *win, int rank, size_t address, attachment_t *attachment)

@@ -7,13 +7,9 @@
 
 #include "calls.h"
 #include "mpi/group/group.h"
+#include "mpi/pt2pt/envelope.h"
 #include "mpi/request/request.h"
 #include "mpi/rma/window.h"
-
-enum {
-    TAG_POST,
-    TAG_COMPLETE
-};
 
 static int first_error(int code, int later)
 {
@@ -213,7 +209,7 @@ int window_open(window_t *win, int rank)
         return code;
     }
     if (win->epoch != EPOCH_LOCK_ALL)
-        return error_make(MPI_ERR_RMA_SYNC, "no access epoch includes rank %d", rank);
+        return error_make(MPI_ERR_RMA_SYNC, "no access epoch includes rank %d of %s", rank, window_label(win).text);
     pthread_mutex_lock(&win->locking);
     if (win->targets[rank].state == TARGET_CLOSED)
         code = lock_target(win, rank, COMM_LOCK_SHARED, win->unchecked);
@@ -225,16 +221,16 @@ int window_open(window_t *win, int rank)
 static int join_lock_epoch(window_t *win, int rank)
 {
     layer_lock();
-    int code = win->epoch == EPOCH_LOCK ? MPI_SUCCESS : check_epoch(win, EPOCH_MAY_FENCE);
-    if (code == MPI_SUCCESS && win->targets[rank].state != TARGET_CLOSED)
-        code = error_make(MPI_ERR_RMA_SYNC, "rank %d is locked already", rank);
-    if (code == MPI_SUCCESS) {
+    const int code = win->epoch == EPOCH_LOCK ? MPI_SUCCESS : check_epoch(win, EPOCH_MAY_FENCE);
+    const bool locked = code == MPI_SUCCESS && win->targets[rank].state != TARGET_CLOSED;
+    if (code == MPI_SUCCESS && !locked) {
         set_state(win, rank, TARGET_LOCKING);
         set_epoch(win, EPOCH_LOCK);
         win->locks++;
     }
     layer_unlock();
-    return code;
+    return locked ? error_make(MPI_ERR_RMA_SYNC, "rank %d of %s is locked already", rank, window_label(win).text)
+                  : code;
 }
 
 static void leave_lock_epoch(window_t *win)
@@ -269,7 +265,7 @@ int mpi_win_unlock(int rank, window_t *win)
     if (code != MPI_SUCCESS)
         return code;
     if (win->epoch != EPOCH_LOCK || win->targets[rank].state < TARGET_OPEN)
-        return error_make(MPI_ERR_RMA_SYNC, "MPI_Win_lock has not locked rank %d", rank);
+        return error_make(MPI_ERR_RMA_SYNC, "MPI_Win_lock has not locked rank %d of %s", rank, window_label(win).text);
     code = unlock_target(win, rank);
     leave_lock_epoch(win);
     window_poll();

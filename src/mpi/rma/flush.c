@@ -110,7 +110,7 @@ static int flush_one(window_t *win, int rank)
     if (UNLIKELY((unsigned)rank >= (unsigned)win->size))
         return rank == MPI_PROC_NULL ? MPI_SUCCESS : window_bad_rank(win, rank, "rank");
     if (UNLIKELY(epoch != EPOCH_LOCK_ALL && (epoch != EPOCH_LOCK || win->targets[rank].state < TARGET_OPEN)))
-        return error_make(MPI_ERR_RMA_SYNC, "rank %d is not locked", rank);
+        return error_make(MPI_ERR_RMA_SYNC, "rank %d of %s is not locked", rank, window_label(win).text);
     window_poll();
     return window_flush(win, rank);
 }

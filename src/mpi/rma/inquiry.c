@@ -79,11 +79,8 @@ int mpi_win_get_group(window_t *win, group_t **group)
 
 int mpi_win_set_name(window_t *win, const char *win_name)
 {
-    char name[MPI_MAX_OBJECT_NAME];
-
     name_set(win->name, win_name);
-    name_get(win->name, name);
-    return error_check(comm_group_set_name(win->group, name));
+    return error_check(comm_group_set_name(win->group, window_label(win).text));
 }
 
 int mpi_win_get_name(window_t *win, char *win_name, int *resultlen)

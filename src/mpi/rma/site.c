@@ -37,8 +37,8 @@ int site_find(site_t *site)
     }
     if (__builtin_mul_overflow(site->disp, target->unit, &offset) ||
         __builtin_add_overflow(offset, site->low, &offset) || span > target->size || site->offset > target->size - span)
-        return error_make(MPI_ERR_RMA_RANGE, "%zu bytes at target_disp %lld do not lie within the %zu of rank %d", span,
-                          (long long)site->disp, target->size, site->rank);
+        return error_make(MPI_ERR_RMA_RANGE, "%zu bytes at target_disp %lld do not lie within the %zu of rank %d of %s",
+                          span, (long long)site->disp, target->size, site->rank, window_label(win).text);
     return MPI_SUCCESS;
 }
 

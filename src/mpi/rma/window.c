@@ -8,9 +8,14 @@
 #include "mpi/base/argument.h"
 #include "mpi/comm/communicator.h"
 
+label_t window_label(const window_t *win)
+{
+    return name_or(win->name, win->unnamed.text);
+}
+
 int window_bad_rank(const window_t *win, int rank, const char *name)
 {
-    return error_make(MPI_ERR_RANK, "%s is %d, and the window has %d ranks", name, rank, win->size);
+    return error_make(MPI_ERR_RANK, "%s is %d, and %s has %d ranks", name, rank, window_label(win).text, win->size);
 }
 
 char *window_map(window_t *win, int rank)
@@ -123,7 +128,8 @@ static int judge_offers(const window_t *win, comm_status_t exchanged, int code)
         code = error_check(exchanged);
     for (int rank = 0; code == MPI_SUCCESS && rank < win->size; rank++)
         if (win->offers[rank].error_class != MPI_SUCCESS)
-            code = error_make(win->offers[rank].error_class, "rank %d could not make its part of the window", rank);
+            code = error_make(win->offers[rank].error_class, "rank %d of %s could not make its part", rank,
+                              window_label(win).text);
     return code;
 }
 
@@ -209,7 +215,9 @@ static int make(int flavor, void *base, MPI_Aint size, MPI_Count unit, info_t *i
     }
     int code = error_check(comm_group_dup(comm->native, &win->group));
     if (code == MPI_SUCCESS) {
-        comm_group_set_name(win->group, "a window");
+        snprintf(win->unnamed.text, sizeof win->unnamed.text, "window %u on %.64s", ++comm->windows,
+                 name_or(comm->name, "a communicator").text);
+        comm_group_set_name(win->group, win->unnamed.text);
         code = prepare(win, info, &offer, &alignment);
         code = swap_offers(win, offer, code);
     }

@@ -7,6 +7,7 @@
 #define MPI_RMA_WINDOW_H
 
 #include "mpi/attr/attribute.h"
+#include "mpi/base/name.h"
 #include "mpi/datatype/datatype.h"
 
 #define WINDOW_RIGHTS (COMM_ACCESS_READ | COMM_ACCESS_WRITE)
@@ -92,6 +93,7 @@ struct window {
     attributes_t attributes;
     info_t *hints;
     char name[MPI_MAX_OBJECT_NAME];
+    label_t unnamed; /* what messages call it while it has no name */
 };
 
 /* ---- window.c ---- */
@@ -104,6 +106,7 @@ static inline bool window_is_one_piece(const window_t *win)
 
 /* The target's memory in this process, or NULL. The first call finds out. */
 char *window_map(window_t *win, int rank);
+COLD label_t window_label(const window_t *win);
 COLD int window_bad_rank(const window_t *win, int rank, const char *name);
 
 static inline int window_check_rank(const window_t *win, int rank, const char *name)

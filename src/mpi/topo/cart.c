@@ -141,7 +141,7 @@ int mpi_cart_coords(communicator_t *comm, int rank, int maxdims, int coords[])
     if (code != MPI_SUCCESS)
         return code;
     if (rank < 0 || rank >= comm->size)
-        return error_make(MPI_ERR_RANK, "rank is %d, and the communicator has %d ranks", rank, comm->size);
+        return communicator_bad_rank(comm, MPI_ERR_RANK, "rank", rank);
     if (maxdims < grid->cart.ndims)
         return error_make(MPI_ERR_ARG, "maxdims is %d, and the grid has %d dimensions", maxdims, grid->cart.ndims);
     code = argument_array(grid->cart.ndims, "maxdims", coords, "coords");

@@ -49,8 +49,8 @@ static int check_ranks(const communicator_t *comm, int count, const char *count_
 
     for (int i = 0; i < count && code == MPI_SUCCESS; i++)
         if (ranks[i] < 0 || ranks[i] >= comm->size)
-            code = error_make(MPI_ERR_RANK, "%s[%d] is %d, and the communicator has %d ranks", name, i, ranks[i],
-                              comm->size);
+            code = error_make(MPI_ERR_RANK, "%s[%d] is %d, and %s has %d ranks", name, i, ranks[i],
+                              communicator_label(comm).text, comm->size);
     return code;
 }
 

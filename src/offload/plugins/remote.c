@@ -14,13 +14,13 @@ static comm_status_t find_target(const comm_offload_task_t *task, const piece_t 
                                  uint64_t length, const comm_offload_buffer_t **target)
 {
     if (piece->member < 0 || piece->member >= comm_size(task->workers) || piece->buffer >= task->buffer_count)
-        return offload_fail(COMM_ERR_INVALID, "member %" PRId32 " has no buffer %" PRIu32, piece->member,
+        return offload_fail(COMM_ERR_INVALID, "member %" PRId32 " of the domain has no buffer %" PRIu32, piece->member,
                             piece->buffer);
     *target = &task->buffers[(size_t)piece->member * task->buffer_count + piece->buffer];
     if (!wire_fits(offset, length, (*target)->length))
         return offload_fail(COMM_ERR_ACCESS,
                             "%" PRIu64 " bytes from %" PRIu64 " on do not fit buffer %" PRIu32 " of member %" PRId32
-                            ", which has %zu",
+                            " of the domain, which has %zu",
                             length, offset, piece->buffer, piece->member, (*target)->length);
     return COMM_OK;
 }

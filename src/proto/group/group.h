@@ -139,6 +139,14 @@ static inline proc_t group_proc(const comm_group_t *group, int rank)
     return group->procs ? group->procs[rank] : (proc_t){.job = group->job, .rank = rank};
 }
 
+/* The member's rank in our own job, or `foreign` if it belongs to another. */
+static inline int group_world_rank(const comm_group_t *group, int rank, int foreign)
+{
+    const proc_t proc = group_proc(group, rank);
+
+    return proc.job == group->job ? proc.rank : foreign;
+}
+
 /* COMM_NO_RANK if it is not a member. */
 int group_rank_of(const comm_group_t *group, proc_t proc);
 

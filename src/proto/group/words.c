@@ -49,6 +49,13 @@ phrase_t words_tag(const groups_t *groups, uint64_t tag)
     return phrase;
 }
 
+bool words_tag_is_internal(const groups_t *groups, uint64_t tag)
+{
+    const phrase_t phrase = words_tag(groups, tag);
+
+    return strncmp(phrase.text, "tag ", 4) != 0 && strcmp(phrase.text, "any tag") != 0;
+}
+
 phrase_t words_place(const comm_group_t *group)
 {
     phrase_t phrase = {""};

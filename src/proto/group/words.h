@@ -22,6 +22,8 @@ typedef struct {
 member_phrase_t words_member(const comm_group_t *group, int rank);
 /* "tag 7", or "any tag" for COMM_ANY_TAG. */
 phrase_t words_tag(const groups_t *groups, uint64_t tag);
+/* Whether the layer keeps it for messages of its own, which shows in its not calling it a tag. */
+bool words_tag_is_internal(const groups_t *groups, uint64_t tag);
 /* ", in NAME" for an error line, if the group has been given a name. It may be NULL. */
 phrase_t words_place(const comm_group_t *group);
 

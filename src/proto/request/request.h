@@ -14,6 +14,8 @@
 /* Which member of a request's union is in use. */
 typedef enum {
     REQUEST_OPERATION, /* `operation`: one of a layer above, such as a collective */
+    REQUEST_COMPOUND,  /* `operation`, with its `part` */
+    REQUEST_REMOTE,    /* `operation`, on a region of the world rank in `source` */
     REQUEST_SEND,      /* `message`, as are the next two */
     REQUEST_RECEIVE,
     REQUEST_PROBE,
@@ -41,7 +43,8 @@ typedef enum {
 typedef enum {
     MESSAGE_SYNCHRONOUS = 1, /* a send that never goes eagerly */
     MESSAGE_PATIENT = 2,     /* one to which the orphan policy applies */
-    MESSAGE_RECALLED = 4     /* a claimed message whose sender wanted it back too late */
+    MESSAGE_RECALLED = 4,    /* a claimed message whose sender wanted it back too late */
+    MESSAGE_TALLIED = 8      /* a receive whose length the profile adds to `tally` */
 } message_flag_t;
 
 enum {
@@ -89,6 +92,7 @@ struct comm_request {
             comm_filter_fn filter;
             rndv_t rndv;
             comm_data_t description; /* what `data` points to if it has a packer */
+            uint64_t *tally;
         } message;
         struct rma_op *access;
         struct {
@@ -99,6 +103,7 @@ struct comm_request {
         struct {
             comm_group_t *group;
             void *state;
+            const comm_request_t *part; /* the request that it waits for, or NULL */
         } operation;
     };
     void (*before_free)(comm_request_t *request); /* once it is released: the on_end that it had */
@@ -123,6 +128,15 @@ static inline void request_begin(comm_request_t *request, const request_class_t 
     request->source = source;
     request->tag = tag;
     request->length = 0;
+}
+
+/* What a request comes down to at the moment: its innermost part that is pending, or else itself. */
+static inline const comm_request_t *request_current(const comm_request_t *request)
+{
+    while (request->status == COMM_PENDING && request->type->kind == REQUEST_COMPOUND && request->operation.part &&
+           request->operation.part->status == COMM_PENDING)
+        request = request->operation.part;
+    return request;
 }
 
 static inline void request_succeed(comm_request_t *request)

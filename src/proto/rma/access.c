@@ -32,9 +32,9 @@ static void describe(const comm_request_t *request, char *text, size_t capacity)
              op->key.rank);
 }
 
-static const request_class_t classes[] = {[COMM_PUT] = {REQUEST_OPERATION, "put", NULL, describe},
-                                          [COMM_GET] = {REQUEST_OPERATION, "get", NULL, describe},
-                                          [COMM_ACCUMULATE] = {REQUEST_OPERATION, "accumulate", NULL, describe}};
+static const request_class_t classes[] = {[COMM_PUT] = {REQUEST_REMOTE, "put", NULL, describe},
+                                          [COMM_GET] = {REQUEST_REMOTE, "get", NULL, describe},
+                                          [COMM_ACCUMULATE] = {REQUEST_REMOTE, "accumulate", NULL, describe}};
 
 static access_op_t *first_of(const list_t *list)
 {

@@ -63,15 +63,22 @@ static comm_status_t judge(peer_t *holder)
     return COMM_PENDING;
 }
 
-static comm_status_t judge_name(rma_t *rma, uint64_t name)
+static int rank_of_name(const rma_t *rma, uint64_t name)
 {
     const uint64_t rank = name - rma->env->self.job;
 
+    return name && rank < (uint64_t)rma->env->bootstrap->size ? (int)rank : COMM_NO_RANK;
+}
+
+static comm_status_t judge_name(rma_t *rma, uint64_t name)
+{
+    const int rank = rank_of_name(rma, name);
+
     if (!name || name == proc_key(rma->env->self))
         return name ? COMM_PENDING : COMM_OK;
-    if (rank >= (uint64_t)rma->env->bootstrap->size)
+    if (rank == COMM_NO_RANK)
         return judge(map_get(&rma->peers->by_proc, name));
-    peer_t *holder = peer_get(rma->peers, env_proc(rma->env, (int)rank));
+    peer_t *holder = peer_get(rma->peers, env_proc(rma->env, rank));
     return holder ? judge(holder) : COMM_PENDING;
 }
 
@@ -185,6 +192,40 @@ void locks_tick(rma_t *rma)
             settle(CONTAINER_OF(node, comm_region_t, claimed));
 }
 
+static int rank_of_claim(const rma_t *rma, const claim_t *claim)
+{
+    return claim->peer ? rank_of_name(rma, proc_key(claim->peer->proc)) : COMM_NO_RANK;
+}
+
+/* Nobody passes those who wait, so each of them waits for every holder, and any one will do. */
+static int find_holder(const comm_region_t *region)
+{
+    const claim_t *first = CONTAINER_OF(region->claims.next, claim_t, link);
+    uint64_t name = atomic_load(&region->record->writer);
+
+    for (size_t i = 0; !name && i < COUNT_OF(region->record->readers); i++)
+        name = atomic_load(&region->record->readers[i]);
+    return first->granted ? rank_of_claim(region->rma, first) : rank_of_name(region->rma, name);
+}
+
+size_t locks_list_waits(const rma_t *rma, size_t capacity, lock_wait_t *waits)
+{
+    size_t count = 0;
+
+    LIST_EACH (node, &rma->claimed) {
+        const comm_region_t *region = CONTAINER_OF(node, comm_region_t, claimed);
+        const int holder = find_holder(region);
+
+        LIST_EACH (link, &region->claims) {
+            const claim_t *claim = CONTAINER_OF(link, claim_t, link);
+            const int waiter = claim->granted ? COMM_NO_RANK : rank_of_claim(rma, claim);
+            if (count < capacity && waiter != COMM_NO_RANK && holder != COMM_NO_RANK)
+                waits[count++] = (lock_wait_t){waiter, holder};
+        }
+    }
+    return count;
+}
+
 /* ---- An origin ---- */
 
 static void describe(const comm_request_t *request, char *text, size_t capacity)
@@ -192,7 +233,7 @@ static void describe(const comm_request_t *request, char *text, size_t capacity)
     snprintf(text, capacity, "the lock of a region of world rank %d", request->source);
 }
 
-static const request_class_t lock_class = {REQUEST_OPERATION, "lock", NULL, describe};
+static const request_class_t lock_class = {REQUEST_REMOTE, "lock", NULL, describe};
 
 static bool replace_name(_Atomic uint64_t *place, uint64_t old, uint64_t name)
 {

@@ -18,6 +18,14 @@ void lock_start(rma_t *rma, comm_request_t *request, const comm_key_t *key, bool
 /* Failure sets the thread's error line. */
 comm_status_t lock_give_back(rma_t *rma, const comm_key_t *key);
 
+/* World ranks. */
+typedef struct {
+    int32_t waiter, holder;
+} lock_wait_t;
+
+/* Who of this job waits for whom at our regions' locks. Returns how many it has written. */
+size_t locks_list_waits(const rma_t *rma, size_t capacity, lock_wait_t *waits);
+
 /* ---- For the rest of remote memory ---- */
 
 void locks_init(rma_t *rma);

@@ -201,7 +201,7 @@ static bool fill_slots(task_t *task)
     return any;
 }
 
-static void srma_end_request(rma_op_t *op)
+static void send_request(rma_op_t *op)
 {
     rma_peer_t *target = op->route.peer->rma;
 
@@ -214,7 +214,7 @@ static void try_hardware(rma_op_t *op)
     channel_t *channel = op->route.peer->channel;
 
     if (!channel->ops->access(channel, &op->hardware))
-        srma_end_request(op);
+        send_request(op);
 }
 
 static void hardware_done(channel_access_t *access, comm_status_t status)
@@ -241,7 +241,7 @@ static void hardware_done(channel_access_t *access, comm_status_t status)
             op->call.access.atomic = RMA_NO_ATOMIC;
             op->call.previous = NULL;
         }
-        srma_end_request(op);
+        send_request(op);
     }
 }
 
@@ -300,7 +300,7 @@ static void launch(rma_t *rma, comm_request_t *request, const route_t *route, co
         list_init(&op->outgoing.link);
         try_hardware(op);
     } else {
-        srma_end_request(op);
+        send_request(op);
     }
 }
 
@@ -371,7 +371,7 @@ static comm_status_t on_frame(void *rma, peer_t *peer, const frame_t *frame, con
     return COMM_OK;
 }
 
-/* Ends the accesses to a peer's regions, without waiting for its replys. */
+/* Ends the accesses to a peer's regions, without waiting for its replies. */
 static void abandon(rma_t *rma, peer_t *peer, comm_status_t status)
 {
     rma_peer_t *target = peer->rma;

@@ -131,7 +131,8 @@ static comm_status_t gather_places(const oob_t *oob, host_place_t place, member_
     if (status != COMM_OK)
         return status;
     if (members[oob->rank].place.memory != place.memory)
-        return error_set(COMM_ERR_INVALID, "the allgather did not put this process's bytes at rank %d", oob->rank);
+        return error_set(COMM_ERR_INVALID, "the allgather did not put this process's bytes at world rank %d",
+                         oob->rank);
     while (first->place.memory != place.memory)
         first++;
     me.place.name = first->place.name;

@@ -63,7 +63,7 @@ comm_status_t bootstrap_copy_address(const void *address, size_t length, void **
 
 comm_status_t bootstrap_peer_error(comm_status_t status, int rank, const char *line, size_t length)
 {
-    return error_set(status, "rank %d could not start: %.*s", rank, (int)MIN(length, ERROR_LINE_MAX), line);
+    return error_set(status, "world rank %d could not start: %.*s", rank, (int)MIN(length, ERROR_LINE_MAX), line);
 }
 
 int bootstrap_no_death(bootstrap_t *bootstrap)

@@ -186,7 +186,7 @@ static comm_status_t get_text(unsigned round, int rank, nanos_t deadline, char *
             return status;
         const size_t length = strlen(value);
         if (length == 0 || used > 2 * (size_t)ENTRY_MAX)
-            return error_set(COMM_ERR_UNREACHABLE, "the launcher does not have the address of rank %d", rank);
+            return error_set(COMM_ERR_UNREACHABLE, "the launcher does not have the address of world rank %d", rank);
         char *grown = realloc(*text, used + length + 1);
         if (!grown)
             return error_set(COMM_ERR_NO_MEMORY, "no memory for a peer's address");
@@ -214,7 +214,7 @@ static comm_status_t get_entry(unsigned round, int rank, nanos_t deadline, blob_
     const char letter = text[0];
     const size_t digits = strspn(text + 1, "0123456789abcdef");
     if ((letter != LETTER_ADDRESS && letter != LETTER_ERROR_LINE) || digits % 2 || strcmp(text + 1 + digits, ".") != 0)
-        return error_set(COMM_ERR_IO, "the launcher has garbled the address of rank %d", rank);
+        return error_set(COMM_ERR_IO, "the launcher has garbled the address of world rank %d", rank);
     entry->length = digits / 2;
     for (size_t i = 0; i < entry->length; i++)
         entry->bytes[i] = (unsigned char)(digit_value(text[2 * i + 1]) << 4 | digit_value(text[2 * i + 2]));

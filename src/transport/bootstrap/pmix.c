@@ -110,7 +110,7 @@ static comm_status_t read_entry(const client_t *self, int rank, pmix_status_t co
     if (code == PMIX_OPERATION_IN_PROGRESS)
         return COMM_PENDING;
     if (code != PMIX_SUCCESS) {
-        error_format("cannot get the address of rank %d", rank);
+        error_format("cannot get the address of world rank %d", rank);
         const comm_status_t status = session_error(code, comm_last_error());
         return status == COMM_ERR_TIMEOUT ? COMM_ERR_UNREACHABLE : status;
     }
@@ -160,7 +160,7 @@ static comm_status_t report_missing(client_t *self)
     if (missing == 0)
         return error_set(COMM_ERR_TIMEOUT, "not all %d ranks reached comm_init within COMM_INIT_TIMEOUT (%g s)",
                          self->base.size, seconds);
-    return error_set(COMM_ERR_TIMEOUT, "rank%s %s%s did not reach comm_init within COMM_INIT_TIMEOUT (%g s)",
+    return error_set(COMM_ERR_TIMEOUT, "world rank%s %s%s did not reach comm_init within COMM_INIT_TIMEOUT (%g s)",
                      missing > 1 ? "s" : "", list, rank < self->base.size ? " and perhaps more" : "", seconds);
 }
 
@@ -183,7 +183,7 @@ static comm_status_t explain_fence(client_t *self, pmix_status_t code)
         status = published_error(self, ended);
         if (status != COMM_OK)
             return status;
-        return error_set(COMM_ERR_PEER_FAILED, "rank %d ended before all ranks had reached comm_init", ended);
+        return error_set(COMM_ERR_PEER_FAILED, "world rank %d ended before all ranks had reached comm_init", ended);
     }
     for (int rank = 0; rank < MIN(self->base.size, SMALL_JOB) && status == COMM_OK; rank++)
         status = published_error(self, rank);

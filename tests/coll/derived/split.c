@@ -129,7 +129,7 @@ Test(split, a_member_at_its_limit_fails_the_call_everywhere_and_the_parent_goes_
     for (size_t i = 0; i < COUNT_OF(makers); i++) {
         makers[i](0, 4);
         expect_all(4, COMM_ERR_LIMIT);
-        cr_assert(requests[0].source == 2 && strstr(request_cause(&requests[0]), "rank 2"));
+        cr_assert(requests[0].source == 2 && strstr(request_cause(&requests[0]), "groups already"));
         cr_assert(!groups[0] && map_count(&sim_peek(sim, 0)->groups.by_id) == 2);
     }
     group_free(filler);

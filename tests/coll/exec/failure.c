@@ -183,3 +183,29 @@ Test(failure, a_member_that_has_finished_may_leave_at_once)
         sim_destroy(sim);
     }
 }
+
+Test(failure, a_call_that_outlasts_its_group_no_longer_names_it)
+{
+    const trial_plan_t plan = {COLL_BCAST, 2, .length = 4 * MIB};
+    sim_config_t config = sim_config(1, 2, 1);
+    comm_group_t *groups[2];
+    member_call_t parts[2];
+
+    config.rail[0].rdma = true;
+    sim_t *sim = sim_create(&config);
+    dup_world(sim, 2, 1, groups);
+    for (int rank = 0; rank < 2; rank++)
+        member_call(&parts[rank], sim, groups[rank], &plan);
+    /* The root's buffer is exposed once the other member is reading it. */
+    while (!map_count(&sim_engine(sim, 1)->peers.rndv.by_id))
+        cr_assert(sim_step(sim));
+    cr_assert_eq(coll_group_of(&parts[0].request), groups[0]);
+    group_free(groups[0]);
+    cr_assert_eq(parts[0].request.status, COMM_PENDING);
+    cr_assert_null(coll_group_of(&parts[0].request));
+    member_calls_wait(sim, parts, 1, SECOND);
+    group_free(groups[1]);
+    member_calls_wait(sim, parts, 2, SECOND);
+    member_calls_finish(parts, 2, false);
+    sim_destroy(sim);
+}

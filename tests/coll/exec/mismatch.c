@@ -177,7 +177,7 @@ Test(mismatch, logarithmic_and_sparse_algorithms_name_the_same_pair)
         }
         cr_assert_eq(sim_wait(sim, &requests[to], SECOND), COMM_ERR_MISMATCH);
         cr_assert_eq(requests[to].source, from);
-        snprintf(cause, sizeof cause, "rank %d sends %zu bytes where rank %d expects %zu", from, sent[to], to,
+        snprintf(cause, sizeof cause, "rank %d sends %zu bytes where its rank %d expects %zu", from, sent[to], to,
                  expected[from]);
         cr_assert(strstr(request_cause(&requests[to]), cause), "%s", request_cause(&requests[to]));
         cr_assert(sim_wait_all(sim, requests, size, SECOND));

@@ -17,7 +17,8 @@ typedef struct {
 } extent_t;
 
 /* The first and last steps of collective_check, for member `rank` of `size`. The first does not look at the buffers. */
-comm_status_t collective_measure(const char *name, int rank, int size, coll_call_t *call, extent_t *in, extent_t *out);
+comm_status_t collective_measure(const char *name, const comm_group_t *group, int rank, int size, coll_call_t *call,
+                                 extent_t *in, extent_t *out);
 comm_status_t collective_check_apart(const char *name, int rank, int size, const coll_call_t *call, extent_t in,
                                      extent_t out);
 

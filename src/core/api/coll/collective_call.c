@@ -16,8 +16,7 @@ static comm_status_t check_edges(const char *name, const comm_group_t *group, co
         if (edge->peer == COMM_NO_RANK)
             continue;
         if ((unsigned)edge->peer >= (unsigned)group->size)
-            return error_set(COMM_ERR_INVALID, "%s: there is no rank %d in a group of %d", name, edge->peer,
-                             group->size);
+            return entry_no_rank(name, group, edge->peer);
         const comm_status_t status = data_check(&edge->data, sent, !sent);
         if (status != COMM_OK)
             return error_prefix(status, name);
@@ -118,7 +117,7 @@ static comm_status_t read_call(const char *name, const comm_group_t *group, cons
     options->in_place =
         kind == COLL_BCAST || ((given->flags & COMM_CALL_IN_PLACE) && (!coll_has_root(kind) || rank == call->root));
     read_blocks(given, call, options->in_place, rank);
-    comm_status_t status = collective_measure(name, rank, size, call, &in, &out);
+    comm_status_t status = collective_measure(name, group, rank, size, call, &in, &out);
     if (status == COMM_OK)
         status = read_sides(name, given, call, options, rank);
     if (status == COMM_OK)
@@ -152,8 +151,8 @@ static comm_status_t check_fields(const char *name, const comm_group_t *group, c
         return error_set(COMM_ERR_INVALID, "%s: an exchange names its peers, so `members` must be 0", name);
     if (given->members && (given->first < 0 || given->first > group->rank ||
                            given->members <= group->rank - given->first || given->members > group->size - given->first))
-        return error_set(COMM_ERR_INVALID, "%s: %d members from rank %d on must include rank %d, in a group of %d",
-                         name, given->members, given->first, group->rank, group->size);
+        return error_set(COMM_ERR_INVALID, "%s: %d members from rank %d on must include rank %d, in %s, which has %d",
+                         name, given->members, given->first, group->rank, entry_group_name(group).text, group->size);
     return COMM_OK;
 }
 

@@ -111,7 +111,8 @@ static void trim(coll_call_t *call, extent_t *in, extent_t *out)
     call->in_lengths = call->in_offsets = call->out_lengths = call->out_offsets = NULL;
 }
 
-comm_status_t collective_measure(const char *name, int rank, int size, coll_call_t *call, extent_t *in, extent_t *out)
+comm_status_t collective_measure(const char *name, const comm_group_t *group, int rank, int size, coll_call_t *call,
+                                 extent_t *in, extent_t *out)
 {
     const coll_kind_t kind = call->kind;
     const bool spreads_in = collective_spreads_in(kind);
@@ -119,8 +120,8 @@ comm_status_t collective_measure(const char *name, int rank, int size, coll_call
     size_t all = call->length;
 
     if ((unsigned)call->root >= (unsigned)size)
-        return error_set(COMM_ERR_INVALID, "%s: there is no rank %d to be the root in a group of %d", name, call->root,
-                         size);
+        return error_set(COMM_ERR_INVALID, "%s: there is no rank %d to be the root among %d members of %s", name,
+                         call->root, size, entry_group_name(group).text);
     if (((spreads_in || spreads_out) && __builtin_mul_overflow(all, (size_t)size, &all)) || all > PTRDIFF_MAX)
         return collective_too_long(name);
     *in = (extent_t){0, spreads_in ? all : call->length};
@@ -154,7 +155,7 @@ comm_status_t collective_check(const char *name, const comm_group_t *group, coll
 
     if (!group)
         return entry_null(name, "group");
-    const comm_status_t status = collective_measure(name, group->rank, group->size, call, &in, &out);
+    const comm_status_t status = collective_measure(name, group, group->rank, group->size, call, &in, &out);
     if (status != COMM_OK)
         return status;
     if ((!call->in && in.end) || (!call->out && out.end))

@@ -105,7 +105,7 @@ comm_status_t comm_lanes(comm_group_t *group, int rank, size_t capacity, comm_la
     if (!group || !count || (!lanes && capacity))
         return entry_null("comm_lanes", !group ? "group" : !count ? "count" : "lanes");
     if (rank < 0 || rank >= group->size)
-        return error_set(COMM_ERR_INVALID, "comm_lanes: there is no rank %d in a group of %d", rank, group->size);
+        return entry_no_rank(__func__, group, rank);
     comm_context_t *context = context_of(group->engine);
     const comm_status_t status = context_enter(context, __func__);
     if (status != COMM_OK)

@@ -33,8 +33,8 @@ comm_status_t comm_group_ack_failure(comm_group_t *group, int rank)
     if (rank >= 0 && rank < group->size && member_failed(group_peek(group, rank)))
         group_acknowledge(group, rank);
     else
-        status =
-            error_set(COMM_ERR_INVALID, "comm_group_ack_failure: no member of rank %d is known to have failed", rank);
+        status = error_set(COMM_ERR_INVALID, "comm_group_ack_failure: rank %d of %s is not known to have failed", rank,
+                           group_name(group).text);
     context_leave(context_of(group->engine));
     return status;
 }

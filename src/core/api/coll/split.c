@@ -95,13 +95,13 @@ static comm_status_t check_ranks(const char *call, const comm_group_t *parent, s
 
     for (size_t i = 0; i < count; i++) {
         if (ranks[i] < 0 || ranks[i] >= parent->size)
-            return error_set(COMM_ERR_INVALID, "%s: there is no rank %d in a group of %d", call, ranks[i],
-                             parent->size);
+            return entry_no_rank(call, parent, ranks[i]);
         listed |= ranks[i] == parent->rank;
         ascending &= i == 0 || ranks[i] > ranks[i - 1];
     }
     if (!listed)
-        return error_set(COMM_ERR_INVALID, "%s: `ranks` lacks this process, which is rank %d", call, parent->rank);
+        return error_set(COMM_ERR_INVALID, "%s: `ranks` lacks this process, which is rank %d of %s", call, parent->rank,
+                         entry_group_name(parent).text);
     return ascending ? COMM_OK : check_distinct(call, count, ranks);
 }
 
