@@ -33,8 +33,8 @@ comm_status_t comm_wait_all(size_t count, comm_request_t **requests, comm_info_t
  * SIZE_MAX. */
 comm_status_t comm_wait_any(size_t count, comm_request_t **requests, int timeout_ms, size_t *index, comm_info_t *info);
 
-/* A send, receive, accept or connect. It still has to be completed: with COMM_ERR_CANCELED, or as if it never was
- * canceled. Errors: COMM_ERR_UNSUPPORTED for any other request. */
+/* A send, receive, signal wait, accept or connect. It still has to be completed: with COMM_ERR_CANCELED, or as if it
+ * never was canceled. Errors: COMM_ERR_UNSUPPORTED for any other request. */
 comm_status_t comm_cancel(comm_request_t *request);
 
 /* Gives up the handle, and sets it to NULL. The operation goes on and frees itself, and nobody learns how it ended.

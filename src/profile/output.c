@@ -50,12 +50,17 @@ static bool write_at(int fd, const char *text, size_t length, off_t *at)
     return true;
 }
 
-static bool has_head(const output_t *output)
+static bool has_text(const output_t *output, const char *text, off_t at)
 {
     char found[sizeof output->head];
-    const size_t length = strlen(output->head);
+    const size_t length = strlen(text);
 
-    return pread(output->fd, found, length, 0) == (ssize_t)length && memcmp(found, output->head, length) == 0;
+    return pread(output->fd, found, length, at) == (ssize_t)length && memcmp(found, text, length) == 0;
+}
+
+static bool has_head(const output_t *output)
+{
+    return has_text(output, output->head, 0);
 }
 
 static bool write_tail(const output_t *output, off_t at)
@@ -129,9 +134,23 @@ comm_status_t output_open(output_t *output)
                             (write_at(output->fd, output->head, strlen(output->head), &at) && write_tail(output, at))));
 }
 
+/* Where the array's last item ends. Without the tail, its writer was killed, and that item does not count. */
+static off_t find_end(const output_t *output)
+{
+    const off_t start = (off_t)strlen(output->head), size = lseek(output->fd, 0, SEEK_END);
+    off_t at = size - (off_t)strlen(output->tail);
+
+    if (has_text(output, output->tail, at))
+        return at;
+    for (at = size - 3; at > start; at--)
+        if (has_text(output, ",\n", at) && !has_text(output, ",\n ", at) && !has_text(output, ",\n\"", at))
+            return at;
+    return start;
+}
+
 static bool append(const output_t *output, const char *items, size_t length)
 {
-    const off_t end = lseek(output->fd, 0, SEEK_END) - (off_t)strlen(output->tail);
+    const off_t end = find_end(output);
     const bool first = end == (off_t)strlen(output->head);
     off_t at = end;
 

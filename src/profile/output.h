@@ -11,7 +11,7 @@
 typedef struct {
     const char *setting; /* for error lines */
     char head[160];      /* what comes before the array's items; it names the job */
-    const char *tail;
+    const char *tail;    /* what comes after; no item ends like it */
     char path[PATH_MAX];
     bool renamed; /* it is not the file that was asked for */
     int fd;       /* -1 if it is not open */
@@ -24,7 +24,8 @@ typedef struct {
 comm_status_t output_choose(output_t *output, const char *wanted, uint64_t job);
 /* Opens `path`, and starts the file afresh unless it is this job's already. */
 comm_status_t output_open(output_t *output);
-/* Adds items to the array, unless the file has been replaced. */
+/* Adds items to the array, unless the file has been replaced. Each starts a line, and its further lines start with a
+ * space or a quote. */
 comm_status_t output_append(const output_t *output, const char *items, size_t length);
 /* Replaces the whole file, unless that has been done. */
 comm_status_t output_replace(const output_t *output, const char *text, size_t length);

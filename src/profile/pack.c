@@ -36,10 +36,12 @@ static uint32_t list_edges(const record_t *record, edge_t *to)
 
     for (int peer = 0; peer <= size; peer++) {
         const edge_t *edge = &record->edges[peer];
-        if (!edge->messages && !edge->late)
+        if (!edge->messages && !edge->late && !edge->collective && !edge->accesses)
             continue;
-        if (to)
-            to[count] = (edge_t){peer < size ? peer : OTHER_JOB, edge->messages, edge->bytes, edge->late};
+        if (to) {
+            to[count] = *edge;
+            to[count].peer = peer < size ? peer : OTHER_JOB;
+        }
         count++;
     }
     return count;
@@ -52,6 +54,7 @@ part_t *record_pack(const record_t *record)
     if (!part)
         return NULL;
     part->wall = loop_now(&record->engine->loop) - record->began;
+    part->dropped = record->trace.dropped;
     memcpy(part->counters, record->engine->loop.counters, sizeof part->counters);
     part->figure_count = list_figures(record, part->figures);
     part->edge_count = list_edges(record, part_edges(part));

@@ -32,10 +32,13 @@ typedef struct {
 typedef struct {
     int64_t peer;
     uint64_t messages, bytes, late;
+    uint64_t collective;              /* bytes that collectives gave it through shared memory */
+    uint64_t accesses, written, read; /* to its regions */
 } edge_t;
 
 typedef struct {
-    uint64_t wall; /* from init to finalize */
+    uint64_t wall;    /* from init to finalize */
+    uint64_t dropped; /* events for which its trace had no room */
     uint32_t figure_count, edge_count;
     uint64_t counters[COUNTERS];
     figure_t figures[];

@@ -3,20 +3,15 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "coll/coll.h"
+#include "profile/record_lookup.h"
 #include "proto/group/words.h"
 
 /* A sampled call that takes longer has probably lost its core, so the excess does not stand for other calls. */
 #define SAMPLE_MAX (50 * MICROSECOND)
 
-static nanos_t now_of(const record_t *record)
-{
-    return loop_now(&record->engine->loop);
-}
-
 /* ---- Tables ---- */
 
-static NOINLINE thread_t *find_thread(record_t *record, const void *self)
+NOINLINE thread_t *record_find_thread(record_t *record, const void *self)
 {
     thread_t *thread = map_get(&record->threads, (uintptr_t)self);
 
@@ -32,18 +27,21 @@ static NOINLINE thread_t *find_thread(record_t *record, const void *self)
     return thread;
 }
 
-static void settle_receipt(record_t *record);
-
-/* NULL when out of memory, as for the next two. Whatever reads a thread's state or adds an event starts here. */
-static inline thread_t *this_thread(record_t *record)
+NOINLINE figure_t *record_find_group(record_t *record, const comm_group_t *group)
 {
-    const void *self = __builtin_thread_pointer();
+    figure_t *figure = map_get(&record->groups, group->id);
 
-    if (record->receipt.due)
-        settle_receipt(record);
-    return LIKELY(record->thread->self == self) ? record->thread : find_thread(record, self);
+    if (!figure && map_count(&record->groups) < RECORD_GROUPS && (figure = malloc(sizeof *figure))) {
+        *figure = (figure_t){.kind = FIGURE_GROUP, .id = group->id};
+        if (!map_put(&record->groups, group->id, figure)) {
+            free(figure);
+            figure = NULL;
+        }
+    }
+    return record->group = figure;
 }
 
+/* NULL when out of memory. */
 static inline row_t *find_row(record_t *record, const char *key)
 {
     const size_t first = (uintptr_t)key * 0x9e3779b97f4a7c15U >> 40;
@@ -65,25 +63,6 @@ static void name_group(figure_t *figure, const comm_group_t *group)
     text_copy_printable(figure->name, sizeof figure->name, group_name(group).text);
 }
 
-static NOINLINE figure_t *find_group(record_t *record, const comm_group_t *group)
-{
-    figure_t *figure = map_get(&record->groups, group->id);
-
-    if (!figure && map_count(&record->groups) < RECORD_GROUPS && (figure = malloc(sizeof *figure))) {
-        *figure = (figure_t){.kind = FIGURE_GROUP, .id = group->id};
-        if (!map_put(&record->groups, group->id, figure)) {
-            free(figure);
-            figure = NULL;
-        }
-    }
-    return record->group = figure;
-}
-
-static inline figure_t *group_figure(record_t *record, const comm_group_t *group)
-{
-    return LIKELY(record->group && record->group->id == group->id) ? record->group : find_group(record, group);
-}
-
 /* A group may be renamed at any time, so it gets the last name that it had. */
 static void on_group_freed(observer_t *observer, comm_group_t *group)
 {
@@ -91,18 +70,6 @@ static void on_group_freed(observer_t *observer, comm_group_t *group)
 
     if (figure)
         name_group(figure, group);
-}
-
-static inline int world_rank(const comm_group_t *group, int rank)
-{
-    const proc_t proc = group_proc(group, rank);
-
-    return proc.job == group->job ? proc.rank : OTHER_JOB;
-}
-
-static inline edge_t *edge_to(const record_t *record, int peer)
-{
-    return &record->edges[peer == OTHER_JOB ? record->engine->env.bootstrap->size : peer];
 }
 
 /* ---- Messages and lanes ---- */
@@ -116,13 +83,14 @@ static inline void trace_message(record_t *record, event_kind_t kind, const comm
     if (!event)
         return;
     group_figure(record, group);
-    trace_set_message(event, now ? now : now_of(record), group->id, space, world_rank(group, rank), tag, length);
+    trace_set_message(event, now ? now : now_of(record), group->id, space, group_world_rank(group, rank, OTHER_JOB),
+                      tag, length);
 }
 
 static inline void note_send(record_t *record, const comm_group_t *group, int dest, uint64_t tag, size_t length,
                              space_t space, nanos_t now)
 {
-    edge_t *edge = edge_to(record, world_rank(group, dest));
+    edge_t *edge = edge_to(record, group_world_rank(group, dest, OTHER_JOB));
 
     edge->messages++;
     edge->bytes += length;
@@ -135,9 +103,13 @@ static void on_message(tap_t *tap, const comm_request_t *request)
     record_t *record = CONTAINER_OF(tap, record_t, tap);
     const comm_group_t *group = request->message.group;
 
-    if (request->type->kind == REQUEST_SEND)
+    if (request->type->kind == REQUEST_SEND) {
         note_send(record, group, request->source, request->tag, request->length, request->message.space, 0);
-    else if (record->trace.events && request->source < group->size)
+        return;
+    }
+    if (request->message.flags & MESSAGE_TALLIED)
+        *request->message.tally += MIN(request->length, request->message.data.length);
+    if (record->trace.events && request->source < group->size)
         trace_message(record, EVENT_RECEIVE, group, request->source, request->tag, request->length,
                       request->message.space, 0);
 }
@@ -178,15 +150,14 @@ static void on_lane(tap_t *tap, const char *name, int rank, const char *what, bo
     event->lane.what = what;
 }
 
-/* Shared memory does not see the bytes that a receiver pulls, so it is given those of the messages instead. */
 static void on_closing(tap_t *tap, const peer_t *peer)
 {
     record_t *record = CONTAINER_OF(tap, record_t, tap);
     comm_lane_info_t lanes[LIMIT_LANES];
-    const size_t count = peer->channel->ops->lanes(peer->channel, COUNT_OF(lanes), lanes);
+    const size_t count = peer_channel_lanes(peer, COUNT_OF(lanes), lanes);
 
-    if (count && channel_is_local(peer->channel) && env_in_job(&record->engine->env, peer->proc))
-        lanes[0].bytes_sent = MAX(lanes[0].bytes_sent, edge_to(record, peer->proc.rank)->bytes);
+    edge_to(record, env_in_job(&record->engine->env, peer->proc) ? peer->proc.rank : OTHER_JOB)->collective +=
+        peer->slots.given;
     for (size_t i = 0; i < MIN(count, COUNT_OF(lanes)); i++)
         find_lane(record, lanes[i].name)->bytes += lanes[i].bytes_sent;
 }
@@ -254,6 +225,8 @@ static NOINLINE void time_call(record_t *record, const span_t *span, cell_t *cel
     cell->time += time;
     cell->late += span->late;
     cell->polling += span->polls ? time - span->late : 0;
+    if (span->polls && record->polled_for)
+        *record->polled_for += time - span->late;
     if (record->trace.events)
         trace_call(&record->trace, span->thread->number, span->row->name, began, end, span->bytes, span->late,
                    span->polls);
@@ -265,7 +238,7 @@ void record_end(record_t *record, span_t *span, nanos_t now)
     row_t *row = span->row;
 
     if (UNLIKELY(record->receipt.due))
-        settle_receipt(record);
+        record_settle_receipt(record);
     if (LIKELY(!span->again || thread->last_row != row)) {
         thread->last_row = row;
         thread->last_cell = &row->cells[size_class_of(span->bytes)];
@@ -276,6 +249,7 @@ void record_end(record_t *record, span_t *span, nanos_t now)
     thread->span = NULL;
     if (span->weight || span->waited_at)
         time_call(record, span, thread->last_cell, now);
+    record->polled_for = NULL;
 }
 
 void record_short_send(record_t *record, const char *name, const comm_group_t *group, int dest, uint64_t tag,
@@ -302,12 +276,12 @@ receipt_t *record_expect(record_t *record, const char *name, const comm_group_t 
     if (record->trace.events) {
         group_figure(record, group);
         receipt->group = group->id;
-        receipt->peer = world_rank(group, source);
+        receipt->peer = group_world_rank(group, source, OTHER_JOB);
     }
     return receipt;
 }
 
-static void settle_receipt(record_t *record)
+void record_settle_receipt(record_t *record)
 {
     receipt_t *receipt = &record->receipt;
     event_t *event = record->trace.events ? trace_add(&record->trace, EVENT_RECEIVE, receipt->thread->number) : NULL;
@@ -330,88 +304,6 @@ bool record_carry_on(record_t *record, span_t *span)
     return true;
 }
 
-/* ---- Waits ---- */
-
-static bool is_moving_data(const engine_t *engine)
-{
-    size_t cursor = 0;
-
-    for (const rndv_t *rndv; (rndv = map_next(&engine->peers.rndv.by_id, &cursor));)
-        if (rndv->state != RNDV_OFFERED)
-            return true;
-    return false;
-}
-
-static bool is_message(const comm_request_t *request)
-{
-    const request_kind_t kind = request->type->kind;
-
-    return kind == REQUEST_SEND || kind == REQUEST_RECEIVE || kind == REQUEST_PROBE;
-}
-
-/* A wildcard's time is kept until its source is known. An ended request's group may be gone, so it is only compared. */
-static void end_lateness(record_t *record, span_t *span, const comm_request_t *request, nanos_t now)
-{
-    if (!span->late_since)
-        return;
-    const comm_group_t *group = group_find(&record->engine->groups, span->group);
-    const bool answers = request && request->status != COMM_PENDING && is_message(request);
-    const int rank = answers && request->message.group == group ? request->source : span->rank;
-    figure_t *figure = group && span->collective ? group_figure(record, group) : NULL;
-
-    span->late += now - span->late_since;
-    span->unblamed += now - span->late_since;
-    span->late_since = 0;
-    if (figure)
-        figure->late += span->unblamed;
-    else if (group && rank >= 0 && rank < group->size)
-        edge_to(record, world_rank(group, rank))->late += span->unblamed;
-    else if (rank == COMM_ANY_SOURCE)
-        return;
-    span->unblamed = 0;
-}
-
-static span_t *this_span(record_t *record)
-{
-    const thread_t *thread = this_thread(record);
-
-    return thread ? thread->span : NULL;
-}
-
-bool record_wait(record_t *record, const comm_request_t *request, bool idle, nanos_t now)
-{
-    span_t *span = this_span(record);
-
-    if (!span)
-        return false;
-    if (!span->waited_at)
-        span->waited_at = now;
-    end_lateness(record, span, request, now);
-    if (!idle || !request || request->status != COMM_PENDING || request->type->kind == REQUEST_ACCESS ||
-        is_moving_data(record->engine))
-        return span->unblamed != 0;
-    const comm_group_t *group = is_message(request) ? request->message.group : coll_group_of(request);
-    span->late_since = now;
-    span->group = group ? group->id : 0;
-    span->collective = group && !is_message(request);
-    span->rank = is_message(request) ? request->source : COMM_NO_RANK;
-    return true;
-}
-
-void record_wake(record_t *record, const comm_request_t *request)
-{
-    span_t *span = this_span(record);
-
-    if (!span || (!span->late_since && !span->unblamed))
-        return;
-    const nanos_t now = now_of(record);
-    if (!span->late_since)
-        span->late_since = now;
-    if (request && span->rank == COMM_ANY_SOURCE && is_message(request) && request->status == COMM_PENDING)
-        span->rank = request->source;
-    end_lateness(record, span, request, now);
-}
-
 /* ---- Start and end ---- */
 
 static void set_tap(engine_t *engine, tap_t *tap)
@@ -426,7 +318,7 @@ bool record_init(record_t *record, engine_t *engine, size_t trace_bytes)
                          .edges = calloc((size_t)engine->env.bootstrap->size + 1, sizeof(edge_t)),
                          .observer.group_freed = on_group_freed};
     groups_observe(&engine->groups, &record->observer);
-    if (!record->edges || !find_thread(record, __builtin_thread_pointer()) ||
+    if (!record->edges || !record_find_thread(record, __builtin_thread_pointer()) ||
         (trace_bytes && !trace_init(&record->trace, trace_bytes))) {
         record_destroy(record);
         return false;
@@ -467,10 +359,10 @@ void record_stop(record_t *record)
     size_t cursor = 0;
 
     if (record->receipt.due)
-        settle_receipt(record);
+        record_settle_receipt(record);
     for (thread_t *thread; (thread = map_next(&record->threads, &cursor));) {
         if (thread->span) {
-            end_lateness(record, thread->span, NULL, now_of(record));
+            record_end_lateness(record, thread->span, NULL, now_of(record));
             record_end(record, thread->span, 0);
         }
     }

@@ -84,6 +84,8 @@ typedef struct record {
     trace_t trace;
     receipt_t receipt;
     nanos_t began;
+    uint64_t
+        *polled_for; /* the late time of whom a test has found missing; the next call to end adds to it, if a poll */
     map_t threads, groups;
     size_t lane_count;
     figure_t lanes[RECORD_LANES];
@@ -107,6 +109,12 @@ receipt_t *record_expect(record_t *record, const char *name, const comm_group_t 
 /* The message has not come. True if the call goes on in `span`, as after record_begin. */
 bool record_carry_on(record_t *record, span_t *span);
 void record_collective(record_t *record, const comm_group_t *group);
+void record_access(record_t *record, proc_t target, size_t written, size_t read);
+/* As record_end, for a call that has started `receive`, or NULL if it failed to. The span's bytes are the receive's
+ * room, which gives only the size class: what counts is what arrives, now or later. */
+void record_end_posting(record_t *record, span_t *span, comm_request_t *receive);
+/* A test has found the request pending. */
+void record_miss(record_t *record, const comm_request_t *request);
 
 /* This thread's wait has lasted a while. `request` is what it waits for, and may be NULL. `idle`: the last poll found
  * nothing. True if record_wake has to follow the next poll that finds something. */
@@ -118,6 +126,11 @@ void record_wake(record_t *record, const comm_request_t *request);
 void record_stop(record_t *record);
 /* Right after that. The caller frees the part. NULL when out of memory. */
 part_t *record_pack(const record_t *record);
+
+static inline edge_t *edge_to(const record_t *record, int peer)
+{
+    return &record->edges[peer == OTHER_JOB ? record->engine->env.bootstrap->size : peer];
+}
 
 static inline bool record_wants_time(const record_t *record, size_t bytes)
 {

@@ -121,11 +121,13 @@ static void advise(summary_t *summary)
     const uint64_t *counters = summary->counters;
     const rank_total_t *total = &summary->total;
     uint64_t short_calls = 0;
-    nanos_t short_time = 0;
+    nanos_t short_time = 0, blamed = 0; /* unlike the late time, blame includes tests in vain */
     int worst = 0;
 
-    for (int rank = 0; rank < summary->size; rank++)
+    for (int rank = 0; rank < summary->size; rank++) {
         worst = summary->ranks[rank].blame > summary->ranks[worst].blame ? rank : worst;
+        blamed += summary->ranks[rank].blame;
+    }
     for (const figure_t *figure = summary->figures; figure < summary->figures + summary->figure_count; figure++) {
         if (figure->kind == FIGURE_CALL && figure->id == 1) {
             short_calls += figure->count;
@@ -133,7 +135,7 @@ static void advise(summary_t *summary)
         }
     }
     if (total->late > summary->wall / 10 && summary->longest > 50 * MILLISECOND && summary->present > 1) {
-        if (summary->ranks[worst].blame > total->late / 2)
+        if (summary->ranks[worst].blame > MAX(total->late, blamed) / 2)
             ADVISE(summary, "most waiting is for world rank %d: give it less work, or see what slows it down", worst);
         else
             ADVISE(summary,

@@ -88,10 +88,15 @@ static void write_matrix(const summary_t *summary, FILE *out)
         const part_t *part = summary->parts[rank];
         for (size_t i = 0; part && i < part->edge_count; i++) {
             const edge_t *edge = &part_edges(part)[i];
-            fprintf(next_item(&array),
-                    "{\"from\":%d,\"to\":%" PRId64 ",\"messages\":%" PRIu64 ",\"bytes\":%" PRIu64
-                    ",\"late_ns\":%" PRIu64 "}",
-                    rank, edge->peer, edge->messages, edge->bytes, edge->late);
+            fprintf(next_item(&array), "{\"from\":%d,\"to\":%" PRId64, rank, edge->peer);
+            write_number(out, "messages", edge->messages);
+            write_number(out, "bytes", edge->bytes);
+            write_number(out, "late_ns", edge->late);
+            write_number(out, "collective_bytes", edge->collective);
+            write_number(out, "accesses", edge->accesses);
+            write_number(out, "written_bytes", edge->written);
+            write_number(out, "read_bytes", edge->read);
+            fputc('}', out);
         }
     }
     fputc(']', out);

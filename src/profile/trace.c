@@ -122,6 +122,24 @@ static void write_event(trace_writer_t *writer, FILE *out, const event_t *event)
     }
 }
 
+/* These come first, so that a rank which is killed while it writes still shows what is missing. */
+static void write_marks(const trace_writer_t *writer, FILE *out)
+{
+    const trace_t *trace = writer->trace;
+
+    fprintf(out, ",\n{\"name\":\"process_sort_index\",\"ph\":\"M\",\"pid\":%d,\"args\":{\"sort_index\":%d}}",
+            writer->rank, writer->rank);
+    if (trace->count) {
+        write_start(writer, out, "last event", 'i', 0, trace->events[trace->count - 1].at);
+        fprintf(out, ",\"cat\":\"trace\",\"s\":\"p\",\"args\":{\"events\":%zu}}", trace->count);
+    }
+    if (trace->dropped) {
+        write_start(writer, out, "trace full", 'i', 0,
+                    trace->capacity ? trace->events[trace->capacity - 1].at : writer->origin);
+        fprintf(out, ",\"cat\":\"trace\",\"s\":\"p\",\"args\":{\"dropped\":%" PRIu64 "}}", trace->dropped);
+    }
+}
+
 bool trace_write(trace_writer_t *writer, FILE *out)
 {
     const trace_t *trace = writer->trace;
@@ -129,16 +147,9 @@ bool trace_write(trace_writer_t *writer, FILE *out)
 
     fprintf(out, "{\"name\":\"process_name\",\"ph\":\"M\",\"pid\":%d,\"args\":{\"name\":\"world rank %d\"}}",
             writer->rank, writer->rank);
+    if (writer->next == 0)
+        write_marks(writer, out);
     for (; writer->next < end; writer->next++)
         write_event(writer, out, &trace->events[writer->next]);
-    if (end < trace->count)
-        return true;
-    fprintf(out, ",\n{\"name\":\"process_sort_index\",\"ph\":\"M\",\"pid\":%d,\"args\":{\"sort_index\":%d}}",
-            writer->rank, writer->rank);
-    if (trace->dropped) {
-        write_start(writer, out, "trace full", 'i', 0,
-                    trace->capacity ? trace->events[trace->capacity - 1].at : writer->origin);
-        fprintf(out, ",\"cat\":\"trace\",\"s\":\"p\",\"args\":{\"dropped\":%" PRIu64 "}}", trace->dropped);
-    }
-    return false;
+    return end < trace->count;
 }

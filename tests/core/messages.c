@@ -144,7 +144,7 @@ static void bad_input(const job_t *job)
     void *memory = NULL;
 
     REFUSED(comm_send(NULL, 0, 1, data, 1), COMM_ERR_INVALID, "comm_send: `group` is NULL");
-    REFUSED(comm_send(job->world, job->size, 1, data, 1), COMM_ERR_INVALID, "there is no rank");
+    REFUSED(comm_send(job->world, job->size, 1, data, 1), COMM_ERR_INVALID, "in the world group, which has");
     REFUSED(comm_send(job->world, COMM_ANY_SOURCE, 1, data, 1), COMM_ERR_INVALID, "no rank -1");
     REFUSED(comm_send(job->world, 0, COMM_ANY_TAG, data, 1), COMM_ERR_INVALID, "reserved");
     REFUSED(comm_send(job->world, 0, 1, data, (size_t)-1), COMM_ERR_INVALID, "negative");

@@ -90,6 +90,27 @@ static void cancels(const job_t *job)
     free(in);
 }
 
+/* None of these three calls has to wait, and the message is sent only once the receiver is amid them. */
+static void polling_by_cancel(const job_t *job)
+{
+    comm_status_t status = COMM_ERR_CANCELED;
+    comm_request_t *receive;
+
+    meet(job);
+    if (job->rank == 1) {
+        OK(comm_recv(job->world, 0, 4, NULL, 0, NULL));
+        OK(comm_send(job->world, 0, 3, NULL, 0));
+    }
+    for (uint64_t round = 0; job->rank == 0 && status == COMM_ERR_CANCELED; round++) {
+        if (round == 1000)
+            OK(comm_send(job->world, 1, 4, NULL, 0));
+        OK(comm_irecv(job->world, 1, 3, &status, 0, &receive));
+        OK(comm_cancel(receive));
+        status = comm_wait(&receive, NULL);
+    }
+    CHECK(job->rank != 0 || status == COMM_OK);
+}
+
 static void two_contexts(const job_t *job)
 {
     const job_t other = job_start(NULL);
@@ -176,6 +197,7 @@ int main(int argc, char **argv)
         {"nulls", nulls, false},
         {"all_and_any", all_and_any, false},
         {"cancels", cancels, false},
+        {"polling_by_cancel", polling_by_cancel, false},
         {"two_contexts", two_contexts, false},
         {"dump_lists_only_requests", dump_lists_only_requests, false},
         {"left_pending", left_pending, false},

@@ -1,5 +1,6 @@
-comm_unit_test(profile summary.c)
+comm_unit_test(profile summary.c output.c)
 comm_job_program(profiled profiled.c)
+comm_job_program(profiled_traffic traffic.c)
 if(TARGET comm_mpi)
   add_executable(mpi_profiled mpi.c)
   target_link_libraries(mpi_profiled PRIVATE comm::mpi)

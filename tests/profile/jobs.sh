@@ -10,6 +10,7 @@ holds() {
 j = json.load(open(sys.argv[1], encoding="utf-8"))
 e = j.get("traceEvents")
 calls = lambda name: [(c["count"], c["bytes"]) for c in j["calls"] if c["name"] == name]
+pair = lambda a, b: next(m for m in j["matrix"] if (m["from"], m["to"]) == (a, b))
 arrows = lambda phase: {x["id"]: x for x in e if x["ph"] == phase}
 sys.exit(not eval("(" + sys.argv[2] + ")"))' "$@" || die "not true of $1: $2"
 }
@@ -52,6 +53,33 @@ test_a_full_trace_counts_its_drops() {
     holds t.json 'len(e) < 400 and [x["args"]["dropped"] > 3900 for x in e if x["name"] == "trace full"] == [True] * 2'
 }
 
+test_drops_at_any_rank_give_one_warning() {
+    COMM_TRACE=t.json COMM_TRACE_LIMIT=4800 expect 0 commrun -n 3 job_profiled_traffic lopsided
+    holds t.json '{x["pid"] for x in e if x["name"] == "trace full"} == {1, 2}'
+    has err 'events at 2 ranks were dropped'
+}
+
+test_a_lane_counts_what_is_pulled() {
+    COMM_PROGRESS=manual COMM_PROFILE=p.json expect 0 commrun -n 2 job_profiled_traffic pull
+    holds p.json '[l["bytes"] >> 20 for l in j["lanes"]] == [1]'
+}
+
+test_collectives_through_shared_memory_are_counted() {
+    COMM_PROFILE=p.json expect 0 commrun -n 2 job_profiled_traffic collectives
+    holds p.json '[l["bytes"] >> 20 for l in j["lanes"]] == [30]
+        and [(m["bytes"] + m["collective_bytes"]) >> 20 for m in (pair(0, 1), pair(1, 0))] == [20, 10]'
+}
+
+test_the_matrix_has_accesses() {
+    COMM_PROFILE=p.json expect 0 commrun -n 2 job_profiled_traffic accesses
+    holds p.json '[pair(0, 1)[key] for key in ("accesses", "written_bytes", "read_bytes")] == [4, 3008, 308]'
+}
+
+test_receives_count_what_came() {
+    COMM_PROFILE=p.json expect 0 commrun -n 2 job_profiled_traffic receives
+    holds p.json 'calls("comm_irecv") == [(3, 120)] and pair(0, 1)["late_ns"] > 0'
+}
+
 # Rank 1's clock is a day ahead.
 test_clocks_are_aligned() {
     unshare -T --monotonic 86400 -f true 2>/dev/null || skip "no time namespaces"
@@ -73,6 +101,41 @@ test_an_aborted_job_leaves_what_it_had() {
         holds p.json 'not j["complete"] and sorted(p["ranks"][0]["rank"] for p in j["parts"]) == [0, 1, 2]'
         holds t.json 'sum(x["name"] == "comm_send" for x in e) == 3002'
     done
+}
+
+# One rank cannot write before the other has gone, and would see that if it went on with its receive.
+test_a_rank_that_is_told_to_end_reports_no_failure() {
+    command -v python3 >/dev/null || skip "no python3"
+    COMM_TRACE=t.json launch 2 --keep-going job_profiled wait
+    python3 -c 'import fcntl, os, sys, time
+file = open("t.json", "r+")
+fcntl.lockf(file, fcntl.LOCK_EX, 1)
+os.kill(int(sys.argv[1]), 15)
+os.kill(int(sys.argv[2]), 9)
+time.sleep(0.3)' "${pids[@]}"
+    wait "$launcher" || launcher=
+    has out 'returned' 0
+    holds t.json 'sum(x["name"] == "comm_send" for x in e) == 1000'
+}
+
+# The shell that started each rank dies at once, and the file is busy for longer than commrun otherwise waits.
+test_ranks_behind_a_wrapper_get_time_to_write() {
+    command -v python3 >/dev/null || skip "no python3"
+    COMM_TRACE=t.json launch 2 sh -c 'job_profiled wait; :'
+    python3 -c 'import fcntl, os, sys, time
+file = open("t.json", "r+")
+fcntl.lockf(file, fcntl.LOCK_EX, 1)
+os.kill(int(sys.argv[1]), 15)
+time.sleep(2.2)' "$launcher"
+    ends_with 143
+    holds t.json 'sum(x["name"] == "comm_send" for x in e) == 2000'
+}
+
+# The kernel ignores a signal that the first process of a namespace sends itself.
+test_a_containers_first_process_ends_too() {
+    unshare -cpf true || skip "no namespaces"
+    COMM_TRACE=t.json expect 143 commrun -n 1 job_profiled wait : -n 1 unshare -cpf sh -c \
+        '(until [ -s ready ]; do sleep 0.01; done; kill 1) & exec job_profiled wait >ready'
 }
 
 test_a_dead_rank_loses_only_its_own() {

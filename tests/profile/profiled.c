@@ -1,5 +1,6 @@
 /* job_profiled [ENDING RANK]: known traffic for jobs.sh, which reads the profile and the trace. That rank then ends by
- * abort, exit, or kill; or, for "twice", all start a second context. */
+ * abort, exit, or kill; or, for "twice", all start a second context; or, for "wait", two ranks say
+ * their pids and wait for each other. */
 #include <signal.h>
 
 #include "job.h"
@@ -42,6 +43,10 @@ int main(int argc, char **argv)
     }
     comm_group_t *world = comm_world(context);
     work(world);
+    if (strcmp(ending, "wait") == 0) {
+        dprintf(STDOUT_FILENO, "pid %d\n", (int)getpid());
+        dprintf(STDOUT_FILENO, "returned %d\n", comm_recv(world, !comm_rank(world), 3, NULL, 0, NULL));
+    }
     if (argc > 2) {
         /* Nobody is still at work when the rank ends, and the others are in a call. */
         const int chosen = (int)strtol(argv[2], NULL, 10);

@@ -175,6 +175,69 @@ Test(profile, the_lowest_survivor_gets_every_survivors_part)
     }
 }
 
+static void call_for(job_t *job, nanos_t time, bool polls, const comm_request_t *missed)
+{
+    rank_t *self = &job->ranks[0];
+
+    cr_assert(record_begin(&self->record, &self->span, "call", 0, true));
+    self->span.polls = polls;
+    if (missed)
+        record_miss(&self->record, missed);
+    sim_run_for(job->sim, time);
+    record_end(&self->record, &self->span, 0);
+}
+
+Test(profile, only_a_poll_that_misses_is_put_down_to_a_peer)
+{
+    static const request_class_t compound_class = {.kind = REQUEST_COMPOUND};
+    job_t job = job_create(1, 2, 2);
+    rank_t *self = &job.ranks[0];
+    const comm_request_t compound = {.type = &compound_class, .status = COMM_PENDING, .operation.part = &self->receive};
+
+    request_init(&self->receive, &sim_engine(job.sim, 0)->requests);
+    message_receive(&self->receive, sim_world(job.sim, 0), SPACE_USER, 1, 0, TAG_EXACT, layout_of(NULL, 0));
+    call_for(&job, 0, false, &self->receive);
+    call_for(&job, SECOND, true, NULL);
+    cr_expect_eq(edge_to(&self->record, 1)->late, 0);
+    call_for(&job, SECOND, true, &self->receive);
+    call_for(&job, SECOND, true, &compound);
+    cr_expect_eq(edge_to(&self->record, 1)->late / SECOND, 2);
+    job_destroy(&job);
+}
+
+/* Rank 0 waits two seconds for each of three ranks, and tests for a fourth for longer than half of that. */
+Test(profile, advice_names_no_rank_that_has_caused_under_half_of_the_waiting)
+{
+    job_t job = job_create(1, 5, 5);
+    rank_t *self = &job.ranks[0];
+    comm_request_t receives[5];
+    part_t *parts[5];
+    summary_t summary;
+
+    for (int source = 1; source < 5; source++) {
+        request_init(&receives[source], &sim_engine(job.sim, 0)->requests);
+        message_receive(&receives[source], sim_world(job.sim, 0), SPACE_USER, source, 0, TAG_EXACT, layout_of(NULL, 0));
+    }
+    for (int source = 1; source < 4; source++) {
+        cr_assert(record_begin(&self->record, &self->span, "wait", 0, true));
+        record_wait(&self->record, &receives[source], true, sim_now(job.sim));
+        sim_run_for(job.sim, 2 * SECOND);
+        record_wake(&self->record, &receives[source]);
+        record_end(&self->record, &self->span, 0);
+    }
+    call_for(&job, 4 * SECOND, true, &receives[4]);
+    for (int rank = 0; rank < 5; rank++) {
+        record_stop(&job.ranks[rank].record);
+        parts[rank] = record_pack(&job.ranks[rank].record);
+    }
+    cr_assert(summary_init(&summary, 1, 5, parts, true));
+    cr_expect(summary.advice_count == 1 && strstr(summary.advice[0], "wait for each other"), "%s", summary.advice[0]);
+    summary_destroy(&summary);
+    for (int rank = 0; rank < 5; rank++)
+        free(parts[rank]);
+    job_destroy(&job);
+}
+
 Test(profile, a_size_lies_in_its_class)
 {
     for (unsigned size_class = 0; size_class < SIZE_CLASSES - 1; size_class++) {

@@ -18,8 +18,10 @@
 #include "terminal.h"
 
 enum {
-    GRACE_SECONDS = 2, /* from asking the ranks to end until killing them */
-    FLUSH_SECONDS = 1, /* for the children of a failed rank, such as a tee, to pass on its last words */
+    GRACE_SECONDS = 2,        /* from asking the ranks to end until killing them */
+    TRACE_GRACE_SECONDS = 10, /* the same, if they have a trace to write */
+    FLUSH_SECONDS = 1,        /* for the children of a failed rank, such as a tee, to pass on its last words */
+    QUIET_SECONDS = 2,        /* of silence from the children of any rank, before their output is cut off */
     START_BATCH = 16,
     RUNNING_MAX = 2 * RANKS_MAX, /* spawned ranks included */
     STATUS_TIMED_OUT = 110,      /* as from Open MPI's mpirun */
@@ -64,13 +66,41 @@ static void signal_ranks(job_t *job, int first, int number)
         rank_signal_all(world_at(node), world_at(node)->number ? 0 : first, number);
 }
 
+static bool sets_trace(char *const *variables, size_t count)
+{
+    static const char prefix[] = "COMM_TRACE=";
+
+    for (size_t i = 0; i < count && variables[i]; i++)
+        if (strncmp(variables[i], prefix, strlen(prefix)) == 0 && variables[i][strlen(prefix)])
+            return true;
+    return false;
+}
+
+/* Rank 0's setting counts for the job. */
+static bool is_traced(const options_t *options)
+{
+    const variables_t *own = &options->programs[0].variables;
+
+    return sets_trace(environ, SIZE_MAX) || sets_trace(options->variables.items, options->variables.count) ||
+           sets_trace(own->items, own->count);
+}
+
+/* How long to wait for a rank or for what it has left behind, which may be the program itself behind a wrapper. */
+static int grace(const job_t *job, int usual_seconds)
+{
+    return job->ending && is_traced(job->options) ? TRACE_GRACE_SECONDS : usual_seconds;
+}
+
 static void begin_ending(job_t *job, int status)
 {
     if (!job->status)
         job->status = status;
-    if (!job->ending)
-        alarm(GRACE_SECONDS);
+    if (job->ending)
+        return;
     job->ending = true;
+    alarm((unsigned)grace(job, GRACE_SECONDS));
+    if (job->flushing)
+        start_timer(job->flush_timer, grace(job, FLUSH_SECONDS));
 }
 
 static void job_end(job_t *job, int number, int status)
@@ -174,7 +204,7 @@ static void take_end(job_t *job, world_t *world, int rank, const siginfo_t *end)
         spawn_release(process, false);
     } else if (!job->flushing) {
         job->flushing = true;
-        start_timer(job->flush_timer, FLUSH_SECONDS);
+        start_timer(job->flush_timer, grace(job, FLUSH_SECONDS));
     }
 }
 
@@ -331,13 +361,13 @@ static void supervise(job_t *job, world_t *world)
 /* A reader of our output may take as long as it likes, unless we are told to end or have a time limit. */
 static void drain(job_t *job)
 {
-    struct pollfd events[] = {{output_finish(), POLLIN, 0},
+    struct pollfd events[] = {{output_finish(grace(job, QUIET_SECONDS)), POLLIN, 0},
                               {job->signals, POLLIN, 0},
                               {job->time_limit, POLLIN, 0},
                               {job->flush_timer, POLLIN, 0}};
     struct signalfd_siginfo info;
 
-    alarm(job->interrupted ? GRACE_SECONDS : 0);
+    alarm(job->interrupted ? (unsigned)grace(job, GRACE_SECONDS) : 0);
     while (poll(events, COUNT_OF(events), -1) < 0 || !events[0].revents) {
         const int number = read(job->signals, &info, sizeof info) == sizeof info ? (int)info.ssi_signo : 0;
         const bool late = take_timer(job->time_limit);

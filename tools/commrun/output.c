@@ -18,9 +18,8 @@
 #define CHUNK (64 * KIB)
 #define LINE_LIMIT MIB /* a longer line may be interleaved with others */
 
-/* A process that a rank left behind may never end. Its output is cut off after so long a silence, after so much
- * waiting for it in all, or after so many bytes. */
-#define LINGER_QUIET (2 * SECOND)
+/* A process that a rank left behind may never end. Its output is cut off after a silence, after so much waiting for it
+ * in all, or after so many bytes. */
 #define LINGER_TOTAL (10 * SECOND)
 #define LINGER_BYTES (64 * MIB)
 
@@ -56,6 +55,7 @@ static struct {
     stream_t notes;               /* commrun's own; its end tells the thread to finish */
     int note_fd, wake, done;
     struct pollfd *events;
+    atomic_int quiet_ms; /* the silence */
     bool terminal, label;
     bool merged; /* stdout and stderr are one file, so each rank gets one stream for both, which keeps their order */
 } output;
@@ -235,7 +235,7 @@ static bool pump_to_end(size_t count)
         }
         const nanos_t start = now();
         if (open == 0 || waited > LINGER_TOTAL || total > LINGER_BYTES + count * CHUNK ||
-            poll(output.events, count, LINGER_QUIET / MILLISECOND) == 0)
+            poll(output.events, count, output.quiet_ms) == 0)
             return open == 0;
         waited += now() - start;
         for (size_t i = 0; i < count; i++)
@@ -367,8 +367,9 @@ void output_note(const char *format, ...)
     dprintf(output.note_fd, "commrun: %s\n", text);
 }
 
-int output_finish(void)
+int output_finish(int quiet_seconds)
 {
+    output.quiet_ms = quiet_seconds * 1000;
     close(output.note_fd);
     return output.done;
 }

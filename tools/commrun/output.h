@@ -11,8 +11,8 @@ int output_connect(int world, int rank, int ends[2]);
 /* A line of commrun's own, on stderr, after what the ranks have written so far. */
 void output_note(const char *format, ...) PRINTF(1, 2);
 /* Once no rank runs: returns a descriptor that is readable when all has been passed on. That includes what the ranks'
- * children write, such as a tee, until they end or fall silent. */
-int output_finish(void);
+ * children write, such as a tee, until they end or have been silent for `quiet_seconds`. */
+int output_finish(int quiet_seconds);
 /* False if output was lost for another reason than that its reader left. */
 bool output_close(void);
 

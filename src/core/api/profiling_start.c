@@ -182,7 +182,7 @@ static profiling_t *create(comm_context_t *context)
         return NULL;
     *profiling =
         (profiling_t){.context = context,
-                      .profile = {.setting = "COMM_PROFILE", .tail = "]}\n", .fd = -1},
+                      .profile = {.setting = "COMM_PROFILE", .tail = "\n]}\n", .fd = -1},
                       .trace = {.setting = "COMM_TRACE", .tail = "\n],\"displayTimeUnit\":\"ns\"}\n", .fd = -1},
                       .salvage.save = profiling_save};
     snprintf(profiling->profile.head, sizeof profiling->profile.head,
@@ -225,6 +225,7 @@ comm_status_t profiling_start(comm_context_t *context)
     profiling->started = true;
     context->record = &profiling->record;
     context->direct_mask = 0;
+    context->is_dying = salvage_is_signalled;
     context_leave(context);
     return COMM_OK;
 }

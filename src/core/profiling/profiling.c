@@ -38,11 +38,23 @@ static comm_status_t write_trace(const profiling_t *profiling)
         free(text);
     }
     map_destroy(&writer.sequences);
-    if (record->trace.dropped)
-        log_line(&env->log, env->self.rank == 0 ? LOG_WARN : LOG_INFO,
-                 "COMM_TRACE: %" PRIu64 " events came after the first %zu and were dropped; raise COMM_TRACE_LIMIT",
-                 record->trace.dropped, record->trace.capacity);
     return status;
+}
+
+static void warn_of_drops(const profiling_t *profiling, part_t *const *parts)
+{
+    const env_t *env = &profiling->context->engine.env;
+    uint64_t dropped = 0;
+    int ranks = 0;
+
+    for (int rank = 0; rank < env->bootstrap->size; rank++) {
+        dropped += parts[rank] ? parts[rank]->dropped : 0;
+        ranks += parts[rank] && parts[rank]->dropped;
+    }
+    if (dropped)
+        log_line(&env->log, LOG_WARN,
+                 "COMM_TRACE: %" PRIu64 " events at %d rank%s were dropped; raise COMM_TRACE_LIMIT", dropped, ranks,
+                 ranks == 1 ? "" : "s");
 }
 
 static comm_status_t write_summary_as(const profiling_t *profiling, const summary_t *summary, bool json)
@@ -71,6 +83,10 @@ static comm_status_t write_summary(const profiling_t *profiling, part_t *const *
     const bool has_file = profiling->profile.fd >= 0;
     summary_t summary;
 
+    if (may_print)
+        warn_of_drops(profiling, parts);
+    if (!profiling->summary)
+        return COMM_OK;
     if (!summary_init(&summary, env->self.job, env->bootstrap->size, parts, complete))
         return no_memory(&profiling->profile);
     const comm_status_t status = has_file ? write_summary_as(profiling, &summary, true) : COMM_OK;
@@ -88,8 +104,7 @@ void profiling_stop(comm_context_t *context)
         return;
     context->record = NULL;
     record_stop(&profiling->record);
-    if (profiling->summary)
-        profiling->collect.parts[context->engine.env.self.rank] = record_pack(&profiling->record);
+    profiling->collect.parts[context->engine.env.self.rank] = record_pack(&profiling->record);
 }
 
 void profiling_save(salvage_t *salvage, bool culprit)
@@ -101,10 +116,12 @@ void profiling_save(salvage_t *salvage, bool culprit)
     lock_acquire(&context->lock);
     profiling_stop(context);
     profiling->saved = profiling->started;
-    context_leave(context);
+    /* After a signal the lock is kept, which stops the program at its next call. */
+    if (culprit)
+        context_leave(context);
     if (!profiling->saved)
         return;
-    part_t **alone = profiling->summary ? calloc((size_t)env->bootstrap->size, sizeof(part_t *)) : NULL;
+    part_t **alone = calloc((size_t)env->bootstrap->size, sizeof(part_t *));
     if (alone) {
         alone[env->self.rank] = profiling->collect.parts[env->self.rank];
         complain(profiling, write_summary(profiling, alone, false, culprit || env->self.rank == 0));
@@ -122,7 +139,7 @@ void profiling_collect(comm_context_t *context)
 {
     profiling_t *profiling = context->profiling;
 
-    if (!profiling || !profiling->started || !profiling->summary)
+    if (!profiling || !profiling->started)
         return;
     collect_start(&profiling->collect);
     wait_until(context, &(waiter_t){.ready = is_collected, .arg = &profiling->collect}, -1);

@@ -38,8 +38,10 @@ static void *run(void *unused)
     pthread_mutex_lock(&mutex);
     LIST_EACH (node, &all)
         CONTAINER_OF(node, salvage_t, link)->save(CONTAINER_OF(node, salvage_t, link), !fatal_signal);
-    if (fatal_signal)
+    if (fatal_signal) {
         die_by(fatal_signal);
+        _exit(128 + fatal_signal); /* the first process of a container survives its own signals */
+    }
     saved = asked;
     pthread_mutex_unlock(&mutex);
     return unused;
@@ -53,6 +55,11 @@ void salvage_now(void)
     sem_post(&wake);
     for (int waited = 0; !saved && owner && waited < PATIENCE_MS; waited++)
         poll(NULL, 0, 1);
+}
+
+bool salvage_is_signalled(void)
+{
+    return fatal_signal != 0;
 }
 
 /* After the program's exit handlers, which may still finalize. */

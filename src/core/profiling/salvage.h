@@ -22,5 +22,7 @@ comm_status_t salvage_add(salvage_t *salvage);
 void salvage_remove(salvage_t *salvage, void (*last)(salvage_t *salvage));
 /* Has everything saved, and waits a few seconds at most for that. Safe in a signal handler. */
 void salvage_now(void);
+/* Whether a signal has come that ends the process as soon as everything is saved. */
+bool salvage_is_signalled(void);
 
 #endif

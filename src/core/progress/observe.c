@@ -25,3 +25,15 @@ void observe_end(observed_t *call)
     record_end(record, &call->span, 0);
     context_leave(call->context);
 }
+
+comm_status_t observe_end_posting(observed_t *call, comm_status_t status, comm_request_t *const *receive)
+{
+    record_t *record = observe_lock(call->context);
+
+    if (record) {
+        record_end_posting(record, &call->span, status == COMM_OK ? *receive : NULL);
+        context_leave(call->context);
+    }
+    call->context = NULL;
+    return status;
+}

@@ -41,6 +41,15 @@ static inline record_t *observe_lock(comm_context_t *context)
 void observe_begin(observed_t *call, comm_context_t *context, const char *name, size_t bytes, bool polls);
 void observe_end(observed_t *call);
 
+/* Ends a call that starts a receive and returns `status`, without the lock. Returns that status. */
+comm_status_t observe_end_posting(observed_t *call, comm_status_t status, comm_request_t *const *receive);
+
+static ALWAYS_INLINE comm_status_t observe_posted(observed_t *call, comm_status_t status,
+                                                  comm_request_t *const *receive)
+{
+    return UNLIKELY(call->context) ? observe_end_posting(call, status, receive) : status;
+}
+
 /* For a receive, which learns its length as it ends. */
 static inline void observe_length(observed_t *call, size_t length)
 {

@@ -32,6 +32,8 @@ static inline void wait_note_test(comm_context_t *context, comm_request_t *reque
 {
     if (UNLIKELY(!context->watch.polling.seen))
         watch_note_test(context, request);
+    if (UNLIKELY(observe_record(context)))
+        record_miss(observe_record(context), request);
 }
 
 /* How many times a direct path may poll shared memory before it falls back on wait_until. */

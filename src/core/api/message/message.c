@@ -21,7 +21,7 @@ static comm_status_t check(const char *call, const comm_group_t *group, int rank
     if (!group)
         return entry_null(call, "group");
     if (!is_member(group, rank) && rank != COMM_NO_RANK && !(receiving && rank == COMM_ANY_SOURCE))
-        return error_set(COMM_ERR_INVALID, "%s: there is no rank %d in a group of %d", call, rank, group->size);
+        return entry_no_rank(call, group, rank);
     if (!buffer && length)
         return error_set(COMM_ERR_INVALID, "%s: the buffer of %zu bytes is NULL", call, length);
     if (length > PTRDIFF_MAX && !receiving)
@@ -130,6 +130,8 @@ NOINLINE comm_status_t message_call(const message_call_t *call, layout_t data)
     status = entry_end(context, request, call->handle, call->info);
     if (UNLIKELY(observed.context) && !call->handle)
         observe_length(&observed, status == COMM_OK ? own.length : 0);
+    else if (UNLIKELY(observed.context) && call->op == CALL_RECEIVE)
+        return observe_posted(&observed, status, call->handle);
     return call->op == CALL_SEND_BEGIN ? COMM_PENDING : status;
 }
 
@@ -138,12 +140,16 @@ NOINLINE comm_status_t message_call(const message_call_t *call, layout_t data)
  * inlined and calls nothing, so it saves no registers. The second, out of line, takes any length.
  */
 
+static ALWAYS_INLINE bool is_plain(const comm_group_t *group, int rank, const void *buffer, size_t length, bool first)
+{
+    return group && is_member(group, rank) && (buffer || (!first && !length));
+}
+
 static ALWAYS_INLINE bool enter_direct(const comm_group_t *group, int rank, const void *buffer, size_t length,
                                        bool first)
 {
-    if (UNLIKELY(!group || !is_member(group, rank) || (!buffer && (first || length))))
-        return false;
-    return context_enter_direct(context_of(group->engine), !first);
+    return LIKELY(is_plain(group, rank, buffer, length, first)) &&
+           context_enter_direct(context_of(group->engine), !first);
 }
 
 static ALWAYS_INLINE bool try_send(comm_group_t *group, int dest, uint64_t tag, const void *buffer, size_t length,
@@ -300,11 +306,12 @@ static ALWAYS_INLINE bool receive_recording(record_t *record, comm_group_t *grou
     for (; timed && polls > 1 && direct_is_quiet(group, source); polls--)
         now = system_now();
     receipt->tag = tag;
+    recent_draft(&group->engine->requests.recent, RECENT_RECEIVE, group, source, tag);
     if (!direct_receive(group, source, &receipt->tag, buffer, capacity, polls, &receipt->length))
         return false;
     receipt->at = timed && (!now || receipt->length > DIRECT_LINE) ? system_now() : now;
     receipt->due = true;
-    recent_note(&group->engine->requests.recent, RECENT_RECEIVE, group, source, receipt->tag);
+    recent_commit(&group->engine->requests.recent);
     entry_fill_info(info, source, COMM_OK, receipt->tag, receipt->length);
     return true;
 }
@@ -366,12 +373,16 @@ int comm_recv_or(comm_group_t *group, int source, uint64_t tag, void *buffer, si
     return receive_any_or(group, source, tag, buffer, capacity, failed);
 }
 
+/* Unlike the other direct paths this never makes progress, which the receive needs later anyway. Amid a row of receives
+ * it would read the messages for the rest of them too soon, and have to copy those aside. */
 static ALWAYS_INLINE bool try_post(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,
                                    comm_request_t **handle, bool first)
 {
-    if (UNLIKELY(!enter_direct(group, source, buffer, capacity, first)))
+    if (UNLIKELY(!is_plain(group, source, buffer, capacity, first) || (first && record_of(group)) ||
+                 !lock_acquire_biased(&context_of(group->engine)->lock)))
         return false;
     engine_t *engine = group->engine;
+    context_count_call(context_of(engine));
     const bool simple =
         engine->requests.pool.free && group_ready(group, source) && !group->matchers[SPACE_USER].unexpected.count;
     if (LIKELY(simple)) {
@@ -390,11 +401,12 @@ static NOINLINE comm_status_t post_any(comm_group_t *group, int source, uint64_t
                                        comm_request_t **handle)
 {
     OBSERVE(group ? context_of(group->engine) : NULL, "comm_irecv", capacity);
+    comm_status_t status = COMM_OK;
 
-    if (try_post(group, source, tag, buffer, capacity, handle, false))
-        return COMM_OK;
-    return message_call(&(message_call_t){"comm_irecv", CALL_RECEIVE, group, source, tag, .handle = handle},
-                        layout_of(buffer, capacity));
+    if (!try_post(group, source, tag, buffer, capacity, handle, false))
+        status = message_call(&(message_call_t){"comm_irecv", CALL_RECEIVE, group, source, tag, .handle = handle},
+                              layout_of(buffer, capacity));
+    return observe_posted(&observed, status, handle);
 }
 
 comm_status_t comm_irecv(comm_group_t *group, int source, uint64_t tag, void *buffer, size_t capacity,

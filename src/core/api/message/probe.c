@@ -167,7 +167,7 @@ static comm_status_t start_claimed(const char *call, comm_message_t **message, c
         request->message.description = *data;
         message_receive_claimed(request, data_layout(&request->message.description));
     }
-    return entry_end(context, request, handle, NULL);
+    return observe_posted(&observed, entry_end(context, request, handle, NULL), handle);
 }
 
 comm_status_t comm_recv_claimed(comm_message_t **message, const comm_data_t *data, comm_info_t *info)

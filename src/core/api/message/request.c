@@ -418,6 +418,9 @@ comm_status_t comm_cancel(comm_request_t *request)
         status = error_set(COMM_ERR_UNSUPPORTED, "%s cannot be canceled", request->type->name);
     else if (request->status == COMM_PENDING)
         request->type->cancel(request);
+    /* A program may poll by posting a receive, cancelling it and completing it, and the other two make no progress. */
+    if (status == COMM_OK)
+        context_progress(context);
     sleep_wake_ready(context);
     return entry_leave(context, __func__, status);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "core/api/rma/rma.h"
+#include "inspect/capture.h"
 #include "proto/memory/data.h"
 #include "proto/rma/flush.h"
 #include "proto/rma/lock.h"
@@ -80,6 +81,7 @@ static NOINLINE comm_status_t access_slowly(const char *name, comm_context_t *co
         entry_abandon(context, request, blocking ? NULL : &request);
         return error_prefix(status, name);
     }
+    rma_observe(context, key, access->operand.length, access->result.length);
     access_start(rma, request, key, access);
     return blocking || handle ? entry_end(context, request, handle, NULL) : leave_to_flush(context, key, request);
 }
@@ -130,6 +132,14 @@ static void describe_flush(const waiter_t *waiter, char *text, size_t capacity)
     snprintf(text, capacity, "a flush of the accesses to world rank %d", region_key_read(flush->key).rank);
 }
 
+static void capture_flush(const waiter_t *waiter, snapshot_t *snapshot)
+{
+    const flush_t *flush = waiter->arg;
+    const region_key_t key = region_key_read(flush->key);
+
+    capture_owner(snapshot, key.job == flush->rma->env->self.job ? key.rank : COMM_NO_RANK);
+}
+
 static comm_status_t enter_with_key(comm_context_t *context, const comm_key_t *key, const char *name)
 {
     return key ? entry_lock(context, name) : entry_null(name, "key");
@@ -144,7 +154,9 @@ comm_status_t comm_flush(comm_context_t *context, const comm_key_t *key)
         return status;
     flush_t flush = {.rma = &context->engine.rma, .key = key};
     if (!flush_is_over(flush.rma, key, &flush.mark))
-        wait_until(context, &(waiter_t){.ready = is_flushed, .describe = describe_flush, .arg = &flush}, -1);
+        wait_until(
+            context,
+            &(waiter_t){.ready = is_flushed, .describe = describe_flush, .capture = capture_flush, .arg = &flush}, -1);
     return entry_leave(context, __func__, flush_outcome(flush.rma, key));
 }
 

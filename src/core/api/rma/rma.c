@@ -21,6 +21,11 @@ static NOINLINE comm_status_t access_slowly(const char *name, comm_context_t *co
     const comm_status_t status = entry_begin(context, name, handle, &own, &request);
     if (status != COMM_OK)
         return status;
+    const size_t word = call->access.atomic != RMA_NO_ATOMIC ? sizeof(uint64_t) : 0;
+    if (rma_is_get(&call->access))
+        rma_observe(context, key, 0, call->access.length);
+    else
+        rma_observe(context, key, call->access.length + word, call->previous ? word : 0);
     rma_start(&request_engine(request)->rma, request, key, call);
     const size_t length = call->access.length <= COPY_AT_ONCE ? call->access.length : 0;
     for (size_t done = 0; done < length && request->status == COMM_PENDING && rma_is_direct(request);

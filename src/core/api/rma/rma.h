@@ -15,6 +15,15 @@ static ALWAYS_INLINE void rma_count_access(comm_context_t *context)
         context_progress(context);
 }
 
+/* For the profile's matrix. */
+static inline void rma_observe(comm_context_t *context, const comm_key_t *key, size_t written, size_t read)
+{
+    if (UNLIKELY(observe_record(context))) {
+        const region_key_t target = region_key_read(key);
+        record_access(observe_record(context), (proc_t){.job = target.job, .rank = target.rank}, written, read);
+    }
+}
+
 /* Waits until it is known whether the key's region can be mapped. */
 void rma_await_route(comm_context_t *context, const comm_key_t *key);
 

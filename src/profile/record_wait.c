@@ -1,0 +1,99 @@
+/* Time spent waiting for a late peer, as opposed to moving data, and whom it is charged to. */
+#include "coll/coll.h"
+#include "profile/record_lookup.h"
+
+static bool is_moving_data(const engine_t *engine)
+{
+    size_t cursor = 0;
+
+    for (const rndv_t *rndv; (rndv = map_next(&engine->peers.rndv.by_id, &cursor));)
+        if (rndv->state != RNDV_OFFERED)
+            return true;
+    return false;
+}
+
+static bool is_message(const comm_request_t *request)
+{
+    const request_kind_t kind = request->type->kind;
+
+    return kind == REQUEST_SEND || kind == REQUEST_RECEIVE || kind == REQUEST_PROBE;
+}
+
+/* A wildcard's time is kept until its source is known. An ended request's group may be gone, so it is only compared. */
+void record_end_lateness(record_t *record, span_t *span, const comm_request_t *request, nanos_t now)
+{
+    if (!span->late_since)
+        return;
+    const comm_group_t *group = group_find(&record->engine->groups, span->group);
+    const bool answers = request && request->status != COMM_PENDING && is_message(request);
+    const int rank = answers && request->message.group == group ? request->source : span->rank;
+    figure_t *figure = group && span->collective ? group_figure(record, group) : NULL;
+
+    span->late += now - span->late_since;
+    span->unblamed += now - span->late_since;
+    span->late_since = 0;
+    if (figure)
+        figure->late += span->unblamed;
+    else if (group && rank >= 0 && rank < group->size)
+        edge_to(record, group_world_rank(group, rank, OTHER_JOB))->late += span->unblamed;
+    else if (rank == COMM_ANY_SOURCE)
+        return;
+    span->unblamed = 0;
+}
+
+static span_t *this_span(record_t *record)
+{
+    const thread_t *thread = this_thread(record);
+
+    return thread ? thread->span : NULL;
+}
+
+bool record_wait(record_t *record, const comm_request_t *request, bool idle, nanos_t now)
+{
+    span_t *span = this_span(record);
+
+    if (!span)
+        return false;
+    if (!span->waited_at)
+        span->waited_at = now;
+    record_end_lateness(record, span, request, now);
+    if (!idle || !request || request->status != COMM_PENDING || request->type->kind == REQUEST_ACCESS ||
+        is_moving_data(record->engine))
+        return span->unblamed != 0;
+    request = request_current(request);
+    const comm_group_t *group = is_message(request) ? request->message.group : coll_group_of(request);
+    span->late_since = now;
+    span->group = group ? group->id : 0;
+    span->collective = group && !is_message(request);
+    span->rank = is_message(request) ? request->source : COMM_NO_RANK;
+    return true;
+}
+
+void record_miss(record_t *record, const comm_request_t *request)
+{
+    request = request_current(request);
+    const comm_group_t *group = is_message(request) ? request->message.group : coll_group_of(request);
+    figure_t *figure = group && !is_message(request) ? group_figure(record, group) : NULL;
+
+    record->polled_for = NULL;
+    if (!group || is_moving_data(record->engine))
+        return;
+    if (figure)
+        record->polled_for = &figure->late;
+    else if (is_message(request) && request->source >= 0 && request->source < group->size)
+        record->polled_for = &edge_to(record, group_world_rank(group, request->source, OTHER_JOB))->late;
+}
+
+void record_wake(record_t *record, const comm_request_t *request)
+{
+    span_t *span = this_span(record);
+
+    if (!span || (!span->late_since && !span->unblamed))
+        return;
+    const nanos_t now = now_of(record);
+    if (!span->late_since)
+        span->late_since = now;
+    if (request && span->rank == COMM_ANY_SOURCE && is_message(request) && request->status == COMM_PENDING)
+        span->rank = request->source;
+    record_end_lateness(record, span, request, now);
+}
