@@ -76,6 +76,17 @@ class Report:
                           *self.judge_ratio(heat, self.results.ratio(heat, setup), target)])
         print_table(title, ["case", "size", *columns, "speed-up", "target", ""], lines)
 
+    def recording(self, title, heats):
+        lines = []
+        for heat in heats:
+            setup, side = self.results.raced(heat)[0], heat.sides[1]
+            costs = {name: 1 / ratio for name, ratio in self.results.ratios(heat, setup).items()}
+            lines.append([*heat.label(), side, *self.times(heat, setup),
+                          ", ".join(f"{cost - 1:+.1%} {name}" for name, cost in costs.items()),
+                          f"{rows.RECORDING_COST[side] - 1:.0%}",
+                          self.judge(heat, max(costs.values()) <= rows.RECORDING_COST[side])])
+        print_table(title, ["case", "size", "", "off", "on", "cost", "target", ""], lines)
+
     def calibration(self, title, heats):
         lines = [[setup.name, *(f"{self.results.ratio(heat, setup):.2f}" if setup in self.results.raced(heat) else "-"
                                 for heat in heats)] for setup in self.results.setups]
@@ -119,6 +130,8 @@ class Report:
                 self.against_ourselves(title, heats, ["world", "joined"], rows.JOINED_SHARE)
             elif name == "remote-bandwidth":
                 self.against_ourselves(title, heats, ["messages", "remote memory"], rows.REMOTE_SHARE)
+            elif name == "recording":
+                self.recording(title, heats)
             elif name == "calibration":
                 self.calibration(title, heats)
             else:

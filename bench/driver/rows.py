@@ -10,6 +10,7 @@ REMOTE_COPIES = ("put", "get", "put_shared", "get_shared")
 REMOTE_WORDS = ("put_each", "get_each", "atomic", "atomic_shared")
 REMOTE_SHARE = 0.9  # of the bandwidth of messages
 JOINED_SHARE = 0.9  # of the speed of the world
+RECORDING_COST = {"profiled": 1.05, "traced": 1.15}  # at most, of 8 B latency
 SWEEP_SIZES = [8 << step for step in range(24)]  # to 64 MiB
 COLLECTIVE_MEAN = (1.5, 1.0)  # the geometric mean wanted over the best default peer, and over the best tuned
 NOISE = 0.08  # how far from 1 an MPI reads against itself
@@ -98,6 +99,8 @@ SECTIONS = {
     "crowd": ("8 ranks on 2 cores", [Heat("allreduce", 8, ("mpi", "comm"), ranks=8)]),
     "alloc": ("With libcomm's buffers from comm_alloc", [versus(*key, "alloc") for key in HEADLINE_ALLOC]),
     "joined": ("A joined group against the world", [Heat(*key, ("comm", "joined")) for key in HEADLINE]),
+    "recording": ("With the profile or the trace, against neither",
+                  [Heat("latency", 8, ("comm", side)) for side in RECORDING_COST]),
     "calibration": ("Each MPI against itself",
                     [Heat(case, size, ("mpi", "mpi"))
                      for case, size in (("latency", 8), ("latency", MIB), ("allreduce", 64 * KIB))]),

@@ -1,6 +1,7 @@
 /* Two ranks exchange a face of a grid in three ways, in alternating turns: as strided blocks, packed by hand, and as
  * MPI's vector type. Each face is written before it is sent, and read when it has come. See bench/faces. */
 #include "bench.h"
+#include "placement.h"
 
 #include <mpi.h>
 #include <string.h>
@@ -101,7 +102,7 @@ static double take_turn(exchange_t *x, way_t way)
     return time;
 }
 
-static void race(comm_group_t *group, shape_t shape)
+static void race(comm_group_t *group, atomic_uint *ball, shape_t shape)
 {
     const size_t span = shape.count * shape.stride * sizeof(double), bytes = shape.count * shape.block * sizeof(double);
     exchange_t x = {shape,
@@ -113,19 +114,20 @@ static void race(comm_group_t *group, shape_t shape)
                     bench_allocate(bytes),
                     MPI_DATATYPE_NULL,
                     0};
-    double times[WAYS][TURNS];
 
     MPI_Type_vector((int)shape.count, (int)shape.block, (int)shape.stride, MPI_DOUBLE, &x.vector);
     MPI_Type_commit(&x.vector);
     for (int turn = 0; turn < TURNS; turn++) {
+        const double before = placement_probe(ball, !x.partner);
+        double times[WAYS];
+
         for (way_t way = 0; way < WAYS; way++)
-            times[way][turn] = take_turn(&x, way);
-        times[PACKED][turn] /= times[STRIDED][turn];
-        times[VECTOR][turn] /= times[STRIDED][turn];
+            times[way] = take_turn(&x, way);
+        const double after = placement_probe(ball, !x.partner);
+        if (x.partner)
+            printf("%s|%.1f %.1f|%.0f %.0f %.0f\n", shape.name, before * 1e9, after * 1e9, times[STRIDED] * 1e9,
+                   times[PACKED] * 1e9, times[VECTOR] * 1e9);
     }
-    if (x.partner)
-        printf("| %s | %.1f µs | %.2f | %.2f |\n", shape.name, bench_median(times[STRIDED], TURNS) * 1e6,
-               bench_median(times[PACKED], TURNS), bench_median(times[VECTOR], TURNS));
     MPI_Type_free(&x.vector);
     free(x.grid);
     free(x.ghosts);
@@ -143,12 +145,21 @@ int main(void)
                                      {"4,096 cells of 5 doubles, 2.6 KiB apart", 4096, 5, 330},
                                      {"128 rows of 1 KiB", 128, 128, 16900}};
     comm_context_t *context;
+    atomic_uint *ball;
+    MPI_Win shared;
+    MPI_Aint size;
+    int unit;
 
     MPI_Init(NULL, NULL);
+    MPI_Win_allocate_shared(sizeof *ball, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &ball, &shared);
+    *ball = 0;
+    MPI_Win_shared_query(shared, 0, &size, &unit, &ball);
+    MPI_Barrier(MPI_COMM_WORLD);
     bench_try(comm_init(NULL, &context));
     for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++)
-        race(comm_world(context), shapes[i]);
+        race(comm_world(context), ball, shapes[i]);
     bench_try(comm_finalize(context));
+    MPI_Win_free(&shared);
     MPI_Finalize();
     return 0;
 }

@@ -7,8 +7,10 @@
  * other before the turn and after it, and each side's nanoseconds per operation. */
 #include "bare.h"
 #include "bench.h"
+#include "placement.h"
 
 #include <dlfcn.h>
+#include <limits.h>
 #include <mpi.h>
 #include <sched.h>
 #include <stdalign.h>
@@ -18,7 +20,6 @@
 
 enum {
     MAX_SIDES = 8,
-    PROBE_TRIPS = 200,
     MAX_TURNS = 1001,
     MAX_RANKS = 64,
     MEETING_BYTES = 8192,
@@ -38,6 +39,7 @@ typedef struct {
     bool comm_alloc, joined;
     bare_way_t way;
     const char *instead; /* the case that it runs, whichever is asked for */
+    const char *record;  /* the setting that has a context of its own write a file */
 } side_t;
 
 static const side_t sides[] = {
@@ -45,6 +47,8 @@ static const side_t sides[] = {
     {"comm", .tables = {bench_messages, bench_collectives, bench_programs, bench_remote, bench_computing}},
     {"alloc", {bench_messages, bench_collectives, bench_programs, bench_computing}, .comm_alloc = true},
     {"joined", {bench_messages, bench_collectives}, .joined = true},
+    {"profiled", {bench_messages, bench_collectives}, .record = "COMM_PROFILE"},
+    {"traced", {bench_messages, bench_collectives}, .record = "COMM_TRACE"},
     {"messages", {bench_messages}, .instead = "bandwidth"},
     {"bare", {bare_messages, bare_collectives}, .way = BARE_PIPELINE},
     {"bare-streaming", {bare_messages, bare_collectives}, .way = BARE_STREAMING},
@@ -67,6 +71,7 @@ static struct {
 } * meeting;
 static bench_t job;
 static bool crowded;
+static char record_file[PATH_MAX], trace_limit[32];
 
 /* A library may return from a call with its last reply still queued. */
 static void unblock_peers(void)
@@ -96,25 +101,10 @@ static double meet(double value)
     return value;
 }
 
-/* Tells whether the two cores share a cache just now. With more ranks than that it means nothing, and is 0. */
+/* With more ranks than cores it means nothing, and is 0. */
 static double probe_placement(void)
 {
-    static unsigned hits;
-    double least = 1;
-
-    if (crowded)
-        return 0;
-    for (int trial = 0; trial < 3; trial++) {
-        const double start = bench_now();
-        for (const unsigned end = hits + 2 * PROBE_TRIPS; hits != end; hits += 2) {
-            while (atomic_load_explicit(&meeting->ball, memory_order_acquire) != hits + (unsigned)job.rank)
-                continue;
-            atomic_store_explicit(&meeting->ball, hits + (unsigned)job.rank + 1, memory_order_release);
-        }
-        const double each = (bench_now() - start) / (2 * PROBE_TRIPS);
-        least = each < least ? each : least;
-    }
-    return least;
+    return crowded ? 0 : placement_probe(&meeting->ball, job.rank);
 }
 
 /* Seconds per step at the slowest rank. */
@@ -181,6 +171,27 @@ static void use_common_buffers(bench_t *bench)
     bench->out = out;
 }
 
+static int allgather(const void *mine, void *all, size_t length, void *arg)
+{
+    (void)arg;
+    return MPI_Allgather(mine, (int)length, MPI_BYTE, all, (int)length, MPI_BYTE, MPI_COMM_WORLD);
+}
+
+static void start_libcomm(bench_t *bench, const char *record)
+{
+    comm_config_t *config;
+
+    bench_try(comm_config_create(&config));
+    bench_try(comm_config_set_oob(config, job.rank, job.ranks, allgather, NULL));
+    if (record) {
+        bench_try(comm_config_set(config, record, record_file));
+        bench_try(comm_config_set(config, "COMM_TRACE_LIMIT", trace_limit));
+    }
+    bench_try(comm_init(config, &bench->context));
+    comm_config_destroy(config);
+    bench->group = comm_world(bench->context);
+}
+
 static void enter(runner_t *runner, const char *side_name, const char *case_name, size_t size)
 {
     const bench_case_t *what = NULL;
@@ -204,6 +215,8 @@ static void enter(runner_t *runner, const char *side_name, const char *case_name
         bench->group = bench_rejoin(&job, &apart);
         comm_listener_close(apart.listener);
     }
+    if (runner->side->record)
+        start_libcomm(bench, runner->side->record);
     if (runner->side->comm_alloc) {
         bench_try(comm_alloc(job.context, bench->footprint, (void **)&bench->in));
         bench_try(comm_alloc(job.context, bench->footprint, (void **)&bench->out));
@@ -219,8 +232,10 @@ static void enter(runner_t *runner, const char *side_name, const char *case_name
 static void leave(runner_t *runner)
 {
     bench_close(&runner->bench);
-    if (runner->side->joined)
+    if (runner->bench.context != job.context)
         bench_try(comm_finalize(runner->bench.context));
+    if (runner->side->record && job.rank == 0)
+        remove(record_file);
     if (runner->side->comm_alloc) {
         comm_free(job.context, runner->bench.in);
         comm_free(job.context, runner->bench.out);
@@ -280,26 +295,6 @@ static void share_memory(void)
         bare_attach(shared + MEETING_BYTES, job.rank);
 }
 
-static int allgather(const void *mine, void *all, size_t length, void *arg)
-{
-    (void)arg;
-    return MPI_Allgather(mine, (int)length, MPI_BYTE, all, (int)length, MPI_BYTE, MPI_COMM_WORLD);
-}
-
-static void start_libcomm(void)
-{
-    comm_config_t *config;
-
-    /* MPI has read its tuning by now. libcomm would pass it on to UCX, and is to run with its defaults. */
-    unsetenv("UCX_TLS");
-    unsetenv("UCX_MM_SEG_SIZE");
-    bench_try(comm_config_create(&config));
-    bench_try(comm_config_set_oob(config, job.rank, job.ranks, allgather, NULL));
-    bench_try(comm_init(config, &job.context));
-    comm_config_destroy(config);
-    job.group = comm_world(job.context);
-}
-
 /* An MPI that brings its own UCX brings it for libcomm too, so the report says which one was loaded. */
 static void print_versions(void)
 {
@@ -323,7 +318,12 @@ int main(int argc, char **argv)
     crowded = job.ranks > 2; /* the race gives every job two cores */
 
     share_memory();
-    start_libcomm();
+    snprintf(record_file, sizeof record_file, "%s.json", argv[0]);
+    snprintf(trace_limit, sizeof trace_limit, "%zuM", 8 + 2 * turns); /* ample, since a full trace costs less */
+    /* MPI has read its tuning by now. libcomm would pass it on to UCX, and is to run with its defaults. */
+    unsetenv("UCX_TLS");
+    unsetenv("UCX_MM_SEG_SIZE");
+    start_libcomm(&job, NULL);
     if (job.rank == 0)
         print_versions();
     for (int i = 2; i < argc; i++)
