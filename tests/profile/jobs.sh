@@ -103,16 +103,21 @@ test_an_aborted_job_leaves_what_it_had() {
     done
 }
 
+# while_busy SECONDS SIGNAL PID [SIGNAL PID]...: sends those while the trace's file is locked, as by a rank that writes.
+while_busy() {
+    python3 -c 'import fcntl, os, sys, time
+file = open("t.json", "r+")
+fcntl.lockf(file, fcntl.LOCK_EX, 1)
+for number, pid in zip(sys.argv[2::2], sys.argv[3::2]):
+    os.kill(int(pid), int(number))
+time.sleep(float(sys.argv[1]))' "$@"
+}
+
 # One rank cannot write before the other has gone, and would see that if it went on with its receive.
 test_a_rank_that_is_told_to_end_reports_no_failure() {
     command -v python3 >/dev/null || skip "no python3"
     COMM_TRACE=t.json launch 2 --keep-going job_profiled wait
-    python3 -c 'import fcntl, os, sys, time
-file = open("t.json", "r+")
-fcntl.lockf(file, fcntl.LOCK_EX, 1)
-os.kill(int(sys.argv[1]), 15)
-os.kill(int(sys.argv[2]), 9)
-time.sleep(0.3)' "${pids[@]}"
+    while_busy 0.3 15 "${pids[0]}" 9 "${pids[1]}"
     wait "$launcher" || launcher=
     has out 'returned' 0
     holds t.json 'sum(x["name"] == "comm_send" for x in e) == 1000'
@@ -122,13 +127,20 @@ time.sleep(0.3)' "${pids[@]}"
 test_ranks_behind_a_wrapper_get_time_to_write() {
     command -v python3 >/dev/null || skip "no python3"
     COMM_TRACE=t.json launch 2 sh -c 'job_profiled wait; :'
-    python3 -c 'import fcntl, os, sys, time
-file = open("t.json", "r+")
-fcntl.lockf(file, fcntl.LOCK_EX, 1)
-os.kill(int(sys.argv[1]), 15)
-time.sleep(2.2)' "$launcher"
+    while_busy 2.2 15 "$launcher"
     ends_with 143
     holds t.json 'sum(x["name"] == "comm_send" for x in e) == 2000'
+}
+
+# One shell's death has set a shorter time for what ranks leave behind. Its own program may be gone by then.
+test_they_get_that_time_just_after_a_failure_too() {
+    command -v python3 >/dev/null || skip "no python3"
+    COMM_TRACE=t.json launch 2 --keep-going sh -c 'echo shell $$; job_profiled wait; :'
+    kill -KILL "$(sed -n '/^shell /{s///p;q}' out)"
+    eventually grep -q 'the others go on' err
+    while_busy 1.2 15 "$launcher"
+    wait "$launcher" || launcher=
+    holds t.json 'sum(x["name"] == "comm_send" for x in e) >= 1000'
 }
 
 # The kernel ignores a signal that the first process of a namespace sends itself.
