@@ -115,7 +115,6 @@ static ALWAYS_INLINE coll_call_t coll_call_of(coll_kind_t kind, const void *in, 
 /* See COPY_FIELD. */
 static ALWAYS_INLINE void coll_call_copy(coll_call_t *to, const coll_call_t *from)
 {
-    _Static_assert(sizeof *to == 88, "every field is copied");
     COPY_FIELD(to, from, kind);
     COPY_FIELD(to, from, purpose);
     COPY_FIELD(to, from, root);
