@@ -84,8 +84,8 @@ typedef struct record {
     trace_t trace;
     receipt_t receipt;
     nanos_t began;
-    uint64_t
-        *polled_for; /* the late time of whom a test has found missing; the next call to end adds to it, if a poll */
+    /* The late time of whom a test has found missing. The next call to end adds to it, if that is a poll. */
+    uint64_t *polled_for;
     map_t threads, groups;
     size_t lane_count;
     figure_t lanes[RECORD_LANES];

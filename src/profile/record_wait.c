@@ -19,6 +19,23 @@ static bool is_message(const comm_request_t *request)
     return kind == REQUEST_SEND || kind == REQUEST_RECEIVE || kind == REQUEST_PROBE;
 }
 
+static const comm_group_t *group_of(const comm_request_t *request)
+{
+    return is_message(request) ? request->message.group : coll_group_of(request);
+}
+
+/* Where a wait for a group's collective, or else for one of its ranks, is added up. NULL if nowhere. */
+static uint64_t *late_time_of(record_t *record, const comm_group_t *group, bool collective, int rank)
+{
+    figure_t *figure = group && collective ? group_figure(record, group) : NULL;
+
+    if (figure)
+        return &figure->late;
+    if (!group || collective || rank < 0 || rank >= group->size)
+        return NULL;
+    return &edge_to(record, group_world_rank(group, rank, OTHER_JOB))->late;
+}
+
 /* A wildcard's time is kept until its source is known. An ended request's group may be gone, so it is only compared. */
 void record_end_lateness(record_t *record, span_t *span, const comm_request_t *request, nanos_t now)
 {
@@ -27,15 +44,13 @@ void record_end_lateness(record_t *record, span_t *span, const comm_request_t *r
     const comm_group_t *group = group_find(&record->engine->groups, span->group);
     const bool answers = request && request->status != COMM_PENDING && is_message(request);
     const int rank = answers && request->message.group == group ? request->source : span->rank;
-    figure_t *figure = group && span->collective ? group_figure(record, group) : NULL;
+    uint64_t *blamed = late_time_of(record, group, span->collective, rank);
 
     span->late += now - span->late_since;
     span->unblamed += now - span->late_since;
     span->late_since = 0;
-    if (figure)
-        figure->late += span->unblamed;
-    else if (group && rank >= 0 && rank < group->size)
-        edge_to(record, group_world_rank(group, rank, OTHER_JOB))->late += span->unblamed;
+    if (blamed)
+        *blamed += span->unblamed;
     else if (rank == COMM_ANY_SOURCE)
         return;
     span->unblamed = 0;
@@ -61,7 +76,7 @@ bool record_wait(record_t *record, const comm_request_t *request, bool idle, nan
         is_moving_data(record->engine))
         return span->unblamed != 0;
     request = request_current(request);
-    const comm_group_t *group = is_message(request) ? request->message.group : coll_group_of(request);
+    const comm_group_t *group = group_of(request);
     span->late_since = now;
     span->group = group ? group->id : 0;
     span->collective = group && !is_message(request);
@@ -72,16 +87,9 @@ bool record_wait(record_t *record, const comm_request_t *request, bool idle, nan
 void record_miss(record_t *record, const comm_request_t *request)
 {
     request = request_current(request);
-    const comm_group_t *group = is_message(request) ? request->message.group : coll_group_of(request);
-    figure_t *figure = group && !is_message(request) ? group_figure(record, group) : NULL;
-
-    record->polled_for = NULL;
-    if (!group || is_moving_data(record->engine))
-        return;
-    if (figure)
-        record->polled_for = &figure->late;
-    else if (is_message(request) && request->source >= 0 && request->source < group->size)
-        record->polled_for = &edge_to(record, group_world_rank(group, request->source, OTHER_JOB))->late;
+    record->polled_for = is_moving_data(record->engine)
+                             ? NULL
+                             : late_time_of(record, group_of(request), !is_message(request), request->source);
 }
 
 void record_wake(record_t *record, const comm_request_t *request)
