@@ -163,6 +163,14 @@ static void combine_piece(layout_t *layout, size_t offset, const void *from, siz
     kernel_combine(kernel, message->to + offset, left ? from : own, left ? own : from, length / kernel->size);
 }
 
+/* The peer has left, or has given up this call, and the message does not say which. So it counts as pending until the
+ * peer's notice or report fails the sequence with the true cause. */
+static bool is_refused(const executor_message_t *message)
+{
+    return UNLIKELY(message->request.status == COMM_ERR_PEER_CLOSED) &&
+           !sequence_has_failed(message->executor->sequence);
+}
+
 static void on_message_end(comm_request_t *request)
 {
     const executor_message_t *message = request->owner;
@@ -170,7 +178,7 @@ static void on_message_end(comm_request_t *request)
     const bool arrived = request->status == COMM_OK || request->status == COMM_ERR_TRUNCATED;
 
     sequence_wake(sequence);
-    if (sequence_has_failed(sequence))
+    if (sequence_has_failed(sequence) || is_refused(message))
         return;
     if (UNLIKELY(!arrived))
         sequence_fail_member(sequence, request->status, message->peer, request_cause(request));
@@ -254,7 +262,7 @@ static bool retire(executor_t *executor, size_t left)
     for (; executor->newest - executor->oldest > left; executor->oldest++) {
         executor_message_t *message = executor->window[executor->oldest % SCHEDULE_WINDOW];
 
-        if (message->request.status == COMM_PENDING)
+        if (message->request.status == COMM_PENDING || is_refused(message))
             return false;
         if (UNLIKELY(message->staged && executor->call.kernel->deferred) && !sequence_has_failed(executor->sequence)) {
             const char *theirs = message->staged->bytes;
@@ -380,10 +388,10 @@ size_t executor_awaited(const executor_t *executor, int ranks[AWAITED_MAX], size
 {
     for (size_t i = executor->oldest; i < executor->newest && count < AWAITED_MAX; i++) {
         const executor_message_t *message = executor->window[i % SCHEDULE_WINDOW];
+        const bool unmatched = message->request.status == COMM_PENDING && message_is_unmatched(&message->request);
         size_t at = 0;
 
-        if (message->request.status != COMM_PENDING || !message_is_unmatched(&message->request) ||
-            message->peer == executor->sequence->group->rank)
+        if (!(unmatched || is_refused(message)) || message->peer == executor->sequence->group->rank)
             continue;
         while (at < count && ranks[at] != message->peer)
             at++;

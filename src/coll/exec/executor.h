@@ -60,7 +60,7 @@ void executor_pool_destroy(executor_pool_t *pool);
  */
 void executor_begin(executor_t *executor, const coll_call_t *call, const subgroup_t *subset);
 advance_t executor_advance(executor_t *executor);
-/* Adds the peers of messages that are still unmatched to the `count` in `ranks`; returns the new count. */
+/* Adds the peers of messages that are unmatched or refused to the `count` in `ranks`; returns the new count. */
 size_t executor_awaited(const executor_t *executor, int ranks[AWAITED_MAX], size_t count);
 /* Gives up. False while a lane or a chore still holds a buffer; call it again later. */
 bool executor_stop(executor_t *executor);

@@ -90,6 +90,42 @@ Test(failure, pending_and_later_calls_end_once)
     }
 }
 
+/* A member that hears of the failure gives up its long messages. In a group this large some of their other ends hear
+ * of it only later, by relay. */
+Test(failure, a_member_that_gives_up_is_not_taken_for_gone)
+{
+    enum {
+        MEMBERS = 24
+    };
+    static const request_class_t class = {.name = "alltoall"};
+
+    SIM_EACH_SEED(seed, 12)
+    {
+        static member_call_t parts[MEMBERS];
+        sim_config_t config = sim_config(seed, MEMBERS, 1 + (int)(seed % 3));
+        comm_request_t refused;
+
+        config.rail[0].rdma = seed % 2;
+        sim_t *sim = sim_create(&config);
+        rig_force(sim, MEMBERS, "p2p");
+        rig_run(sim, &(trial_plan_t){COLL_ALLTOALL, .size = MEMBERS, .length = 8}, 1, false, "first");
+        for (int rank = 1; rank < MEMBERS; rank++)
+            member_call(&parts[rank], sim, sim_world(sim, rank),
+                        &(trial_plan_t){COLL_ALLTOALL, .size = MEMBERS, .length = 128 * KIB});
+        for (uint64_t steps = sim_below(sim, 2000); steps; steps--)
+            sim_step(sim);
+        request_init(&refused, &sim_engine(sim, 0)->requests);
+        request_begin(&refused, &class, COMM_NO_RANK, 0);
+        coll_refuse(&refused, sim_world(sim, 0));
+        member_calls_wait(sim, parts + 1, MEMBERS - 1, SECOND);
+        for (int rank = 1; rank < MEMBERS; rank++)
+            cr_assert(parts[rank].request.status == COMM_ERR_NO_MEMORY && parts[rank].request.source == 0,
+                      "rank %d: %s", rank, parts[rank].cause);
+        sim_destroy(sim);
+        member_calls_finish(parts + 1, MEMBERS - 1, false);
+    }
+}
+
 /* Rank 2 fails the second call while rank 1 has yet to make the first. */
 Test(failure, earlier_calls_still_finish)
 {
