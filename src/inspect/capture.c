@@ -71,6 +71,14 @@ static void find_near_miss(snapshot_t *snapshot, const comm_request_t *receive)
     }
 }
 
+/* Wildcards in different groups count as open to the whole job. */
+static void limit_wildcard(snapshot_t *snapshot, const comm_group_t *group)
+{
+    const bool only = !rank_set_has(&snapshot->awaited, AWAITS_ANYONE) || snapshot->anyone_in == group->id;
+
+    snapshot->anyone_in = only ? group->id : 0;
+}
+
 static void capture_message(snapshot_t *snapshot, const comm_request_t *request)
 {
     if (!request->message.group || !message_is_unmatched(request)) {
@@ -80,6 +88,8 @@ static void capture_message(snapshot_t *snapshot, const comm_request_t *request)
     } else {
         if (request->type->kind != REQUEST_SEND && !snapshot->near_miss[0] && snapshot->receives++ < RECEIVES_SEARCHED)
             find_near_miss(snapshot, request);
+        if (world_rank_of(request->message.group, request->source) == AWAITS_ANYONE)
+            limit_wildcard(snapshot, request->message.group);
         add_member(&snapshot->awaited, request->message.group, request->source);
     }
 }
@@ -188,7 +198,7 @@ static void capture_groups(snapshot_t *snapshot, const groups_t *groups)
     for (const list_t *node = groups->all.prev; node != &groups->all && snapshot->group_count < SNAPSHOT_GROUPS;
          node = node->prev) {
         const comm_group_t *group = CONTAINER_OF(node, comm_group_t, sibling);
-        if (group != groups->world && group->size > 1)
+        if (group != groups->world && group->size != 1)
             capture_group(snapshot, group);
     }
 }

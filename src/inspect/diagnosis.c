@@ -80,7 +80,24 @@ static int first_absentee(const diagnosis_t *diagnosis, int rank, bool deadlocke
     return first_that(diagnosis, meeting->absentees, MIN(meeting->absent, ABSENTEES_KEPT), deadlocked);
 }
 
-/* `anyone`: some rank is not deadlocked, and so may send to a wildcard. */
+/* A full list may lack it, and a rank that is silent or in finalize gives none. */
+static bool may_be_member(const snapshot_t *rank, uint64_t group)
+{
+    for (uint32_t i = 0; i < rank->group_count; i++)
+        if (rank->groups[i].id == group)
+            return true;
+    return rank->group_count == SNAPSHOT_GROUPS || (!rank->group_count && rank->state != RANK_LOST);
+}
+
+static bool has_free_member(const diagnosis_t *diagnosis, uint64_t group)
+{
+    for (int rank = 0; rank < diagnosis->size; rank++)
+        if (!diagnosis->ranks[rank].deadlocked && may_be_member(&diagnosis->snapshots[rank], group))
+            return true;
+    return false;
+}
+
+/* `anyone`: some rank of the job is not deadlocked, and so may send to a wildcard. */
 static bool may_proceed(const diagnosis_t *diagnosis, int rank, bool anyone)
 {
     const snapshot_t *snapshot = &diagnosis->snapshots[rank];
@@ -89,7 +106,10 @@ static bool may_proceed(const diagnosis_t *diagnosis, int rank, bool anyone)
 
     for (uint32_t i = 0; i < snapshot->awaited.count; i++) {
         const int awaited = diagnosis->ranks[rank].awaited.ranks[i];
-        hopeful += awaited == AWAITS_ANYONE ? anyone : awaited < 0 || !diagnosis->ranks[awaited].deadlocked;
+        if (awaited == AWAITS_ANYONE)
+            hopeful += anyone && (!snapshot->anyone_in || has_free_member(diagnosis, snapshot->anyone_in));
+        else
+            hopeful += awaited < 0 || !diagnosis->ranks[awaited].deadlocked;
     }
     return hopeful == needs || (hopeful && snapshot->flags & SNAPSHOT_ANY);
 }

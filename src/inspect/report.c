@@ -55,6 +55,21 @@ static void tell_cycle(report_t *report)
     fprintf(report->out, " %d\n", first);
 }
 
+/* A deadlock that has no cycle ends at a wildcard. */
+static void tell_wildcard(report_t *report)
+{
+    const diagnosis_t *diagnosis = report->diagnosis;
+
+    for (int rank = 0; rank < diagnosis->size; rank++) {
+        if (!diagnosis->ranks[rank].deadlocked || diagnosis->ranks[rank].next != NOBODY)
+            continue;
+        fprintf(report->out, "%sdeadlock: world rank %d takes any source, and none is left to send\n", report->indent,
+                rank);
+        want_details(report, rank);
+        return;
+    }
+}
+
 static void tell_near_misses(report_t *report)
 {
     const diagnosis_t *diagnosis = report->diagnosis;
@@ -69,13 +84,27 @@ static void tell_near_misses(report_t *report)
     }
 }
 
+/* Those who wait in an earlier collective of its group are missing from it too, through no fault of their own. */
+static bool follows_absence(const diagnosis_t *diagnosis, const meeting_t *meeting)
+{
+    const snapshot_t *ours = &diagnosis->snapshots[meeting->example];
+
+    for (int i = 0; i < diagnosis->meeting_count; i++) {
+        const snapshot_t *other = &diagnosis->snapshots[diagnosis->meetings[i].example];
+        if (diagnosis->meetings[i].absent && other->collective.group == ours->collective.group &&
+            other->collective.number < ours->collective.number)
+            return true;
+    }
+    return false;
+}
+
 static void tell_absentees(report_t *report)
 {
     const diagnosis_t *diagnosis = report->diagnosis;
 
     for (int i = 0, told = 0; i < diagnosis->meeting_count && told < CAUSES_MAX; i++) {
         const meeting_t *meeting = &diagnosis->meetings[i];
-        if (!meeting->absent)
+        if (!meeting->absent || follows_absence(diagnosis, meeting))
             continue;
         told++;
         fprintf(report->out, "%smissing: world rank%s", report->indent, meeting->absent > 1 ? "s" : "");
@@ -161,14 +190,11 @@ static void tell_details(const report_t *report, int rank)
 void report_causes(FILE *out, const diagnosis_t *diagnosis, const char *indent)
 {
     report_t report = {.out = out, .indent = indent, .diagnosis = diagnosis};
-    bool deadlocked = false;
 
-    for (int rank = 0; rank < diagnosis->size; rank++)
-        deadlocked |= diagnosis->ranks[rank].deadlocked;
     if (diagnosis->cycle != NOBODY)
         tell_cycle(&report);
-    if (deadlocked && (diagnosis->cycle == NOBODY || !diagnosis->ranks[diagnosis->cycle].deadlocked))
-        fprintf(out, "%sdeadlock: every rank waits, so none is left to send to those that take any source\n", indent);
+    if (diagnosis->cycle == NOBODY || !diagnosis->ranks[diagnosis->cycle].deadlocked)
+        tell_wildcard(&report);
     tell_near_misses(&report);
     tell_absentees(&report);
     tell_who_is_behind(&report);

@@ -10,11 +10,18 @@ void snapshot_init(snapshot_t *snapshot, int rank, rank_state_t state)
     snapshot->state = state;
 }
 
-void rank_set_add(rank_set_t *set, int rank)
+bool rank_set_has(const rank_set_t *set, int rank)
 {
     for (uint32_t i = 0; i < set->count; i++)
         if (set->ranks[i] == rank)
-            return;
+            return true;
+    return false;
+}
+
+void rank_set_add(rank_set_t *set, int rank)
+{
+    if (rank_set_has(set, rank))
+        return;
     if (set->count < SNAPSHOT_RANKS)
         set->ranks[set->count++] = rank;
     else

@@ -59,6 +59,7 @@ typedef struct {
     nanos_t waited;    /* or, if it runs, the time since it was last seen to communicate */
     uint64_t started;  /* messages and collectives so far */
 
+    uint64_t anyone_in; /* the group that AWAITS_ANYONE is limited to, or 0 */
     rank_set_t awaited; /* those that have to make a call, its collective aside */
     rank_set_t missing; /* those that its collective needs next */
     struct {
@@ -85,6 +86,7 @@ typedef struct {
 void snapshot_init(snapshot_t *snapshot, int rank, rank_state_t state);
 /* Whether one from elsewhere makes sense in a job of that size. If so, its texts have been made printable. */
 bool snapshot_check(snapshot_t *snapshot, int size);
+bool rank_set_has(const rank_set_t *set, int rank);
 /* Adds it unless it is there. When the set is full, AWAITS_UNKNOWN stands for the rest. */
 void rank_set_add(rank_set_t *set, int rank);
 

@@ -95,6 +95,25 @@ Test(diagnosis, a_slow_access_to_a_blocked_owner_is_no_cycle)
     free(diagnosis);
 }
 
+/* Rank 0 has not called the first collective, rank 1 waits in it, and rank 2 has gone on to the second. */
+Test(diagnosis, only_the_first_collective_that_lacks_a_rank_is_named)
+{
+    static snapshot_t snapshots[3];
+
+    for (int rank = 0; rank < 3; rank++) {
+        snapshot_t *snapshot = &snapshots[rank];
+        snapshot_init(snapshot, rank, rank ? RANK_WAITING : RANK_RUNNING);
+        snapshot->flags = SNAPSHOT_NEW_STALL;
+        snapshot->group_count = 1;
+        snapshot->groups[0].id = snapshot->collective.group = 5;
+        snapshot->groups[0].collectives = snapshot->collective.number = (uint64_t)rank;
+        snapshot->groups[0].needs = AWAITS_UNKNOWN;
+    }
+    char *text = report_stall(snapshots, 3, 0);
+    cr_assert(strstr(text, "missing: world rank 0,") && !strstr(text, "missing: world ranks"), "%s", text);
+    free(text);
+}
+
 Test(diagnosis, whatever_passes_the_check_gives_a_printable_report)
 {
     static snapshot_t snapshots[RANKS];

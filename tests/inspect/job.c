@@ -138,8 +138,31 @@ Test(job, wildcards_with_nobody_left_to_send_are_a_deadlock)
     start(3, 5, 2);
     for (int rank = 0; rank < size; rank++)
         receive(rank, rank ? 0 : COMM_ANY_SOURCE);
-    expect_one_report(25 * STALL, "none is left to send");
+    expect_one_report(25 * STALL, "world rank 0 takes any source, and none is left to send");
     end();
+}
+
+/* Ranks 1 to 3 are a group, and rank 0 computes. So does rank 3, the second time. */
+Test(job, only_a_member_can_send_to_a_wildcard)
+{
+    for (int waiting = 3; waiting >= 2; waiting--) {
+        start(4, 4, 2);
+        for (int rank = 1; rank < size; rank++) {
+            engine_t *engine = sim_engine(sim, rank);
+            proc_t members[3];
+            comm_group_t *group;
+
+            for (int i = 0; i < 3; i++)
+                members[i] = env_proc(&engine->env, 1 + i);
+            cr_assert_eq(group_create(&engine->groups, 77, &group), COMM_OK);
+            cr_assert_eq(group_set_members(group, members, 3), COMM_OK);
+            if (rank <= waiting)
+                message_receive(begin_wait(rank), group, SPACE_USER, COMM_ANY_SOURCE, 7, TAG_EXACT, layout_of(NULL, 0));
+        }
+        expect_one_report(3 * STALL, "still waiting");
+        cr_assert_eq(strstr(report_text, "deadlock: world rank 1 takes") != NULL, waiting == 3, "%s", report_text);
+        end();
+    }
 }
 
 Test(job, stopped_reporters_are_replaced_and_do_not_repeat_the_report)
