@@ -107,6 +107,8 @@ static void on_message(tap_t *tap, const comm_request_t *request)
         note_send(record, group, request->source, request->tag, request->length, request->message.space, 0);
         return;
     }
+    if (UNLIKELY(record->unclaimed) && request->message.space == SPACE_USER)
+        record_claim(record, group, request->source);
     if (request->message.flags & MESSAGE_TALLIED)
         *request->message.tally += MIN(request->length, request->message.data.length);
     if (record->trace.events && request->source < group->size)
@@ -195,7 +197,7 @@ static ALWAYS_INLINE bool open_span(record_t *record, span_t *span, const char *
     span->thread = thread;
     span->bytes = bytes;
     span->again = again;
-    span->polls = false;
+    span->polls = span->any = false;
     span->weight = 0;
     span->began = span->waited_at = span->late_since = span->late = span->unblamed = 0;
     thread->span = span;

@@ -47,6 +47,7 @@ typedef struct span {
     thread_t *thread;
     size_t bytes;
     bool polls;      /* it does not block */
+    bool any;        /* it looks at several requests, and one is enough */
     bool again;      /* it continues a layer's call that has been counted */
     unsigned weight; /* for how many calls its time stands; 0 if it is not timed */
     nanos_t began, waited_at;
@@ -86,6 +87,7 @@ typedef struct record {
     nanos_t began;
     /* The late time of whom a test has found missing. The next call to end adds to it, if that is a poll. */
     uint64_t *polled_for;
+    uint64_t unclaimed; /* stands for that where anyone will do, until the sender of the next message takes it */
     map_t threads, groups;
     size_t lane_count;
     figure_t lanes[RECORD_LANES];

@@ -11,6 +11,8 @@ void record_settle_receipt(record_t *record);
 
 /* Charges the time for which the call has been late to the peer or group that it waited for. `request` may be NULL. */
 void record_end_lateness(record_t *record, span_t *span, const comm_request_t *request, nanos_t now);
+/* Charges the unclaimed time to that member. */
+void record_claim(record_t *record, const comm_group_t *group, int rank);
 
 static inline nanos_t now_of(const record_t *record)
 {

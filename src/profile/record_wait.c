@@ -36,7 +36,8 @@ static uint64_t *late_time_of(record_t *record, const comm_group_t *group, bool 
     return &edge_to(record, group_world_rank(group, rank, OTHER_JOB))->late;
 }
 
-/* A wildcard's time is kept until its source is known. An ended request's group may be gone, so it is only compared. */
+/* The time of a wildcard, or of a wait for any of several, is kept until its source is known. An ended request's group
+ * may be gone, so it is only compared. */
 void record_end_lateness(record_t *record, span_t *span, const comm_request_t *request, nanos_t now)
 {
     if (!span->late_since)
@@ -54,6 +55,15 @@ void record_end_lateness(record_t *record, span_t *span, const comm_request_t *r
     else if (rank == COMM_ANY_SOURCE)
         return;
     span->unblamed = 0;
+}
+
+void record_claim(record_t *record, const comm_group_t *group, int rank)
+{
+    uint64_t *blamed = late_time_of(record, group, false, rank);
+
+    if (blamed)
+        *blamed += record->unclaimed;
+    record->unclaimed = 0;
 }
 
 static span_t *this_span(record_t *record)
@@ -79,17 +89,22 @@ bool record_wait(record_t *record, const comm_request_t *request, bool idle, nan
     const comm_group_t *group = group_of(request);
     span->late_since = now;
     span->group = group ? group->id : 0;
-    span->collective = group && !is_message(request);
-    span->rank = is_message(request) ? request->source : COMM_NO_RANK;
+    span->collective = group && !is_message(request) && !span->any;
+    span->rank = span->any ? COMM_ANY_SOURCE : is_message(request) ? request->source : COMM_NO_RANK;
     return true;
 }
 
 void record_miss(record_t *record, const comm_request_t *request)
 {
+    const span_t *span = this_span(record);
+
     request = request_current(request);
-    record->polled_for = is_moving_data(record->engine)
-                             ? NULL
-                             : late_time_of(record, group_of(request), !is_message(request), request->source);
+    if (is_moving_data(record->engine))
+        record->polled_for = NULL;
+    else if ((span && span->any) || (is_message(request) && request->source == COMM_ANY_SOURCE))
+        record->polled_for = &record->unclaimed;
+    else
+        record->polled_for = late_time_of(record, group_of(request), !is_message(request), request->source);
 }
 
 void record_wake(record_t *record, const comm_request_t *request)
@@ -101,7 +116,8 @@ void record_wake(record_t *record, const comm_request_t *request)
     const nanos_t now = now_of(record);
     if (!span->late_since)
         span->late_since = now;
-    if (request && span->rank == COMM_ANY_SOURCE && is_message(request) && request->status == COMM_PENDING)
+    if (request && !span->any && span->rank == COMM_ANY_SOURCE && is_message(request) &&
+        request->status == COMM_PENDING)
         span->rank = request->source;
     record_end_lateness(record, span, request, now);
 }

@@ -80,6 +80,28 @@ test_receives_count_what_came() {
     holds p.json 'calls("comm_irecv") == [(3, 120)] and pair(0, 1)["late_ns"] > 0'
 }
 
+test_bytes_that_go_nowhere_are_not_counted() {
+    COMM_PROFILE=p.json expect 0 commrun -n 1 job_profiled_traffic nowhere
+    holds p.json '{(c["name"], c["bytes"]) for c in j["calls"] if c["bytes"]} == {("comm_send", 30), ("comm_recv", 10)}'
+}
+
+test_an_exchange_counts_what_it_sends() {
+    COMM_PROFILE=p.json expect 0 commrun -n 2 job_profiled_traffic exchange
+    holds p.json 'calls("comm_collective") == [(2, 2000)]'
+}
+
+test_splits_and_exact_sums_are_collectives() {
+    COMM_PROFILE=p.json expect 0 commrun -n 2 job_profiled_traffic derived
+    holds p.json '[g["calls"] for g in j["groups"]] == [2, 2]'
+}
+
+test_a_wait_for_any_is_put_down_to_the_rank_that_ends_it() {
+    for kind in wait_any test_any; do
+        COMM_PROFILE=p.json expect 0 commrun -n 2 job_profiled_traffic $kind
+        holds p.json '[(m["to"], m["late_ns"] > 0) for m in j["matrix"] if m["from"] == 0] == [(1, True)]'
+    done
+}
+
 # Rank 1's clock is a day ahead.
 test_clocks_are_aligned() {
     unshare -T --monotonic 86400 -f true 2>/dev/null || skip "no time namespaces"

@@ -92,6 +92,74 @@ static void receives(comm_group_t *world)
     OK(comm_barrier(world));
 }
 
+/* Nothing but the last 10 bytes gets anywhere. */
+static void nowhere(comm_group_t *world)
+{
+    comm_request_t *request;
+
+    for (int round = 0; round < 100; round++) {
+        OK(comm_send(world, COMM_NO_RANK, 0, out, LONG));
+        OK(comm_isend(world, COMM_NO_RANK, 0, out, 8, &request));
+        OK(comm_wait(&request, NULL));
+        OK(comm_sendrecv(world, COMM_NO_RANK, 0, out, 8, COMM_NO_RANK, 0, in, 8, NULL));
+        CHECK(comm_send(world, 99, 0, out, LONG) == COMM_ERR_INVALID);
+    }
+    OK(comm_send(world, 0, 0, out, 30));
+    CHECK(comm_recv(world, 0, 0, in, 10, NULL) == COMM_ERR_TRUNCATED);
+}
+
+static void exchange(comm_group_t *world)
+{
+    const int other = !comm_rank(world);
+    const comm_edge_t sends[] = {{other, {.base = out, .length = 1000}}, {COMM_NO_RANK, {.base = out, .length = 50}}};
+    const comm_edge_t receive = {other, {.base = in, .length = 1000}};
+
+    OK(comm_collective(world, &(comm_call_t){.collective = COMM_COLLECTIVE_EXCHANGE,
+                                             .sends = sends,
+                                             .send_count = 2,
+                                             .receives = &receive,
+                                             .receive_count = 1}));
+}
+
+static void derived(comm_group_t *world)
+{
+    comm_group_t *part;
+    double sum;
+
+    OK(comm_group_split(world, 0, 0, &part));
+    OK(comm_exact_sum(part, NULL, 0, &sum));
+}
+
+/* Lets rank 1 send, once rank 0 has looked in vain for a while. */
+static void prompt(void *world)
+{
+    static int looks;
+
+    if (++looks == 200)
+        OK(comm_send(world, 1, 0, NULL, 0));
+}
+
+/* Rank 0 waits or tests for either of two messages. The first, from itself, never comes. */
+static void either(comm_context_t *context, comm_group_t *world, int timeout_ms)
+{
+    comm_request_t *requests[2];
+    size_t index;
+
+    if (comm_rank(world) == 1) {
+        OK(comm_recv(world, 0, 0, NULL, 0, NULL));
+        OK(comm_send(world, 0, 0, NULL, 0));
+        return;
+    }
+    OK(comm_irecv(world, 0, 1, NULL, 0, &requests[0]));
+    OK(comm_irecv(world, 1, 0, NULL, 0, &requests[1]));
+    OK(comm_set_progress_callback(context, prompt, world));
+    while (comm_wait_any(2, requests, timeout_ms, &index, NULL) == COMM_PENDING)
+        prompt(world);
+    CHECK(index == 1);
+    OK(comm_cancel(requests[0]));
+    CHECK(comm_wait(&requests[0], NULL) == COMM_ERR_CANCELED);
+}
+
 int main(int argc, char **argv)
 {
     comm_context_t *context;
@@ -107,6 +175,14 @@ int main(int argc, char **argv)
         accesses(context, world);
     else if (strcmp(argv[1], "receives") == 0)
         receives(world);
+    else if (strcmp(argv[1], "nowhere") == 0)
+        nowhere(world);
+    else if (strcmp(argv[1], "exchange") == 0)
+        exchange(world);
+    else if (strcmp(argv[1], "derived") == 0)
+        derived(world);
+    else if (strcmp(argv[1], "wait_any") == 0 || strcmp(argv[1], "test_any") == 0)
+        either(context, world, argv[1][0] == 'w' ? -1 : 0);
     for (int round = 0; strcmp(argv[1], "lopsided") == 0 && comm_rank(world) && round < 500; round++)
         OK(comm_sendrecv(world, comm_rank(world), 0, out, 8, comm_rank(world), 0, in, 8, NULL));
     OK(comm_finalize(context));

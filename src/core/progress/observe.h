@@ -56,6 +56,13 @@ static inline void observe_length(observed_t *call, size_t length)
     call->length = length;
 }
 
+/* With the lock held, before a collective of the group starts. */
+static inline void observe_collective(const comm_context_t *context, const comm_group_t *group)
+{
+    if (UNLIKELY(observe_record(context)))
+        record_collective(observe_record(context), group);
+}
+
 static ALWAYS_INLINE void observe_leave(observed_t *call)
 {
     if (UNLIKELY(call->context))

@@ -36,6 +36,8 @@ static size_t bytes_of(const comm_group_t *group, const coll_call_t *call)
 
     for (int rank = 0; call->kind == COLL_ALLTOALLV && call->in_lengths && rank < group->size; rank++)
         sum += call->in_lengths[rank];
+    for (size_t i = 0; call->kind == COLL_EXCHANGE && i < call->options->send_count; i++)
+        sum += call->options->sends[i].peer == COMM_NO_RANK ? 0 : call->options->sends[i].data.length;
     return MAX(sum, call->length);
 }
 
@@ -53,10 +55,8 @@ static NOINLINE comm_status_t start(const char *name, comm_group_t *group, const
     const comm_status_t status = entry_begin(context, name, handle, &own, &request);
     if (status != COMM_OK)
         return status == COMM_ERR_NO_MEMORY ? refuse(name, group) : status;
-    record_t *record = observe_record(context);
-    if (UNLIKELY(record))
-        record_collective(record, group);
-    coll_start_spinning(request, group, call, record && !handle ? wait_direct_polls(context) - 1 : 0);
+    observe_collective(context, group);
+    coll_start_spinning(request, group, call, observe_record(context) && !handle ? wait_direct_polls(context) - 1 : 0);
     return entry_end(context, request, handle, NULL);
 }
 

@@ -23,6 +23,7 @@ static comm_status_t exact_sum(const char *call, comm_group_t *group, const doub
     status = entry_begin(context, call, handle, &own, &request);
     if (status != COMM_OK)
         return status;
+    observe_collective(context, group);
     exact_start(request, group, &exact, sum);
     return entry_end(context, request, handle, NULL);
 }

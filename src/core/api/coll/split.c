@@ -28,6 +28,7 @@ static comm_status_t derive(const char *call, comm_group_t *group, cut_t cut, in
     status = entry_begin(context, call, handle, &own, &request);
     if (status != COMM_OK)
         return status;
+    observe_collective(context, group);
     if (cut == WHOLE)
         split_start_copy(request, group, COLL_FOR_DUP, made);
     else if (cut == BY_NODE)

@@ -99,6 +99,11 @@ static bool copy_description(comm_request_t *request, layout_t *data)
     return true;
 }
 
+static bool has_arrived(comm_status_t status)
+{
+    return status == COMM_OK || status == COMM_ERR_TRUNCATED;
+}
+
 NOINLINE comm_status_t message_call(const message_call_t *call, layout_t data)
 {
     comm_group_t *group = call->group;
@@ -109,7 +114,7 @@ NOINLINE comm_status_t message_call(const message_call_t *call, layout_t data)
         return status;
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the check refuses a NULL group */
     comm_context_t *context = context_of(group->engine);
-    OBSERVE(context, call->name, data.length);
+    OBSERVE(context, call->name, call->rank == COMM_NO_RANK ? 0 : data.length);
     status = entry_begin(context, call->name, call->handle, &own, &request);
     if (status != COMM_OK)
         return status;
@@ -129,7 +134,7 @@ NOINLINE comm_status_t message_call(const message_call_t *call, layout_t data)
     }
     status = entry_end(context, request, call->handle, call->info);
     if (UNLIKELY(observed.context) && !call->handle)
-        observe_length(&observed, status == COMM_OK ? own.length : 0);
+        observe_length(&observed, has_arrived(status) ? MIN(own.length, data.length) : 0);
     else if (UNLIKELY(observed.context) && call->op == CALL_RECEIVE)
         return observe_posted(&observed, status, call->handle);
     return call->op == CALL_SEND_BEGIN ? COMM_PENDING : status;
@@ -212,7 +217,7 @@ static ALWAYS_INLINE comm_status_t send_second(const char *name, message_op_t op
 {
     const record_t *record = record_of(group);
 
-    if (UNLIKELY(record) && record_wants_time(record, length))
+    if (UNLIKELY(record) && record_wants_time(record, length) && is_member(group, dest))
         return send_timed(&(message_call_t){name, op, group, dest, tag, .handle = handle}, buffer, length);
     if (!try_send(group, dest, tag, buffer, length, op == CALL_SEND ? handle : NULL, false))
         return message_call(&(message_call_t){name, op, group, dest, tag, .handle = handle}, layout_of(buffer, length));
@@ -336,7 +341,7 @@ static NOINLINE comm_status_t receive_observed(comm_group_t *group, int source, 
     comm_info_t *got = info ? info : &own;
     const comm_status_t status = message_call(
         &(message_call_t){"comm_recv", CALL_RECEIVE, group, source, tag, .info = got}, layout_of(buffer, capacity));
-    observe_length(&observed, status == COMM_OK ? got->length : 0);
+    observe_length(&observed, has_arrived(status) ? MIN(got->length, capacity) : 0);
     return status;
 }
 
@@ -449,7 +454,7 @@ comm_status_t comm_sendrecv(comm_group_t *group, int dest, uint64_t send_tag, co
     if (status != COMM_OK)
         return status;
     comm_context_t *context = context_of(group->engine);
-    OBSERVE(context, __func__, length);
+    OBSERVE(context, __func__, dest == COMM_NO_RANK ? 0 : length);
     if (try_send(group, dest, send_tag, in, length, NULL, false)) {
         if (UNLIKELY(observe_record(context)))
             observe_send(__func__, group, dest, send_tag, length);

@@ -342,6 +342,8 @@ comm_status_t comm_wait_any(size_t count, comm_request_t **requests, int timeout
     comm_status_t status = context_enter(batch.context, "comm_wait_any");
     if (status != COMM_OK)
         return status;
+    for (size_t i = first + 1; UNLIKELY(observed.context) && i < count && !observed.span.any; i++)
+        observed.span.any = requests[i] != NULL;
     if (!wait_for_batch(&batch, others, timeout_ms)) {
         wait_note_test(batch.context, requests[first]);
         entry_leave_idle(batch.context, true);
