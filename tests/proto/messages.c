@@ -73,7 +73,7 @@ static void start_step(program_t *program)
         step->size = step->size / OPS * OPS + (size_t)index;
         step->synchronous = sim_below(sim, 3) == 0;
         traffic_send_with(&program->ops[index], sim_world(sim, step->rank), step->other, step->tag, step->size, index,
-                          step->synchronous ? MESSAGE_SYNCHRONOUS : 0);
+                          (step->synchronous ? MESSAGE_SYNCHRONOUS : 0) | (index % 2 ? MESSAGE_NONBLOCKING : 0));
         return;
     }
     if (sim_below(sim, 3) == 0)

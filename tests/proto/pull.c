@@ -36,6 +36,34 @@ Test(pull, needs_no_source_unless_the_system_forbids_it)
     }
 }
 
+Test(pull, is_not_needed_for_a_nonblocking_send_of_twice_the_eager_limit)
+{
+    sim_config_t config = sim_config(1, 2, 2);
+    traffic_t ops[2];
+
+    config.reads_forbidden = true;
+    config.ring_size = 256 * KIB;
+    sim_t *sim = sim_create(&config);
+    /* This widens the ring's window. */
+    traffic_send(&ops[0], sim_world(sim, 0), 1, 7, MIB, 1);
+    traffic_receive(&ops[1], sim_world(sim, 1), 0, 7, TAG_EXACT, MIB);
+    sim_run_for(sim, SECOND);
+    traffic_free(ops, 2);
+    for (size_t length = 64 * KIB - 1; length <= 64 * KIB + 1; length++) {
+        traffic_send_with(&ops[0], sim_world(sim, 0), 1, 7, length, length, MESSAGE_NONBLOCKING);
+        cr_assert_eq(sim_wait(sim, &ops[0].request, MILLISECOND), COMM_PENDING, "it ended before its receive");
+        sim_pause(sim, 0);
+        traffic_receive(&ops[1], sim_world(sim, 1), 0, 7, TAG_EXACT, length);
+        cr_assert_eq(sim_wait(sim, &ops[1].request, MILLISECOND), length > 64 * KIB ? COMM_PENDING : COMM_OK);
+        sim_resume(sim, 0);
+        cr_assert_eq(sim_wait(sim, &ops[0].request, PATIENCE), COMM_OK);
+        cr_assert_eq(sim_wait(sim, &ops[1].request, PATIENCE), COMM_OK);
+        cr_assert(traffic_holds(&ops[1], length, length));
+        traffic_free(ops, 2);
+    }
+    sim_destroy(sim);
+}
+
 Test(pull, copies_from_the_heap_without_the_kernel)
 {
     sim_t *sim = pair(1, true);

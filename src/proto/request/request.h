@@ -44,7 +44,8 @@ typedef enum {
     MESSAGE_SYNCHRONOUS = 1, /* a send that never goes eagerly */
     MESSAGE_PATIENT = 2,     /* one to which the orphan policy applies */
     MESSAGE_RECALLED = 4,    /* a claimed message whose sender wanted it back too late */
-    MESSAGE_TALLIED = 8      /* a receive whose length the profile adds to `tally` */
+    MESSAGE_TALLIED = 8,     /* a receive whose length the profile adds to `tally` */
+    MESSAGE_NONBLOCKING = 16 /* a send whose program may go off to compute */
 } message_flag_t;
 
 enum {

@@ -60,16 +60,16 @@ void *ring_reserve_beyond(ring_writer_t *ring, size_t length);
 /* Consumes the next record if it is a valid jump. */
 bool ring_follow_jump(ring_reader_t *ring);
 
-/* The longest record, and the spare room past the end. */
+/* The longest record. The extra line lets a power of two fit behind a header. */
 static inline size_t ring_record_max(size_t ring_size)
 {
-    return ring_size / 4;
+    return ring_size / 4 + CACHE_LINE;
 }
 
-/* The memory behind a ring. */
+/* The memory behind a ring: a record may start in its last line. */
 static inline size_t ring_extent(size_t ring_size)
 {
-    return ring_size + ring_record_max(ring_size);
+    return ring_size - CACHE_LINE + ring_record_max(ring_size);
 }
 
 /* Odd, so never the zero of a fresh or cleared line, and different from one lap to the next. */

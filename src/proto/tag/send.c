@@ -30,11 +30,15 @@ static bool emit_eager(comm_request_t *request, peer_t *peer)
 }
 
 /* How many of the first bytes go with the RTS. They spend credit, as an eager message does. A short synchronous send
- * goes whole, so that the receiver's FIN is all that it waits for. */
+ * goes whole, so that the receiver's FIN is all that it waits for. So does a nonblocking one of up to twice the length:
+ * pulling the rest from an absent sender would cost more than the whole copy, while a blocking send gains by the
+ * overlap of the two ranks' copies. */
 static size_t choose_prefix(const comm_request_t *request, const peer_t *peer)
 {
     const size_t most = MIN(peer->eager_max, rndv_prefix_max(peer));
-    const bool whole = request->length <= most && request->message.flags & MESSAGE_SYNCHRONOUS;
+    const bool whole = request->message.flags & MESSAGE_NONBLOCKING
+                           ? request->length <= MIN(2 * peer->eager_max, rndv_prefix_max(peer))
+                           : request->length <= most && request->message.flags & MESSAGE_SYNCHRONOUS;
     const size_t prefix = whole ? request->length : most & ~(LAYOUT_GRAIN - 1);
 
     return (whole || prefix < request->length) && credit_cost(prefix) <= peer->credit.available ? prefix : 0;

@@ -41,13 +41,15 @@ comm_status_t message_check(const message_call_t *call, layout_t data)
 }
 
 static void start_send(comm_request_t *request, comm_group_t *group, message_op_t op, int dest, uint64_t tag,
-                       layout_t data)
+                       layout_t data, bool blocking)
 {
+    const unsigned manner = op == CALL_SEND_SYNCHRONOUS ? MESSAGE_SYNCHRONOUS : MESSAGE_PATIENT;
+
     if (dest == COMM_NO_RANK)
         message_end_at_once(request, &message_send_class, dest, tag, 0);
     else
         message_send_with(request, group, op == CALL_SEND_ACTIVE ? SPACE_ACTIVE : SPACE_USER, dest, tag, data,
-                          op == CALL_SEND_SYNCHRONOUS ? MESSAGE_SYNCHRONOUS : MESSAGE_PATIENT);
+                          blocking ? manner : manner | MESSAGE_NONBLOCKING);
 }
 
 static inline void start_receive(comm_request_t *request, comm_group_t *group, int source, uint64_t tag, uint64_t mask,
@@ -127,7 +129,7 @@ NOINLINE comm_status_t message_call(const message_call_t *call, layout_t data)
         start_receive(request, group, call->rank, call->tag, message_call_mask(call), data, !call->handle,
                       call->resumable);
     else
-        start_send(request, group, call->op, call->rank, call->tag, data);
+        start_send(request, group, call->op, call->rank, call->tag, data, !call->handle);
     if (call->op == CALL_SEND_BEGIN && request->status == COMM_OK) {
         entry_abandon(context, request, call->handle);
         return COMM_OK;
@@ -470,7 +472,7 @@ comm_status_t comm_sendrecv(comm_group_t *group, int dest, uint64_t send_tag, co
     if (dest != COMM_NO_RANK && !observe_record(context) && direct_send(group, dest, send_tag, in, length))
         sending.status = COMM_OK;
     else
-        start_send(&sending, group, CALL_SEND, dest, send_tag, layout_of(in, length));
+        start_send(&sending, group, CALL_SEND, dest, send_tag, layout_of(in, length), true);
     start_receive(&receiving, group, source, recv_tag, message_mask_of(recv_tag), layout_of(out, capacity), true,
                   false);
     if (sending.status == COMM_PENDING)
