@@ -46,6 +46,7 @@ static bool pipe_write(pipe_t *pipe, size_t words, bool may_widen)
         slot[i] = decoy(pipe->writer.tail, i);
     pipe->lengths[pipe->written++] = words;
     ring_commit(&pipe->writer, words * 4);
+    ring_claim(&pipe->writer, 0, pipe->written % 2 ? words * 4 : 8 * CACHE_LINE);
     return true;
 }
 

@@ -121,6 +121,20 @@ static ALWAYS_INLINE void ring_commit(ring_writer_t *ring, size_t length)
     atomic_store_explicit((_Atomic uint32_t *)(void *)(data + (start & mask)), ring_stamp(start), memory_order_release);
 }
 
+/* Takes the cache lines of the next `length` bytes, from `from` on, away from the reader, if that room is known to be
+ * free. It stores into them, since Zen 4 ignores a prefetch for writing when it has the line for reading. Stores that
+ * follow each other closely fetch their lines together. No stamp is touched. */
+static ALWAYS_INLINE void ring_claim(const ring_writer_t *ring, size_t from, size_t length)
+{
+    volatile char *next = ring_next(ring);
+
+    if (ring->tail + length >= ring->limit)
+        return;
+#pragma GCC unroll 8
+    for (size_t at = from; at < length; at += CACHE_LINE)
+        next[at + CACHE_LINE / 2] = 0;
+}
+
 /* Whether the reader is done with all that was written. */
 static inline bool ring_drained(const ring_writer_t *ring)
 {

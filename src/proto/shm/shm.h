@@ -61,17 +61,20 @@ void shm_iface_destroy(shm_iface_t *shm);
 
 /* Fetching more lines than this at once holds up the record that was just published. */
 #define SHM_CLAIM_MAX (32 * CACHE_LINE)
+#define SHM_CLAIM_BURST (8 * CACHE_LINE) /* for records of one line */
 
 /* Lengths tend to repeat, so fetch the lines of later records, or each would stall its writer for a crossing between
  * the cores. The reader polls the very next line, and its prefetcher takes back those that are fetched too early. */
 static ALWAYS_INLINE void shm_claim_ahead(const shm_channel_t *channel, size_t body_length)
 {
-    const char *next = ring_next(&channel->out);
+    const ring_writer_t *ring = &channel->out;
 
-    if (sizeof(frame_t) + body_length <= CACHE_LINE)
-        claim_lines(next + 2 * CACHE_LINE, CACHE_LINE);
-    else if (body_length <= SHM_CLAIM_MAX)
-        claim_lines(next + CACHE_LINE, sizeof(frame_t) + body_length);
+    if (sizeof(frame_t) + body_length <= CACHE_LINE) {
+        if (UNLIKELY(ring->tail % SHM_CLAIM_BURST == 0))
+            ring_claim(ring, 0, SHM_CLAIM_BURST);
+    } else if (body_length <= SHM_CLAIM_MAX) {
+        ring_claim(ring, CACHE_LINE, sizeof(frame_t) + body_length);
+    }
 }
 
 /* Publishes the record at `slot`, whose body is in place. Its first word is the ring's stamp, which goes last.
