@@ -151,8 +151,8 @@ static bool shm_flushed(channel_t *base)
 static bool write_chunk(shm_channel_t *channel, transfer_t *transfer)
 {
     /* Small enough that the sink starts early on a short transfer, and that the window holds several. */
-    const size_t chunk =
-        MIN(MAX(round_up(transfer->end / 8, 4 * KIB), 16 * KIB), round_up(channel->out.window / 8, 4 * KIB));
+    const size_t most = MIN(round_up(channel->out.window / 8, 4 * KIB), 32 * KIB);
+    const size_t chunk = MIN(MAX(round_up(transfer->end / 8, 4 * KIB), 16 * KIB), most);
     const size_t length = MIN(chunk, transfer->end - transfer->next);
     frame_t *slot = find_room(channel, sizeof *slot + DATA_PAD + length, true);
 

@@ -204,13 +204,20 @@ static const iface_ops_t ops = {.pack = shm_pack,
                                 .unexport = shm_unexport,
                                 .hazardous = shm_hazardous};
 
+/* Deep rings pipeline long messages best, but a crowded node has a ring for each pair that talks. */
+static size_t choose_ring_size(const host_t *host, int ranks)
+{
+    if (ranks <= 4 && host->segment_max >= ring_extent(512 * KIB))
+        return 512 * KIB;
+    return ranks <= 16 ? 256 * KIB : ranks <= 64 ? 128 * KIB : 64 * KIB;
+}
+
 comm_status_t shm_iface_init(shm_iface_t *shm, const env_t *env, const heap_t *heap, size_t ring_size)
 {
     const int ranks = env->bootstrap->local_size;
 
-    /* Deep rings pipeline long messages best, but a crowded node has a ring for each pair that talks. */
     if (!ring_size)
-        ring_size = ranks <= 16 ? 256 * KIB : ranks <= 64 ? 128 * KIB : 64 * KIB;
+        ring_size = choose_ring_size(env->host, ranks);
     *shm = (shm_iface_t){.base = {.ops = &ops, .env = env, .tick_period = NEVER}, .heap = heap};
     /* Any rank of the job may turn out to share our memory, whichever node the launcher says that it is on. */
     const comm_status_t status = arena_create(&shm->arena, env->host, ring_size, (size_t)ranks, LIMIT_LOCAL_GUESTS,
