@@ -154,15 +154,15 @@ test_ranks_behind_a_wrapper_get_time_to_write() {
     holds t.json 'sum(x["name"] == "comm_send" for x in e) == 2000'
 }
 
-# One shell's death has set a shorter time for what ranks leave behind. Its own program may be gone by then.
+# One shell's death has set a shorter time for what ranks leave behind. The other two ranks wait for each other.
 test_they_get_that_time_just_after_a_failure_too() {
     command -v python3 >/dev/null || skip "no python3"
-    COMM_TRACE=t.json launch 2 --keep-going sh -c 'echo shell $$; job_profiled wait; :'
-    kill -KILL "$(sed -n '/^shell /{s///p;q}' out)"
+    COMM_TRACE=t.json launch 3 --keep-going sh -c 'echo shell $PMIX_RANK $$; job_profiled wait; :'
+    kill -KILL "$(sed -n 's/^shell 2 //p' out)"
     eventually grep -q 'the others go on' err
     while_busy 1.2 15 "$launcher"
     wait "$launcher" || launcher=
-    holds t.json 'sum(x["name"] == "comm_send" for x in e) >= 1000'
+    holds t.json 'sum(x["name"] == "comm_send" for x in e) >= 2000'
 }
 
 # The kernel ignores a signal that the first process of a namespace sends itself.
