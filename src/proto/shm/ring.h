@@ -122,8 +122,8 @@ static ALWAYS_INLINE void ring_commit(ring_writer_t *ring, size_t length)
 }
 
 /* Takes the cache lines of the next `length` bytes, from `from` on, away from the reader, if that room is known to be
- * free. It stores into them, since Zen 4 ignores a prefetch for writing when it has the line for reading. Stores that
- * follow each other closely fetch their lines together. No stamp is touched. */
+ * free. It stores into them, since on Zen 4 a prefetch for writing gains nothing here. Stores that follow each other
+ * closely fetch their lines together. No stamp is touched. */
 static ALWAYS_INLINE void ring_claim(const ring_writer_t *ring, size_t from, size_t length)
 {
     volatile char *next = ring_next(ring);
