@@ -328,7 +328,6 @@ static NOINLINE comm_status_t receive_observed(comm_group_t *group, int source, 
 {
     comm_context_t *context = context_of(group->engine);
     observed_t observed __attribute__((cleanup(observe_leave)));
-    comm_info_t own;
 
     observed.context = NULL;
     if (enter_direct(group, source, buffer, capacity, false)) {
@@ -340,6 +339,7 @@ static NOINLINE comm_status_t receive_observed(comm_group_t *group, int source, 
         if (received)
             return COMM_OK;
     }
+    comm_info_t own = {0};
     comm_info_t *got = info ? info : &own;
     const comm_status_t status = message_call(
         &(message_call_t){"comm_recv", CALL_RECEIVE, group, source, tag, .info = got}, layout_of(buffer, capacity));
