@@ -29,6 +29,24 @@ static void all_to_all(const job_t *job, size_t length)
     free(requests);
 }
 
+/* Prints how many TCP connections this host has opened. It has to be before any rank ends: where a reset overtakes a
+ * rank's goodbye, its peers rightly try every link to it. */
+static void report_dials(const job_t *job)
+{
+    OK(comm_barrier(job->world));
+
+    FILE *counters = fopen("/proc/net/snmp", "r");
+    char line[1024];
+    char host[64];
+    char dials[24];
+
+    CHECK(counters && gethostname(host, sizeof host) == 0);
+    while (fgets(line, sizeof line, counters))
+        if (sscanf(line, "Tcp: %*s %*s %*s %*s %23[0-9]", dials) == 1)
+            printf("dials %s %s\n", host, dials);
+    fclose(counters);
+}
+
 /* Strangers start with an all-to-all, and then each passes bulk data to the host after its own. */
 static void contact(const job_t *job)
 {
@@ -40,6 +58,7 @@ static void contact(const job_t *job)
     OK(comm_sendrecv(job->world, to, 1, buffer, LONG, from, 1, buffer + LONG, LONG, NULL));
     CHECK(job_filled(buffer + LONG, LONG, from));
     free(buffer);
+    report_dials(job);
 }
 
 /* Rank 1 is stopped while some ranks write to it, and others dial it for the first time. The hosts share process ids,
@@ -63,6 +82,7 @@ static void stopped(const job_t *job)
         job_sleep(200);
     }
     all_to_all(job, SHORT);
+    report_dials(job);
 }
 
 static void stream(const job_t *job)
